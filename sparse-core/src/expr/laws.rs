@@ -1,0 +1,283 @@
+//! The one table of operators: how each is written, typed, evaluated and simplified.
+//!
+//! A new operator is a row here and a function of the runtime's `Scalar` trait.
+
+use super::Constant::{self, Bool, Complex, Float, Int};
+use super::{Kinds, Type};
+use num_complex::Complex64;
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
+/// How an operator is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notation {
+    Infix(&'static str),
+    Prefix(&'static str),
+    /// `x.name(..)`
+    Method,
+    /// `x.name`
+    Field,
+    /// `cmp::name(x, y)`
+    Predicate,
+    /// Only the compiler writes it.
+    Internal,
+}
+
+/// The types that an operator takes and gives. `T` is the type of its first operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signature {
+    /// This many of `T`, giving `T`.
+    Closed(usize),
+    /// This many of `T`, giving `bool`.
+    Test(usize),
+    /// `T` and a count of the given type, giving `T`.
+    Counted(Type),
+    /// A complex `T`, giving the type of its parts.
+    Part,
+    /// A float `T`, giving the unsigned integer of its width.
+    Raw,
+    /// The result's type is given with the operator.
+    Converts,
+}
+
+/// What an absent operand does to the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Absent {
+    /// It takes part as a zero. The result can differ from its absent value wherever any operand is
+    /// stored: a disjunction, or for one operand a map.
+    IsZero,
+    /// Either operand makes the result absent: a conjunction.
+    Annihilates,
+    /// The first operand makes the result absent.
+    AnnihilatesFromLeft,
+}
+
+/// Where a zero operand leaves an integer or a `bool` as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Identity {
+    None,
+    ZeroOnRight,
+    ZeroOnEitherSide,
+}
+
+pub struct Law {
+    pub name: &'static str,
+    pub notation: Notation,
+    pub accepts: Kinds,
+    pub signature: Signature,
+    pub absent: Absent,
+    pub identity: Identity,
+    /// Whether it fails on integers when the second operand is zero.
+    pub divides: bool,
+    /// Takes the operands and their type. The result still has to be converted to its own.
+    evaluate: Evaluate,
+}
+
+type Evaluate = fn(&[Constant], Type) -> Constant;
+
+const fn law(notation: Notation, accepts: Kinds, signature: Signature, evaluate: Evaluate) -> Law {
+    let (absent, identity) = (Absent::IsZero, Identity::None);
+    Law { name: "", notation, accepts, signature, absent, identity, divides: false, evaluate }
+}
+
+const fn infix(symbol: &'static str, accepts: Kinds, evaluate: Evaluate) -> Law {
+    law(Notation::Infix(symbol), accepts, Signature::Closed(2), evaluate)
+}
+
+const fn method(accepts: Kinds, operands: usize, evaluate: Evaluate) -> Law {
+    law(Notation::Method, accepts, Signature::Closed(operands), evaluate)
+}
+
+const fn comparison(symbol: &'static str, accepts: Kinds, evaluate: Evaluate) -> Law {
+    law(Notation::Infix(symbol), accepts, Signature::Test(2), evaluate)
+}
+
+const fn predicate(evaluate: Evaluate) -> Law {
+    law(Notation::Predicate, Kinds::FLOAT, Signature::Test(2), evaluate)
+}
+
+const fn shift(symbol: &'static str, evaluate: Evaluate) -> Law {
+    law(Notation::Infix(symbol), Kinds::INTEGER, Signature::Counted(Type::U32), evaluate)
+        .absent(Absent::AnnihilatesFromLeft)
+        .identity(Identity::ZeroOnRight)
+}
+
+const fn division(symbol: &'static str, accepts: Kinds, evaluate: Evaluate) -> Law {
+    Law { divides: true, ..infix(symbol, accepts, evaluate).absent(Absent::AnnihilatesFromLeft) }
+}
+
+const fn conversion(accepts: Kinds, evaluate: Evaluate) -> Law {
+    law(Notation::Internal, accepts, Signature::Converts, evaluate)
+}
+
+impl Law {
+    const fn absent(self, absent: Absent) -> Self {
+        Self { absent, ..self }
+    }
+
+    const fn identity(self, identity: Identity) -> Self {
+        Self { identity, ..self }
+    }
+}
+
+macro_rules! operators {
+    ($($op:ident $name:literal = $law:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Op { $($op),* }
+
+        static LAWS: &[(Op, Law)] = &[$((Op::$op, Law { name: $name, ..$law })),*];
+    };
+}
+
+operators! {
+    Add "add" = infix("+", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_add, |x, y| x + y, |z, w| z + w))
+        .identity(Identity::ZeroOnEitherSide);
+    Sub "sub" = infix("-", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_sub, |x, y| x - y, |z, w| z - w))
+        .identity(Identity::ZeroOnRight);
+    Mul "mul" = infix("*", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_mul, |x, y| x * y, |z, w| z * w))
+        .absent(Absent::Annihilates);
+    Div "div" = division("/", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_div, |x, y| x / y, |z, w| z / w));
+    Rem "rem" = division("%", Kinds::REAL, |x, _| arithmetic(x, i128::wrapping_rem, |x, y| x % y, |z, w| z % w));
+    Neg "neg" = law(Notation::Prefix("-"), Kinds::SIGNED.or(Kinds::INEXACT), Signature::Closed(1),
+        |x, _| arithmetic(&[x[0]; 2], |x, _| -x, |x, _| -x, |z, _| -z));
+
+    And "and" = infix("&", Kinds::BITS, |x, _| Int(x[0].int() & x[1].int())).absent(Absent::Annihilates);
+    Or "or" = infix("|", Kinds::BITS, |x, _| Int(x[0].int() | x[1].int())).identity(Identity::ZeroOnEitherSide);
+    Xor "xor" = infix("^", Kinds::BITS, |x, _| Int(x[0].int() ^ x[1].int())).identity(Identity::ZeroOnEitherSide);
+    Not "not" = law(Notation::Prefix("!"), Kinds::BITS, Signature::Closed(1),
+        |x, ty| if ty == Type::Bool { Bool(x[0].is_zero()) } else { Int(!x[0].int()) });
+    Shl "shl" = shift("<<", |x, ty| Int(x[0].int() << (x[1].int() as u32 % ty.bits())));
+    Shr "shr" = shift(">>", |x, ty| Int(x[0].int() >> (x[1].int() as u32 % ty.bits())));
+
+    Eq "oeq" = comparison("==", Kinds::ANY, |x, _| related(x, &[Some(Equal)]));
+    Ne "une" = comparison("!=", Kinds::ANY, |x, _| related(x, &[Some(Less), Some(Greater), None]));
+    Lt "olt" = comparison("<", Kinds::ORDERED, |x, _| related(x, &[Some(Less)]));
+    Le "ole" = comparison("<=", Kinds::ORDERED, |x, _| related(x, &[Some(Less), Some(Equal)]));
+    Gt "ogt" = comparison(">", Kinds::ORDERED, |x, _| related(x, &[Some(Greater)]));
+    Ge "oge" = comparison(">=", Kinds::ORDERED, |x, _| related(x, &[Some(Greater), Some(Equal)]));
+    One "one" = predicate(|x, _| related(x, &[Some(Less), Some(Greater)]));
+    Ord "ord" = predicate(|x, _| related(x, &[Some(Less), Some(Equal), Some(Greater)]));
+    Ueq "ueq" = predicate(|x, _| related(x, &[Some(Equal), None]));
+    Ult "ult" = predicate(|x, _| related(x, &[Some(Less), None]));
+    Ule "ule" = predicate(|x, _| related(x, &[Some(Less), Some(Equal), None]));
+    Ugt "ugt" = predicate(|x, _| related(x, &[Some(Greater), None]));
+    Uge "uge" = predicate(|x, _| related(x, &[Some(Greater), Some(Equal), None]));
+    Uno "uno" = predicate(|x, _| related(x, &[None]));
+
+    Abs "abs" = method(Kinds::REAL, 1, |x, _| real(&[x[0]; 2], |x, _| x.abs(), |x, _| x.abs()));
+    Signum "signum" = method(Kinds::REAL, 1, |x, _| real(&[x[0]; 2], |x, _| x.signum(), |x, _| x.signum()));
+    Min "min" = method(Kinds::ORDERED, 2, |x, _| real(x, i128::min, f64::min));
+    Max "max" = method(Kinds::ORDERED, 2, |x, _| real(x, i128::max, f64::max));
+    Clamp "clamp" = method(Kinds::REAL, 3, |x, _| {
+        let raised = if order(x[0], x[1]) == Some(Less) { x[1] } else { x[0] };
+        if order(raised, x[2]) == Some(Greater) { x[2] } else { raised }
+    });
+    Ceil "ceil" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().ceil()));
+    Floor "floor" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().floor()));
+    Round "round" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().round()));
+    Trunc "trunc" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().trunc()));
+    Sqrt "sqrt" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::sqrt, Complex64::sqrt));
+    Exp "exp" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp, Complex64::exp));
+    ExpM1 "exp_m1" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp_m1, |z| z.exp() - 1.0));
+    Ln "ln" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().ln()));
+    Ln1p "ln_1p" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::ln_1p, |z| (z + 1.0).ln()));
+    Sin "sin" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::sin, Complex64::sin));
+    Cos "cos" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().cos()));
+    Tan "tan" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().tan()));
+    Tanh "tanh" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::tanh, Complex64::tanh));
+    Powf "powf" = method(Kinds::FLOAT, 2, |x, _| Float(x[0].float().powf(x[1].float())));
+    Powi "powi" = law(Notation::Method, Kinds::FLOAT, Signature::Counted(Type::I32),
+        |x, _| Float(x[0].float().powi(x[1].int() as i32)));
+    IsNan "is_nan" = law(Notation::Method, Kinds::INEXACT, Signature::Test(1), |x, _| Bool(x[0].complex().is_nan()));
+    IsFinite "is_finite" = law(Notation::Method, Kinds::FLOAT, Signature::Test(1),
+        |x, _| Bool(x[0].float().is_finite()));
+    ToBits "to_bits" = law(Notation::Method, Kinds::FLOAT, Signature::Raw, |x, ty| Int(x[0].raw(ty).into()));
+
+    Re "re" = law(Notation::Field, Kinds::COMPLEX, Signature::Part, |x, _| Float(x[0].complex().re));
+    Im "im" = law(Notation::Field, Kinds::COMPLEX, Signature::Part, |x, _| Float(x[0].complex().im));
+    Norm "norm" = law(Notation::Method, Kinds::COMPLEX, Signature::Part, |x, _| Float(x[0].complex().norm()));
+    Conj "conj" = method(Kinds::COMPLEX, 1, |x, _| inexact(x, |x| x, |z| z.conj()));
+
+    Cast "cast" = conversion(Kinds::ORDERED, |x, _| x[0]);
+    Widen "widen" = conversion(Kinds::ANY, |x, _| x[0]);
+    Narrow "narrow" = conversion(Kinds::ANY, |x, _| x[0]);
+    Join "join" = conversion(Kinds::FLOAT, |x, _| Complex(Complex64::new(x[0].float(), x[1].float())));
+    Lowest "lowest" = law(Notation::Internal, Kinds::ORDERED, Signature::Closed(1), |_, ty| Constant::extreme(ty, false));
+    Highest "highest" = law(Notation::Internal, Kinds::ORDERED, Signature::Closed(1), |_, ty| Constant::extreme(ty, true));
+    IsFalse "is_false" = law(Notation::Internal, Kinds::ANY, Signature::Test(1),
+        |x, ty| Bool(ty == Type::Bool && x[0].is_zero()));
+    IsZeroDivisor "is_zero_divisor" = law(Notation::Internal, Kinds::ANY, Signature::Test(1),
+        |x, ty| Bool(ty.is(Kinds::INTEGER) && x[0].is_zero()));
+}
+
+impl Op {
+    pub fn law(self) -> &'static Law {
+        &LAWS[self as usize].1
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        LAWS.iter().map(|row| row.0)
+    }
+
+    /// The value of type `result` that the operator gives for operands of type `ty`. `None` if it
+    /// fails, or if that depends on what a hidden type is.
+    pub fn evaluate(self, operands: &[Constant], ty: Type, result: Type) -> Option<Constant> {
+        let law = self.law();
+        if law.divides && ty.may_be(Kinds::INTEGER) && operands[1].is_zero() {
+            return None;
+        }
+        if !ty.is_hidden() && !result.is_hidden() {
+            return Some((law.evaluate)(operands, ty).to(result));
+        }
+        // Every type that the operator accepts must agree. That can be shown only for zeros.
+        if !operands[0].is_zero() || !(self == Self::Powi || operands.iter().all(|x| x.is_zero())) {
+            return None;
+        }
+        let samples = [Type::Bool, Type::I32, Type::U8, Type::F64, Type::Complex64];
+        let mut answers = samples
+            .into_iter()
+            .filter(|ty| ty.is(law.accepts))
+            .map(|ty| (law.evaluate)(&Vec::from_iter(operands.iter().map(|x| x.to(ty))), ty).is_zero());
+        let is_zero = answers.next()?;
+        let known = answers.all(|other| other == is_zero) && (is_zero || result == Type::Bool);
+        known.then(|| Bool(!is_zero).to(result))
+    }
+}
+
+fn arithmetic(
+    x: &[Constant],
+    int: fn(i128, i128) -> i128,
+    float: fn(f64, f64) -> f64,
+    complex: fn(Complex64, Complex64) -> Complex64,
+) -> Constant {
+    match x[0] {
+        Complex(z) => Complex(complex(z, x[1].complex())),
+        _ => real(x, int, float),
+    }
+}
+
+fn real(x: &[Constant], int: fn(i128, i128) -> i128, float: fn(f64, f64) -> f64) -> Constant {
+    match x[0] {
+        Float(first) => Float(float(first, x[1].float())),
+        first => Int(int(first.int(), x[1].int())),
+    }
+}
+
+fn inexact(x: &[Constant], float: fn(f64) -> f64, complex: fn(Complex64) -> Complex64) -> Constant {
+    match x[0] {
+        Complex(z) => Complex(complex(z)),
+        other => Float(float(other.float())),
+    }
+}
+
+fn order(x: Constant, y: Constant) -> Option<Ordering> {
+    match x {
+        Complex(z) => (z == y.complex()).then_some(Equal),
+        Float(x) => x.partial_cmp(&y.float()),
+        _ => Some(x.int().cmp(&y.int())),
+    }
+}
+
+/// Whether the two operands stand in one of these relations. `None` is "unordered".
+fn related(x: &[Constant], relations: &[Option<Ordering>]) -> Constant {
+    Bool(relations.contains(&order(x[0], x[1])))
+}

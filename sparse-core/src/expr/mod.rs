@@ -1,0 +1,251 @@
+//! Typed expressions, in an arena that holds each one once.
+//!
+//! Equal expressions have equal ids, so a `let` is plain sharing and a repeated subexpression is
+//! computed once. Nodes are made only by the constructors of `build`, which simplify as they go.
+//! `If`, and `&` and `|` on `bool`, are lazy.
+
+mod build;
+mod constant;
+mod laws;
+mod print;
+mod rewrite;
+mod types;
+
+use crate::ids::{AccessId, CallId, ExprId, FoldId, IndexId, IndexSet, ScalarId, Table, TensorId};
+pub use constant::Constant;
+pub use laws::{Absent, Identity, Notation, Op, Signature};
+pub use print::{Text, applied};
+use std::collections::HashMap;
+pub use types::{Kinds, Type};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    Const(Constant),
+    Scalar(ScalarId),
+    /// What a `Filled` operand reads as in its gaps.
+    Fill(TensorId),
+    Index(IndexId),
+    Extent(IndexId),
+    /// In the step of a [`Combine`]: 0 is the running value and 1 the term.
+    Argument(usize),
+    /// The stored value, or zero where there is none.
+    Read(AccessId),
+    /// Whether a value is stored.
+    Has(AccessId),
+    Apply(Op, Vec<ExprId>),
+    Call(CallId, Vec<ExprId>),
+    If([ExprId; 3]),
+    Fold(FoldId),
+    /// Whether a fold has any term.
+    Found(FoldId),
+    /// The fold of `count` equal terms.
+    Repeat {
+        combine: Combine,
+        term: ExprId,
+        count: ExprId,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub tensor: TensorId,
+    /// By dimension.
+    pub subscripts: Vec<IndexId>,
+    /// For a temporary, the indices of the loops that refill it.
+    pub context: IndexSet,
+    pub presence: Presence,
+    pub ty: Type,
+}
+
+/// How an access finds out whether a value is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Presence {
+    Always,
+    /// By iterating over levels: the tensor is sparse.
+    Iterated,
+    /// By a flag beside each slot of a dense temporary.
+    Flagged,
+}
+
+impl Access {
+    pub fn indices(&self) -> IndexSet {
+        IndexSet::of(&self.subscripts).with(self.context)
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.presence == Presence::Iterated
+    }
+}
+
+/// Combines `term` over every value of `indices` for which `guard` holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fold {
+    /// Once the kernel is planned, in the order of their loops.
+    pub indices: Vec<IndexId>,
+    pub guard: ExprId,
+    pub term: ExprId,
+    pub combine: Combine,
+    /// Whether the user wrote it in a branch that may not be taken.
+    pub conditional: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Combine {
+    pub kind: CombineKind,
+    pub identity: ExprId,
+    /// The next running value, in terms of [`Node::Argument`]s.
+    pub step: ExprId,
+    /// Whether the terms must be taken one at a time, in index order.
+    pub ordered: bool,
+}
+
+impl Combine {
+    pub fn is_operator(self) -> bool {
+        matches!(self.kind, CombineKind::Op(_))
+    }
+
+    /// Whether it is a sum whose terms may be regrouped.
+    pub fn adds_freely(self) -> bool {
+        self.kind == CombineKind::Op(Op::Add) && !self.ordered
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CombineKind {
+    /// The step is this operator.
+    Op(Op),
+    /// The first term decides, so the loops stop there.
+    Any,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Facts {
+    pub ty: Type,
+    /// The indices that the value depends on.
+    pub free: IndexSet,
+    /// Whether evaluating it where the user's closure would not could raise an error or make a call.
+    pub effects: bool,
+    /// Whether it contains a loop.
+    pub loops: bool,
+}
+
+#[derive(Default)]
+pub struct Arena {
+    nodes: Table<ExprId, (Node, Facts)>,
+    accesses: Table<AccessId, Access>,
+    folds: Table<FoldId, Fold>,
+    known_nodes: HashMap<(Node, Type), ExprId>,
+    known_accesses: HashMap<Access, AccessId>,
+    known_folds: HashMap<Fold, FoldId>,
+}
+
+impl Arena {
+    pub fn node(&self, e: ExprId) -> &Node {
+        &self.nodes[e].0
+    }
+
+    pub fn facts(&self, e: ExprId) -> Facts {
+        self.nodes[e].1
+    }
+
+    pub fn ty(&self, e: ExprId) -> Type {
+        self.facts(e).ty
+    }
+
+    pub fn free(&self, e: ExprId) -> IndexSet {
+        self.facts(e).free
+    }
+
+    pub fn access(&self, id: AccessId) -> &Access {
+        &self.accesses[id]
+    }
+
+    pub fn fold(&self, id: FoldId) -> &Fold {
+        &self.folds[id]
+    }
+
+    pub fn has_type(&self, ty: Type) -> bool {
+        self.nodes.iter().any(|(_, (_, facts))| facts.ty == ty)
+    }
+
+    pub fn known(&self, e: ExprId) -> Option<Constant> {
+        if let Node::Const(value) = self.node(e) { Some(*value) } else { None }
+    }
+
+    /// Whether it is known to be zero or `false`.
+    pub fn is_zero(&self, e: ExprId) -> bool {
+        self.known(e).is_some_and(Constant::is_zero)
+    }
+
+    pub fn is_true(&self, e: ExprId) -> bool {
+        self.known(e) == Some(Constant::Bool(true))
+    }
+
+    pub fn children(&self, e: ExprId) -> Vec<ExprId> {
+        self.children_of(self.node(e))
+    }
+
+    fn children_of(&self, node: &Node) -> Vec<ExprId> {
+        match node {
+            Node::Apply(_, operands) | Node::Call(_, operands) => operands.clone(),
+            Node::If(parts) => parts.to_vec(),
+            Node::Fold(id) | Node::Found(id) => {
+                let Fold { guard, term, combine, .. } = self.folds[*id];
+                vec![guard, term, combine.identity, combine.step]
+            }
+            &Node::Repeat { combine, term, count } => vec![term, count, combine.identity, combine.step],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn add_access(&mut self, access: Access) -> AccessId {
+        *self.known_accesses.entry(access.clone()).or_insert_with(|| self.accesses.add(access))
+    }
+
+    pub fn add_fold(&mut self, fold: Fold) -> FoldId {
+        *self.known_folds.entry(fold.clone()).or_insert_with(|| self.folds.add(fold))
+    }
+
+    /// Adds a node as it is. Those that have children come from `build`.
+    pub fn add(&mut self, node: Node, ty: Type) -> ExprId {
+        let key = (node, ty);
+        if let Some(&known) = self.known_nodes.get(&key) {
+            return known;
+        }
+        let mut facts = Facts { ty, free: IndexSet::EMPTY, effects: false, loops: false };
+        for child in self.children_of(&key.0) {
+            let child = self.facts(child);
+            facts.free = facts.free.with(child.free);
+            facts.effects |= child.effects;
+            facts.loops |= child.loops;
+        }
+        match &key.0 {
+            &Node::Index(index) => facts.free = index.into(),
+            Node::Argument(_) => facts.free = IndexSet::ARGUMENTS,
+            &Node::Read(access) | &Node::Has(access) => facts.free = self.accesses[access].indices(),
+            Node::Call(..) => facts.effects = true,
+            Node::Apply(op, operands) => facts.effects |= self.may_divide_by_zero(*op, operands),
+            &Node::Fold(id) | &Node::Found(id) => {
+                let fold = &self.folds[id];
+                facts.free = facts.free.without(IndexSet::of(&fold.indices).with(IndexSet::ARGUMENTS));
+                facts.effects &= fold.conditional;
+                facts.loops = true;
+            }
+            Node::Repeat { .. } => {
+                facts.free = facts.free.without(IndexSet::ARGUMENTS);
+                facts.loops = true;
+            }
+            _ => {}
+        }
+        let id = self.nodes.add((key.0.clone(), facts));
+        self.known_nodes.insert(key, id);
+        id
+    }
+
+    pub fn may_divide_by_zero(&self, op: Op, operands: &[ExprId]) -> bool {
+        op.law().divides
+            && self.ty(operands[1]).may_be(Kinds::INTEGER)
+            && self.known(operands[1]).is_none_or(Constant::is_zero)
+    }
+}

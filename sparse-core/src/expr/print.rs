@@ -1,0 +1,106 @@
+//! Expressions as text, close to what the user wrote.
+
+use super::{CombineKind, Node, Notation, Op, Type};
+use crate::ids::{AccessId, ExprId};
+use crate::kernel::Kernel;
+
+/// Sharing can make an expression exponentially longer than its source, so text is cut here.
+const LONGEST: usize = 400;
+
+/// Text, and whether it needs parentheses to be an operand.
+pub struct Text {
+    pub text: String,
+    pub loose: bool,
+}
+
+impl Text {
+    pub fn tight(text: String) -> Self {
+        Self { text, loose: false }
+    }
+
+    pub fn loose(text: String) -> Self {
+        Self { text, loose: true }
+    }
+
+    pub fn operand(&self) -> String {
+        if self.loose { format!("({})", self.text) } else { self.text.clone() }
+    }
+
+    pub fn list(items: &[Self]) -> String {
+        Vec::from_iter(items.iter().map(|item| item.text.as_str())).join(", ")
+    }
+}
+
+/// An operator in its notation. `result` is the name of the type that it gives.
+pub fn applied(op: Op, operands: &[Text], result: &str) -> Text {
+    let (name, first) = (op.law().name, operands[0].operand());
+    match op.law().notation {
+        Notation::Infix(symbol) => Text::loose(format!("{first} {symbol} {}", operands[1].operand())),
+        Notation::Prefix(symbol) => Text::loose(format!("{symbol}{first}")),
+        Notation::Method => Text::tight(format!("{first}.{name}({})", Text::list(&operands[1..]))),
+        Notation::Field => Text::tight(format!("{first}.{name}")),
+        Notation::Predicate => Text::tight(format!("cmp::{name}({})", Text::list(operands))),
+        Notation::Internal if op == Op::Cast => Text::loose(format!("{first} as {result}")),
+        Notation::Internal => Text::tight(format!("{name}({})", Text::list(operands))),
+    }
+}
+
+impl Kernel {
+    pub fn show(&self, e: ExprId) -> String {
+        self.text(e, &mut { LONGEST }).text
+    }
+
+    pub fn show_access(&self, id: AccessId) -> String {
+        let access = self.exprs.access(id);
+        format!("{}[{}]", self.tensors[access.tensor].name, self.names(&access.subscripts))
+    }
+
+    fn text(&self, e: ExprId, room: &mut usize) -> Text {
+        if *room == 0 {
+            return Text::tight("..".to_owned());
+        }
+        *room = room.saturating_sub(4);
+        let mut all = |parts: &[ExprId]| Vec::from_iter(parts.iter().map(|&part| self.text(part, room)));
+        let ty = self.exprs.ty(e);
+        Text::tight(match self.exprs.node(e) {
+            Node::Const(value) if value.float().is_sign_negative() => return Text::loose(value.to_string()),
+            Node::Const(value) => value.to_string(),
+            &Node::Scalar(id) => self.scalars[id].source.to_string().replace(' ', ""),
+            &Node::Fill(tensor) => format!("{}.fill", self.tensors[tensor].name),
+            &Node::Index(index) => self.names(&[index]),
+            &Node::Extent(index) => format!("extent({})", self.names(&[index])),
+            &Node::Argument(number) => ["acc", "term"][number].to_owned(),
+            &Node::Read(access) => self.show_access(access),
+            &Node::Has(access) => format!("has {}", self.show_access(access)),
+            &Node::Apply(op @ (Op::And | Op::Or), _) if ty == Type::Bool => {
+                let parts = Vec::from_iter(all(&self.exprs.parts(op, e)).iter().map(Text::operand));
+                return Text::loose(parts.join(if op == Op::And { " && " } else { " || " }));
+            }
+            Node::Apply(op, operands) => return applied(*op, &all(operands), &self.type_name(ty)),
+            Node::Call(call, arguments) => format!("{}({})", self.calls[*call].name, Text::list(&all(arguments))),
+            Node::If(parts) => {
+                let parts = all(parts);
+                return Text::loose(format!(
+                    "if {} {{ {} }} else {{ {} }}",
+                    parts[0].text, parts[1].text, parts[2].text
+                ));
+            }
+            &Node::Found(id) => {
+                let fold = self.exprs.fold(id);
+                format!("any(|{}| {})", self.names(&fold.indices), all(&[fold.guard])[0].text)
+            }
+            &Node::Fold(id) => {
+                let fold = self.exprs.fold(id);
+                let name = match fold.combine.kind {
+                    CombineKind::Op(Op::Add) => "sum",
+                    CombineKind::Op(Op::Mul) => "product",
+                    CombineKind::Op(op) => op.law().name,
+                    CombineKind::Any | CombineKind::Other => "reduce",
+                };
+                let parts = all(&[fold.term, fold.guard]);
+                format!("{name}(|{}| {} where {})", self.names(&fold.indices), parts[0].text, parts[1].text)
+            }
+            &Node::Repeat { term, count, .. } => format!("repeat({})", Text::list(&all(&[term, count]))),
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! Walking and rewriting expressions. Each visits a shared node once.
+
+use super::{Access, Arena, Combine, Fold, Node};
+use crate::ids::{AccessId, ExprId, IndexId};
+use std::collections::{HashMap, HashSet};
+
+type Rule<'a> = dyn FnMut(&mut Arena, ExprId) -> Option<ExprId> + 'a;
+
+impl Arena {
+    /// The node `e` over other children, given in the order of [`children`](Self::children).
+    pub fn with_children(&mut self, e: ExprId, children: &[ExprId]) -> ExprId {
+        if self.children(e) == children {
+            return e;
+        }
+        let ty = self.ty(e);
+        let restep = |combine| Combine { identity: children[2], step: children[3], ..combine };
+        let refold =
+            |fold: &Fold| Fold { guard: children[0], term: children[1], combine: restep(fold.combine), ..fold.clone() };
+        match *self.node(e) {
+            Node::Apply(op, _) => self.apply_as(op, children, ty),
+            Node::Call(call, _) => self.add(Node::Call(call, children.to_vec()), ty),
+            Node::If(_) => self.choose(children[0], children[1], children[2]),
+            Node::Fold(id) => self.folded(refold(self.fold(id))),
+            Node::Found(id) => self.found(refold(self.fold(id))),
+            Node::Repeat { combine, .. } => self.repeat(restep(combine), children[0], children[1]),
+            _ => e,
+        }
+    }
+
+    /// Replaces, from the root down, each node for which `rule` has a replacement.
+    pub fn rewrite(&mut self, e: ExprId, rule: &mut Rule<'_>) -> ExprId {
+        fn visit(arena: &mut Arena, e: ExprId, rule: &mut Rule<'_>, done: &mut HashMap<ExprId, ExprId>) -> ExprId {
+            if let Some(&known) = done.get(&e) {
+                return known;
+            }
+            let result = rule(arena, e).unwrap_or_else(|| {
+                let children = Vec::from_iter(arena.children(e).into_iter().map(|x| visit(arena, x, rule, done)));
+                arena.with_children(e, &children)
+            });
+            done.insert(e, result);
+            result
+        }
+        visit(self, e, rule, &mut HashMap::new())
+    }
+
+    /// The expression where the chosen accesses store nothing: each reads as a synthetic zero.
+    pub fn without(&mut self, e: ExprId, absent: &dyn Fn(AccessId, &Access) -> bool) -> ExprId {
+        self.rewrite(e, &mut |arena, e| match *arena.node(e) {
+            Node::Read(id) | Node::Has(id) if absent(id, arena.access(id)) => Some(arena.zero(arena.ty(e))),
+            _ => None,
+        })
+    }
+
+    /// The expression where the chosen accesses are known to store a value.
+    pub fn given(&mut self, e: ExprId, stored: &[AccessId]) -> ExprId {
+        self.rewrite(e, &mut |arena, e| match arena.node(e) {
+            Node::Has(id) if stored.contains(id) => Some(arena.truth(true)),
+            _ => None,
+        })
+    }
+
+    /// Reads through other accesses, where `replacement` has one.
+    pub fn redirected(
+        &mut self,
+        e: ExprId,
+        replacement: &mut dyn FnMut(&mut Self, AccessId) -> Option<AccessId>,
+    ) -> ExprId {
+        self.rewrite(e, &mut |arena, e| match *arena.node(e) {
+            Node::Read(id) => replacement(arena, id).map(|other| arena.read(other)),
+            Node::Has(id) => replacement(arena, id).map(|other| arena.has(other)),
+            _ => None,
+        })
+    }
+
+    pub fn renamed(&mut self, e: ExprId, from: IndexId, to: IndexId) -> ExprId {
+        let e = self.rewrite(e, &mut |arena, e| (*arena.node(e) == Node::Index(from)).then(|| arena.index(to)));
+        self.redirected(e, &mut |arena, id| {
+            let mut access = arena.access(id).clone();
+            for subscript in access.subscripts.iter_mut().filter(|subscript| **subscript == from) {
+                *subscript = to;
+            }
+            Some(arena.add_access(access))
+        })
+    }
+
+    /// The nodes under `roots`, from left to right, looking only inside those that `enter` allows.
+    pub fn nodes_under(&self, roots: &[ExprId], enter: &dyn Fn(ExprId) -> bool) -> Vec<ExprId> {
+        let (mut seen, mut found) = (HashSet::new(), Vec::new());
+        let mut pending = Vec::from_iter(roots.iter().rev().copied());
+        while let Some(e) = pending.pop() {
+            if seen.insert(e) {
+                found.push(e);
+                if enter(e) {
+                    pending.extend(self.children(e).into_iter().rev());
+                }
+            }
+        }
+        found
+    }
+
+    /// The accesses under `roots`, inside folds too, in the order they first appear.
+    pub fn accesses_under(&self, roots: &[ExprId]) -> Vec<AccessId> {
+        let mut accesses = Vec::new();
+        for e in self.nodes_under(roots, &|_| true) {
+            if let Node::Read(id) | Node::Has(id) = *self.node(e)
+                && !accesses.contains(&id)
+            {
+                accesses.push(id);
+            }
+        }
+        accesses
+    }
+
+    pub fn sparse_accesses_under(&self, roots: &[ExprId]) -> Vec<AccessId> {
+        let mut accesses = self.accesses_under(roots);
+        accesses.retain(|&id| self.access(id).is_sparse());
+        accesses
+    }
+}

@@ -1,0 +1,110 @@
+//! The interpreter's checks, allocations and writes.
+
+use super::store::Store;
+use super::{Building, Data, Exit, Fault, Machine, Workspace};
+use crate::expr::Constant;
+use crate::ids::TensorId;
+use crate::kernel::Container;
+use crate::loops::{Allocation, Effect, Finish, Part};
+use std::collections::BTreeMap;
+
+fn numbers(operands: &[Constant]) -> Vec<usize> {
+    operands.iter().map(|operand| operand.int() as usize).collect()
+}
+
+impl Machine<'_> {
+    pub(super) fn effect(&mut self, effect: Effect, operands: &[Constant]) -> Result<(), Exit> {
+        let first = operands.first().map_or(0, |operand| operand.int() as usize);
+        let size = |(tensor, dimension): (TensorId, usize)| self.stores[&tensor].shape[dimension];
+        let fail_unless = |holds: bool| if holds { Ok(()) } else { Err(Exit::Finish(Err(Fault::Shape))) };
+        match effect {
+            Effect::Store(array) => {
+                let store = self.stores.get_mut(&array.tensor).expect("it has been allocated");
+                if array.part == Part::Flags {
+                    store.flags[first] = true
+                } else {
+                    store.values[first] = Some(operands[1])
+                }
+            }
+            Effect::Prefetch(_) => {}
+            Effect::Fail(failure) => return Err(Exit::Finish(Err(Fault::Failure(failure)))),
+            Effect::Agree(_, [x, y]) => fail_unless(size(x) == size(y))?,
+            Effect::Within(_, of) => {
+                fail_unless(first == size(of) || (first < size(of) && self.kernel.output != Some(of.0)))?
+            }
+            Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands),
+            Effect::Open(level) => self.building().fragment.open(level, first),
+            Effect::Keep(level) => self.building().fragment.coordinates[level].push(first),
+            Effect::Put => self.building().fragment.put(first, operands[1]),
+            Effect::Push if operands[2].is_zero() => {}
+            Effect::Push => {
+                let Building { fragment, room: (level, room), .. } = self.building();
+                *room = room.checked_sub(1).expect("more entries are pushed than there is room for");
+                fragment.coordinates[*level].push(first);
+                fragment.values.push(Some(operands[1]));
+            }
+            Effect::Insert(tensor) => {
+                let (value, at) = operands.split_last().expect("there is a value");
+                let slots = &mut self.workspaces.get_mut(&tensor).expect("it has been allocated").slots;
+                assert!(slots.insert(numbers(at), *value).is_none(), "a place is inserted twice");
+            }
+            Effect::Drain(tensor) => {
+                let Workspace { shape, identity, slots } =
+                    self.workspaces.get_mut(&tensor).expect("it has been allocated");
+                let sorted =
+                    Store::of(&self.kernel.tensors[tensor].format.levels, shape, *identity, std::mem::take(slots));
+                assert_eq!(sorted.entries().len(), sorted.values.len());
+                self.stores.insert(tensor, sorted);
+            }
+            Effect::Finish(finish) => return Err(Exit::Finish(Ok(self.finish(finish, operands)))),
+        }
+        Ok(())
+    }
+
+    fn allocate(&mut self, tensor: TensorId, allocation: Allocation, operands: &[Constant]) {
+        let own = &self.kernel.tensors[tensor];
+        let (shape, rest) = operands.split_at(own.format.rank());
+        let (shape, start) = (numbers(shape), rest.first().copied());
+        let mut store = Store::empty(&own.format.levels, &shape, start.unwrap_or(Constant::zero(own.element)));
+        match allocation {
+            Allocation::Dense => store.values = vec![None; shape.iter().product()],
+            Allocation::Accumulators { flagged } => {
+                store.values = vec![start; shape.iter().product()];
+                store.flags = vec![false; if flagged { store.values.len() } else { 0 }];
+            }
+            Allocation::Like(model) => {
+                let Store { positions, coordinates, values, .. } = self.stores[&model].clone();
+                store = Store { positions, coordinates, values: vec![None; values.len()], ..store };
+            }
+            Allocation::Builder { recycles } => {
+                // Once its buffers are taken, nothing may read the target.
+                self.stores.retain(|&id, _| id != tensor || !recycles);
+                self.building = Some(Building { fragment: store, entries: Vec::new(), room: (0, 0) });
+                return;
+            }
+            Allocation::Workspace => {
+                self.workspaces.insert(tensor, Workspace { shape, identity: store.fill, slots: BTreeMap::new() });
+                return;
+            }
+        }
+        self.stores.insert(tensor, store);
+    }
+
+    fn finish(&mut self, finish: Finish, operands: &[Constant]) -> Data {
+        let Some(output) = self.kernel.output else {
+            return Data { shape: Vec::new(), entries: Vec::new(), fill: operands[0] };
+        };
+        let own = &self.kernel.tensors[output];
+        let fill = operands
+            .last()
+            .copied()
+            .filter(|_| own.format.container == Container::Filled)
+            .unwrap_or(Constant::zero(own.element));
+        let (shape, entries) = match (finish, self.building.take()) {
+            (_, Some(Building { fragment, entries, .. })) => (fragment.shape, entries),
+            (Finish::Like(_), _) if operands[0].is_zero() => (self.stores[&output].shape.clone(), Vec::new()),
+            _ => (self.stores[&output].shape.clone(), self.stores[&output].entries()),
+        };
+        Data { shape, entries, fill }
+    }
+}

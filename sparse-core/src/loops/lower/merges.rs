@@ -1,0 +1,255 @@
+//! The shapes that one loop can take, by its support and its lattice.
+//!
+//! | The loop visits | Shape |
+//! | --- | --- |
+//! | every coordinate, and nothing is iterated | a counted loop |
+//! | every coordinate, innermost | a counted loop over each gap, between the entries |
+//! | one segment | a counted loop over its positions |
+//! | a lattice of a few points, innermost | a branchless loop for each point |
+//! | anything else, and lopsided intersections | one loop that leaps to each next candidate |
+
+use super::Lowerer;
+use super::cursors::{Cursor, Iter};
+use super::nests::{Loop, Source};
+use super::sinks::Sink;
+use crate::expr::{Constant, Op, Type};
+use crate::loops::{Array, Part, Shape, Stmt, Value};
+use crate::merger::Support;
+use crate::plan;
+
+/// Past this many points one loop with flags is as fast, and much less code.
+const MOST_POINTS: usize = 3;
+/// Seeking wins once the segments hold this many entries for each that can match.
+const LOPSIDED: usize = 9;
+/// Segments this short are merged whatever their ratio, which keeps the choice predictable.
+const SHORT: usize = 48;
+
+impl Loop<'_> {
+    /// The most coordinates that the loop can visit from here.
+    pub fn most_steps(&self) -> Value {
+        let all = || self.range[1].clone() - self.range[0].clone();
+        let leaf = |source: Option<&Source>| match source {
+            Some(&Source::Iter(number)) => self.iters[number].remaining(),
+            Some(Source::Flag(flag)) => flag.clone().select(all(), 0.into()),
+            None => all(),
+        };
+        self.support.evaluate(&leaf, Value::min, |x, y| x + y)
+    }
+
+    /// Whether the support holds, given whether each iterator does.
+    pub fn holds(&self, each: &dyn Fn(usize) -> Value) -> Value {
+        let leaf = |source: Option<&Source>| match source {
+            Some(&Source::Iter(number)) => each(number),
+            Some(Source::Flag(flag)) => flag.clone(),
+            None => true.into(),
+        };
+        self.support.evaluate(&leaf, |x, y| x & y, |x, y| x | y)
+    }
+
+    /// Whether the loop may pass over some of an iterator's coordinates.
+    fn skips(&self, number: usize) -> bool {
+        !Support::Leaf(Source::Iter(number)).is_within(&self.support)
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn merge(&mut self, mut own: Loop<'_>) {
+        if own.iters.is_empty() && own.support == Support::All {
+            return self.count(&own, own.range.clone(), own.body);
+        }
+        let is_scan = own.iters.len() == 1 && own.support == Support::Leaf(Source::Iter(0));
+        if is_scan && !self.has_window(&own) {
+            return self.scan(&own, &own.iters[0], own.body);
+        }
+        for iter in &mut own.iters {
+            iter.position = self.variable(&format!("{}_at", self.tensor_name(iter.access)), iter.position.clone());
+        }
+        match &own.points {
+            Some(_) if own.support == Support::All => self.between_entries(&own),
+            Some(points) if points.len() <= MOST_POINTS => {
+                let merge = |lowerer: &mut Self| {
+                    lowerer.window(&own);
+                    points.iter().for_each(|point| lowerer.lattice_point(&own, point));
+                };
+                if !(0..own.iters.len()).any(|number| own.skips(number)) {
+                    return merge(self);
+                }
+                let entries = own.iters.iter().fold(Value::from(0), |all, iter| all + iter.remaining());
+                let is_balanced = entries.below(&(own.most_steps() * LOPSIDED + SHORT));
+                let (balanced, lopsided) = (self.block(merge), self.block(|lowerer| lowerer.leap(&own)));
+                self.emit(Stmt::If(is_balanced, balanced, lopsided));
+            }
+            _ => self.leap(&own),
+        }
+    }
+
+    fn index_name(&self, own: &Loop<'_>) -> String {
+        self.kernel.names(&[own.index])
+    }
+
+    fn count(&mut self, own: &Loop<'_>, range: [Value; 2], body: super::Body) {
+        let (var, coordinate) = self.new_var(&self.index_name(own), Type::Usize);
+        let is_last = |&access: &_| {
+            let mut indices = self.kernel.level_indices(access);
+            indices.pop();
+            !indices.contains(&own.index)
+        };
+        let is_contiguous = self.kernel.exprs.accesses_under(&body).iter().all(is_last);
+        let shape = match own.sink {
+            _ if !own.inner.is_empty() => Shape::Plain,
+            Sink::Planned(plan::Sink::Store(_) | plan::Sink::Pattern { .. }) if is_contiguous => Shape::Independent,
+            _ => self.sum_shape(body, &own.sink, Vec::new()).unwrap_or(Shape::Plain),
+        };
+        let body = self.inside(own, coordinate, Vec::new(), body);
+        self.emit(Stmt::For { var, range, body, shape });
+    }
+
+    fn scan(&mut self, own: &Loop<'_>, iter: &Iter, body: super::Body) {
+        let (var, position) = self.new_var(&format!("{}_at", self.tensor_name(iter.access)), Type::Usize);
+        let here = Iter { position: position.clone(), ..iter.clone() };
+        let mut shape = Shape::Plain;
+        if let Some(coordinates) = iter.coordinates.filter(|_| own.inner.is_empty() && own.iters.len() == 1) {
+            let streams = vec![coordinates, Array { part: Part::Values, ..coordinates }];
+            if matches!(own.sink, Sink::Planned(plan::Sink::Scatter(..)))
+                && !self.is_costly(body[0])
+                && !self.is_costly(body[1])
+            {
+                shape = Shape::Stream(streams.clone());
+            }
+            shape = self.sum_shape(body, &own.sink, streams).unwrap_or(shape);
+        }
+        let block = self.block(|lowerer| {
+            lowerer.prefetch(own, &here);
+            let coordinate = lowerer.name(&lowerer.index_name(own), here.coordinate(true.into()));
+            let inside = lowerer.inside(own, coordinate, vec![(iter, Cursor::new(position, true.into(), true))], body);
+            lowerer.scope().block.extend(inside);
+        });
+        self.emit(Stmt::For { var, range: [iter.position.clone(), iter.end.clone()], body: block, shape });
+    }
+
+    /// Runs while every iterator of the point has more. Those outside it have run out, or do not matter.
+    fn lattice_point(&mut self, own: &Loop<'_>, point: &[usize]) {
+        let (body, iters) =
+            (self.specialised(own, point), Vec::from_iter(point.iter().map(|&number| &own.iters[number])));
+        if let [iter] = iters[..] {
+            self.scan(own, iter, body);
+            return self.set(&iter.position, iter.end.clone());
+        }
+        let block = self.block(|lowerer| {
+            let next =
+                Vec::from_iter(iters.iter().map(|iter| lowerer.name_after(iter, "next", iter.coordinate(true.into()))));
+            let coordinate = lowerer.name(
+                &lowerer.index_name(own),
+                next.iter().cloned().reduce(Value::min).expect("a point has iterators"),
+            );
+            let here = Vec::from_iter(iters.iter().zip(&next).map(|(iter, own)| {
+                let others = next.iter().filter(|&other| other != own);
+                lowerer.name_after(
+                    iter,
+                    "has",
+                    others.fold(true.into(), |all: Value, other| all & own.compare(Op::Le, other)),
+                )
+            }));
+            lowerer.visit(own, coordinate, &iters, &here, true, body);
+            lowerer.advance(&iters, &here);
+        });
+        self.emit(Stmt::While(iters.iter().fold(true.into(), |all: Value, iter| all & iter.has_more()), block));
+    }
+
+    fn between_entries(&mut self, own: &Loop<'_>) {
+        let (iters, [from, to]) = (Vec::from_iter(&own.iters), own.range.clone());
+        let (gap_body, floor) = (self.specialised(own, &[]), self.variable("floor", from));
+        let block = self.block(|lowerer| {
+            let next = lowerer.next_coordinates(&iters, &to);
+            let entry = lowerer.name("entry", next.iter().cloned().reduce(Value::min).expect("something is iterated"));
+            lowerer.count(own, [floor.clone(), entry.clone()], gap_body);
+            lowerer.set(&floor, entry.clone());
+            lowerer.when(entry.below(&to), |lowerer| {
+                let here = match iters.len() {
+                    1 => vec![true.into()],
+                    _ => lowerer.flags(&iters, &next, &entry),
+                };
+                lowerer.visit(own, entry.clone(), &iters, &here, false, own.body);
+                lowerer.advance(&iters, &here);
+                lowerer.set(&floor, entry.clone() + 1);
+            });
+        });
+        self.emit(Stmt::While(floor.below(&to), block));
+    }
+
+    /// Takes the least coordinate at which the support could hold, and brings every iterator to it.
+    fn leap(&mut self, own: &Loop<'_>) {
+        let (iters, [from, to]) = (Vec::from_iter(&own.iters), own.range.clone());
+        let (floor, done) = (self.variable("floor", from), self.new_label());
+        let past = Value::constant(Constant::extreme(Type::Usize, true), Type::Usize);
+        let block = self.block(|lowerer| {
+            let mut next = lowerer.next_coordinates(&iters, &past);
+            let least = |source: Option<&Source>| match source {
+                Some(&Source::Iter(number)) => next[number].clone(),
+                Some(Source::Flag(flag)) => flag.clone().select(floor.clone(), past.clone()),
+                None => floor.clone(),
+            };
+            let coordinate =
+                lowerer.variable(&lowerer.index_name(own), own.support.evaluate(&least, Value::max, Value::min));
+            lowerer.when(to.compare(Op::Le, &coordinate), |lowerer| lowerer.emit(Stmt::Leave(done)));
+            for (number, &iter) in iters.iter().enumerate().filter(|&(number, _)| own.skips(number)) {
+                lowerer.set(&iter.position, iter.seek(coordinate.clone()));
+                next[number] = lowerer.next_coordinates(&[iter], &past).remove(0);
+            }
+            let mut here = lowerer.flags(&iters, &next, &coordinate);
+            let is_union = own.support.clone().parts(false).iter().all(|part| !matches!(part, Support::And(_)));
+            let holds = if is_union { true.into() } else { own.holds(&|number| here[number].clone()) };
+            let tested = here.clone();
+            for (number, flag) in here.iter_mut().enumerate() {
+                if own.support.is_within(&Support::Leaf(Source::Iter(number))) {
+                    *flag = true.into();
+                }
+            }
+            lowerer.when(holds, |lowerer| lowerer.visit(own, coordinate.clone(), &iters, &here, false, own.body));
+            lowerer.advance(&iters, &tested);
+            lowerer.set(&floor, coordinate + 1);
+        });
+        self.emit(Stmt::Escape(done, vec![Stmt::While(true.into(), block)]));
+    }
+
+    fn name_after(&mut self, iter: &Iter, what: &str, value: Value) -> Value {
+        self.variable(&format!("{}_{what}", self.tensor_name(iter.access)), value)
+    }
+
+    /// The coordinate of each iterator, or `past` if it has run out.
+    fn next_coordinates(&mut self, iters: &[&Iter], past: &Value) -> Vec<Value> {
+        let next = |iter: &Iter| iter.has_more().select(iter.coordinate(iter.has_more()), past.clone());
+        iters.iter().map(|iter| self.name_after(iter, "next", next(iter))).collect()
+    }
+
+    fn flags(&mut self, iters: &[&Iter], next: &[Value], coordinate: &Value) -> Vec<Value> {
+        iters
+            .iter()
+            .zip(next)
+            .map(|(iter, next)| self.name_after(iter, "has", next.compare(Op::Eq, coordinate)))
+            .collect()
+    }
+
+    fn visit(
+        &mut self,
+        own: &Loop<'_>,
+        coordinate: Value,
+        iters: &[&Iter],
+        here: &[Value],
+        is_readable: bool,
+        body: super::Body,
+    ) {
+        let cursors = iters
+            .iter()
+            .zip(here)
+            .map(|(&iter, here)| (iter, Cursor::new(iter.position.clone(), here.clone(), is_readable)));
+        let inside = self.inside(own, coordinate, cursors.collect(), body);
+        self.scope().block.extend(inside);
+    }
+
+    fn advance(&mut self, iters: &[&Iter], here: &[Value]) {
+        for (iter, here) in iters.iter().zip(here) {
+            self.set(&iter.position, iter.position.clone() + here.as_count());
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Asks early for the rows that a segment's coordinates lead to.
+//!
+//! Those rows are far apart, so the processor cannot guess them, but the coordinates say where they
+//! are. Looking ahead runs on past the segment, into the next ones.
+
+use super::Lowerer;
+use super::cursors::Iter;
+use super::nests::Loop;
+use super::scopes::Scope;
+use super::sinks::Sink;
+use crate::expr::Type;
+use crate::ids::AccessId;
+use crate::loops::{Array, Effect, Part, Query, Value};
+use crate::plan;
+
+/// How many entries ahead to ask for a dense row, for a sparse row, and for where that starts.
+const DENSE_ROW: usize = 16;
+const SPARSE_ROW: usize = 6;
+const ROW_START: usize = 12;
+/// How much of a sparse row to ask for. The processor follows on from there.
+const ROW_ENTRIES: usize = 16;
+
+impl Lowerer<'_> {
+    /// `iter` is at the loop's present position.
+    pub(super) fn prefetch(&mut self, own: &Loop<'_>, iter: &Iter) {
+        let Some(coordinates) = iter.coordinates else { return };
+        let mut accesses = self.operands(&own.body, &|context| context.has(own.index));
+        if let Sink::Planned(plan::Sink::Scatter(output, _)) = own.sink {
+            accesses.push(output);
+        }
+        let ahead = |entries: usize| {
+            let position = (iter.position.clone() + entries).min(Value::ask(Query::Count(coordinates)) - 1);
+            Value::load(coordinates, Type::Usize, position, true.into())
+        };
+        for access in accesses {
+            let (indices, levels) = (self.kernel.level_indices(access), self.kernel.format_of(access).levels.clone());
+            if indices.len() != 2 || indices[0] != own.index || indices[1] == own.index || levels[0].is_iterated() {
+                continue;
+            }
+            if levels[1].is_iterated() {
+                self.prefetch_sparse_row(access, ahead(ROW_START), ahead(SPARSE_ROW));
+            } else {
+                let row = self.name("ahead", ahead(DENSE_ROW));
+                let scope = Scope { indices: [(indices[0], row), (indices[1], 0.into())].into(), ..Scope::default() };
+                let start = self.within(scope, |lowerer| lowerer.leaf(access).position).1;
+                let values = Array { tensor: self.tensor(access), part: Part::Values };
+                self.effect(Effect::Prefetch(values), vec![start, self.extents[indices[1]].clone()]);
+            }
+        }
+    }
+
+    fn prefetch_sparse_row(&mut self, access: AccessId, far: Value, near: Value) {
+        let [positions, coordinates, values] = [Part::Positions(1), Part::Coordinates(1), Part::Values]
+            .map(|part| Array { tensor: self.tensor(access), part });
+        self.effect(Effect::Prefetch(positions), vec![far, 1.into()]);
+        let start = self.name("ahead", Value::load(positions, Type::Usize, near, true.into()));
+        for array in [coordinates, values] {
+            self.effect(Effect::Prefetch(array), vec![start.clone(), ROW_ENTRIES.into()]);
+        }
+    }
+}

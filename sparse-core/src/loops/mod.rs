@@ -1,0 +1,298 @@
+//! The loop IR: pure values under structured statements.
+//!
+//! It knows arrays, positions and chunks, but not formats or lattices, so a back end needs to know
+//! nothing else. No access is checked: lowering keeps each one in bounds, and the interpreter is
+//! the second opinion on that.
+
+pub mod interpreter;
+mod lower;
+mod passes;
+mod print;
+mod uses;
+mod value;
+mod verify;
+
+use crate::expr::Type;
+use crate::ids::{IndexId, LabelId, Table, TensorId, VarId};
+use crate::kernel::Kernel;
+use crate::merger::{Lattice, Support};
+use crate::plan::Plan;
+pub use uses::Uses;
+pub use value::{Query, Value, ValueKind};
+pub use verify::verify;
+
+pub type Block = Vec<Stmt>;
+
+pub struct Program {
+    pub vars: Table<VarId, Var>,
+    pub body: Block,
+    /// The lattices that the loops came from.
+    pub lattices: Vec<Lattice>,
+}
+
+#[derive(Clone)]
+pub struct Var {
+    pub name: String,
+    pub ty: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Array {
+    pub tensor: TensorId,
+    pub part: Part,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Positions(usize),
+    Coordinates(usize),
+    Values,
+    /// Which slots of a dense temporary have had a term.
+    Flags,
+}
+
+#[derive(Clone)]
+pub enum Stmt {
+    Let(VarId, Value),
+    /// Declares an array of this many lanes, each with this value.
+    Lanes(VarId, usize, Value),
+    /// Assigns to a variable or to one of its lanes.
+    Set(Value, Value),
+    For {
+        var: VarId,
+        range: [Value; 2],
+        body: Block,
+        shape: Shape,
+    },
+    While(Value, Block),
+    If(Value, Block, Block),
+    /// A block that [`Stmt::Leave`] jumps to the end of.
+    Escape(LabelId, Block),
+    Leave(LabelId),
+    Do(Effect, Vec<Value>),
+    /// A block that pushes at most `room` entries onto the output's last level.
+    Append {
+        level: usize,
+        room: Value,
+        body: Block,
+    },
+    /// A block in which `slot` is the running value of a workspace at some coordinates.
+    Update {
+        tensor: TensorId,
+        at: Vec<Value>,
+        slot: VarId,
+        body: Block,
+    },
+    Region(Box<Region>),
+    Window(Box<Window>),
+}
+
+/// What a pass may assume about a `For`. A back end ignores it.
+#[derive(Clone, PartialEq)]
+pub enum Shape {
+    Plain,
+    /// No step reads what another writes, and neighbouring steps touch neighbouring memory.
+    Independent,
+    /// The steps add to `running` in any order. `streams` are read at the loop's variable.
+    Sum {
+        running: VarId,
+        streams: Vec<Array>,
+    },
+    /// The steps read `streams` at the loop's variable, and do little else.
+    Stream(Vec<Array>),
+}
+
+/// A statement with no block. Each says what its operands are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    /// Offset, value.
+    Store(Array),
+    /// Offset, count. Any offset is harmless.
+    Prefetch(Array),
+    Fail(Failure),
+    /// Fails unless two dimensions with this index have the same size.
+    Agree(IndexId, [(TensorId, usize); 2]),
+    /// Extent. Fails unless the dimension holds it, and for a target equals it.
+    Within(IndexId, (TensorId, usize)),
+    /// The size of each dimension, and then what the kind needs.
+    Allocate(TensorId, Allocation),
+    /// Parent position. Starts a segment of this level of the output.
+    Open(usize),
+    /// Coordinate. Keeps it in this level of the output, now that something lies beneath it.
+    Keep(usize),
+    /// Position, value. Sets a slot of the output's dense last level.
+    Put,
+    /// Coordinate, value, whether to keep them. Only inside [`Stmt::Append`].
+    Push,
+    /// Coordinates, value. Adds an entry to a workspace, where no other goes.
+    Insert(TensorId),
+    /// Empties a workspace into a sorted tensor, which lasts until it is next used.
+    Drain(TensorId),
+    /// Ends the kernel. A `Filled` result's fill is the last operand.
+    Finish(Finish),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Failure {
+    Densifies,
+    DivisionByZero,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Allocation {
+    /// A dense result, every slot of which will be stored.
+    Dense,
+    /// One value for each of this tensor's, all of which will be stored.
+    Like(TensorId),
+    /// Fill, a guess at the entries. A sparse output, which may take a target's buffers if `recycles`.
+    Builder { recycles: bool },
+    /// Identity. A dense temporary.
+    Accumulators { flagged: bool },
+    /// Identity, and the entries handled, which is what a dense array may cost.
+    Workspace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Finish {
+    /// Value.
+    Scalar,
+    /// The output has been stored.
+    Stored,
+    /// Condition. If it is false, the result has no entries instead.
+    Like(TensorId),
+    Built {
+        recycles: bool,
+    },
+}
+
+/// An outermost loop, split into chunks that may run on any threads.
+#[derive(Clone)]
+pub struct Region {
+    /// The bounds of the chunk, which `body` covers.
+    pub range: [VarId; 2],
+    pub extent: Value,
+    /// `None` keeps it in one chunk, on the calling thread.
+    pub work: Option<Work>,
+    pub gather: Gather,
+    /// Runs once on each thread, before its chunks.
+    pub setup: Block,
+    pub body: Block,
+}
+
+/// The coordinates below `c` cost `scale * (c * per_coordinate + the entries beneath them)`.
+#[derive(Clone)]
+pub struct Work {
+    pub tensors: Vec<TensorId>,
+    pub per_coordinate: Value,
+    pub scale: Value,
+}
+
+#[derive(Clone)]
+pub enum Gather {
+    /// Chunks write different places.
+    Nothing,
+    /// Each chunk builds a part of the output. Its dense first level counts from the chunk's start.
+    Append,
+    /// Chunks add to any slots of this dense tensor, which has this many.
+    Sums(TensorId, Value),
+    /// Each chunk leaves some variables. In chunk order, `merge` then runs with their values.
+    Partials { left: Vec<VarId>, merge: Block },
+}
+
+/// Merges segments several coordinates at a time, inside a [`Stmt::Append`].
+///
+/// It stands for the loops that follow it: it does the work of any prefix of the coordinates, and
+/// advances the positions past them. So a back end may skip it altogether.
+#[derive(Clone)]
+pub struct Window {
+    pub segments: Vec<Segment>,
+    pub extent: Value,
+    /// Whether there can be more to do.
+    pub proceed: Value,
+    /// Which segments must have a coordinate of the first, for it to be kept.
+    pub needs: Support<usize>,
+    /// What to compute for the coordinates of the first segment. In a union of two, then for those
+    /// that only the second has.
+    pub sides: Vec<Side>,
+}
+
+#[derive(Clone)]
+pub struct Segment {
+    pub tensor: TensorId,
+    pub level: usize,
+    pub position: VarId,
+    pub end: Value,
+    /// In a side, the segment's value at the coordinate (or zero), and whether it has one.
+    pub value: VarId,
+    pub has: VarId,
+}
+
+/// Safe to evaluate at any coordinate within the extent, with any values.
+#[derive(Clone)]
+pub struct Side {
+    pub coordinate: VarId,
+    pub body: Block,
+    pub keep: Value,
+    pub value: Value,
+}
+
+pub fn lower(kernel: &mut Kernel, plan: &Plan) -> Program {
+    let mut program = lower::lower(kernel, plan);
+    passes::run(&mut program);
+    program
+}
+
+impl Stmt {
+    /// The values and the blocks directly inside. What a `Set` assigns to is among the values.
+    pub fn parts_mut(&mut self) -> (Vec<&mut Value>, Vec<&mut Block>) {
+        match self {
+            Self::Let(_, value) | Self::Lanes(_, _, value) => (vec![value], Vec::new()),
+            Self::Set(place, value) => (vec![place, value], Vec::new()),
+            Self::For { range, body, .. } => (range.iter_mut().collect(), vec![body]),
+            Self::While(value, body) | Self::Append { room: value, body, .. } => (vec![value], vec![body]),
+            Self::If(condition, then, otherwise) => (vec![condition], vec![then, otherwise]),
+            Self::Escape(_, body) => (Vec::new(), vec![body]),
+            Self::Leave(_) => (Vec::new(), Vec::new()),
+            Self::Do(_, operands) => (operands.iter_mut().collect(), Vec::new()),
+            Self::Update { at, body, .. } => (at.iter_mut().collect(), vec![body]),
+            Self::Region(region) => {
+                let (mut values, mut blocks) = (vec![&mut region.extent], vec![&mut region.setup, &mut region.body]);
+                values.extend(region.work.iter_mut().flat_map(|work| [&mut work.per_coordinate, &mut work.scale]));
+                match &mut region.gather {
+                    Gather::Sums(_, slots) => values.push(slots),
+                    Gather::Partials { merge, .. } => blocks.push(merge),
+                    Gather::Nothing | Gather::Append => {}
+                }
+                (values, blocks)
+            }
+            Self::Window(window) => {
+                let (mut values, mut blocks) = (vec![&mut window.extent, &mut window.proceed], Vec::new());
+                values.extend(window.segments.iter_mut().map(|segment| &mut segment.end));
+                for side in &mut window.sides {
+                    values.extend([&mut side.keep, &mut side.value]);
+                    blocks.push(&mut side.body);
+                }
+                (values, blocks)
+            }
+        }
+    }
+
+    pub fn counted(var: VarId, range: [Value; 2], body: Block) -> Self {
+        Self::For { var, range, body, shape: Shape::Plain }
+    }
+}
+
+/// Calls `visit` on every statement, each before those inside it.
+pub fn each_stmt(block: &mut [Stmt], visit: &mut dyn FnMut(&mut Stmt)) {
+    for stmt in block {
+        visit(stmt);
+        for inner in stmt.parts_mut().1 {
+            each_stmt(inner, visit);
+        }
+    }
+}
+
+/// Calls `visit` on every value, each after its operands.
+pub fn each_value(block: &mut [Stmt], visit: &mut dyn FnMut(&mut Value)) {
+    each_stmt(block, &mut |stmt| stmt.parts_mut().0.into_iter().for_each(|value| value.each(visit)));
+}

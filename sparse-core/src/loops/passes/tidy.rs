@@ -1,0 +1,62 @@
+//! Removes what nothing uses: lowering offers more than most kernels need.
+
+use crate::ids::VarId;
+use crate::loops::{Block, Gather, Stmt, Value, ValueKind, each_stmt};
+use std::collections::{HashMap, HashSet};
+
+pub fn tidy(body: &mut Block) {
+    while sweep(body, &live(&mut body.clone())) {}
+}
+
+/// The variables that effects and control flow depend on.
+fn live(body: &mut Block) -> HashSet<VarId> {
+    let (mut pending, mut inputs) = (Vec::new(), HashMap::<VarId, Vec<VarId>>::new());
+    each_stmt(body, &mut |stmt| {
+        let assigned = match stmt {
+            Stmt::Let(var, value) if !matches!(value.kind, ValueKind::Call(_)) => Some(*var),
+            Stmt::Set(place, _) => place.variable(),
+            _ => None,
+        };
+        match stmt {
+            Stmt::Let(var, _) if assigned.is_none() => pending.push(*var),
+            Stmt::Update { slot, .. } => pending.push(*slot),
+            Stmt::Window(window) => pending.extend(window.segments.iter().map(|segment| segment.position)),
+            _ => {}
+        }
+        let used = assigned.map_or(&mut pending, |var| inputs.entry(var).or_default());
+        for value in stmt.parts_mut().0 {
+            value.each(&mut |value: &mut Value| used.extend(value.variable()));
+        }
+    });
+    let mut live = HashSet::new();
+    while let Some(var) = pending.pop() {
+        if live.insert(var) {
+            pending.extend(inputs.remove(&var).unwrap_or_default());
+        }
+    }
+    live
+}
+
+/// Gives whether anything went.
+fn sweep(block: &mut Block, live: &HashSet<VarId>) -> bool {
+    let (before, mut changed) = (block.len(), false);
+    block.retain_mut(|stmt| {
+        for inner in stmt.parts_mut().1 {
+            changed |= sweep(inner, live);
+        }
+        match stmt {
+            Stmt::Let(var, _) => live.contains(var),
+            Stmt::Set(place, _) => place.variable().is_some_and(|var| live.contains(&var)),
+            Stmt::For { body, .. } | Stmt::Escape(_, body) => !body.is_empty(),
+            Stmt::If(_, then, otherwise) => !then.is_empty() || !otherwise.is_empty(),
+            Stmt::Region(region) => {
+                if let Gather::Partials { left, .. } = &mut region.gather {
+                    left.retain(|var| live.contains(var));
+                }
+                true
+            }
+            _ => true,
+        }
+    });
+    changed || block.len() < before
+}

@@ -1,0 +1,118 @@
+//! Register tiles: runs several steps of a dense loop through its inner loops together.
+//!
+//! If no branch or bound inside depends on the loop's variable, its steps all take the same path.
+//! They can then share that path, and each value that does depend on the variable becomes an array
+//! of lanes. The sparse operands are read once for a tile, and its sums stay in registers.
+
+use super::{Vars, lane_of, new_var, steps, substitute};
+use crate::expr::Type;
+use crate::ids::VarId;
+use crate::loops::{Block, Effect, Stmt, Value, ValueKind, each_stmt, each_value};
+use std::collections::{HashMap, HashSet};
+
+/// Each width takes what the wider ones leave, and the plain loop the rest.
+const WIDTHS: [usize; 3] = [32, 16, 4];
+
+pub fn tiles(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars) -> Option<Block> {
+    let varying = varying(var, &mut body.clone())?;
+    let ((start, base), lane) = (new_var(vars, "base", Type::Usize), new_var(vars, "lane", Type::Usize));
+    let tiled = WIDTHS.map(|width| {
+        let mut tile =
+            Tile { width, lane: lane.clone(), varying: &varying, uses: uses(&mut body.clone()), arrays: Vec::new() };
+        let mut block = tile.widen(body.clone());
+        substitute(&mut block, var, &(base.clone() + lane.1.clone()));
+        for (array, ty) in tile.arrays {
+            substitute(&mut block, array, &lane_of(array, ty, lane.1.clone()));
+        }
+        steps(&base, to, width, block)
+    });
+    Some(vec![
+        Stmt::Let(start, from.clone()),
+        Stmt::If(Value::tuned(), tiled.to_vec(), Vec::new()),
+        Stmt::counted(var, [base, to.clone()], body.clone()),
+    ])
+}
+
+fn depends(stmt: &mut Stmt, varying: &HashSet<VarId>) -> bool {
+    let is_varying = |value: &Value| value.variable().is_some_and(|var| varying.contains(&var));
+    matches!(stmt, Stmt::Let(var, _) if varying.contains(var))
+        || stmt.parts_mut().0.iter().any(|value| value.any(&is_varying))
+}
+
+/// The variables that depend on `var`, or `None` if the body cannot be tiled or would not gain.
+fn varying(var: VarId, body: &mut Block) -> Option<HashSet<VarId>> {
+    let (mut varying, mut known) = (HashSet::from([var]), 0);
+    while std::mem::replace(&mut known, varying.len()) < varying.len() {
+        each_stmt(body, &mut |stmt| match (depends(stmt, &varying), stmt) {
+            (true, Stmt::Let(var, _)) => varying.extend([*var]),
+            (true, Stmt::Set(place, _)) => varying.extend(place.variable()),
+            _ => {}
+        });
+    }
+    let (mut declared, mut has_loop, mut suits) = (HashSet::new(), false, true);
+    each_stmt(body, &mut |stmt| {
+        has_loop |= matches!(stmt, Stmt::For { .. } | Stmt::While(..));
+        suits &= match (depends(stmt, &varying), stmt) {
+            (_, Stmt::Let(var, value)) => declared.insert(*var) && !matches!(value.kind, ValueKind::Call(_)),
+            (_, Stmt::Set(place, _)) => place.variable().is_some_and(|var| declared.contains(&var)),
+            (_, Stmt::Do(Effect::Store(_) | Effect::Prefetch(_), _)) => true,
+            (varies, Stmt::For { .. } | Stmt::While(..) | Stmt::If(..) | Stmt::Escape(..) | Stmt::Leave(_)) => !varies,
+            _ => false,
+        };
+    });
+    (suits && has_loop).then_some(varying)
+}
+
+fn uses(block: &mut Block) -> HashMap<VarId, usize> {
+    let mut uses = HashMap::new();
+    each_value(block, &mut |value| value.variable().into_iter().for_each(|var| *uses.entry(var).or_default() += 1));
+    uses
+}
+
+struct Tile<'a> {
+    width: usize,
+    lane: (VarId, Value),
+    varying: &'a HashSet<VarId>,
+    uses: HashMap<VarId, usize>,
+    /// The variables that became arrays.
+    arrays: Vec<(VarId, Type)>,
+}
+
+impl Tile<'_> {
+    fn widen(&mut self, block: Block) -> Block {
+        let (mut widened, mut run) = (Vec::new(), Vec::new());
+        for mut stmt in block {
+            if depends(&mut stmt, self.varying) {
+                run.push(stmt);
+                continue;
+            }
+            // A shared `let` needs nothing from the run, so it need not split it.
+            if !matches!(stmt, Stmt::Let(..)) {
+                self.flush(&mut run, &mut widened);
+            }
+            for inner in stmt.parts_mut().1 {
+                *inner = self.widen(std::mem::take(inner));
+            }
+            widened.push(stmt);
+        }
+        self.flush(&mut run, &mut widened);
+        widened
+    }
+
+    /// Puts a run of varying statements in one loop over the lanes. Only what outlives it is an array.
+    fn flush(&mut self, run: &mut Block, widened: &mut Block) {
+        let local = uses(run);
+        for stmt in run.iter_mut() {
+            if let Stmt::Let(var, value) = stmt
+                && local.get(var) != self.uses.get(var)
+            {
+                self.arrays.push((*var, value.ty));
+                widened.push(Stmt::Lanes(*var, self.width, Value::zero(value.ty)));
+                *stmt = Stmt::Set(Value::var(*var, value.ty), value.clone());
+            }
+        }
+        if !run.is_empty() {
+            widened.push(Stmt::counted(self.lane.0, [0.into(), self.width.into()], std::mem::take(run)));
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! The values of the loop IR, with constructors that fold what is known.
+
+use super::{Array, Part};
+use crate::expr::{Constant, Op, Type};
+use crate::ids::{CallId, ScalarId, TensorId, VarId};
+use std::ops;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Value {
+    pub kind: ValueKind,
+    pub ty: Type,
+    pub operands: Vec<Value>,
+}
+
+/// Every operand is evaluated. Each kind says what its operands are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ValueKind {
+    Const(Constant),
+    Var(VarId),
+    /// The lane's number.
+    Lane(VarId),
+    Scalar(ScalarId),
+    Ask(Query),
+    /// Offset, and perhaps a condition. If that is false, nothing is read and the value is zero.
+    Load(Array),
+    /// From, to, target: the first position whose coordinate is at least the target, or else `to`.
+    Seek(Array),
+    Apply(Op),
+    /// Condition, then, otherwise.
+    Select,
+    Call(CallId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Query {
+    Size(TensorId, usize),
+    /// A negative stride wraps around.
+    Stride(TensorId, usize),
+    Fill(TensorId),
+    Count(Array),
+    /// The coordinates so far in this level of the output.
+    Appended(usize),
+    /// The values so far in the output.
+    Stored,
+    /// Whether this copy of the loops has wide vectors, and unit strides along last dimensions.
+    Tuned,
+}
+
+impl Value {
+    pub fn new(kind: ValueKind, ty: Type, operands: Vec<Self>) -> Self {
+        Self { kind, ty, operands }
+    }
+
+    pub fn constant(value: Constant, ty: Type) -> Self {
+        Self::new(ValueKind::Const(value.to(ty)), ty, Vec::new())
+    }
+
+    pub fn zero(ty: Type) -> Self {
+        Self::constant(Constant::Int(0), ty)
+    }
+
+    pub fn var(var: VarId, ty: Type) -> Self {
+        Self::new(ValueKind::Var(var), ty, Vec::new())
+    }
+
+    /// A query whose answer is a count.
+    pub fn ask(query: Query) -> Self {
+        Self::new(ValueKind::Ask(query), Type::Usize, Vec::new())
+    }
+
+    pub fn tuned() -> Self {
+        Self::new(ValueKind::Ask(Query::Tuned), Type::Bool, Vec::new())
+    }
+
+    pub fn entries(tensor: TensorId) -> Self {
+        Self::ask(Query::Count(Array { tensor, part: Part::Values }))
+    }
+
+    pub fn load(array: Array, ty: Type, at: Self, when: Self) -> Self {
+        match when.truth() {
+            Some(true) => Self::new(ValueKind::Load(array), ty, vec![at]),
+            Some(false) => Self::zero(ty),
+            None => Self::new(ValueKind::Load(array), ty, vec![at, when]),
+        }
+    }
+
+    pub fn known(&self) -> Option<Constant> {
+        if let ValueKind::Const(value) = self.kind { Some(value) } else { None }
+    }
+
+    pub fn truth(&self) -> Option<bool> {
+        self.known().map(|value| !value.is_zero())
+    }
+
+    /// The variable that this is, or is a lane of.
+    pub fn variable(&self) -> Option<VarId> {
+        if let ValueKind::Var(var) | ValueKind::Lane(var) = self.kind { Some(var) } else { None }
+    }
+
+    pub fn size(&self) -> usize {
+        1 + self.operands.iter().map(Self::size).sum::<usize>()
+    }
+
+    pub fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        test(self) || self.operands.iter().any(|operand| operand.any(test))
+    }
+
+    /// Calls `visit` on every value inside, and then on this one.
+    pub fn each(&mut self, visit: &mut dyn FnMut(&mut Self)) {
+        self.operands.iter_mut().for_each(|operand| operand.each(visit));
+        visit(self);
+    }
+
+    pub fn apply(op: Op, ty: Type, mut operands: Vec<Self>) -> Self {
+        if let Some(known) = Option::<Vec<_>>::from_iter(operands.iter().map(Self::known))
+            && let Some(value) = op.evaluate(&known, operands[0].ty, ty)
+        {
+            return Self::constant(value, ty);
+        }
+        if matches!(ty, Type::Usize | Type::Bool) && operands.len() == 2 {
+            for side in [1, 0] {
+                match (op, operands[side].known().map(Constant::int), ty) {
+                    (Op::Mul | Op::And, Some(0), _) | (Op::Or, Some(1), Type::Bool) => {
+                        return operands.swap_remove(side);
+                    }
+                    (Op::Add | Op::Or, Some(0), _) | (Op::Mul, Some(1), _) | (Op::And, Some(1), Type::Bool) => {
+                        return operands.swap_remove(1 - side);
+                    }
+                    (Op::Sub, Some(0), _) if side == 1 => return operands.swap_remove(0),
+                    _ => {}
+                }
+            }
+        }
+        Self::new(ValueKind::Apply(op), ty, operands)
+    }
+
+    pub fn select(self, then: Self, otherwise: Self) -> Self {
+        match self.truth() {
+            Some(true) => then,
+            Some(false) => otherwise,
+            None => Self::new(ValueKind::Select, then.ty, vec![self, then, otherwise]),
+        }
+    }
+
+    pub fn compare(&self, op: Op, other: &Self) -> Self {
+        Self::apply(op, Type::Bool, vec![self.clone(), other.clone()])
+    }
+
+    pub fn below(&self, other: &Self) -> Self {
+        self.compare(Op::Lt, other)
+    }
+
+    pub fn min(self, other: Self) -> Self {
+        Self::apply(Op::Min, self.ty, vec![self, other])
+    }
+
+    pub fn max(self, other: Self) -> Self {
+        Self::apply(Op::Max, self.ty, vec![self, other])
+    }
+
+    /// One for `true`.
+    pub fn as_count(&self) -> Self {
+        Self::apply(Op::Cast, Type::Usize, vec![self.clone()])
+    }
+}
+
+impl From<usize> for Value {
+    fn from(count: usize) -> Self {
+        Self::constant(Constant::Int(count as i128), Type::Usize)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(truth: bool) -> Self {
+        Self::constant(Constant::Bool(truth), Type::Bool)
+    }
+}
+
+macro_rules! operators {
+    ($($name:ident $method:ident $op:ident,)*) => {$(
+        impl<Other: Into<Value>> ops::$name<Other> for Value {
+            type Output = Self;
+            fn $method(self, other: Other) -> Self {
+                Self::apply(Op::$op, self.ty, vec![self, other.into()])
+            }
+        }
+    )*};
+}
+
+operators!(Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, BitAnd bitand And, BitOr bitor Or,);
+
+impl ops::Not for Value {
+    type Output = Self;
+    fn not(self) -> Self {
+        Self::apply(Op::Not, self.ty, vec![self])
+    }
+}

@@ -1,0 +1,133 @@
+//! Splits an expression into its absent value and the places where it can differ from that.
+//!
+//! | Expression | Can differ where |
+//! | --- | --- |
+//! | a sparse operand | it stores an entry |
+//! | `x && y`, both false when absent | `x` and `y` can |
+//! | `x + y`, `x < y`, `f(x)` | any operand can |
+//! | a fold | some term can |
+
+use crate::expr::{Absent, Arena, Kinds, Node, Op, Type};
+use crate::ids::{ExprId, IndexSet};
+use std::collections::HashMap;
+
+/// Where `differs` is false, the expression equals `absent`.
+#[derive(Clone, Copy)]
+pub struct Split {
+    pub absent: ExprId,
+    /// Built only from which entries are stored, so evaluating it can neither fail nor call.
+    pub differs: ExprId,
+}
+
+/// Takes as absent every sparse operand that has one of `indices`.
+pub fn along(arena: &mut Arena, e: ExprId, indices: IndexSet) -> Split {
+    Splitter { arena, indices, done: HashMap::new() }.whole(e, false)
+}
+
+/// Like [`along`], but a term that lacks one of `indices` is kept, since it spreads along that
+/// index. A product of such terms is still sparse.
+pub fn across(arena: &mut Arena, e: ExprId, indices: IndexSet) -> Split {
+    Splitter { arena, indices, done: HashMap::new() }.whole(e, true)
+}
+
+/// `guard`, with `differs` before it unless its own form already shows loops what to skip.
+pub fn narrowed(arena: &mut Arena, guard: ExprId, differs: ExprId, indices: IndexSet) -> ExprId {
+    if needs_an_entry(arena, guard, indices) { guard } else { arena.and(differs, guard) }
+}
+
+fn needs_an_entry(arena: &Arena, guard: ExprId, indices: IndexSet) -> bool {
+    let needs = |&e: &ExprId| needs_an_entry(arena, e, indices);
+    arena.free(guard).meets(indices)
+        && match arena.node(guard) {
+            &Node::Has(access) => arena.access(access).is_sparse(),
+            &Node::Found(fold) => needs(&arena.fold(fold).guard),
+            Node::Apply(Op::And, parts) => parts.iter().any(needs),
+            Node::Apply(Op::Or, parts) => parts.iter().all(needs),
+            Node::If([condition, then, otherwise]) => (needs(condition) || needs(then)) && needs(otherwise),
+            _ => false,
+        }
+}
+
+struct Splitter<'a> {
+    arena: &'a mut Arena,
+    indices: IndexSet,
+    done: HashMap<(ExprId, bool), Split>,
+}
+
+impl Splitter<'_> {
+    fn whole(&mut self, e: ExprId, spreading: bool) -> Split {
+        let split = self.split(e, spreading);
+        Split { absent: self.arena.settled(split.absent), ..split }
+    }
+
+    fn split(&mut self, e: ExprId, spreading: bool) -> Split {
+        let free = self.arena.free(e);
+        if !(if spreading { free.covers(self.indices) } else { free.meets(self.indices) }) {
+            return Split { absent: e, differs: self.arena.truth(false) };
+        }
+        if let Some(&known) = self.done.get(&(e, spreading)) {
+            return known;
+        }
+        let split = self.split_node(e, spreading);
+        self.done.insert((e, spreading), split);
+        split
+    }
+
+    fn split_node(&mut self, e: ExprId, spreading: bool) -> Split {
+        let node = self.arena.node(e).clone();
+        match node {
+            Node::Read(access) | Node::Has(access) if self.arena.access(access).is_sparse() => {
+                return Split { absent: self.arena.zero(self.arena.ty(e)), differs: self.arena.has(access) };
+            }
+            Node::Apply(Op::And, _) if spreading && self.arena.ty(e) == Type::Bool => {
+                let product = self.split(e, false);
+                if self.arena.is_zero(product.absent) {
+                    return product;
+                }
+            }
+            _ => {}
+        }
+        let parts = Vec::from_iter(self.arena.children(e).into_iter().map(|child| self.split(child, spreading)));
+        let arena = &mut *self.arena;
+        let absent = arena.with_children(e, &Vec::from_iter(parts.iter().map(|part| part.absent)));
+        let any = arena.or_all(parts.iter().map(|part| part.differs));
+        let differs = match node {
+            Node::Apply(op, _) if parts.len() == 2 && arena.ty(e).is(Kinds::BITS) => {
+                // An operand that decides the result while it is absent must itself differ.
+                let decides = |side: usize| match op.law().absent {
+                    _ if op == Op::Or => arena.is_true(parts[side].absent),
+                    Absent::Annihilates => arena.is_zero(parts[side].absent),
+                    _ => false,
+                };
+                match (decides(0), decides(1)) {
+                    (true, true) => arena.and(parts[0].differs, parts[1].differs),
+                    (true, false) => parts[0].differs,
+                    (false, true) => parts[1].differs,
+                    (false, false) => any,
+                }
+            }
+            Node::If(_) => match arena.known(parts[0].absent) {
+                Some(condition) => {
+                    let (usual, other) = if condition.is_zero() { (parts[2], parts[1]) } else { (parts[1], parts[2]) };
+                    let switched = match other.absent == usual.absent {
+                        true => arena.and(parts[0].differs, other.differs),
+                        false => parts[0].differs,
+                    };
+                    arena.or(switched, usual.differs)
+                }
+                None if parts[1].absent == parts[2].absent => arena.or(parts[1].differs, parts[2].differs),
+                None => any,
+            },
+            Node::Fold(id) | Node::Found(id) => {
+                let (fold, is_empty) = (arena.fold(id).clone(), arena.is_zero(parts[0].absent));
+                if is_empty && !arena.facts(e).effects {
+                    arena.found(fold)
+                } else {
+                    arena.any(&fold.indices, if is_empty { parts[0].differs } else { any }, false)
+                }
+            }
+            _ => any,
+        };
+        Split { absent, differs }
+    }
+}

@@ -1,0 +1,230 @@
+//! Turns reductions into folds that visit only stored entries.
+//!
+//! A reduction covers its whole range, so the gaps count too. Where they hold the identity they
+//! are skipped. Where they all hold one value they are counted, and folded in one step. Only gaps
+//! that vary with the reduced index are visited.
+
+use super::absent::{self, narrowed};
+use super::presence::{Entry, Merger, everywhere, sparse_if_zero};
+use crate::expr::{Combine, CombineKind, Fold, Kinds, Op, Type};
+use crate::ids::{ExprId, IndexId, IndexSet, TermId};
+use crate::syntax::{Reduction, ReductionKind};
+
+#[derive(Clone, Copy)]
+struct Folded {
+    value: ExprId,
+    /// Whether there was any term.
+    found: ExprId,
+}
+
+impl Merger<'_> {
+    pub(super) fn reduce(&mut self, id: TermId, reduction: &Reduction) -> Entry {
+        let (term, ty) = (self.entries[reduction.body.value], self.terms.terms[id].ty);
+        let some = reduction.body.some.map(|some| self.entries[some].value);
+        let (indices, conditional) = (&reduction.indices[..], reduction.conditional);
+        let always = self.kernel.exprs.truth(true);
+        let is_sum = matches!(reduction.kind, ReductionKind::Op(Op::Add) | ReductionKind::Count);
+        // A term that is not stored is zero, which a sum can do without.
+        let guard = some.unwrap_or(if is_sum { term.stored } else { always });
+        let folded = match reduction.kind {
+            ReductionKind::Op(op) => self.arithmetic(op, reduction, guard, term.value),
+            ReductionKind::Count => {
+                let one = self.kernel.exprs.apply_as(Op::Cast, &[term.value], Type::Usize);
+                self.arithmetic(Op::Add, reduction, guard, one)
+            }
+            ReductionKind::Custom { identity, step } => {
+                let (identity, step) = (self.entries[identity].value, self.entries[step].value);
+                let combine = Combine { kind: CombineKind::Other, identity, step, ordered: self.is_strict(ty) };
+                self.close(
+                    Fold { indices: indices.to_vec(), guard, term: term.value, combine, conditional },
+                    some.is_none(),
+                )
+            }
+            ReductionKind::Place(op) => self.place(op, reduction, guard, term.value),
+            ReductionKind::Any | ReductionKind::All => {
+                let is_all = matches!(reduction.kind, ReductionKind::All);
+                let deciding = if is_all { self.kernel.exprs.not(term.value) } else { term.stored };
+                let deciding = self.kernel.exprs.and(guard, deciding);
+                let decided = self.any(indices, deciding, conditional);
+                let value = if is_all { self.kernel.exprs.not(decided) } else { decided };
+                Folded { value, found: some.map_or(always, |some| self.any(indices, some, conditional)) }
+            }
+        };
+        if some.is_some() {
+            self.found.insert(id, folded.found);
+            return everywhere(&mut self.kernel.exprs, folded.value);
+        }
+        if is_sum {
+            let same = term.present == term.stored;
+            let present = if same { folded.found } else { self.any(indices, term.present, conditional) };
+            return Entry { value: folded.value, present, stored: folded.found };
+        }
+        if ty == Type::Bool {
+            return sparse_if_zero(&mut self.kernel.exprs, folded.value);
+        }
+        let mut value = folded.value;
+        if matches!(reduction.kind, ReductionKind::Op(Op::Mul)) && ty.may_be(Kinds::INEXACT) {
+            let missing = self.kernel.exprs.not(term.present);
+            let cancelled = self.any(indices, missing, conditional);
+            let zero = self.kernel.exprs.zero(ty);
+            value = self.kernel.exprs.choose(cancelled, zero, value);
+        }
+        let (reached, nonzero) = (self.any(indices, term.stored, conditional), self.kernel.exprs.is_nonzero(value));
+        let stored = self.kernel.exprs.or(reached, nonzero);
+        Entry { value, present: stored, stored }
+    }
+
+    fn is_strict(&self, ty: Type) -> bool {
+        self.kernel.options.strict && ty.may_be(Kinds::INEXACT)
+    }
+
+    fn arithmetic(&mut self, op: Op, reduction: &Reduction, guard: ExprId, term: ExprId) -> Folded {
+        let ty = self.kernel.exprs.ty(term);
+        let rounds = matches!(op, Op::Add | Op::Mul);
+        let (wide, ordered) = (if rounds { ty.accumulator() } else { ty }, rounds && self.is_strict(ty));
+        let arena = &mut self.kernel.exprs;
+        let (term, combine) = (arena.apply_as(Op::Widen, &[term], wide), arena.combine(op, wide, ordered));
+        let fold =
+            Fold { indices: reduction.indices.clone(), guard, term, combine, conditional: reduction.conditional };
+        let folded = self.close(fold, reduction.body.some.is_none());
+        Folded { value: self.kernel.exprs.apply_as(Op::Narrow, &[folded.value], ty), ..folded }
+    }
+
+    /// Whether `guard` holds anywhere.
+    pub(super) fn any(&mut self, indices: &[IndexId], guard: ExprId, conditional: bool) -> ExprId {
+        let (combine, term) = (self.kernel.exprs.deciding(), self.kernel.exprs.truth(true));
+        self.close(Fold { indices: indices.to_vec(), guard, term, combine, conditional }, false).found
+    }
+
+    /// If `is_plain`, nothing asks whether a term that equals the identity was there.
+    fn close(&mut self, mut fold: Fold, is_plain: bool) -> Folded {
+        let (mut visited, mut uniform) = (Vec::new(), None);
+        for index in self.in_storage_order(&fold) {
+            let arena = &mut self.kernel.exprs;
+            let (guard, term) =
+                (absent::along(arena, fold.guard, index.into()), absent::along(arena, fold.term, index.into()));
+            let either = arena.or(guard.differs, term.differs);
+            if arena.is_zero(guard.absent) {
+                fold.guard = narrowed(arena, fold.guard, guard.differs, index.into());
+            } else if is_plain && term.absent == fold.combine.identity {
+                fold.guard = arena.and(term.differs, fold.guard);
+            } else if !arena.free(guard.absent).with(arena.free(term.absent)).has(index) && !fold.combine.ordered {
+                if !self.is_short(&fold, index) {
+                    uniform = Some((index, either, guard.absent, term.absent));
+                }
+            } else if !arena.is_zero(either) {
+                visited.push(index);
+            }
+        }
+        if let Some((index, differs, gap_guard, gap)) = uniform {
+            let rest = Vec::from_iter(fold.indices.iter().copied().filter(|&other| other != index));
+            let inner = self.with_gaps(Fold { indices: vec![index], ..fold.clone() }, differs, gap_guard, gap);
+            if rest.is_empty() {
+                return inner;
+            }
+            let term = if fold.combine.kind == CombineKind::Any { fold.term } else { inner.value };
+            return self.close(Fold { indices: rest, guard: inner.found, term, ..fold }, is_plain);
+        }
+        if !visited.is_empty() {
+            let why = if fold.combine.ordered { "`strict` takes them one by one" } else { "their value varies" };
+            self.note(format!("the gaps along {} are visited, because {why}", self.kernel.names(&visited)));
+        }
+        let arena = &mut self.kernel.exprs;
+        Folded { value: arena.folded(fold.clone()), found: arena.found(fold) }
+    }
+
+    /// A fold over one index whose term is `gap`, if `gap_guard` holds, wherever `differs` is false.
+    fn with_gaps(&mut self, fold: Fold, differs: ExprId, gap_guard: ExprId, gap: ExprId) -> Folded {
+        let (index, combine) = (fold.indices[0], fold.combine);
+        if !self.kernel.exprs.is_zero(differs) {
+            self.note(format!(
+                "the gaps along {} hold one value, so they are counted, not visited",
+                self.kernel.names(&[index])
+            ));
+        }
+        let arena = &mut self.kernel.exprs;
+        let (one, counting) = (arena.int(1, Type::Usize), arena.combine(Op::Add, Type::Usize, false));
+        let entries = arena.folded(Fold { guard: differs, term: one, combine: counting, ..fold.clone() });
+        let extent = arena.extent(index);
+        let gaps = arena.apply(Op::Sub, &[extent, entries]);
+        let has_gaps = arena.is_nonzero(gaps);
+        // The gaps' guard and value must not be evaluated if there is no gap.
+        let counts = match arena.facts(gap_guard).effects {
+            true => arena.and(has_gaps, gap_guard),
+            false => arena.and(gap_guard, has_gaps),
+        };
+        let all_gaps = match combine.kind {
+            CombineKind::Op(Op::Add) => {
+                let times = arena.apply_as(Op::Cast, &[gaps], arena.ty(gap));
+                arena.apply(Op::Mul, &[gap, times])
+            }
+            CombineKind::Op(Op::Min | Op::Max) | CombineKind::Any => gap,
+            _ => arena.repeat(combine, gap, gaps),
+        };
+        let stored = Fold { guard: arena.and(differs, fold.guard), ..fold };
+        let (value, found) = (arena.folded(stored.clone()), arena.found(stored));
+        let whole = if gap == combine.identity { value } else { arena.step(combine, value, all_gaps) };
+        Folded { value: arena.choose(counts, whole, value), found: arena.or(found, counts) }
+    }
+
+    /// `argmin` and `argmax`: the first index at which the term equals its extreme.
+    fn place(&mut self, op: Op, reduction: &Reduction, guard: ExprId, term: ExprId) -> Folded {
+        let (index, conditional) = (reduction.indices[0], reduction.conditional);
+        let twin = self.kernel.indices.add(self.kernel.indices[index].clone());
+        let [twin_guard, twin_term] = [guard, term].map(|e| self.kernel.exprs.renamed(e, index, twin));
+        let best = self.arithmetic(op, &Reduction { indices: vec![twin], ..reduction.clone() }, twin_guard, twin_term);
+
+        let arena = &mut self.kernel.exprs;
+        let is_best = arena.apply(Op::Eq, &[term, best.value]);
+        let wins = arena.and(guard, is_best);
+        let gaps = absent::along(arena, wins, index.into());
+        let (here, least) = (arena.index(index), arena.combine(Op::Min, Type::Usize, false));
+        let mut fold = Fold { indices: vec![index], guard: wins, term: here, combine: least, conditional };
+        let mut first_gap = least.identity;
+        if !arena.free(gaps.absent).has(index) {
+            fold.guard = arena.and(gaps.differs, wins);
+            // Entries come in order, so a counter that follows them stops at the first gap.
+            let ([next, entry], one) = (arena.arguments(Type::Usize), arena.int(1, Type::Usize));
+            let (follows, after) = (arena.apply(Op::Eq, &[next, entry]), arena.apply(Op::Add, &[next, one]));
+            let (identity, step) = (arena.zero(Type::Usize), arena.choose(follows, after, next));
+            let combine = Combine { kind: CombineKind::Other, identity, step, ordered: true };
+            let (gap, extent) =
+                (arena.folded(Fold { guard: gaps.differs, combine, ..fold.clone() }), arena.extent(index));
+            let exists = arena.apply(Op::Lt, &[gap, extent]);
+            let counts = arena.and(exists, gaps.absent);
+            first_gap = arena.choose(counts, gap, first_gap);
+        }
+        let first_entry = arena.folded(fold);
+        let (first, extent) = (arena.apply(Op::Min, &[first_entry, first_gap]), arena.extent(index));
+        let exists = arena.apply(Op::Lt, &[first, extent]);
+        Folded { value: arena.gate(exists, first), found: best.found }
+    }
+
+    /// The fold's indices, with those that sparse operands store deepest last.
+    fn in_storage_order(&self, fold: &Fold) -> Vec<IndexId> {
+        let accesses = self.kernel.exprs.sparse_accesses_under(&[fold.guard, fold.term]);
+        let mut indices = fold.indices.clone();
+        indices.sort_by_key(|index| {
+            accesses.iter().find_map(|&access| self.kernel.level_indices(access).iter().position(|own| own == index))
+        });
+        indices
+    }
+
+    /// Whether walking all of `index` costs no more than reading an operand's dense top level once.
+    fn is_short(&self, fold: &Fold, index: IndexId) -> bool {
+        let arena = &self.kernel.exprs;
+        let is_top = |&access: &_| {
+            let format = &self.kernel.tensors[arena.access(access).tensor].format;
+            !format.levels[0].is_iterated() && self.kernel.level_indices(access)[0] == index
+        };
+        fold.indices == [index]
+            && IndexSet::from(index).covers(arena.free(fold.guard).with(arena.free(fold.term)))
+            && arena.sparse_accesses_under(&[fold.guard, fold.term]).iter().any(is_top)
+    }
+
+    fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+}

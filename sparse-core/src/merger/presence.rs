@@ -1,0 +1,202 @@
+//! Gives every term a value, and says where that value is present and where it is stored.
+
+use super::absent;
+use crate::expr::{Absent, Access, Arena, Combine, CombineKind, Fold, Kinds, Node, Op, Presence, Type};
+use crate::ids::{ExprId, IndexSet, Table, TermId};
+use crate::kernel::{Container, Kernel};
+use crate::syntax::{Place, TermKind, Terms};
+use std::collections::HashMap;
+
+/// A value, which is zero wherever either of its conditions is false.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub value: ExprId,
+    /// False where the value is absent, and so cancels even a NaN that it multiplies.
+    pub present: ExprId,
+    /// False where a sparse result leaves it out: also for `false`, and for a literal zero.
+    pub stored: ExprId,
+}
+
+pub struct Merger<'a> {
+    pub kernel: &'a mut Kernel,
+    pub terms: &'a Terms,
+    pub entries: Table<TermId, Entry>,
+    /// For each reduction of `Option`s, whether it is `Some`.
+    pub found: HashMap<TermId, ExprId>,
+    pub notes: Vec<String>,
+}
+
+impl<'a> Merger<'a> {
+    pub fn new(kernel: &'a mut Kernel, terms: &'a Terms) -> Self {
+        let mut merger = Self { kernel, terms, entries: Table::default(), found: HashMap::new(), notes: Vec::new() };
+        for id in terms.terms.ids() {
+            let mut entry = merger.entry(id);
+            let arena = &mut merger.kernel.exprs;
+            if arena.ty(entry.value) == Type::Bool {
+                entry.stored = arena.and(entry.present, entry.value);
+            }
+            merger.entries.add(entry);
+        }
+        merger
+    }
+
+    fn entry(&mut self, id: TermId) -> Entry {
+        let term = &self.terms.terms[id];
+        let operands = Vec::from_iter(term.kind.operands().into_iter().map(|x| self.entries[x]));
+        let arena = &mut self.kernel.exprs;
+        let node = match &term.kind {
+            TermKind::Number(_) => unreachable!("the parser gives every literal its value"),
+            &TermKind::Literal(value) => {
+                let value = arena.constant(value, term.ty);
+                return Entry { stored: arena.truth(!arena.is_zero(value)), ..everywhere(arena, value) };
+            }
+            &TermKind::Scalar(scalar) => Node::Scalar(scalar),
+            &TermKind::Index(index) => Node::Index(index),
+            &TermKind::Argument(number) => Node::Argument(number),
+            &TermKind::Call(call, _) => Node::Call(call, operands.iter().map(|x| x.value).collect()),
+            TermKind::Stored(place) => return self.stored(place),
+            TermKind::Read(place) => {
+                let entry = self.stored(place);
+                if self.kernel.tensors[place.tensor].format.container != Container::Filled {
+                    return entry;
+                }
+                let arena = &mut self.kernel.exprs;
+                let fill = arena.add(Node::Fill(place.tensor), term.ty);
+                let value = arena.choose(entry.present, entry.value, fill);
+                return everywhere(arena, value);
+            }
+            TermKind::Has(place) => {
+                let has = self.stored(place).present;
+                return Entry { value: has, present: has, stored: has };
+            }
+            &TermKind::Apply(op, _) => return apply(arena, op, &operands, term.ty),
+            TermKind::If(_) => return choose(arena, operands[0].value, operands[1], operands[2]),
+            TermKind::Reduce(reduction) => return self.reduce(id, reduction),
+            TermKind::Found(reduction) => return sparse_if_zero(arena, self.found[reduction]),
+        };
+        let value = arena.add(node, term.ty);
+        everywhere(arena, value)
+    }
+
+    fn stored(&mut self, place: &Place) -> Entry {
+        let diagonals = Vec::from_iter(place.repeats.iter().map(|(_, diagonal)| self.stored(diagonal).present));
+        let (tensor, arena) = (&self.kernel.tensors[place.tensor], &mut self.kernel.exprs);
+        let access = arena.add_access(Access {
+            tensor: place.tensor,
+            subscripts: place.subscripts.clone(),
+            context: IndexSet::EMPTY,
+            presence: if tensor.format.is_sparse() { Presence::Iterated } else { Presence::Always },
+            ty: tensor.element,
+        });
+        let (mut value, mut has) = (arena.read(access), arena.has(access));
+        if !diagonals.is_empty() {
+            // `a[[i, i]]` is the one term of a fold over `a[[i, k]]` where `i == k`.
+            let step = arena.arguments(tensor.element)[1];
+            let combine =
+                Combine { kind: CombineKind::Other, identity: arena.zero(tensor.element), step, ordered: true };
+            let guard = diagonals.into_iter().fold(has, |all, diagonal| arena.and(diagonal, all));
+            let indices = place.repeats.iter().map(|repeat| repeat.0).collect();
+            let fold = Fold { indices, guard, term: value, combine, conditional: false };
+            (value, has) = (arena.folded(fold.clone()), arena.found(fold));
+        }
+        Entry { value, present: has, stored: has }
+    }
+}
+
+pub fn everywhere(arena: &mut Arena, value: ExprId) -> Entry {
+    let always = arena.truth(true);
+    Entry { value, present: always, stored: always }
+}
+
+/// A value that is absent where its sparse operands are, if it is zero there.
+pub fn sparse_if_zero(arena: &mut Arena, value: ExprId) -> Entry {
+    let split = absent::along(arena, value, arena.free(value));
+    match arena.is_zero(split.absent) && arena.known(value).is_none() {
+        true => Entry { value, present: split.differs, stored: split.differs },
+        false => everywhere(arena, value),
+    }
+}
+
+fn choose(arena: &mut Arena, condition: ExprId, then: Entry, otherwise: Entry) -> Entry {
+    let value = arena.choose(condition, then.value, otherwise.value);
+    let reach = sparse_if_zero(arena, value).present;
+    let [present, stored] = [(then.present, otherwise.present), (then.stored, otherwise.stored)].map(|(x, y)| {
+        let taken = arena.choose(condition, x, y);
+        absent::narrowed(arena, taken, reach, arena.free(value))
+    });
+    Entry { value, present, stored }
+}
+
+fn apply(arena: &mut Arena, op: Op, operands: &[Entry], ty: Type) -> Entry {
+    let values = Vec::from_iter(operands.iter().map(|x| x.value));
+    let value = compute(arena, op, &values, ty);
+    let mut operands = operands.to_vec();
+    if ty == Type::Bool && matches!(op, Op::And | Op::Or) && arena.facts(operands[1].present).effects {
+        // The right side is lazy, so finding out whether it is present must not evaluate it.
+        operands[1] = sparse_if_zero(arena, values[1]);
+    }
+    let variable = Vec::from_iter(operands.iter().copied().filter(|x| arena.known(x.value).is_none()));
+    if variable.is_empty() {
+        return Entry { stored: arena.truth(!arena.is_zero(value)), ..everywhere(arena, value) };
+    }
+    match op.law().absent {
+        Absent::Annihilates => product(arena, value, &variable),
+        Absent::AnnihilatesFromLeft if !op.law().divides || !reads_sparse(arena, values[1]) => {
+            let present = operands[0].present;
+            Entry { value: arena.gate(present, value), present, stored: present }
+        }
+        _ => {
+            let zeros = values.iter().map(|&x| if arena.known(x).is_some() { x } else { arena.zero(arena.ty(x)) });
+            let zeros = Vec::from_iter(zeros);
+            let at_zero = compute(arena, op, &zeros, ty);
+            if !arena.is_zero(at_zero) {
+                return everywhere(arena, value);
+            }
+            let present = arena.or_all(variable.iter().map(|x| x.present));
+            Entry { value, present, stored: arena.or_all(variable.iter().map(|x| x.stored)) }
+        }
+    }
+}
+
+fn product(arena: &mut Arena, value: ExprId, factors: &[Entry]) -> Entry {
+    let always = arena.truth(true);
+    let present = factors.iter().fold(always, |all, factor| arena.and(all, factor.present));
+    let mut stored = factors.iter().fold(always, |all, factor| arena.and(all, factor.stored));
+    if arena.ty(value) == Type::Bool {
+        return Entry { value, present, stored };
+    }
+    if stored != present {
+        // A zero that is only left out, not absent, still makes NaN of an infinity.
+        let is_nan = arena.apply(Op::IsNan, &[value]);
+        let kept = arena.or(stored, is_nan);
+        stored = arena.and(present, kept);
+    }
+    Entry { value: arena.gate(present, value), present, stored }
+}
+
+/// Whether a divisor reads a sparse operand outside a reduction.
+fn reads_sparse(arena: &Arena, divisor: ExprId) -> bool {
+    let outside = arena.nodes_under(&[divisor], &|e| !matches!(arena.node(e), Node::Fold(_) | Node::Found(_)));
+    outside
+        .into_iter()
+        .any(|e| matches!(*arena.node(e), Node::Read(id) | Node::Has(id) if arena.access(id).is_sparse()))
+}
+
+/// The operator on plain values. A real operand acts on a complex one as it does in `num_complex`.
+fn compute(arena: &mut Arena, op: Op, values: &[ExprId], ty: Type) -> ExprId {
+    let real = values.iter().position(|&x| arena.ty(x).is(Kinds::FLOAT));
+    let (Some(side), Some(part)) = (real, ty.part()) else { return arena.apply_as(op, values, ty) };
+    let (x, z) = (values[side], values[1 - side]);
+    let [re, im] = [Op::Re, Op::Im].map(|op| arena.apply_as(op, &[z], part));
+    let zero = arena.zero(part);
+    let parts = match (op, side) {
+        (Op::Mul, _) | (Op::Div, 1) => [re, im].map(|y| arena.apply(op, &[y, x])),
+        (Op::Add, _) | (Op::Sub, 1) => [arena.apply(op, &[re, x]), im],
+        (Op::Sub, _) => [arena.apply(op, &[x, re]), arena.apply(op, &[zero, im])],
+        _ => {
+            let promoted = arena.apply_as(Op::Join, &[x, zero], ty);
+            return arena.apply(op, &[promoted, z]);
+        }
+    };
+    arena.apply_as(Op::Join, &parts, ty)
+}

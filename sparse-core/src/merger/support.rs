@@ -1,0 +1,122 @@
+//! The coordinates of one index at which a guard can hold.
+
+use crate::expr::{Arena, Node, Op};
+use crate::ids::{AccessId, ExprId, IndexId};
+
+/// A set of coordinates, made from the sets of its leaves.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Support<Leaf> {
+    Never,
+    All,
+    Leaf(Leaf),
+    And(Vec<Self>),
+    Or(Vec<Self>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Atom {
+    /// The coordinates that this operand stores.
+    Operand(AccessId),
+    /// All coordinates or none, by something that does not depend on the index.
+    Condition(ExprId),
+}
+
+impl Support<Atom> {
+    /// `filling` gives the guard of the loops that fill a temporary.
+    pub fn of(arena: &Arena, guard: ExprId, index: IndexId, filling: &dyn Fn(AccessId) -> ExprId) -> Self {
+        let of = |e| Self::of(arena, e, index, filling);
+        match arena.node(guard) {
+            Node::Const(value) if value.is_zero() => Self::Never,
+            Node::Const(_) => Self::All,
+            _ if !arena.free(guard).has(index) => Self::Leaf(Atom::Condition(guard)),
+            &Node::Has(access) if arena.access(access).context.has(index) => of(filling(access)),
+            &Node::Has(access) => Self::Leaf(Atom::Operand(access)),
+            &Node::Found(fold) => of(arena.fold(fold).guard),
+            Node::Apply(Op::And, parts) => Self::all_of([of(parts[0]), of(parts[1])]),
+            Node::Apply(Op::Or, parts) => Self::any_of([of(parts[0]), of(parts[1])]),
+            &Node::If([condition, then, otherwise]) => {
+                Self::any_of([Self::all_of([of(condition), of(then)]), of(otherwise)])
+            }
+            _ => Self::All,
+        }
+    }
+}
+
+impl<Leaf: Clone + PartialEq> Support<Leaf> {
+    pub fn all_of(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::joined(true, parts)
+    }
+
+    pub fn any_of(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::joined(false, parts)
+    }
+
+    /// Flattens, and drops every part that another makes redundant.
+    fn joined(is_and: bool, parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut kept = Vec::<Self>::new();
+        for part in parts.into_iter().flat_map(|part| part.parts(is_and)) {
+            let redundant = |x: &Self, given: &Self| if is_and { given.is_within(x) } else { x.is_within(given) };
+            if !kept.iter().any(|other| redundant(&part, other)) {
+                kept.retain(|other| !redundant(other, &part));
+                kept.push(part);
+            }
+        }
+        match (kept.len(), is_and) {
+            (0, true) => Self::All,
+            (0, false) => Self::Never,
+            (1, _) => kept.remove(0),
+            (_, true) => Self::And(kept),
+            (_, false) => Self::Or(kept),
+        }
+    }
+
+    /// The sets that this is the intersection of, or else the union of.
+    pub fn parts(self, is_and: bool) -> Vec<Self> {
+        match (self, is_and) {
+            (Self::And(parts), true) | (Self::Or(parts), false) => parts,
+            (other, _) => vec![other],
+        }
+    }
+
+    /// True only if this set is sure to lie inside the other.
+    pub fn is_within(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Never, _) | (_, Self::All) => true,
+            (Self::Or(parts), _) => parts.iter().all(|part| part.is_within(other)),
+            (_, Self::And(parts)) => parts.iter().all(|part| self.is_within(part)),
+            (Self::And(parts), _) if parts.iter().any(|part| part.is_within(other)) => true,
+            (_, Self::Or(parts)) => parts.iter().any(|part| self.is_within(part)),
+            _ => self == other,
+        }
+    }
+
+    pub fn map<New: Clone + PartialEq>(&self, leaf: &mut dyn FnMut(&Leaf) -> Support<New>) -> Support<New> {
+        match self {
+            Self::Never => Support::Never,
+            Self::All => Support::All,
+            Self::Leaf(own) => leaf(own),
+            Self::And(parts) => Support::all_of(Vec::from_iter(parts.iter().map(|part| part.map(leaf)))),
+            Self::Or(parts) => Support::any_of(Vec::from_iter(parts.iter().map(|part| part.map(leaf)))),
+        }
+    }
+
+    /// Evaluates the formula in some other algebra. `leaf` is given `None` for [`Support::All`].
+    pub fn evaluate<R>(
+        &self,
+        leaf: &dyn Fn(Option<&Leaf>) -> R,
+        and: impl Fn(R, R) -> R + Copy,
+        or: impl Fn(R, R) -> R + Copy,
+    ) -> R {
+        let each = |parts: &[Self], join: &dyn Fn(R, R) -> R| {
+            parts.iter().map(|part| part.evaluate(leaf, and, or)).reduce(join)
+        };
+        let result = match self {
+            Self::Never => None,
+            Self::All => Some(leaf(None)),
+            Self::Leaf(own) => Some(leaf(Some(own))),
+            Self::And(parts) => each(parts, &and),
+            Self::Or(parts) => each(parts, &or),
+        };
+        result.expect("an empty support has no loop")
+    }
+}

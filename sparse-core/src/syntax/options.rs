@@ -1,0 +1,59 @@
+//! The attribute's options.
+
+use crate::diagnostic::{Result, error, spelled};
+use crate::kernel::Options;
+use proc_macro2::TokenStream;
+use syn::parse::Parser as _;
+
+/// The options that only the parser needs.
+#[derive(Default)]
+pub struct Settings {
+    pub returns: Option<syn::Type>,
+    pub extents: Vec<(syn::Ident, syn::Expr)>,
+}
+
+const KNOWN: &str = "the options are `drop_zeros`, `allow_dense`, `strict`, `serial`, `explain`, \
+                     `extent(i = ..)`, `returns = Type` and `crate = path`";
+
+pub fn parse(tokens: TokenStream, options: &mut Options) -> Result<Settings> {
+    let (mut settings, mut seen) = (Settings::default(), Vec::new());
+    let parser = syn::meta::parser(|meta| {
+        let name = spelled(&meta.path);
+        let misused = |example: &str| {
+            error(&meta.path, format!("`{name}` is not written like this"), format!("write `{name}{example}`"))
+        };
+        if seen.contains(&name) && name != "extent" {
+            return Err(error(&meta.path, format!("`{name}` is given twice"), "remove one"));
+        }
+        seen.push(name.clone());
+        let flag = match name.as_str() {
+            "drop_zeros" => &mut options.drop_zeros,
+            "allow_dense" => &mut options.allow_dense,
+            "strict" => &mut options.strict,
+            "serial" => &mut options.serial,
+            "explain" => &mut options.explain,
+            "crate" => {
+                let path = meta.value().and_then(|value| value.parse());
+                options.runtime = Some(path.map_err(|_| misused(" = path::to::sparse_runtime"))?);
+                return Ok(());
+            }
+            "returns" => {
+                let ty = meta.value().and_then(|value| value.parse());
+                settings.returns = Some(ty.map_err(|_| misused(" = Csr<f64>"))?);
+                return Ok(());
+            }
+            "extent" => {
+                let each = meta.parse_nested_meta(|one| {
+                    settings.extents.push((one.path.require_ident()?.clone(), one.value()?.parse()?));
+                    Ok(())
+                });
+                return each.map_err(|_| misused("(i = 3)"));
+            }
+            _ => return Err(error(&meta.path, format!("unknown option `{name}`"), KNOWN)),
+        };
+        *flag = true;
+        if meta.input.is_empty() || meta.input.peek(syn::Token![,]) { Ok(()) } else { Err(misused("")) }
+    });
+    parser.parse2(tokens)?;
+    Ok(settings)
+}

@@ -1,0 +1,101 @@
+//! `sum(|k| ..)` and its kin.
+
+use super::{Parser, Reduction, ReductionKind, TermKind, Value, peel};
+use crate::diagnostic::{Result, error};
+use crate::expr::{Op, Type};
+use crate::ids::TermId;
+use syn::{Expr, spanned::Spanned};
+
+const BUILT_IN: [(&str, ReductionKind); 9] = [
+    ("sum", ReductionKind::Op(Op::Add)),
+    ("product", ReductionKind::Op(Op::Mul)),
+    ("min", ReductionKind::Op(Op::Min)),
+    ("max", ReductionKind::Op(Op::Max)),
+    ("argmin", ReductionKind::Place(Op::Min)),
+    ("argmax", ReductionKind::Place(Op::Max)),
+    ("any", ReductionKind::Any),
+    ("all", ReductionKind::All),
+    ("count", ReductionKind::Count),
+];
+
+pub(super) fn is_reduction(name: &str) -> bool {
+    name == "reduce" || BUILT_IN.iter().any(|row| row.0 == name)
+}
+
+impl Parser {
+    /// `None` if the call is to a function of the user's, as `min(x, y)` is.
+    pub(super) fn reduction(&mut self, name: &str, call: &syn::ExprCall) -> Result<Option<Value>> {
+        let (Some(Expr::Closure(closure)), true) = (call.args.last().map(peel), is_reduction(name)) else {
+            return Ok(None);
+        };
+        let span = call.func.span();
+        let built_in = BUILT_IN.iter().find(|row| row.0 == name).map(|row| row.1);
+        if call.args.len() != if built_in.is_some() { 1 } else { 3 } || closure.inputs.is_empty() {
+            let arguments = if built_in.is_some() { "|k| .." } else { "identity, |acc, x| .., |k| .." };
+            return Err(error(
+                &call.func,
+                format!("`{name}` is not called like this"),
+                format!("write `{name}({arguments})`"),
+            ));
+        }
+        if matches!(built_in, Some(ReductionKind::Place(_))) && closure.inputs.len() > 1 {
+            let help = format!("nest the others, as in `{name}(|i| {}(|j| ..))`", &name[3..]);
+            return Err(error(&closure.inputs, format!("`{name}` gives one index, so it takes one"), help));
+        }
+        if self.in_step {
+            return Err(error(&call.func, "only the last closure of `reduce` may hold a reduction", "move this there"));
+        }
+        let (indices, value) =
+            self.scoped(|parser| Ok((parser.indices(closure)?, parser.closed(|parser| parser.value(&closure.body))?)))?;
+        let body = self.as_body(value, &closure.body)?;
+        let kind = match built_in {
+            Some(kind) => kind,
+            None => self.custom(&call.args[0], &call.args[1], body.value)?,
+        };
+        let term = self.terms[body.value].ty;
+        match kind {
+            ReductionKind::Op(op) | ReductionKind::Place(op) => self.types.demand(term, op.law().accepts, name, span),
+            ReductionKind::Any | ReductionKind::All | ReductionKind::Count => {
+                self.expect_type(body.value, Type::Bool)?
+            }
+            ReductionKind::Custom { .. } => {}
+        }
+        let gives_index = matches!(kind, ReductionKind::Place(_) | ReductionKind::Count);
+        let ty = if gives_index { self.types.known(Type::Usize) } else { term };
+        let value =
+            self.term(TermKind::Reduce(Reduction { kind, indices, body, conditional: self.conditional }), ty, span);
+        Ok(Some(match body.some {
+            Some(_) => Value::Optional { some: self.typed(TermKind::Found(value), Type::Bool, span), value },
+            None => Value::Plain(value),
+        }))
+    }
+
+    fn custom(&mut self, identity: &Expr, step: &Expr, term: TermId) -> Result<ReductionKind> {
+        let ty = self.terms[term].ty;
+        self.in_step = true;
+        let start = self.plain(identity)?;
+        let arguments = [0, 1].map(|number| self.term(TermKind::Argument(number), ty, step.span()));
+        let combined = self.applied(step, &arguments)?;
+        self.in_step = false;
+        let next = self.as_plain(combined, step)?;
+        for (part, source) in [(start, identity), (next, step)] {
+            self.expect(part, ty)?;
+            // Partial results are combined far from any one element, so neither may depend on one.
+            if self.varies(part) {
+                let message = "the identity and the operation of `reduce` cannot use the kernel's indices";
+                return Err(error(source, message, "use scalar parameters, or move that into the last closure"));
+            }
+        }
+        Ok(ReductionKind::Custom { identity: start, step: next })
+    }
+
+    fn varies(&self, term: TermId) -> bool {
+        match &self.terms[term].kind {
+            TermKind::Literal(_) | TermKind::Number(_) | TermKind::Scalar(_) | TermKind::Argument(_) => false,
+            kind @ (TermKind::Apply(..) | TermKind::Call(..) | TermKind::If(_)) => {
+                kind.operands().into_iter().any(|x| self.varies(x))
+            }
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Checks, allocations, writes and the kernel's result.
+
+use crate::Emitter;
+use crate::names::{array, code, local, operand};
+use proc_macro2::TokenStream;
+use sparse_core::ids::TensorId;
+use sparse_core::kernel::{Container, Role};
+use sparse_core::loops::{Allocation, Effect, Failure, Finish};
+
+impl Emitter<'_> {
+    pub fn effect(&self, effect: Effect, operands: &[TokenStream]) -> TokenStream {
+        let (kernel, all) = (&self.kernel.name, code!(#(#operands),*));
+        match effect {
+            Effect::Store(into) => {
+                let into = array(into);
+                code!(#into.store(#all);)
+            }
+            Effect::Prefetch(from) => {
+                let from = array(from);
+                code!(#from.prefetch(#all);)
+            }
+            Effect::Fail(failure) => {
+                let error = match failure {
+                    Failure::Densifies => code!(densifies),
+                    Failure::DivisionByZero => code!(division_by_zero),
+                };
+                code!(return ::core::result::Result::Err(__rt::#error(#kernel));)
+            }
+            Effect::Agree(index, dimensions) => {
+                let (index, [first, second]) = (self.kernel.names(&[index]), dimensions.map(|x| self.dimension(x)));
+                code!(__rt::agree(#kernel, #index, #first, #second)?;)
+            }
+            Effect::Within(index, of) => {
+                let (index, is_whole) = (self.kernel.names(&[index]), self.kernel.output == Some(of.0));
+                let dimension = self.dimension(of);
+                code!(__rt::within(#kernel, #index, #all, #dimension, #is_whole)?;)
+            }
+            Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands),
+            Effect::Open(level) => code!(__builder.open(#level, #all)?;),
+            Effect::Keep(level) => code!(__builder.keep(#level, #all)?;),
+            Effect::Put => code!(__builder.set(#all)?;),
+            Effect::Push => code!(__writer.push(#all);),
+            Effect::Insert(tensor) => {
+                let (workspace, (value, at)) =
+                    (local("storage", tensor), operands.split_last().expect("it has a value"));
+                code!(#workspace.insert([#(#at),*], #value)?;)
+            }
+            Effect::Drain(tensor) => {
+                let (workspace, operand) = (local("storage", tensor), operand(tensor));
+                code!(let #operand = #workspace.drain()?;)
+            }
+            Effect::Finish(finish) => {
+                let result = self.kernel.output.map_or(all, |output| self.finish(output, finish, operands));
+                code!(::core::result::Result::Ok(#result))
+            }
+        }
+    }
+
+    /// The shape is copied, since lending it would keep the whole operand out of registers.
+    fn dimension(&self, (tensor, dimension): (TensorId, usize)) -> TokenStream {
+        let (name, operand) = (&self.kernel.tensors[tensor].name, operand(tensor));
+        code!((#name, &{ #operand.shape }, #dimension))
+    }
+
+    fn allocate(&self, id: TensorId, allocation: Allocation, operands: &[TokenStream]) -> TokenStream {
+        let tensor = &self.kernel.tensors[id];
+        let (rank, element, index) = (tensor.format.rank(), self.ty(tensor.element), &tensor.format.index_type);
+        let (storage, own, source, levels) = (local("storage", id), operand(id), local("source", id), self.levels(id));
+        let (sizes, rest) = operands.split_at(rank);
+        let shape = code!([#(#sizes),*]);
+        let slots = |constructor: TokenStream| {
+            code! {
+                let mut #storage = __rt::Slots::<#element, #rank>::#constructor?;
+                let #own = #storage.operand();
+            }
+        };
+        match allocation {
+            Allocation::Dense => {
+                let order = tensor.format.levels.iter().map(|level| level.dimension);
+                slots(code!(dense(#shape, [#(#order),*])))
+            }
+            Allocation::Like(model) => {
+                let model = operand(model);
+                slots(code!(counted(#shape, #model.values.count())))
+            }
+            Allocation::Accumulators { flagged } => slots(code!(workspace(#shape, #(#rest,)* #flagged))),
+            Allocation::Workspace => {
+                code!(let mut #storage = __rt::Workspace::<#element, #rank>::new(#shape, #(#rest,)* __overrides)?;)
+            }
+            Allocation::Builder { recycles: true } => code! {
+                let mut #storage = __rt::Recycled::new(#source)?;
+                let __builder = &mut #storage.builder;
+            },
+            Allocation::Builder { recycles: false } => {
+                let (fill, entries) = (&rest[0], &rest[1]);
+                code! {
+                    let __shape = #shape;
+                    let mut #storage = __rt::Builder::<#element, #index>::new::<#levels>(__shape, #fill)?;
+                    let __builder = &mut #storage;
+                    __builder.expect(#entries)?;
+                }
+            }
+        }
+    }
+
+    fn finish(&self, id: TensorId, finish: Finish, operands: &[TokenStream]) -> TokenStream {
+        let tensor = &self.kernel.tensors[id];
+        let (storage, source, levels) = (local("storage", id), local("source", id), self.levels(id));
+        let (is_target, index) = (tensor.role != Role::Result, &tensor.format.index_type);
+        let stored = match (finish, tensor.format.container) {
+            (Finish::Built { recycles: true }, _) => code!(#storage.finish()?),
+            (Finish::Built { .. }, _) if is_target => code!(#storage.replace(#source)?),
+            (Finish::Built { .. }, _) => code!(#storage.finish::<#levels>(__shape)?),
+            _ if is_target => code!(()),
+            (Finish::Like(model), _) => {
+                let (is_filled, holds) =
+                    (self.kernel.tensors[model].format.container == Container::Filled, &operands[0]);
+                let (model, stored) = (local("source", model), is_filled.then(|| code!(.stored())));
+                code!(#storage.into_pattern_of::<#levels, _, _, #index>(#model #stored, #holds)?)
+            }
+            (_, Container::Slice | Container::Vec) => code!(#storage.into_vec()),
+            (_, Container::Array) => code!(#storage.into_array()),
+            (_, Container::Tensor | Container::Filled) => code!(#storage.into_tensor::<#levels, #index>()?),
+        };
+        let (runtime, fill) = (self.runtime(), operands.last());
+        if tensor.format.container == Container::Filled { code!(#runtime::Filled::new(#stored, #fill)) } else { stored }
+    }
+}

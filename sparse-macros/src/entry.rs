@@ -1,0 +1,85 @@
+//! What runs before the loops: the user's own Rust, and the borrowing of each tensor.
+
+use crate::Emitter;
+use crate::names::{code, local, operand};
+use proc_macro2::{Ident, Span, TokenStream};
+use sparse_core::expr::Type;
+use sparse_core::ids::{CallId, TensorId};
+use sparse_core::kernel::{Container, Role};
+
+impl Emitter<'_> {
+    pub fn function_body(&self) -> TokenStream {
+        let (kernel, runtime) = (self.kernel, self.runtime());
+        let witnesses = kernel.hidden.ids().map(|id| {
+            let (name, ty) = (local("type", id), self.ty(Type::Hidden(id)));
+            code!(let #name = #runtime::support::Witness::<#ty>::INFERRED;)
+        });
+        // A generic parameter that is no element type, such as a closure's, must have no witness.
+        let witnesses =
+            witnesses.zip(kernel.hidden.ids()).filter(|(_, id)| self.is_used(Type::Hidden(*id))).map(|x| x.0);
+        let scalars = kernel.scalars.iter().map(|(id, scalar)| {
+            let (name, value) = (local("scalar", id), self.typed(scalar.ty, &scalar.source));
+            code!(let #name = #value;)
+        });
+        let calls = kernel.calls.ids().map(|id| self.call(id));
+        let tensors = kernel.tensors.ids().map(|id| self.borrow(id));
+        let (prelude, loops) = (&kernel.prelude, self.block(&self.program.body));
+        let finish = match kernel.fallible {
+            true => code!(::core::result::Result::map_err(__outcome, |error| ::core::convert::From::from(*error))),
+            false => code!(#runtime::support::or_panic(__outcome)),
+        };
+        code! {
+            #(#prelude)*
+            #(#witnesses)*
+            #(#scalars)*
+            #(#calls)*
+            #(#tensors)*
+            let __outcome = {
+                use #runtime::support as __rt;
+                let (__overrides, __tuned) = (__rt::Overrides::current(), false);
+                __rt::attempt(|| unsafe { #loops })
+            };
+            #finish
+        }
+    }
+
+    fn is_used(&self, ty: Type) -> bool {
+        self.kernel.exprs.has_type(ty)
+            || self.kernel.tensors.iter().any(|(_, tensor)| tensor.element == ty)
+            || self.kernel.scalars.iter().any(|(_, scalar)| scalar.ty == ty)
+    }
+
+    /// A closure, so that the user's tokens stay outside `unsafe`.
+    fn call(&self, id: CallId) -> TokenStream {
+        let (call, name) = (&self.kernel.calls[id], local("call", id));
+        let names = Vec::from_iter(call.parameters.iter().map(|parameter| &parameter.0));
+        let typed = call.parameters.iter().map(|(name, ty)| self.typed(*ty, &code!(#name)));
+        let value = self.typed(call.ty, &call.source);
+        code!(let #name = |#(#names),*| { #(let #names = #typed;)* #value };)
+    }
+
+    /// The parameter is dereferenced once, so that every later use sees the same tensor.
+    fn borrow(&self, id: TensorId) -> TokenStream {
+        let tensor = &self.kernel.tensors[id];
+        let (parameter, mutable, suffix) = match &tensor.role {
+            Role::Operand(parameter) => (parameter, None, ""),
+            Role::Target(parameter) => (parameter, Some(code!(mut)), "_mut"),
+            Role::Result | Role::Diagonal | Role::Temporary => return TokenStream::new(),
+        };
+        let constructor = match tensor.format.container {
+            Container::Tensor => "tensor",
+            Container::Filled => "filled",
+            Container::Slice => "slice",
+            Container::Vec => "vec",
+            Container::Array => "array",
+        };
+        let constructor = Ident::new(&format!("{constructor}{suffix}"), Span::mixed_site());
+        let (source, operand, ty, runtime) = (local("source", id), operand(id), self.borrowed(id), self.runtime());
+        // A spelling that is wrong is reported at the parameter.
+        let borrow = quote::quote_spanned!(Span::mixed_site().located_at(parameter.span())=> &#mutable #parameter);
+        code! {
+            let #source: &#mutable #ty = #borrow;
+            let #operand = #runtime::support::Operand::#constructor(#source);
+        }
+    }
+}

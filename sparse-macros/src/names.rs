@@ -1,0 +1,143 @@
+//! The names, types and constants of an expansion.
+
+use crate::Emitter;
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, quote};
+use sparse_core::expr::{Constant, Kinds, Type};
+use sparse_core::ids::{Id, TensorId};
+use sparse_core::kernel::{Container, LevelKind};
+use sparse_core::loops::{Array, Part};
+
+/// Like `quote!`, but the locals that it names are hidden from the user's tokens.
+macro_rules! code {
+    ($($tokens:tt)*) => { ::quote::quote_spanned!(::proc_macro2::Span::mixed_site()=> $($tokens)*) };
+}
+pub(crate) use code;
+
+/// The local that plays the part `role` for something with an id.
+pub fn local(role: &str, id: impl Id) -> Ident {
+    numbered(role, id.number())
+}
+
+pub fn numbered(role: &str, number: usize) -> Ident {
+    Ident::new(&format!("__{role}{number}"), Span::mixed_site())
+}
+
+/// The tensor's `Operand`.
+pub fn operand(tensor: TensorId) -> Ident {
+    local("tensor", tensor)
+}
+
+pub fn array(Array { tensor, part }: Array) -> TokenStream {
+    let operand = operand(tensor);
+    match part {
+        Part::Positions(level) => code!(#operand.positions[#level]),
+        Part::Coordinates(level) => code!(#operand.coordinates[#level]),
+        Part::Values => code!(#operand.values),
+        Part::Flags => code!(#operand.flags),
+    }
+}
+
+impl Emitter<'_> {
+    pub fn runtime(&self) -> TokenStream {
+        self.kernel.options.runtime.as_ref().map_or(quote!(::sparse_runtime), ToTokens::to_token_stream)
+    }
+
+    /// A type that has no spelling is left for rustc to infer.
+    pub fn ty(&self, ty: Type) -> TokenStream {
+        let runtime = self.runtime();
+        match (ty, ty.part()) {
+            (Type::Hidden(id), _) => self.kernel.hidden[id].clone().unwrap_or(code!(_)),
+            (Type::Wide(_), _) => code!(_),
+            (_, Some(part)) => {
+                let part = self.ty(part);
+                code!(#runtime::num_complex::Complex<#part>)
+            }
+            _ => {
+                let name = Ident::new(ty.name(), Span::mixed_site());
+                match ty {
+                    Type::F16 | Type::Bf16 => code!(#runtime::half::#name),
+                    _ => code!(::core::primitive::#name),
+                }
+            }
+        }
+    }
+
+    /// `value`, which rustc is told has this type.
+    pub fn typed(&self, ty: Type, value: &TokenStream) -> TokenStream {
+        match witness(ty) {
+            Some(witness) => code!(#witness.is(#value)),
+            None => {
+                let ty = self.ty(ty);
+                code!(::core::convert::identity::<#ty>(#value))
+            }
+        }
+    }
+
+    /// The tensor's tuple of levels.
+    pub fn levels(&self, tensor: TensorId) -> TokenStream {
+        let runtime = self.runtime();
+        let levels = self.kernel.tensors[tensor].format.levels.iter().map(|level| {
+            let dimension = level.dimension;
+            match level.kind {
+                LevelKind::Dense => code!(#runtime::Dense<#dimension>),
+                LevelKind::Compressed => code!(#runtime::Compressed<#dimension>),
+            }
+        });
+        code!((#(#levels,)*))
+    }
+
+    /// What a parameter with the tensor's spelling borrows as.
+    pub fn borrowed(&self, id: TensorId) -> TokenStream {
+        let (tensor, runtime, levels) = (&self.kernel.tensors[id], self.runtime(), self.levels(id));
+        let (element, index, rank) = (self.ty(tensor.element), &tensor.format.index_type, tensor.format.rank());
+        match tensor.format.container {
+            Container::Tensor => code!(#runtime::Tensor<#element, #levels, #index>),
+            Container::Filled => code!(#runtime::Filled<#runtime::Tensor<#element, #levels, #index>>),
+            Container::Slice => code!([#element]),
+            Container::Vec => code!(::std::vec::Vec<#element>),
+            Container::Array => {
+                code!(#runtime::ndarray::ArrayRef<#element, #runtime::ndarray::Dim<[::core::primitive::usize; #rank]>>)
+            }
+        }
+    }
+
+    pub fn constant(&self, value: Constant, ty: Type) -> TokenStream {
+        let name = self.ty(ty);
+        match (value, witness(ty)) {
+            (Constant::Int(0), Some(witness)) => code!(#witness.zero()),
+            (Constant::Int(whole), Some(witness)) => code!(#witness.whole::<{ #whole }>()),
+            (_, Some(witness)) => {
+                let fraction = self.constant(Constant::Float(value.float()), Type::F64);
+                code!(#witness.fraction(#fraction))
+            }
+            (Constant::Bool(truth), _) => code!(#truth),
+            // The compiler takes `usize` as 64 bits wide, and the target may not.
+            _ if ty == Type::Usize && value == Constant::extreme(ty, true) => code!(<#name>::MAX),
+            (Constant::Int(whole), _) => {
+                let literal: Literal =
+                    format!("{}{}", whole.unsigned_abs(), ty.name()).parse().expect("it is a number");
+                if whole < 0 { code!((-#literal)) } else { code!(#literal) }
+            }
+            (Constant::Complex(z), _) => {
+                let part = ty.part().expect("the constant has its type");
+                let [re, im] = [z.re, z.im].map(|x| self.constant(Constant::Float(x), part));
+                code!(<#name>::new(#re, #im))
+            }
+            (Constant::Float(_), _) => {
+                debug_assert!(ty.is(Kinds::FLOAT));
+                let bits = Literal::u64_unsuffixed(value.raw(ty));
+                code!(<#name>::from_bits(#bits))
+            }
+        }
+    }
+}
+
+/// The value that stands for a type which only rustc knows.
+fn witness(ty: Type) -> Option<TokenStream> {
+    match ty {
+        Type::Hidden(id) => Some(local("type", id).into_token_stream()),
+        Type::Wide(id) => witness(Type::Hidden(id)).map(|narrow| code!(#narrow.accumulator())),
+        _ => None,
+    }
+}

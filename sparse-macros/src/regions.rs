@@ -1,0 +1,94 @@
+//! Outermost loops: their chunks, their threads, and their two copies for different processors.
+
+use crate::Emitter;
+use crate::names::{code, local, operand};
+use proc_macro2::TokenStream;
+use sparse_core::ids::TensorId;
+use sparse_core::loops::{Gather, Region, Work};
+
+impl Emitter<'_> {
+    pub fn region(&self, region: &Region) -> TokenStream {
+        let (extent, [from, to]) = (self.value(&region.extent), region.range.map(|var| local("var", var)));
+        let (setup, body) = (self.block(&region.setup), self.block(&region.body));
+        let (left, merge) = match &region.gather {
+            Gather::Partials { left, merge } => {
+                (Vec::from_iter(left.iter().map(|&var| local("var", var))), self.block(merge))
+            }
+            _ => Default::default(),
+        };
+        let left = code!((#(#left,)*));
+        // Without threads, what the kernel calls need not be `Sync`.
+        let Some(work) = &region.work else {
+            let loops = self.dispatched(region, &code!(#setup let (#from, #to) = (0, #extent); #body), &left);
+            return code!({ let #left = #loops?; #merge });
+        };
+        let worker = |pattern: TokenStream, take: TokenStream, start: TokenStream, end: TokenStream| {
+            let chunks = code!(#setup while let ::core::option::Option::Some(#pattern) = #take { #start #body #end });
+            self.dispatched(region, &chunks, &code!(()))
+        };
+        let (range, nothing) = (code!((#from, #to)), TokenStream::new);
+        let run = match &region.gather {
+            Gather::Nothing => {
+                let worker = worker(range, code!(__chunks.take()), nothing(), nothing());
+                code!(__rt::disjoint(&__chunks, &|| #worker)?;)
+            }
+            Gather::Append => {
+                let worker = worker(code!((#range, __builder)), code!(__task.take()?), nothing(), nothing());
+                code!(__rt::append(&__chunks, __builder, &|__task| #worker)?;)
+            }
+            &Gather::Sums(tensor, _) => {
+                let (total, is_strided) = (operand(tensor), region.uses().strided.contains(&tensor));
+                let start = if is_strided { assume_unit(tensor) } else { nothing() };
+                let worker = worker(code!((#range, #total)), code!(__task.take()?), start, nothing());
+                code!(__rt::sums(&__chunks, #total, &|__task| #worker)?;)
+            }
+            Gather::Partials { .. } => {
+                let worker = worker(range, code!(__task.take()), nothing(), code!(__task.give(#left);));
+                code!(for #left in __rt::partials(&__chunks, &|__task| #worker)? { #merge })
+            }
+        };
+        let chunks = self.chunks(region, work);
+        code!({ let __chunks = #chunks; #run })
+    }
+
+    fn chunks(&self, region: &Region, work: &Work) -> TokenStream {
+        let [extent, scale, each] = [&region.extent, &work.scale, &work.per_coordinate].map(|value| self.value(value));
+        let private = match &region.gather {
+            Gather::Sums(_, slots) => {
+                let slots = self.value(slots);
+                code!(::core::option::Option::Some(#slots))
+            }
+            _ => code!(::core::option::Option::None),
+        };
+        let tensors = work.tensors.iter().map(|&tensor| operand(tensor));
+        code!(__rt::Chunks::split(#extent, #scale, #private, &|__at| {
+            __at.saturating_mul(#each) #(.saturating_add(#tensors.entries_before(__at)))*
+        }))
+    }
+
+    /// Runs `loops` in the copy that suits the processor and the strides, and gives `result`.
+    fn dispatched(&self, region: &Region, loops: &TokenStream, result: &TokenStream) -> TokenStream {
+        let uses = region.uses();
+        // The optimiser must assume that any store changes what a closure has only borrowed.
+        let borrowed = uses.vars.iter().map(|&var| local("var", var));
+        let borrowed = borrowed.chain(uses.scalars.iter().map(|&scalar| local("scalar", scalar)));
+        let borrowed = Vec::from_iter(borrowed.chain(uses.tensors.iter().map(|&tensor| operand(tensor))));
+        let (strided, units) =
+            (uses.strided.iter().map(|&tensor| operand(tensor)), uses.strided.iter().copied().map(assume_unit));
+        code!(__rt::dispatch(
+            !__overrides.general #(&& #strided.is_unit())*,
+            #[inline(always)]
+            |__tuned| {
+                #(let #borrowed = #borrowed;)*
+                #(#units)*
+                #loops
+                ::core::result::Result::Ok(#result)
+            },
+        ))
+    }
+}
+
+fn assume_unit(tensor: TensorId) -> TokenStream {
+    let operand = operand(tensor);
+    code!(let #operand = #operand.assuming(__tuned);)
+}

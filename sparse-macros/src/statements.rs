@@ -1,0 +1,83 @@
+//! Statements of the loop IR, as Rust statements.
+
+use crate::Emitter;
+use crate::names::{code, local};
+use proc_macro2::{Span, TokenStream};
+use sparse_core::ids::{Id, LabelId};
+use sparse_core::loops::Stmt;
+
+impl Emitter<'_> {
+    pub fn block(&self, block: &[Stmt]) -> TokenStream {
+        block.iter().map(|stmt| self.stmt(stmt)).collect()
+    }
+
+    fn stmt(&self, stmt: &Stmt) -> TokenStream {
+        match stmt {
+            Stmt::Let(var, value) => {
+                let (var, value) = (local("var", *var), self.value(value));
+                code!(let mut #var = #value;)
+            }
+            Stmt::Lanes(var, count, value) => {
+                let (var, value) = (local("var", *var), self.value(value));
+                code!(let mut #var = [#value; #count];)
+            }
+            Stmt::Set(place, value) => {
+                let (place, value) = (self.value(place), self.value(value));
+                code!(#place = #value;)
+            }
+            // A `while` gives the same machine code as a range, and compiles sooner.
+            Stmt::For { var, range: [from, to], body, .. } => {
+                let (var, from, to, body) = (local("var", *var), self.value(from), self.value(to), self.block(body));
+                code!({
+                    let (mut #var, __end) = (#from, #to);
+                    while #var < __end {
+                        #body
+                        #var += 1;
+                    }
+                })
+            }
+            Stmt::While(condition, body) => {
+                let (condition, body) = (self.value(condition), self.block(body));
+                code!(while #condition { #body })
+            }
+            Stmt::If(condition, then, otherwise) => {
+                let (condition, then, otherwise) = (self.value(condition), self.block(then), self.block(otherwise));
+                let otherwise = (!otherwise.is_empty()).then(|| code!(else { #otherwise }));
+                code!(if #condition { #then } #otherwise)
+            }
+            Stmt::Escape(id, body) => {
+                let (label, body) = (label(*id), self.block(body));
+                code!(#label: { #body })
+            }
+            Stmt::Leave(id) => {
+                let label = label(*id);
+                code!(break #label;)
+            }
+            Stmt::Do(effect, operands) => self.effect(*effect, &self.values(operands)),
+            Stmt::Append { level, room, body } => {
+                let (room, body) = (self.value(room), self.block(body));
+                code!({
+                    let mut __writer = __builder.reserve(#level, #room)?;
+                    #body
+                    __builder.commit(#level, __writer);
+                })
+            }
+            Stmt::Update { tensor, at, slot, body } => {
+                let (workspace, at) = (local("storage", *tensor), self.values(at));
+                let (slot, body) = (local("var", *slot), self.block(body));
+                code!({
+                    let __place = #workspace.slot([#(#at),*])?;
+                    let mut #slot = *__place;
+                    #body
+                    *__place = #slot;
+                })
+            }
+            Stmt::Region(region) => self.region(region),
+            Stmt::Window(window) => self.window(window),
+        }
+    }
+}
+
+fn label(id: LabelId) -> syn::Lifetime {
+    syn::Lifetime::new(&format!("'block{}", id.number()), Span::mixed_site())
+}

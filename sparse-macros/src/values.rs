@@ -1,0 +1,99 @@
+//! Values of the loop IR, as Rust expressions.
+
+use crate::Emitter;
+use crate::names::{array, code, local, operand};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::ToTokens;
+use sparse_core::expr::{Kinds, Notation, Op, Signature, Type};
+use sparse_core::loops::{Part, Query, Value, ValueKind};
+
+impl Emitter<'_> {
+    pub fn values(&self, values: &[Value]) -> Vec<TokenStream> {
+        values.iter().map(|value| self.value(value)).collect()
+    }
+
+    /// An expression that can be an operand as it stands.
+    pub fn value(&self, value: &Value) -> TokenStream {
+        let operands = self.values(&value.operands);
+        match value.kind {
+            ValueKind::Const(constant) => self.constant(constant, value.ty),
+            ValueKind::Var(var) => local("var", var).into_token_stream(),
+            ValueKind::Lane(var) => {
+                let lanes = local("var", var);
+                code!(#lanes[#(#operands)*])
+            }
+            ValueKind::Scalar(scalar) => local("scalar", scalar).into_token_stream(),
+            ValueKind::Ask(query) => ask(query),
+            ValueKind::Load(from) => {
+                let method = match (matches!(from.part, Part::Values | Part::Flags), operands.len()) {
+                    (true, 1) => code!(load),
+                    (true, _) => code!(load_if),
+                    (false, 1) => code!(index),
+                    (false, _) => code!(index_if),
+                };
+                let from = array(from);
+                code!(#from.#method(#(#operands),*))
+            }
+            ValueKind::Seek(within) => {
+                let within = array(within);
+                code!(#within.seek(#(#operands),*))
+            }
+            ValueKind::Apply(op) => self.apply(op, value.operands[0].ty, value.ty, &operands),
+            ValueKind::Select => code!(__rt::select(#(#operands),*)),
+            ValueKind::Call(call) => {
+                let call = local("call", call);
+                code!(#call(#(#operands),*))
+            }
+        }
+    }
+
+    /// `ty` is the type of the first operand.
+    fn apply(&self, op: Op, ty: Type, result: Type, operands: &[TokenStream]) -> TokenStream {
+        let law = op.law();
+        // Rust's own operator, where it means the same, leaves rustc much less to inline.
+        let is_native = match law.signature {
+            Signature::Test(_) => ty.is(Kinds::REAL),
+            _ => ty == Type::Bool || ty == Type::F32 || ty == Type::F64,
+        };
+        if let (Notation::Infix(symbol), true) = (law.notation, is_native) {
+            let (symbol, x, y) =
+                (symbol.parse::<TokenStream>().expect("it is an operator"), &operands[0], &operands[1]);
+            return code!((#x #symbol #y));
+        }
+        let function = Ident::new(&format!("op_{}", law.name), Span::mixed_site());
+        match (op, law.signature) {
+            (Op::Cast, _) if ty.is(Kinds::BITS) && result.is(Kinds::INTEGER) => {
+                let result = self.ty(result);
+                code!((#(#operands)* as #result))
+            }
+            (Op::Join, _) => {
+                let result = self.ty(result);
+                code!(<#result>::new(#(#operands),*))
+            }
+            (Op::Lowest | Op::Highest, _) => self.typed(result, &code!(__rt::Scalar::#function())),
+            (_, Signature::Converts | Signature::Part | Signature::Raw) => {
+                self.typed(result, &code!(__rt::Scalar::#function(#(#operands),*)))
+            }
+            _ => code!(__rt::Scalar::#function(#(#operands),*)),
+        }
+    }
+}
+
+fn ask(query: Query) -> TokenStream {
+    let field = |tensor, field: TokenStream| {
+        let operand = operand(tensor);
+        code!(#operand.#field)
+    };
+    match query {
+        Query::Size(tensor, dimension) => field(tensor, code!(shape[#dimension])),
+        Query::Stride(tensor, dimension) => field(tensor, code!(strides[#dimension])),
+        Query::Fill(tensor) => field(tensor, code!(fill)),
+        Query::Count(of) => {
+            let of = array(of);
+            code!(#of.count())
+        }
+        Query::Appended(level) => code!(__builder.count(#level)),
+        Query::Stored => code!(__builder.stored()),
+        Query::Tuned => code!(__tuned),
+    }
+}

@@ -1,0 +1,66 @@
+//! The operators of complex numbers.
+
+use super::scalar::{Scalar, operators};
+use num_complex::Complex;
+
+macro_rules! parts {
+    ($($name:ident($z:ident) = $part:expr;)*) => {$(
+        #[inline(always)]
+        fn $name<To: Scalar>($z: Self) -> To {
+            Scalar::op_cast($part)
+        }
+    )*};
+}
+
+macro_rules! complex {
+    ($($t:ident)*) => {$(
+        impl Scalar for Complex<$t> {
+            type Accumulator = Self;
+            const LABEL: &'static str = concat!("Complex<", stringify!($t), ">");
+            const ABSENT: Self = Complex::new(0.0, 0.0);
+
+            fn from_file(re: f64, im: f64) -> Option<Self> {
+                Some(Complex::new($t::from_file(re, 0.0)?, $t::from_file(im, 0.0)?))
+            }
+
+            fn op_exp_m1(z: Self) -> Self {
+                let half_sine = (z.im / 2.0).sin();
+                let re = z.re.exp_m1() * z.im.cos() - 2.0 * half_sine * half_sine;
+                Complex::new(re, if z.im == 0.0 { z.im } else { z.re.exp() * z.im.sin() })
+            }
+
+            fn op_ln_1p(z: Self) -> Self {
+                if z.norm_sqr() >= 0.25 {
+                    return (z + 1.0).ln();
+                }
+                Complex::new((z.re * (2.0 + z.re) + z.im * z.im).ln_1p() / 2.0, z.im.atan2(1.0 + z.re))
+            }
+
+            parts! {
+                op_re(z) = z.re;
+                op_im(z) = z.im;
+                op_norm(z) = z.norm();
+            }
+            operators! {
+                op_widen(z: Self) -> Self = z;
+                op_narrow(z: Self) -> Self = z;
+                cast_i64(x: i64) -> Self = Complex::from(x as $t);
+                cast_u64(x: u64) -> Self = Complex::from(x as $t);
+                cast_f64(x: f64) -> Self = Complex::from(x as $t);
+                from_file_integer(x: i128) -> Option<Self> = $t::from_file_integer(x).map(Complex::from);
+                op_add(z: Self, w: Self) -> Self = z + w;
+                op_sub(z: Self, w: Self) -> Self = z - w;
+                op_mul(z: Self, w: Self) -> Self = z * w;
+                op_div(z: Self, w: Self) -> Self = z / w;
+                op_neg(z: Self) -> Self = -z;
+                op_conj(z: Self) -> Self = z.conj();
+                op_sqrt(z: Self) -> Self = z.sqrt();
+                op_exp(z: Self) -> Self = z.exp();
+                op_sin(z: Self) -> Self = z.sin();
+                op_tanh(z: Self) -> Self = z.tanh();
+            }
+        }
+    )*};
+}
+
+complex!(f32 f64);

@@ -1,0 +1,93 @@
+//! The operators of integers and `bool`.
+
+use super::scalar::{Scalar, operators, ordering};
+
+/// Whole numbers below this size are exact in `f64`. A larger one may already have been rounded.
+const EXACT_IN_F64: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+
+fn from_whole_float<T: Scalar>(re: f64, im: f64) -> Option<T> {
+    let whole = im == 0.0 && re.fract() == 0.0 && re.abs() < EXACT_IN_F64;
+    T::from_file_integer(re as i128).filter(|_| whole)
+}
+
+/// What integers and `bool` have in common.
+macro_rules! discrete {
+    ($t:ident) => {
+        type Accumulator = Self;
+        const LABEL: &'static str = stringify!($t);
+        ordering!();
+        operators! {
+            op_widen(x: Self) -> Self = x;
+            op_narrow(x: Self) -> Self = x;
+            op_and(x: Self, y: Self) -> Self = x & y;
+            op_or(x: Self, y: Self) -> Self = x | y;
+            op_xor(x: Self, y: Self) -> Self = x ^ y;
+            op_not(x: Self) -> Self = !x;
+            op_min(x: Self, y: Self) -> Self = Ord::min(x, y);
+            op_max(x: Self, y: Self) -> Self = Ord::max(x, y);
+            op_conj(x: Self) -> Self = x;
+            from_file(re: f64, im: f64) -> Option<Self> = from_whole_float(re, im);
+        }
+    };
+}
+
+macro_rules! integers {
+    ($cast:ident as $wide:ident, $abs:expr, $signum:expr; $($t:ident)*) => {$(
+        impl Scalar for $t {
+            discrete!($t);
+            const ABSENT: Self = 0;
+            const INTEGERS: Option<(i128, i128)> = Some(($t::MIN as i128, $t::MAX as i128));
+
+            #[inline(always)]
+            fn op_cast<To: Scalar>(x: Self) -> To {
+                To::$cast(x as $wide)
+            }
+
+            operators! {
+                cast_i64(x: i64) -> Self = x as $t;
+                cast_u64(x: u64) -> Self = x as $t;
+                cast_f32(x: f32) -> Self = x as $t;
+                cast_f64(x: f64) -> Self = x as $t;
+                from_file_integer(x: i128) -> Option<Self> = x.try_into().ok();
+                checked_sum(x: Self, y: Self) -> Option<Self> = x.checked_add(y);
+                op_lowest() -> Self = $t::MIN;
+                op_highest() -> Self = $t::MAX;
+                op_add(x: Self, y: Self) -> Self = x.wrapping_add(y);
+                op_sub(x: Self, y: Self) -> Self = x.wrapping_sub(y);
+                op_mul(x: Self, y: Self) -> Self = x.wrapping_mul(y);
+                op_div(x: Self, y: Self) -> Self = if y == 0 { 0 } else { x.wrapping_div(y) };
+                op_rem(x: Self, y: Self) -> Self = if y == 0 { 0 } else { x.wrapping_rem(y) };
+                op_neg(x: Self) -> Self = x.wrapping_neg();
+                op_shl(x: Self, by: u32) -> Self = x.wrapping_shl(by);
+                op_shr(x: Self, by: u32) -> Self = x.wrapping_shr(by);
+                op_abs(x: Self) -> Self = $abs(x);
+                op_signum(x: Self) -> Self = $signum(x);
+            }
+        }
+    )*};
+}
+
+integers!(cast_i64 as i64, Self::wrapping_abs, Self::signum; i8 i16 i32 i64);
+integers!(cast_u64 as u64, std::convert::identity, |x| Self::from(x != 0); u8 u16 u32 u64 usize);
+
+impl Scalar for bool {
+    discrete!(bool);
+    const ABSENT: Self = false;
+    const INTEGERS: Option<(i128, i128)> = Some((0, 1));
+    const IS_BOOL: bool = true;
+
+    #[inline(always)]
+    fn op_cast<To: Scalar>(x: Self) -> To {
+        To::cast_u64(u64::from(x))
+    }
+
+    operators! {
+        cast_i64(x: i64) -> Self = x != 0;
+        cast_u64(x: u64) -> Self = x != 0;
+        cast_f64(x: f64) -> Self = x != 0.0;
+        from_file_integer(x: i128) -> Option<Self> = matches!(x, 0 | 1).then_some(x == 1);
+        op_lowest() -> Self = false;
+        op_highest() -> Self = true;
+        op_add(x: Self, y: Self) -> Self = x | y;
+    }
+}

@@ -1,0 +1,33 @@
+//! The types that tensors hold.
+
+mod complex;
+mod floats;
+mod integers;
+mod scalar;
+
+use half::{bf16, f16};
+use num_complex::Complex;
+pub use scalar::Scalar;
+use std::fmt::Debug;
+
+/// What a tensor can hold: `bool`, or any [`Number`]. This trait is sealed.
+pub trait Element: Scalar + Debug + Default + PartialEq {}
+
+/// An integer, a float or a complex number. This trait is sealed.
+///
+/// A kernel over `T: Number` may also order, cast or take the `abs` of `T`. Calling such a kernel
+/// with a complex type is then a compile error.
+pub trait Number: Element + num_traits::Num {}
+
+/// A float: `f16`, `bf16`, `f32` or `f64`. This trait is sealed.
+pub trait Real: Number + num_traits::Float {}
+
+macro_rules! implement {
+    ($name:ident: $($t:ty),*) => { $(impl $name for $t {})* };
+}
+
+implement!(Element: bool, i8, i16, i32, i64, u8, u16, u32, u64, usize);
+implement!(Element: f16, bf16, f32, f64, Complex<f32>, Complex<f64>);
+implement!(Number: i8, i16, i32, i64, u8, u16, u32, u64, usize);
+implement!(Number: f16, bf16, f32, f64, Complex<f32>, Complex<f64>);
+implement!(Real: f16, bf16, f32, f64);

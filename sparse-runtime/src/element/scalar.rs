@@ -1,0 +1,127 @@
+//! The operators of the kernel language, as functions that generated code calls by name.
+//!
+//! Every function is total: integers wrap, shifts mask, and a zero divisor gives zero, since the
+//! kernel tests for it first. None takes `self`, so none competes with a user's methods.
+
+/// Declares operators that only some types have. The macro checks the types that it can see; for a
+/// generic type, this default turns a missing operator into an error when the kernel is built.
+macro_rules! partial {
+    ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {$(
+        fn $name($(_: $argument),*) -> $result {
+            const { panic!(concat!("this element type has no `", stringify!($name), "`")) }
+        }
+    )*};
+}
+
+/// Writes `#[inline(always)]` operators, one to a line.
+macro_rules! operators {
+    ($($name:ident($($argument:ident: $t:ty),*) -> $result:ty = $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $name($($argument: $t),*) -> $result {
+            $body
+        }
+    )*};
+}
+pub(super) use operators;
+
+/// The operators that follow from `PartialOrd`.
+macro_rules! ordering {
+    () => {
+        $crate::element::scalar::operators! {
+            op_olt(x: Self, y: Self) -> bool = PartialOrd::lt(&x, &y);
+            op_ole(x: Self, y: Self) -> bool = x <= y;
+        }
+    };
+}
+pub(super) use ordering;
+
+/// The sealed half of [`Element`](crate::Element). All bits zero is the type's zero.
+#[allow(missing_docs)]
+pub trait Scalar: Copy + PartialEq + Send + Sync + 'static {
+    /// The type in which reductions accumulate.
+    type Accumulator: crate::Element;
+    const LABEL: &'static str;
+    const ABSENT: Self;
+    /// The whole numbers that a literal of this type may be; `None` for floats and complex numbers.
+    const INTEGERS: Option<(i128, i128)> = None;
+    const IS_BOOL: bool = false;
+
+    /// Combines duplicates: a wrapping sum, or `|` for `bool`.
+    fn op_add(x: Self, y: Self) -> Self;
+    fn op_widen(x: Self) -> Self::Accumulator;
+    fn op_narrow(x: Self::Accumulator) -> Self;
+
+    fn cast_i64(x: i64) -> Self;
+    fn cast_u64(x: u64) -> Self;
+    fn cast_f64(x: f64) -> Self;
+    #[inline(always)]
+    fn cast_f32(x: f32) -> Self {
+        Self::cast_f64(f64::from(x))
+    }
+    fn op_cast<To: Scalar>(_: Self) -> To {
+        const { panic!("a complex number cannot be cast") }
+    }
+
+    /// The value with these parts, if the type holds it: exactly for integers and `bool`, and
+    /// without overflow for floats.
+    fn from_file(re: f64, im: f64) -> Option<Self>;
+    /// This whole number, if the type holds it exactly.
+    fn from_file_integer(x: i128) -> Option<Self>;
+    /// The sum, unless an integer overflows.
+    #[inline(always)]
+    fn checked_sum(x: Self, y: Self) -> Option<Self> {
+        Some(Self::op_add(x, y))
+    }
+
+    partial! {
+        op_lowest() -> Self; op_highest() -> Self;
+        op_sub(Self, Self) -> Self; op_mul(Self, Self) -> Self; op_neg(Self) -> Self;
+        op_div(Self, Self) -> Self; op_rem(Self, Self) -> Self;
+        op_and(Self, Self) -> Self; op_or(Self, Self) -> Self; op_xor(Self, Self) -> Self;
+        op_not(Self) -> Self; op_shl(Self, u32) -> Self; op_shr(Self, u32) -> Self;
+        op_olt(Self, Self) -> bool; op_ole(Self, Self) -> bool;
+        op_abs(Self) -> Self; op_signum(Self) -> Self;
+        op_min(Self, Self) -> Self; op_max(Self, Self) -> Self;
+        op_ceil(Self) -> Self; op_floor(Self) -> Self; op_round(Self) -> Self; op_trunc(Self) -> Self;
+        op_sqrt(Self) -> Self; op_exp(Self) -> Self; op_exp_m1(Self) -> Self;
+        op_ln(Self) -> Self; op_ln_1p(Self) -> Self;
+        op_sin(Self) -> Self; op_cos(Self) -> Self; op_tan(Self) -> Self; op_tanh(Self) -> Self;
+        op_powi(Self, i32) -> Self; op_powf(Self, Self) -> Self;
+        op_is_finite(Self) -> bool; op_conj(Self) -> Self;
+    }
+
+    fn op_to_bits<To: Scalar>(_: Self) -> To {
+        const { panic!("only floats have `to_bits`") }
+    }
+    fn op_re<To: Scalar>(_: Self) -> To {
+        const { panic!("only complex numbers have `re`") }
+    }
+    fn op_im<To: Scalar>(_: Self) -> To {
+        const { panic!("only complex numbers have `im`") }
+    }
+    fn op_norm<To: Scalar>(_: Self) -> To {
+        const { panic!("only complex numbers have `norm`") }
+    }
+
+    operators! {
+        op_oeq(x: Self, y: Self) -> bool = x == y;
+        op_une(x: Self, y: Self) -> bool = x != y;
+        op_ogt(x: Self, y: Self) -> bool = Self::op_olt(y, x);
+        op_oge(x: Self, y: Self) -> bool = Self::op_ole(y, x);
+        op_one(x: Self, y: Self) -> bool = Self::op_olt(x, y) | Self::op_olt(y, x);
+        op_ueq(x: Self, y: Self) -> bool = !Self::op_one(x, y);
+        op_ult(x: Self, y: Self) -> bool = !Self::op_oge(x, y);
+        op_ule(x: Self, y: Self) -> bool = !Self::op_ogt(x, y);
+        op_ugt(x: Self, y: Self) -> bool = !Self::op_ole(x, y);
+        op_uge(x: Self, y: Self) -> bool = !Self::op_olt(x, y);
+        op_uno(x: Self, y: Self) -> bool = Self::op_is_nan(x) | Self::op_is_nan(y);
+        op_ord(x: Self, y: Self) -> bool = !Self::op_uno(x, y);
+        op_is_nan(x: Self) -> bool = Self::op_une(x, x);
+        op_is_zero_divisor(x: Self) -> bool = Self::INTEGERS.is_some() && x == Self::ABSENT;
+        op_is_false(x: Self) -> bool = Self::IS_BOOL && x == Self::ABSENT;
+        op_clamp(x: Self, low: Self, high: Self) -> Self = {
+            let x = if Self::op_olt(x, low) { low } else { x };
+            if Self::op_ogt(x, high) { high } else { x }
+        };
+    }
+}

@@ -1,0 +1,114 @@
+//! The one error type.
+
+use std::{fmt, io, path::PathBuf};
+
+/// Why a constructor, a kernel or a reader failed. `Display` gives a sentence that names the cause.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// The shapes of a kernel's operands do not fit each other.
+    #[non_exhaustive]
+    Shape {
+        /// The operands and their shapes.
+        message: String,
+    },
+    /// A sparse result would be non-zero where its sparse operands store nothing.
+    #[non_exhaustive]
+    Densifies {
+        /// The kernel's name.
+        kernel: String,
+    },
+    /// An integer was divided by zero.
+    #[non_exhaustive]
+    DivisionByZero {
+        /// The kernel's name.
+        kernel: String,
+    },
+    /// An entry or an index lies outside its tensor.
+    #[non_exhaustive]
+    OutOfBounds {
+        /// The index and the shape.
+        message: String,
+    },
+    /// A size or a count is more than the index type or memory can hold.
+    #[non_exhaustive]
+    TooLarge {
+        /// What did not fit, and where.
+        message: String,
+    },
+    /// Buffers do not describe a tensor.
+    #[non_exhaustive]
+    Malformed {
+        /// The array, the position in it and the rule broken.
+        message: String,
+    },
+    /// A file's contents are wrong.
+    #[non_exhaustive]
+    Parse {
+        /// The file.
+        path: PathBuf,
+        /// The line, counted from 1.
+        line: usize,
+        /// What is wrong there.
+        message: String,
+    },
+    /// A file could not be opened or read.
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the operating system or the decompressor reported.
+        source: io::Error,
+    },
+    /// The request is well formed, but cannot be served.
+    #[non_exhaustive]
+    Unsupported {
+        /// What was asked, and what would work.
+        message: String,
+    },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Shape { message }
+            | Self::OutOfBounds { message }
+            | Self::TooLarge { message }
+            | Self::Malformed { message }
+            | Self::Unsupported { message } => f.write_str(message),
+            Self::Densifies { kernel } => write!(
+                f,
+                "`{kernel}` is not zero where its sparse operands store nothing, so its sparse \
+                 result would fill up; return `Filled<..>` or a dense array, or add `allow_dense`"
+            ),
+            Self::DivisionByZero { kernel } => write!(f, "`{kernel}` divides an integer by zero"),
+            Self::Parse { path, line, message } => {
+                write!(f, "{}, line {line}: {message}", path.display())
+            }
+            Self::Io { path, source } => write!(f, "{}: {source}", path.display()),
+        }
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Io { source, .. } => Some(source),
+            _ => None,
+        }
+    }
+}
+
+/// An [`Error`] behind one pointer, so that results stay in registers inside loops.
+pub type Outcome<T = ()> = Result<T, Box<Error>>;
+
+impl From<Box<Error>> for Error {
+    fn from(error: Box<Error>) -> Self {
+        *error
+    }
+}
+
+#[cold]
+pub(crate) fn too_large(message: fmt::Arguments<'_>) -> Box<Error> {
+    Box::new(Error::TooLarge { message: message.to_string() })
+}

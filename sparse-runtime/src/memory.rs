@@ -1,0 +1,101 @@
+//! Allocation that fails with [`Error::TooLarge`](crate::Error::TooLarge) instead of aborting.
+
+use crate::error::{Outcome, too_large};
+
+/// Buffers from this size on ask for huge pages: on a fresh heap, faults cost more than the loops.
+#[cfg(target_os = "linux")]
+const HUGE_PAGES_FROM: usize = 4 << 20;
+
+/// Makes the capacity at least `capacity`, without rounding up.
+pub(crate) fn reserve<X>(buffer: &mut Vec<X>, capacity: usize) -> Outcome {
+    if capacity <= buffer.capacity() {
+        return Ok(());
+    }
+    let bytes = capacity.saturating_mul(size_of::<X>());
+    if !fits(bytes) || buffer.try_reserve_exact(capacity - buffer.len()).is_err() {
+        let size = size_of::<X>();
+        return Err(too_large(format_args!("there is not enough memory for {capacity} items of {size} bytes")));
+    }
+    #[cfg(target_os = "linux")]
+    if bytes >= HUGE_PAGES_FROM {
+        advise_huge_pages(buffer.as_mut_ptr().cast(), bytes);
+    }
+    Ok(())
+}
+
+/// Makes the capacity at least `needed`, in steps that keep repeated growth linear.
+#[cold]
+pub(crate) fn grow<X>(buffer: &mut Vec<X>, needed: usize) -> Outcome {
+    if needed <= buffer.capacity() {
+        return Ok(());
+    }
+    reserve(buffer, needed.max(buffer.capacity().saturating_mul(2)).max(16))
+}
+
+/// Lengthens or shortens `buffer` to `len`, padding with `value`.
+#[inline]
+pub(crate) fn resize<X: Copy>(buffer: &mut Vec<X>, len: usize, value: X) -> Outcome {
+    if len > buffer.capacity() {
+        grow(buffer, len)?;
+    }
+    buffer.resize(len, value);
+    Ok(())
+}
+
+#[inline]
+pub(crate) fn push<X>(buffer: &mut Vec<X>, value: X) -> Outcome {
+    if buffer.len() == buffer.capacity() {
+        grow(buffer, buffer.len() + 1)?;
+    }
+    buffer.push(value);
+    Ok(())
+}
+
+pub(crate) fn filled<X: Copy>(len: usize, value: X) -> Outcome<Vec<X>> {
+    let mut buffer = Vec::new();
+    reserve(&mut buffer, len)?;
+    buffer.resize(len, value);
+    Ok(buffer)
+}
+
+/// The number of slots in a dense block of these sizes.
+pub(crate) fn volume(sizes: &[usize]) -> Outcome<usize> {
+    // ndarray's rule: the sizes that are not zero must multiply to at most `isize::MAX`.
+    let product = sizes.iter().try_fold(1_usize, |all, &size| all.checked_mul(size.max(1)));
+    match product.filter(|&slots| isize::try_from(slots).is_ok()) {
+        Some(slots) => Ok(if sizes.contains(&0) { 0 } else { slots }),
+        None => Err(too_large(format_args!("dense dimensions of {sizes:?} do not fit in memory"))),
+    }
+}
+
+/// Whether the machine could back `bytes` at all. Linux promises more than it has, and then kills
+/// the process that takes it at its word.
+#[cfg(target_os = "linux")]
+pub(crate) fn fits(bytes: usize) -> bool {
+    const ALWAYS_FITS: usize = 1 << 28;
+    if bytes <= ALWAYS_FITS {
+        return true;
+    }
+    // SAFETY: `sysinfo` holds only integers, so zero is a valid value, and the call only fills it.
+    let (status, info) = unsafe {
+        let mut info: libc::sysinfo = std::mem::zeroed();
+        (libc::sysinfo(&mut info), info)
+    };
+    let total = (u128::from(info.totalram) + u128::from(info.totalswap)) * u128::from(info.mem_unit);
+    status != 0 || bytes as u128 <= total
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn fits(_bytes: usize) -> bool {
+    true
+}
+
+#[cfg(target_os = "linux")]
+fn advise_huge_pages(start: *mut u8, bytes: usize) {
+    // Whole pages around the buffer: advice for a part of a mapping splits it, and `realloc` can
+    // then no longer move it without a copy.
+    const PAGE: usize = 4096;
+    let before = start.addr() % PAGE;
+    // SAFETY: `MADV_HUGEPAGE` changes neither the contents nor the validity of any memory.
+    unsafe { libc::madvise(start.wrapping_sub(before).cast(), before + bytes, libc::MADV_HUGEPAGE) };
+}

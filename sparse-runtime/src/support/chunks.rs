@@ -1,0 +1,119 @@
+//! Splits an outer loop into chunks of equal work, and runs them on rayon.
+//!
+//! Chunks depend only on the input and the thread count. No worker ever waits for another, so a
+//! kernel cannot deadlock: not inside rayon, not when a chunk fails or panics, and not when an
+//! opaque call uses rayon itself.
+
+use super::{Outcome, Overrides};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Below this much work, about one unit for each entry read, waking a thread costs more than it saves.
+const PARALLEL_FROM: usize = 1 << 17;
+/// The result of a chunk this size is still in cache when it is copied into place.
+const CHUNK: usize = 1 << 16;
+const MOST_CHUNKS: usize = 1 << 12;
+
+pub struct Chunks {
+    extent: usize,
+    /// Where each chunk but the first starts. Empty, and unallocated, for a serial loop.
+    starts: Vec<usize>,
+    claimed: AtomicUsize,
+}
+
+impl Chunks {
+    /// One chunk, for a loop that must stay on the calling thread.
+    #[inline]
+    pub fn whole(extent: usize) -> Self {
+        Self { extent, starts: Vec::new(), claimed: AtomicUsize::new(0) }
+    }
+
+    /// `work_before(c)` measures the coordinates below `c`, in units that each cost `scale`.
+    /// If every chunk needs `private` slots of its own, there is at most one chunk for each thread.
+    pub fn split(extent: usize, scale: usize, private: Option<usize>, work_before: &dyn Fn(usize) -> usize) -> Self {
+        let units = work_before(extent);
+        let work = units.saturating_mul(scale);
+        let count = match Overrides::current().chunk {
+            Some(chunk) => work / chunk,
+            None if work < PARALLEL_FROM => 1,
+            None => match (rayon::current_num_threads(), private) {
+                (1, _) => 1,
+                (threads, Some(slots)) => threads.min(work / CHUNK).min(work / slots.max(1) / 2),
+                (threads, None) => (work / CHUNK).max(threads.min(work / (CHUNK / 4))),
+            },
+        };
+        let count = count.min(MOST_CHUNKS);
+        let mut starts = Vec::new();
+        for chunk in 1..count {
+            let wanted = (units as u128 * chunk as u128 / count as u128) as usize;
+            let previous = starts.last().copied().unwrap_or(0);
+            let (mut low, mut high) = (previous, extent);
+            while low < high {
+                let middle = low + (high - low) / 2;
+                if work_before(middle) < wanted { low = middle + 1 } else { high = middle }
+            }
+            if previous < low && low < extent {
+                starts.push(low);
+            }
+        }
+        Self { extent, starts, claimed: AtomicUsize::new(0) }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.starts.len() + 1
+    }
+
+    /// The number and the range of the next chunk that no worker has.
+    pub(super) fn claim(&self) -> Option<(usize, (usize, usize))> {
+        let chunk = self.claimed.fetch_add(1, Ordering::Relaxed);
+        let start = if chunk == 0 { 0 } else { *self.starts.get(chunk - 1)? };
+        Some((chunk, (start, self.starts.get(chunk).copied().unwrap_or(self.extent))))
+    }
+
+    /// The range of the next chunk that no worker has.
+    #[inline]
+    pub fn take(&self) -> Option<(usize, usize)> {
+        self.claim().map(|(_, range)| range)
+    }
+}
+
+/// Runs `worker` on this thread and as many others as can help. Each claims chunks until none is
+/// left, and the first failure stops them claiming more.
+pub fn disjoint(chunks: &Chunks, worker: &(dyn Fn() -> Outcome + Sync)) -> Outcome {
+    if chunks.count() == 1 {
+        return worker();
+    }
+    let outcome = Mutex::new(Ok(()));
+    let work = || {
+        if let Err(error) = worker() {
+            chunks.claimed.store(chunks.count(), Ordering::Relaxed);
+            *lock(&outcome) = Err(error);
+        }
+    };
+    rayon::in_place_scope(|scope| {
+        for _ in 1..rayon::current_num_threads().min(chunks.count()) {
+            scope.spawn(|_| work());
+        }
+        work();
+    });
+    outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// No user code runs under a lock, so poison can only follow a panic that is already on its way.
+pub(super) fn lock<X>(mutex: &Mutex<X>) -> MutexGuard<'_, X> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chunks_cover_the_range_with_equal_work() {
+        let work_before = |c: usize| c * c;
+        let overrides = Overrides { chunk: Some(2500), ..Overrides::default() };
+        let chunks = overrides.during(|| Chunks::split(100, 1, None, &work_before));
+        let ranges = Vec::from_iter(std::iter::from_fn(|| chunks.take()));
+        assert_eq!(ranges, [(0, 50), (50, 71), (71, 87), (87, 100)]);
+    }
+}

@@ -1,0 +1,103 @@
+//! Results that a kernel writes by position: dense ones, and those with an operand's pattern.
+
+use super::operand::strides;
+use super::{Array, Operand, Outcome};
+use crate::tensor::{Layout, Storage};
+use crate::{Element, IndexType, Levels, Tensor, memory};
+use ndarray::{Dim, Dimension, IntoDimension};
+use std::sync::Arc;
+
+/// Uninitialised values. Dropping them, after a failure or a panic, reads none.
+pub struct Slots<T, const N: usize> {
+    shape: [usize; N],
+    strides: [usize; N],
+    count: usize,
+    values: Vec<T>,
+    flags: Vec<bool>,
+}
+
+impl<T: Element, const N: usize> Slots<T, N> {
+    /// A dense block whose dimensions are nested in `order`.
+    pub fn dense(shape: [usize; N], order: [usize; N]) -> Outcome<Self> {
+        let mut slots = Self::counted(shape, memory::volume(&shape)?)?;
+        slots.strides = strides(shape, order.into_iter());
+        Ok(slots)
+    }
+
+    /// One slot for each of an operand's `count` entries.
+    pub fn counted(shape: [usize; N], count: usize) -> Outcome<Self> {
+        let mut values = Vec::new();
+        memory::reserve(&mut values, count)?;
+        Ok(Self { shape, strides: [0; N], count, values, flags: Vec::new() })
+    }
+
+    /// A row-major workspace in which every slot holds `identity`, with a clear flag if `flagged`.
+    pub fn workspace(shape: [usize; N], identity: T, flagged: bool) -> Outcome<Self> {
+        let mut slots = Self::dense(shape, std::array::from_fn(|k| k))?;
+        slots.values.resize(slots.count, identity);
+        slots.flags = memory::filled(if flagged { slots.count } else { 0 }, false)?;
+        Ok(slots)
+    }
+
+    #[inline]
+    pub fn operand(&mut self) -> Operand<T, usize, N> {
+        let values = Array::new(self.values.as_mut_ptr(), self.count);
+        let mut operand = Operand::strided(self.shape, self.strides, values);
+        operand.flags = Array::new(self.flags.as_mut_ptr(), self.flags.len());
+        operand
+    }
+
+    /// # Safety
+    /// Every slot has been written.
+    pub unsafe fn into_vec(mut self) -> Vec<T> {
+        // SAFETY: `counted` reserved this many, and the caller initialised them.
+        unsafe { self.values.set_len(self.count) };
+        self.values
+    }
+
+    /// # Safety
+    /// Every slot has been written.
+    pub unsafe fn into_array(self) -> ndarray::Array<T, Dim<[usize; N]>>
+    where
+        Dim<[usize; N]>: Dimension,
+        [usize; N]: IntoDimension<Dim = Dim<[usize; N]>>,
+    {
+        let shape = self.shape.into_dimension();
+        // SAFETY: as the caller promises.
+        let values = unsafe { self.into_vec() };
+        ndarray::Array::from_shape_vec(shape, values).expect("there is one slot for each element")
+    }
+
+    /// # Safety
+    /// Every slot has been written, and they came from [`dense`](Self::dense). `L` has only dense
+    /// levels, in the order given there.
+    pub unsafe fn into_tensor<L, I>(self) -> Outcome<Tensor<T, L, I>>
+    where
+        L: Levels<Shape = [usize; N]>,
+        I: IndexType,
+    {
+        let (shape, mut storage) = (self.shape, Storage::new(&Layout::new::<L, I>(self.shape)?));
+        // SAFETY: as the caller promises.
+        storage.values = unsafe { self.into_vec() };
+        Ok(Tensor::from_storage(shape, storage))
+    }
+
+    /// A tensor that shares the pattern of `model` if `written`, and otherwise has no entries.
+    ///
+    /// # Safety
+    /// If `written`, every slot has been, and there is one for each entry of `model`. `L` has the
+    /// same kinds of level as `M`, and with this shape the same sizes.
+    pub unsafe fn into_pattern_of<L, U, M, I>(self, model: &Tensor<U, M, I>, written: bool) -> Outcome<Tensor<T, L, I>>
+    where
+        L: Levels<Shape = [usize; N]>,
+        M: Levels,
+        I: IndexType,
+    {
+        if !written {
+            return Tensor::from_entries(self.shape, []).map_err(Box::new);
+        }
+        // SAFETY: as the caller promises.
+        let (shape, values) = (self.shape, unsafe { self.into_vec() });
+        Ok(Tensor { shape, pattern: Arc::clone(&model.pattern), values })
+    }
+}

@@ -1,0 +1,51 @@
+//! What generated code calls. Nothing here is part of the public interface.
+//!
+//! An expansion holds a kernel's co-iteration and its body. Whatever does not depend on the body
+//! lives here, as ordinary functions.
+#![allow(missing_docs)]
+
+mod array;
+#[cfg(target_arch = "x86_64")]
+pub mod avx2;
+mod builder;
+mod chain;
+mod checks;
+mod chunks;
+mod dense;
+mod dispatch;
+mod operand;
+mod partials;
+mod witness;
+mod workspace;
+
+pub use crate::element::Scalar;
+pub use crate::error::Outcome;
+pub use array::Array;
+pub use builder::{Builder, Recycled, Writer};
+pub use chain::append;
+pub use checks::{agree, attempt, densifies, division_by_zero, or_panic, within};
+pub use chunks::{Chunks, disjoint};
+pub use dense::Slots;
+pub use dispatch::{Overrides, dispatch};
+pub use operand::Operand;
+pub use partials::{partials, sums};
+pub use std::hint::select_unpredictable as select;
+pub use witness::Witness;
+pub use workspace::Workspace;
+
+pub use crate::__sparse_if_avx2 as if_avx2;
+
+/// Keeps its contents only where [`avx2`] exists.
+#[cfg(target_arch = "x86_64")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __sparse_if_avx2 {
+    ($($code:tt)*) => { $($code)* };
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __sparse_if_avx2 {
+    ($($code:tt)*) => {};
+}

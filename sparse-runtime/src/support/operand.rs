@@ -1,0 +1,154 @@
+//! Every kind of tensor that a kernel takes, as one plain struct of arrays.
+//!
+//! The macro names the constructor and its type arguments from the spelling that it read, so a
+//! spelling that disagrees with the real type does not compile.
+
+use super::Array;
+use crate::tensor::{Description, Kind, LevelArrays};
+use crate::{Element, Filled, IndexType, Levels, Tensor};
+use ndarray::{ArrayRef, Dim, Dimension};
+
+#[derive(Clone, Copy)]
+pub struct Operand<T, I, const N: usize> {
+    /// By dimension.
+    pub shape: [usize; N],
+    /// By dimension, for a tensor without compressed levels. A negative stride wraps around.
+    pub strides: [usize; N],
+    /// By level.
+    pub positions: [Array<I>; N],
+    /// By level.
+    pub coordinates: [Array<I>; N],
+    pub values: Array<T>,
+    /// For a dense workspace, which slots received a term.
+    pub flags: Array<bool>,
+    pub fill: T,
+    levels: &'static [Description],
+}
+
+impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
+    #[inline]
+    pub(super) fn strided(shape: [usize; N], strides: [usize; N], values: Array<T>) -> Self {
+        let none = [Array::EMPTY; N];
+        let (flags, fill) = (Array::EMPTY, T::ABSENT);
+        Self { shape, strides, positions: none, coordinates: none, values, flags, fill, levels: &[] }
+    }
+
+    #[inline]
+    pub(super) fn with_pattern(mut self, pattern: &[LevelArrays<I>]) -> Self {
+        self.positions = std::array::from_fn(|level| Array::of(&pattern[level].positions));
+        self.coordinates = std::array::from_fn(|level| Array::of(&pattern[level].coordinates));
+        self
+    }
+
+    #[inline]
+    pub fn tensor<L: Levels<Shape = [usize; N]>>(tensor: &Tensor<T, L, I>) -> Self {
+        let strides = strides(tensor.shape, L::LEVELS.iter().map(|level| level.dimension));
+        let dense = Self::strided(tensor.shape, strides, Array::of(&tensor.values));
+        Self { levels: L::LEVELS, ..dense.with_pattern(&tensor.pattern) }
+    }
+
+    #[inline]
+    pub fn tensor_mut<L: Levels<Shape = [usize; N]>>(tensor: &mut Tensor<T, L, I>) -> Self {
+        let shared = Self::tensor(tensor);
+        Self { values: Array::new(tensor.values.as_mut_ptr(), tensor.values.len()), ..shared }
+    }
+
+    #[inline]
+    pub fn filled<L: Levels<Shape = [usize; N]>>(filled: &Filled<Tensor<T, L, I>>) -> Self {
+        Self { fill: filled.fill, ..Self::tensor(&filled.stored) }
+    }
+
+    /// Whether neighbours along the last dimension are neighbours in memory.
+    #[inline(always)]
+    pub fn is_unit(&self) -> bool {
+        self.strides[N - 1] == 1 || self.shape[N - 1] <= 1
+    }
+
+    /// Lets the optimiser see that [`is_unit`](Self::is_unit) holds, if `unit` says so.
+    #[inline(always)]
+    pub fn assuming(mut self, unit: bool) -> Self {
+        if unit {
+            self.strides[N - 1] = 1;
+        }
+        self
+    }
+
+    /// How many values lie beneath the outermost coordinates below `coordinate`.
+    ///
+    /// # Safety
+    /// The tensor is still borrowed, and has a compressed level.
+    pub unsafe fn entries_before(&self, coordinate: usize) -> usize {
+        let mut position = 0;
+        for (k, (positions, coordinates)) in self.positions.iter().zip(self.coordinates).enumerate() {
+            // A workspace has no descriptions: all its levels are compressed.
+            let dense = self.levels.get(k).filter(|level| level.kind == Kind::Dense);
+            // SAFETY: the first level is one segment. Below it, `position` is at most the number
+            // of slots in the level above, and `positions` has one more item than that.
+            position = unsafe {
+                match (k, dense.map(|level| self.shape[level.dimension])) {
+                    (0, Some(size)) => coordinate.min(size),
+                    (0, None) => coordinates.seek(0, coordinates.count(), coordinate),
+                    (_, Some(size)) => position * size,
+                    (_, None) => positions.index(position),
+                }
+            };
+        }
+        position
+    }
+}
+
+impl<T: Element> Operand<T, usize, 1> {
+    #[inline]
+    pub fn slice(slice: &[T]) -> Self {
+        Self::strided([slice.len()], [1], Array::of(slice))
+    }
+
+    #[inline]
+    pub fn slice_mut(slice: &mut [T]) -> Self {
+        Self::strided([slice.len()], [1], Array::new(slice.as_mut_ptr(), slice.len()))
+    }
+
+    // Taking the `Vec` itself keeps clippy from asking the user for a slice.
+    #[allow(clippy::ptr_arg)]
+    #[inline]
+    pub fn vec(vec: &Vec<T>) -> Self {
+        Self::slice(vec)
+    }
+
+    #[allow(clippy::ptr_arg)]
+    #[inline]
+    pub fn vec_mut(vec: &mut Vec<T>) -> Self {
+        Self::slice_mut(vec)
+    }
+}
+
+impl<T: Element, const N: usize> Operand<T, usize, N>
+where
+    Dim<[usize; N]>: Dimension,
+{
+    #[inline]
+    pub fn array(array: &ArrayRef<T, Dim<[usize; N]>>) -> Self {
+        Self::strided(
+            std::array::from_fn(|k| array.shape()[k]),
+            std::array::from_fn(|k| array.strides()[k] as usize),
+            Array::new(array.as_ptr().cast_mut(), usize::MAX),
+        )
+    }
+
+    #[inline]
+    pub fn array_mut(array: &mut ArrayRef<T, Dim<[usize; N]>>) -> Self {
+        let shared = Self::array(array);
+        Self { values: Array::new(array.as_mut_ptr(), usize::MAX), ..shared }
+    }
+}
+
+/// The strides of a dense block whose dimensions are nested in `order`.
+#[inline]
+pub(super) fn strides<const N: usize>(shape: [usize; N], order: impl DoubleEndedIterator<Item = usize>) -> [usize; N] {
+    let (mut strides, mut stride) = ([0; N], 1_usize);
+    for dimension in order.rev() {
+        strides[dimension] = stride;
+        stride = stride.wrapping_mul(shape[dimension]);
+    }
+    strides
+}

@@ -1,0 +1,108 @@
+//! Reductions over chunks. Partial results are combined in chunk order, so they repeat.
+
+use super::chunks::{Chunks, disjoint, lock};
+use super::{Operand, Outcome, Slots};
+use crate::{Element, IndexType};
+use std::sync::Mutex;
+
+/// One worker's way to hand in a result for each chunk.
+pub struct Partials<'a, R> {
+    chunks: &'a Chunks,
+    results: &'a Mutex<(Option<R>, Vec<Option<R>>)>,
+    chunk: usize,
+}
+
+impl<R> Partials<'_, R> {
+    pub fn take(&mut self) -> Option<(usize, usize)> {
+        let range;
+        (self.chunk, range) = self.chunks.claim()?;
+        Some(range)
+    }
+
+    pub fn give(&mut self, result: R) {
+        let (first, rest) = &mut *lock(self.results);
+        *self.chunk.checked_sub(1).map_or(first, |k| &mut rest[k]) = Some(result);
+    }
+}
+
+/// The result of each chunk, in order. A single chunk allocates nothing.
+pub fn partials<R: Copy + Send>(
+    chunks: &Chunks,
+    worker: &(dyn Fn(&mut Partials<'_, R>) -> Outcome + Sync),
+) -> Outcome<impl Iterator<Item = R> + use<R>> {
+    let results = Mutex::new((None, vec![None; chunks.count() - 1]));
+    disjoint(chunks, &|| worker(&mut Partials { chunks, results: &results, chunk: 0 }))?;
+    let (first, rest) = std::mem::take(&mut *lock(&results));
+    Ok(first.into_iter().chain(rest.into_iter().flatten()))
+}
+
+/// One worker's way to get, with each chunk, a dense block that no other chunk adds to.
+pub struct Sums<'a, T, I, const N: usize> {
+    chunks: &'a Chunks,
+    total: Operand<T, I, N>,
+    private: &'a Mutex<Vec<Option<Slots<T, N>>>>,
+}
+
+impl<T: Element, I: IndexType, const N: usize> Sums<'_, T, I, N> {
+    #[allow(clippy::type_complexity)]
+    pub fn take(&mut self) -> Outcome<Option<((usize, usize), Operand<T, I, N>)>> {
+        let Some((chunk, range)) = self.chunks.claim() else { return Ok(None) };
+        let mut block = self.total;
+        if chunk > 0 {
+            let order = self.order();
+            let shape = order.map(|dimension| block.shape[dimension]);
+            let mut slots = Slots::workspace(shape, T::ABSENT, block.flags.count() > 0)?;
+            let private = slots.operand();
+            (block.values, block.flags) = (private.values, private.flags);
+            block.strides = super::operand::strides(block.shape, order.into_iter());
+            lock(self.private)[chunk - 1] = Some(slots);
+        }
+        Ok(Some((range, block)))
+    }
+
+    /// The dimensions of the total, from the longest stride to the shortest.
+    fn order(&self) -> [usize; N] {
+        let mut order = std::array::from_fn(|k| k);
+        order.sort_by_key(|&k| std::cmp::Reverse((self.total.strides[k] as isize).unsigned_abs()));
+        order
+    }
+}
+
+/// Runs chunks that add to any slots of `total`. The first adds to it directly.
+///
+/// # Safety
+/// `total` is dense, initialised and mutably borrowed. If it has flags, it is row-major.
+pub unsafe fn sums<T: Element, I: IndexType, const N: usize>(
+    chunks: &Chunks,
+    total: Operand<T, I, N>,
+    worker: &(dyn Fn(&mut Sums<'_, T, I, N>) -> Outcome + Sync),
+) -> Outcome {
+    let private = Mutex::new(Vec::from_iter((1..chunks.count()).map(|_| None)));
+    let handle = || Sums { chunks, total, private: &private };
+    disjoint(chunks, &|| worker(&mut handle()))?;
+    let order = handle().order();
+    let (width, step) = (total.shape[order[N - 1]], total.strides[order[N - 1]]);
+    for slots in lock(&private).iter_mut().flatten() {
+        let part = slots.operand();
+        for row in 0..part.values.count().checked_div(width).unwrap_or(0) {
+            let (mut rest, mut start) = (row, 0_usize);
+            for &dimension in order[..N - 1].iter().rev() {
+                let coordinate = rest % total.shape[dimension];
+                start = start.wrapping_add(coordinate.wrapping_mul(total.strides[dimension]));
+                rest /= total.shape[dimension];
+            }
+            for k in 0..width {
+                let (from, to) = (row * width + k, start.wrapping_add(k.wrapping_mul(step)));
+                // SAFETY: both offsets are those of one place in the shape, both blocks are
+                // initialised, and the workers have finished.
+                unsafe {
+                    total.values.store(to, T::op_add(total.values.load(to), part.values.load(from)));
+                    if part.flags.count() > 0 && part.flags.load(from) {
+                        total.flags.store(to, true);
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}

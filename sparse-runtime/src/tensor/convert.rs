@@ -1,0 +1,102 @@
+//! From one tensor to another, or to a dense array.
+
+use super::{Csc, Csr, Levels, Tensor};
+use crate::error::Outcome;
+use crate::{Element, Error, IndexType, memory};
+use ndarray::{Array, Dimension};
+
+impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
+    /// The tensor as a dense array, with zeros where nothing is stored.
+    ///
+    /// # Panics
+    /// If memory cannot hold the array.
+    #[track_caller]
+    pub fn to_dense(&self) -> Array<T, L::Dim> {
+        self.to_dense_over(T::ABSENT)
+    }
+
+    #[track_caller]
+    pub(super) fn to_dense_over(&self, fill: T) -> Array<T, L::Dim> {
+        match self.try_to_dense(fill) {
+            Ok(array) => array,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    pub(crate) fn try_to_dense(&self, fill: T) -> Outcome<Array<T, L::Dim>> {
+        let shape = self.shape.as_ref();
+        let mut slots = memory::filled(memory::volume(shape)?, fill)?;
+        for (at, value) in self {
+            let offset = at.as_ref().iter().zip(shape).fold(0, |row, (k, size)| row * size + k);
+            slots[offset] = value;
+        }
+        let mut dim = L::Dim::zeros(shape.len());
+        dim.slice_mut().copy_from_slice(shape);
+        Ok(Array::from_shape_vec(dim, slots).expect("there is one slot for each element"))
+    }
+
+    /// The same entries in another format or index type: `let c: Csc<f64> = a.convert();`.
+    ///
+    /// # Panics
+    /// Where [`try_convert`](Self::try_convert) fails.
+    #[track_caller]
+    pub fn convert<M: Levels<Shape = L::Shape>, J: IndexType>(&self) -> Tensor<T, M, J> {
+        match self.try_convert() {
+            Ok(tensor) => tensor,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// The same entries, explicit zeros included, in another format or index type.
+    ///
+    /// # Errors
+    /// [`Error::TooLarge`] if the new index type or memory cannot hold the tensor.
+    pub fn try_convert<M: Levels<Shape = L::Shape>, J: IndexType>(&self) -> Result<Tensor<T, M, J>, Error> {
+        Tensor::from_entries(self.shape, self)
+    }
+
+    /// The slices at `indices` along `axis`, in that order. An index may be given more than once.
+    ///
+    /// # Errors
+    /// [`Error::OutOfBounds`] if there is no such axis or index, and [`Error::TooLarge`] if the
+    /// index type or memory cannot hold the result.
+    pub fn select(&self, axis: usize, indices: &[usize]) -> Result<Self, Error> {
+        let mut shape = self.shape;
+        let Some(&size) = shape.as_ref().get(axis) else {
+            let message = format!("a tensor of shape {shape:?} has no axis {axis}");
+            return Err(Error::OutOfBounds { message });
+        };
+        if let Some(index) = indices.iter().find(|&&index| index >= size) {
+            let message = format!("index {index} lies outside axis {axis} of the shape {shape:?}");
+            return Err(Error::OutOfBounds { message });
+        }
+        shape.as_mut()[axis] = indices.len();
+
+        let mut moves: Vec<(usize, usize)> = indices.iter().copied().zip(0..).collect();
+        moves.sort_unstable();
+        let mut entries = Vec::new();
+        for (mut at, value) in self {
+            let old = at.as_ref()[axis];
+            let first = moves.partition_point(|&(from, _)| from < old);
+            for &(_, new) in moves[first..].iter().take_while(|&&(from, _)| from == old) {
+                at.as_mut()[axis] = new;
+                memory::push(&mut entries, (at, value))?;
+            }
+        }
+        Self::from_entries(shape, entries)
+    }
+}
+
+impl<T: Element, I: IndexType> Csr<T, I> {
+    /// The transpose, in the same buffers: the rows of a matrix are the columns of its transpose.
+    pub fn transpose(self) -> Csc<T, I> {
+        Tensor { shape: [self.shape[1], self.shape[0]], pattern: self.pattern, values: self.values }
+    }
+}
+
+impl<T: Element, I: IndexType> Csc<T, I> {
+    /// The transpose, in the same buffers: the columns of a matrix are the rows of its transpose.
+    pub fn transpose(self) -> Csr<T, I> {
+        Tensor { shape: [self.shape[1], self.shape[0]], pattern: self.pattern, values: self.values }
+    }
+}
