@@ -3,12 +3,21 @@
 //! Every function is total: integers wrap, shifts mask, and a zero divisor gives zero, since the
 //! kernel tests for it first. None takes `self`, so none competes with a user's methods.
 
+/// Stops the build of any kernel that calls this. The condition names `Self`, or the optimiser would
+/// evaluate it for the default itself.
+macro_rules! missing {
+    ($message:expr) => {{
+        const { assert!(size_of::<Self>() == 0, $message) };
+        unreachable!()
+    }};
+}
+
 /// Declares operators that only some types have. The macro checks the types that it can see; for a
 /// generic type, this default turns a missing operator into an error when the kernel is built.
 macro_rules! partial {
     ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {$(
         fn $name($(_: $argument),*) -> $result {
-            const { panic!(concat!("this element type has no `", stringify!($name), "`")) }
+            missing!(concat!("this element type has no `", stringify!($name), "`"))
         }
     )*};
 }
@@ -59,7 +68,7 @@ pub trait Scalar: Copy + PartialEq + Send + Sync + 'static {
         Self::cast_f64(f64::from(x))
     }
     fn op_cast<To: Scalar>(_: Self) -> To {
-        const { panic!("a complex number cannot be cast") }
+        missing!("a complex number cannot be cast")
     }
 
     /// The value with these parts, if the type holds it: exactly for integers and `bool`, and
@@ -91,16 +100,16 @@ pub trait Scalar: Copy + PartialEq + Send + Sync + 'static {
     }
 
     fn op_to_bits<To: Scalar>(_: Self) -> To {
-        const { panic!("only floats have `to_bits`") }
+        missing!("only floats have `to_bits`")
     }
     fn op_re<To: Scalar>(_: Self) -> To {
-        const { panic!("only complex numbers have `re`") }
+        missing!("only complex numbers have `re`")
     }
     fn op_im<To: Scalar>(_: Self) -> To {
-        const { panic!("only complex numbers have `im`") }
+        missing!("only complex numbers have `im`")
     }
     fn op_norm<To: Scalar>(_: Self) -> To {
-        const { panic!("only complex numbers have `norm`") }
+        missing!("only complex numbers have `norm`")
     }
 
     operators! {
