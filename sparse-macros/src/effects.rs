@@ -120,7 +120,7 @@ impl Emitter<'_> {
             }
             (_, Container::Slice | Container::Vec) => code!(#storage.into_vec()),
             (_, Container::Array) => code!(#storage.into_array()),
-            (_, Container::Tensor | Container::Filled) => code!(#storage.into_tensor::<#levels, #index>()?),
+            (_, Container::Tensor | Container::Filled) => code!(#storage.into_tensor::<#levels, #index>()),
         };
         let (runtime, fill) = (self.runtime(), operands.last());
         if tensor.format.container == Container::Filled { code!(#runtime::Filled::new(#stored, #fill)) } else { stored }

@@ -39,14 +39,15 @@ impl Emitter<'_> {
         let store = match window.sides.len() {
             1 => {
                 let stored = stored(code!([__values0]));
-                code!(__writer.pack(__window0, __taken0 & #needed & __kept0, #stored);)
+                code!(__writer.pack(__window0, __taken0.0 & #needed & __kept0, #stored);)
             }
             _ => {
                 let stored = stored(code!([__values0, __values1]));
-                let keep = code!([__taken0 & __kept0, __taken1 & !__found1.partners() & __kept1]);
+                let keep = code!([__taken0.0 & __kept0, __taken1.0 & !__found1.partners() & __kept1]);
                 code!(__writer.interleave([__window0, __window1], #keep, #stored);)
             }
         };
+        let take = if windows.len() == 1 { code!(all()) } else { code!(up_to(__limit)) };
         let sides = (0..window.sides.len()).map(|side| self.side(window, side));
         let (others, found, aligned, looked_up) = (&windows[1..], &found[1..], &aligned[1..], &loaded[1..]);
         code!(__rt::if_avx2! {
@@ -55,8 +56,8 @@ impl Emitter<'_> {
                     #(let #windows = __rt::avx2::Window::open(#coordinates, #positions, #ends);)*
                     #(let #loaded = __rt::avx2::load(#values, #positions);)*
                     let __limit = __window0.limit #(.min(#others.limit))*;
-                    #(let #taken = #windows.up_to(__limit);)*
-                    #(#positions += #taken.count_ones() as ::core::primitive::usize;)*
+                    #(let #taken = #windows.#take;)*
+                    #(#positions += #taken.1;)*
                     #(let #found = __window0.find_in(#others);)*
                     #(let #aligned = #found.align(#looked_up);)*
                     #(#sides)*
@@ -80,6 +81,7 @@ impl Emitter<'_> {
         let mask = self.ty(if window.segments.iter().any(is_wide) { Type::I64 } else { Type::I32 });
         let [zero, value, keep] = [&Value::zero(side.value.ty), &side.value, &side.keep].map(|value| self.value(value));
         let body = self.block(&side.body);
+        let bits = if side.keep.truth() == Some(true) { code!(0xff) } else { code!(__rt::avx2::bits(__masks)) };
         code! {
             let (mut #values, mut __masks, mut __lane) = ([#zero; __rt::avx2::LANES], [0; __rt::avx2::LANES], 0);
             while __lane < __rt::avx2::LANES {
@@ -89,7 +91,7 @@ impl Emitter<'_> {
                 (#values[__lane], __masks[__lane]) = (#value, -(#keep as #mask));
                 __lane += 1;
             }
-            let #kept = __rt::avx2::bits(__masks);
+            let #kept = #bits;
         }
     }
 }

@@ -86,7 +86,27 @@ pub fn holds(extent: usize, tagged: bool) -> bool {
 pub unsafe fn load<T: Element>(values: Array<T>, at: usize) -> [T; LANES] {
     values.prefetch(at + AHEAD, 1);
     // SAFETY: as the caller promises.
-    unsafe { values.run(at, LANES).cast::<[T; LANES]>().read() }
+    unsafe { in_vectors(values.run(at, LANES).cast::<[T; LANES]>().read()) }
+}
+
+/// The same values, held in whole vectors. Between two of these the optimiser sees only a loop over
+/// the lanes, and so does not split a vector to save a shuffle.
+///
+/// # Safety
+/// The processor has AVX2.
+#[inline(always)]
+unsafe fn in_vectors<T: Element>(lanes: [T; LANES]) -> [T; LANES] {
+    // SAFETY: an element has no padding, and the array is one vector or two, as its size says.
+    unsafe {
+        match size_of::<T>() {
+            4 => transmute_copy(&opaque(transmute_copy(&lanes))),
+            8 => {
+                let [low, high]: [__m256i; 2] = transmute_copy(&lanes);
+                transmute_copy(&[opaque(low), opaque(high)])
+            }
+            _ => lanes,
+        }
+    }
 }
 
 /// One bit for each lane whose integer, all ones or all zeros, is set. Choosing integers as wide as
@@ -99,10 +119,11 @@ pub unsafe fn bits<M: Copy>(lanes: [M; LANES]) -> u32 {
     // SAFETY: the array is one vector or two, as its size says.
     unsafe {
         if size_of::<M>() == 4 {
-            return _mm256_movemask_ps(transmute_copy(&lanes)) as u32;
+            return mask(transmute_copy(&lanes));
         }
-        let [low, high]: [__m256d; 2] = transmute_copy(&lanes);
-        (_mm256_movemask_pd(low) | _mm256_movemask_pd(high) << 4) as u32
+        let [low, high]: [__m256i; 2] = transmute_copy(&lanes);
+        let [low, high] = [_mm256_castsi256_pd(opaque(low)), _mm256_castsi256_pd(opaque(high))];
+        opaque_bits(_mm256_movemask_pd(low)) | opaque_bits(_mm256_movemask_pd(high)) << 4
     }
 }
 
@@ -113,6 +134,8 @@ pub struct Window {
     padded: __m256i,
     /// Every coordinate of the segment up to this one is in the window.
     pub limit: u32,
+    /// How many lanes are inside the segment.
+    inside: usize,
 }
 
 impl Window {
@@ -122,7 +145,7 @@ impl Window {
     #[inline(always)]
     pub unsafe fn open<I: IndexType>(coordinates: Array<I>, at: usize, end: usize) -> Self {
         coordinates.prefetch(at + AHEAD, 1);
-        let left = end - at;
+        let (left, inside) = (end - at, LANES.min(end - at));
         // SAFETY: the caller vouches for eight coordinates, and `PADDING` has eight lanes from any
         // offset up to eight.
         unsafe {
@@ -131,21 +154,28 @@ impl Window {
                 2 => _mm256_cvtepu16_epi32(_mm_loadu_si128(start.cast())),
                 _ => _mm256_loadu_si256(start.cast()),
             };
-            let padding = _mm256_loadu_si256(PADDING.as_ptr().add(LANES.saturating_sub(left)).cast());
+            let padding = _mm256_loadu_si256(PADDING.as_ptr().add(LANES - inside).cast());
             let last = coordinates.index(at + LANES - 1) as u32;
             let limit = super::select(left > LANES, last, PAST_END as u32 - 1);
-            Self { stored, padded: _mm256_or_si256(stored, padding), limit }
+            Self { stored, padded: _mm256_or_si256(stored, padding), limit, inside }
         }
     }
 
-    /// The lanes whose coordinates are at most `limit`. They are the first ones.
+    /// The lanes whose coordinates are at most `limit`, which are the first ones, and their number.
     ///
     /// # Safety
     /// The processor has AVX2.
     #[inline(always)]
-    pub unsafe fn up_to(self, limit: u32) -> u32 {
+    pub unsafe fn up_to(self, limit: u32) -> (u32, usize) {
         // SAFETY: as the caller promises.
-        unsafe { mask(_mm256_cmpgt_epi32(self.padded, _mm256_set1_epi32(limit as i32))) ^ 0xff }
+        let lanes = unsafe { mask(_mm256_cmpgt_epi32(_mm256_set1_epi32(limit as i32 + 1), self.padded)) };
+        (lanes, lanes.count_ones() as usize)
+    }
+
+    /// The lanes that are inside the segment, and their number.
+    #[inline(always)]
+    pub fn all(self) -> (u32, usize) {
+        ((1 << self.inside) - 1, self.inside)
     }
 
     #[inline(always)]
@@ -154,7 +184,8 @@ impl Window {
         unsafe { transmute_copy(&self.stored) }
     }
 
-    /// Looks each of this window's coordinates up in `other`, by a binary search in every lane.
+    /// Looks each of this window's coordinates up in `other`: first which pair of lanes could hold
+    /// it, and then which of the two does. Shuffles that stay within 128 bits are the quick ones.
     ///
     /// # Safety
     /// The processor has AVX2.
@@ -162,15 +193,20 @@ impl Window {
     pub unsafe fn find_in(self, other: Self) -> Found {
         // SAFETY: as the caller promises.
         unsafe {
-            let (wanted, sorted) = (self.padded, other.padded);
-            let mut rank = _mm256_setzero_si256();
-            for step in [4, 2, 1] {
-                let probe = _mm256_add_epi32(rank, _mm256_set1_epi32(step - 1));
-                let below = _mm256_cmpgt_epi32(wanted, _mm256_permutevar8x32_epi32(sorted, probe));
-                rank = _mm256_add_epi32(rank, _mm256_and_si256(below, _mm256_set1_epi32(step)));
+            let (wanted, twin) = (self.padded, opaque(other.padded));
+            let low = _mm256_castsi256_ps(opaque(_mm256_permute2x128_si256::<0x20>(other.padded, twin)));
+            let high = _mm256_castsi256_ps(opaque(_mm256_permute2x128_si256::<0x31>(other.padded, twin)));
+            let passed = [_mm256_permute_ps::<0x55>(low), _mm256_permute_ps::<0xff>(low), _mm256_permute_ps::<0x55>(high)];
+            let mut pair = _mm256_setzero_si256();
+            for last in passed {
+                pair = _mm256_sub_epi32(pair, _mm256_cmpgt_epi32(wanted, _mm256_castps_si256(last)));
             }
-            let equal = _mm256_cmpeq_epi32(wanted, _mm256_permutevar8x32_epi32(sorted, rank));
-            Found { rank, equal }
+            let even = _mm256_permutevar_ps(_mm256_shuffle_ps::<0b10_00_10_00>(low, high), pair);
+            let odd = _mm256_permutevar_ps(_mm256_shuffle_ps::<0b11_01_11_01>(low, high), pair);
+            let is_even = _mm256_cmpeq_epi32(wanted, _mm256_castps_si256(even));
+            let is_odd = _mm256_cmpeq_epi32(wanted, _mm256_castps_si256(odd));
+            let rank = _mm256_sub_epi32(_mm256_add_epi32(pair, pair), is_odd);
+            Found { rank: opaque(rank), equal: opaque(_mm256_or_si256(is_even, is_odd)) }
         }
     }
 }
@@ -237,18 +273,11 @@ impl Found {
                     transmute_copy(&_mm256_and_si256(moved, self.equal))
                 }
                 8 => {
-                    // The shuffles that split values into halves, and join them again, work within
-                    // each 128 bits. That swaps lanes 2, 3 with 4, 5 on the way in and out.
-                    let swap = _mm256_setr_epi32(0, 1, 4, 5, 2, 3, 6, 7);
-                    let [first, second]: [__m256; 2] = transmute_copy(&values);
-                    let from = _mm256_permute4x64_epi64::<0b11_01_10_00>(self.rank);
-                    let from = _mm256_permutevar8x32_epi32(swap, from);
-                    let kept = _mm256_castsi256_ps(_mm256_permute4x64_epi64::<0b11_01_10_00>(self.equal));
-                    let low = _mm256_shuffle_ps::<0b10_00_10_00>(first, second);
-                    let high = _mm256_shuffle_ps::<0b11_01_11_01>(first, second);
-                    let low = _mm256_and_ps(_mm256_permutevar8x32_ps(low, from), kept);
-                    let high = _mm256_and_ps(_mm256_permutevar8x32_ps(high, from), kept);
-                    transmute_copy(&[_mm256_unpacklo_ps(low, high), _mm256_unpackhi_ps(low, high)])
+                    // The low and the high halves of the values move apart, as 32-bit lanes.
+                    let [low, high] = split(transmute_copy(&values));
+                    let low = _mm256_and_si256(_mm256_permutevar8x32_epi32(low, self.rank), self.equal);
+                    let high = _mm256_and_si256(_mm256_permutevar8x32_epi32(high, self.rank), self.equal);
+                    transmute_copy(&join([low, high]))
                 }
                 _ => {
                     let (ranks, flags, mut moved) = (self.ranks(), self.flags(), values);
@@ -288,11 +317,11 @@ impl<T: Element, I: IndexType> Writer<T, I> {
             match (values, size_of::<T>()) {
                 (Values::Same(value), _) => to.cast::<[T; LANES]>().write([value; LANES]),
                 (Values::Lanes([lanes]), 4) => {
-                    let packed = _mm256_permutevar8x32_epi32(transmute_copy(&lanes), order);
+                    let packed = _mm256_permutevar8x32_epi32(transmute_copy(&in_vectors(lanes)), order);
                     _mm256_storeu_si256(to.cast(), packed);
                 }
                 (Values::Lanes([lanes]), 8) => {
-                    let [low, high]: [__m256i; 2] = transmute_copy(&lanes);
+                    let [low, high]: [__m256i; 2] = transmute_copy(&in_vectors(lanes));
                     let low = _mm256_permutevar8x32_epi32(low, permutation(&PACK_PAIRS, keep & 15));
                     let high = _mm256_permutevar8x32_epi32(high, permutation(&PACK_PAIRS, keep >> 4));
                     _mm256_storeu_si256(to.cast(), low);
@@ -323,9 +352,9 @@ impl<T: Element, I: IndexType> Writer<T, I> {
             if let Values::Lanes(_) = values {
                 // Each coordinate carries the number of its lane through the sort.
                 let tags = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-                rising = _mm256_or_si256(_mm256_slli_epi32::<4>(rising), tags);
+                rising = opaque(_mm256_or_si256(_mm256_slli_epi32::<4>(rising), tags));
                 let tags = _mm256_setr_epi32(8, 9, 10, 11, 12, 13, 14, 15);
-                falling = _mm256_or_si256(_mm256_slli_epi32::<4>(falling), tags);
+                falling = opaque(_mm256_or_si256(_mm256_slli_epi32::<4>(falling), tags));
             }
             let rising = packed_and_padded(rising, permutation(&PACK, keep[0] as u8));
             let falling = packed_and_padded(falling, permutation(&PACK_REVERSED, keep[1] as u8));
@@ -338,7 +367,8 @@ impl<T: Element, I: IndexType> Writer<T, I> {
                     self.store_coordinates(LANES, sorted[1]);
                     to.cast::<[T; 2 * LANES]>().write([value; 2 * LANES]);
                 }
-                Values::Lanes(sides) => {
+                Values::Lanes([first, second]) => {
+                    let sides = [in_vectors(first), in_vectors(second)];
                     self.store_coordinates(0, _mm256_srli_epi32::<4>(sorted[0]));
                     self.store_coordinates(LANES, _mm256_srli_epi32::<4>(sorted[1]));
                     to.cast::<[T; LANES]>().write(gather(sides, sorted[0]));
@@ -381,18 +411,25 @@ impl<T: Element, I: IndexType> Writer<T, I> {
 unsafe fn gather<T: Element>(sides: [[T; LANES]; 2], tags: __m256i) -> [T; LANES] {
     /// Picks 32-bit lanes from two vectors.
     #[inline(always)]
-    unsafe fn pick(first: __m256, second: __m256, tags: __m256i) -> __m256 {
+    unsafe fn pick(first: __m256i, second: __m256i, tags: __m256i) -> __m256i {
         // SAFETY: as for `gather`.
         unsafe {
             let side = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(tags));
-            _mm256_blendv_ps(_mm256_permutevar8x32_ps(first, tags), _mm256_permutevar8x32_ps(second, tags), side)
+            let first = _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(first, tags));
+            let second = _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(second, tags));
+            _mm256_castps_si256(_mm256_blendv_ps(first, second, side))
         }
     }
     // SAFETY: an element has no padding, and the values are as many vectors as their size says.
     unsafe {
         if size_of::<T>() == 4 {
-            let [first, second]: [__m256; 2] = transmute_copy(&sides);
+            let [first, second]: [__m256i; 2] = transmute_copy(&sides);
             return transmute_copy(&pick(first, second, tags));
+        }
+        if size_of::<T>() == 8 {
+            let ([first_low, first_high], [second_low, second_high]) =
+                (split(transmute_copy(&sides[0])), split(transmute_copy(&sides[1])));
+            return transmute_copy(&join([pick(first_low, second_low, tags), pick(first_high, second_high, tags)]));
         }
         let tags: [u32; LANES] = transmute_copy(&tags);
         let mut picked = [MaybeUninit::<T>::uninit(); LANES];
@@ -408,7 +445,25 @@ unsafe fn gather<T: Element>(sides: [[T; LANES]; 2], tags: __m256i) -> [T; LANES
 #[inline(always)]
 unsafe fn mask(lanes: __m256i) -> u32 {
     // SAFETY: as the caller promises.
-    unsafe { _mm256_movemask_ps(_mm256_castsi256_ps(lanes)) as u32 }
+    unsafe { opaque_bits(_mm256_movemask_ps(_mm256_castsi256_ps(opaque(lanes)))) }
+}
+
+/// Keeps the optimiser from moving logic on masks back into vectors.
+#[inline(always)]
+fn opaque_bits(mut bits: i32) -> u32 {
+    // SAFETY: there is no instruction.
+    unsafe { std::arch::asm!("/* {0:e} */", inout(reg) bits, options(pure, nomem, nostack, preserves_flags)) };
+    bits as u32
+}
+
+/// Hides where a vector came from. The optimiser otherwise narrows masks to 16 bits and widens them
+/// again, and fuses quick shuffles into slow ones.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn opaque(mut lanes: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) lanes, options(pure, nomem, nostack, preserves_flags)) };
+    lanes
 }
 
 #[inline(always)]
@@ -433,11 +488,41 @@ unsafe fn packed_and_padded(lanes: __m256i, order: __m256i) -> __m256i {
 unsafe fn sort_bitonic(x: __m256i) -> __m256i {
     // SAFETY: as the caller promises.
     unsafe {
-        let y = _mm256_permute2x128_si256::<1>(x, x);
+        let y = _mm256_permute2x128_si256::<0x21>(x, opaque(x));
         let x = _mm256_blend_epi32::<0b1111_0000>(_mm256_min_epu32(x, y), _mm256_max_epu32(x, y));
         let y = _mm256_shuffle_epi32::<0b01_00_11_10>(x);
         let x = _mm256_blend_epi32::<0b1100_1100>(_mm256_min_epu32(x, y), _mm256_max_epu32(x, y));
         let y = _mm256_shuffle_epi32::<0b10_11_00_01>(x);
         _mm256_blend_epi32::<0b1010_1010>(_mm256_min_epu32(x, y), _mm256_max_epu32(x, y))
+    }
+}
+
+/// Eight 64-bit values as their low halves and their high halves.
+///
+/// # Safety
+/// The processor has AVX2.
+#[inline(always)]
+unsafe fn split([first, second]: [__m256i; 2]) -> [__m256i; 2] {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let x = _mm256_castsi256_ps(opaque(_mm256_permute2x128_si256::<0x20>(first, second)));
+        let y = _mm256_castsi256_ps(opaque(_mm256_permute2x128_si256::<0x31>(first, second)));
+        [
+            opaque(_mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(x, y))),
+            opaque(_mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(x, y))),
+        ]
+    }
+}
+
+/// Undoes [`split`].
+///
+/// # Safety
+/// The processor has AVX2.
+#[inline(always)]
+unsafe fn join([low, high]: [__m256i; 2]) -> [__m256i; 2] {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let (x, y) = (opaque(_mm256_unpacklo_epi32(low, high)), opaque(_mm256_unpackhi_epi32(low, high)));
+        [opaque(_mm256_permute2x128_si256::<0x20>(x, y)), opaque(_mm256_permute2x128_si256::<0x31>(x, y))]
     }
 }

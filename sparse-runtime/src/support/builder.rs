@@ -46,7 +46,7 @@ impl<T: Element, I: IndexType> Writer<T, I> {
 impl<T: Element, I: IndexType> Builder<T, I> {
     pub fn new<L: Levels>(shape: L::Shape, fill: T) -> Outcome<Self> {
         let layout = Layout::new::<L, I>(shape)?;
-        Ok(Self { layout, storage: Storage::new(&layout), fill })
+        Ok(Self { layout, storage: Storage::new(), fill })
     }
 
     /// Makes room for the positions that are certain, and for `entries` if memory allows.
@@ -183,7 +183,7 @@ impl<'a, T: Element, L: Levels, I: IndexType> Recycled<'a, T, L, I> {
         let layout = Layout::new::<L, I>(target.shape)?;
         let levels = match Arc::get_mut(&mut target.pattern) {
             Some(levels) => std::mem::take(levels),
-            None => Storage::<T, I>::new(&layout).levels,
+            None => Storage::<T, I>::new().levels,
         };
         let mut storage = Storage { levels, values: std::mem::take(&mut target.values) };
         storage.clear();

@@ -100,7 +100,6 @@ struct Ledger<T, I> {
 }
 
 struct Whole<T, I> {
-    layout: Layout,
     /// The positions and coordinates of each level.
     levels: Vec<[Pieced<I>; 2]>,
     values: Pieced<T>,
@@ -160,7 +159,7 @@ impl<'a, T: Element, I: IndexType> Appender<'a, T, I> {
         if let (Some(whole), Some(chunk)) = (self.whole, self.chunk.take()) {
             self.builder.storage.close(&self.builder.layout, self.builder.fill)?;
             whole.publish(chunk, Sizes::of(&self.builder.storage));
-            let next = self.spare.pop().unwrap_or_else(|| Storage::new(&whole.layout));
+            let next = self.spare.pop().unwrap_or_else(Storage::new);
             self.waiting.push_back((chunk, std::mem::replace(&mut self.builder.storage, next)));
             while let Some((chunk, fragment)) = self.waiting.front_mut()
                 && whole.place(*chunk, fragment)?
@@ -190,9 +189,8 @@ pub fn append<T: Element, I: IndexType>(
     }
     let (layout, fill, storage) = (result.layout, result.fill, &mut result.storage);
     let pieced = |buffer: &mut Vec<I>| Pieced::new(std::mem::take(buffer));
-    let levels = storage.levels.iter_mut();
+    let levels = storage.levels[..layout.levels.len()].iter_mut();
     let whole = Whole {
-        layout,
         levels: levels.map(|level| [pieced(&mut level.positions), pieced(&mut level.coordinates)]).collect(),
         values: Pieced::new(std::mem::take(&mut storage.values)),
         ledger: Mutex::new(Ledger {
@@ -202,7 +200,7 @@ pub fn append<T: Element, I: IndexType>(
         }),
     };
     disjoint(chunks, &|| {
-        let mut builder = Builder { layout, storage: Storage::new(&layout), fill };
+        let mut builder = Builder { layout, storage: Storage::new(), fill };
         let mut appender = Appender::new(chunks, &mut builder, Some(&whole));
         worker(&mut appender)?;
         lock(&whole.ledger).left_over.extend(appender.waiting);

@@ -2,7 +2,7 @@
 
 use super::operand::strides;
 use super::{Array, Operand, Outcome};
-use crate::tensor::{Layout, Storage};
+use crate::tensor::Storage;
 use crate::{Element, IndexType, Levels, Tensor, memory};
 use ndarray::{Dim, Dimension, IntoDimension};
 use std::sync::Arc;
@@ -71,15 +71,15 @@ impl<T: Element, const N: usize> Slots<T, N> {
     /// # Safety
     /// Every slot has been written, and they came from [`dense`](Self::dense). `L` has only dense
     /// levels, in the order given there.
-    pub unsafe fn into_tensor<L, I>(self) -> Outcome<Tensor<T, L, I>>
+    pub unsafe fn into_tensor<L, I>(self) -> Tensor<T, L, I>
     where
         L: Levels<Shape = [usize; N]>,
         I: IndexType,
     {
-        let (shape, mut storage) = (self.shape, Storage::new(&Layout::new::<L, I>(self.shape)?));
+        let (shape, mut storage) = (self.shape, Storage::new());
         // SAFETY: as the caller promises.
         storage.values = unsafe { self.into_vec() };
-        Ok(Tensor::from_storage(shape, storage))
+        Tensor::from_storage(shape, storage)
     }
 
     /// A tensor that shares the pattern of `model` if `written`, and otherwise has no entries.

@@ -44,7 +44,7 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
     pub fn tensor<L: Levels<Shape = [usize; N]>>(tensor: &Tensor<T, L, I>) -> Self {
         let strides = strides(tensor.shape, L::LEVELS.iter().map(|level| level.dimension));
         let dense = Self::strided(tensor.shape, strides, Array::of(&tensor.values));
-        Self { levels: L::LEVELS, ..dense.with_pattern(&tensor.pattern) }
+        Self { levels: L::LEVELS, ..dense.with_pattern(&*tensor.pattern) }
     }
 
     #[inline]

@@ -57,7 +57,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         }
         sort_entries(&mut entries, layout.sizes[0])?;
 
-        let mut storage = Storage::<T, I>::new(&layout);
+        let mut storage = Storage::<T, I>::new();
         memory::reserve(&mut storage.values, entries.len())?;
         // The position, at each level, of the previous entry.
         let (mut positions, mut previous) = (L::Shape::default(), None::<L::Shape>);

@@ -23,7 +23,7 @@ pub use filled::Filled;
 pub use levels::{Compressed, Dense, Level, Levels, Subscript};
 pub(crate) use levels::{Description, Kind, MAX_RANK};
 use std::{fmt, sync::Arc};
-pub(crate) use storage::{Layout, LevelArrays, Storage};
+pub(crate) use storage::{Layout, LevelArrays, Pattern, Storage};
 
 /// A tensor of `T`, stored as the tuple of levels `L`, with positions and coordinates of type `I`.
 ///
@@ -39,7 +39,7 @@ pub(crate) use storage::{Layout, LevelArrays, Storage};
 pub struct Tensor<T, L: Levels, I = u32> {
     pub(crate) shape: L::Shape,
     /// Shared with clones, and with results that keep this tensor's pattern.
-    pub(crate) pattern: Arc<Vec<LevelArrays<I>>>,
+    pub(crate) pattern: Arc<Pattern<I>>,
     pub(crate) values: Vec<T>,
 }
 
@@ -85,7 +85,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// If the format has no such level.
     #[track_caller]
     pub fn positions(&self, level: usize) -> &[I] {
-        &self.pattern[level].positions
+        &self.pattern[..L::LEVELS.len()][level].positions
     }
 
     /// The coordinates that a level stores. Empty for a dense level.
@@ -94,7 +94,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// If the format has no such level.
     #[track_caller]
     pub fn coordinates(&self, level: usize) -> &[I] {
-        &self.pattern[level].coordinates
+        &self.pattern[..L::LEVELS.len()][level].coordinates
     }
 
     /// The entry at `[i, j, ..]`, or at `i` for rank 1. `None` if nothing is stored there or the

@@ -27,8 +27,9 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
 
         let stored = |outer| &arrays.coordinates[arrays.segment(outer)];
         if (0..shape[OUTER]).all(|outer| stored(outer).is_sorted_by(|x, y| x < y)) {
-            let levels = vec![LevelArrays::default(), arrays];
-            return Ok(Self::from_storage(shape, Storage { levels, values }));
+            let mut storage = Storage { values, ..Storage::new() };
+            storage.levels[1] = arrays;
+            return Ok(Self::from_storage(shape, storage));
         }
         let slots = (0..shape[OUTER]).flat_map(|outer| arrays.segment(outer).map(move |p| (outer, p)));
         let entries = slots.map(|(outer, position)| {
@@ -43,7 +44,7 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
     ///
     /// Nothing is copied, unless another tensor shares this one's pattern.
     pub fn into_parts(self) -> ([usize; 2], Vec<I>, Vec<I>, Vec<T>) {
-        let arrays = Arc::unwrap_or_clone(self.pattern).swap_remove(1);
+        let arrays = std::mem::take(&mut Arc::unwrap_or_clone(self.pattern)[1]);
         (self.shape, arrays.positions, arrays.coordinates, self.values)
     }
 }

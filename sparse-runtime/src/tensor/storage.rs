@@ -72,14 +72,17 @@ impl Layout {
     }
 }
 
+/// The arrays of each level. Those past the rank stay empty.
+pub(crate) type Pattern<I> = [LevelArrays<I>; MAX_RANK];
+
 pub(crate) struct Storage<T, I> {
-    pub levels: Vec<LevelArrays<I>>,
+    pub levels: Pattern<I>,
     pub values: Vec<T>,
 }
 
 impl<T: Element, I: IndexType> Storage<T, I> {
-    pub fn new(layout: &Layout) -> Self {
-        Self { levels: vec![LevelArrays::default(); layout.levels.len()], values: Vec::new() }
+    pub fn new() -> Self {
+        Self { levels: Pattern::default(), values: Vec::new() }
     }
 
     pub fn clear(&mut self) {
