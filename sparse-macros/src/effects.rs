@@ -85,7 +85,10 @@ impl Emitter<'_> {
             }
             Allocation::Accumulators { flagged } => slots(code!(workspace(#shape, #(#rest,)* #flagged))),
             Allocation::Workspace => {
-                code!(let mut #storage = __rt::Workspace::<#element, #rank>::new(#shape, #(#rest,)* __overrides)?;)
+                code! {
+                    let mut #storage = __rt::Workspace::<#element, #rank>::new(#shape, #(#rest,)* __overrides)?;
+                    let mut #storage = #storage.open();
+                }
             }
             Allocation::Builder { recycles: true } => code! {
                 let mut #storage = __rt::Recycled::new(#source)?;

@@ -4,7 +4,7 @@ use crate::Emitter;
 use crate::names::{code, local};
 use proc_macro2::{Span, TokenStream};
 use sparse_core::ids::{Id, LabelId};
-use sparse_core::loops::Stmt;
+use sparse_core::loops::{Shape, Stmt};
 
 impl Emitter<'_> {
     pub fn block(&self, block: &[Stmt]) -> TokenStream {
@@ -26,14 +26,20 @@ impl Emitter<'_> {
                 code!(#place = #value;)
             }
             // A `while` gives the same machine code as a range, and compiles sooner.
-            Stmt::For { var, range: [from, to], body, .. } => {
+            Stmt::For { var, range: [from, to], body, shape } => {
                 let (var, from, to, body) = (local("var", *var), self.value(from), self.value(to), self.block(body));
+                let vectors = match shape {
+                    Shape::Vector(lanes) => Some(local("var", *lanes)),
+                    _ => None,
+                };
+                let vectors = vectors.map(|lanes| code!(__rt::in_vectors(__tuned, &mut #lanes, __end);));
                 code!({
                     let (mut #var, __end) = (#from, #to);
                     while #var < __end {
                         #body
                         #var += 1;
                     }
+                    #vectors
                 })
             }
             Stmt::While(condition, body) => {

@@ -39,6 +39,12 @@ impl Emitter<'_> {
                 code!(#within.seek(#(#operands),*))
             }
             ValueKind::Apply(op) => self.apply(op, value.operands[0].ty, value.ty, &operands),
+            ValueKind::Accumulate if value.operands[1].kind == ValueKind::Apply(Op::Mul) => {
+                let (running, factors) = (&operands[0], self.values(&value.operands[1].operands));
+                code!(__rt::add_product(__tuned, #running, #(#factors),*))
+            }
+            ValueKind::Accumulate => self.apply(Op::Add, value.ty, value.ty, &operands),
+            ValueKind::Skipping => code!(__rt::skipping(#(#operands),*)),
             ValueKind::Select => code!(__rt::select(#(#operands),*)),
             ValueKind::Call(call) => {
                 let call = local("call", call);

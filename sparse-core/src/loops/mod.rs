@@ -87,19 +87,22 @@ pub enum Stmt {
     Window(Box<Window>),
 }
 
-/// What a pass may assume about a `For`. A back end ignores it.
+/// What a pass or a back end may assume about a `For`. Either may ignore it.
 #[derive(Clone, PartialEq)]
 pub enum Shape {
     Plain,
     /// No step reads what another writes, and neighbouring steps touch neighbouring memory.
     Independent,
-    /// The steps add to `running` in any order. `streams` are read at the loop's variable.
+    /// The steps add to `running` in any order. `streams` are read at the loop's variable. A step is
+    /// harmless at any value of the variable before its range.
     Sum {
         running: VarId,
         streams: Vec<Array>,
     },
     /// The steps read `streams` at the loop's variable, and do little else.
     Stream(Vec<Array>),
+    /// Each step sets its own lane of this array, so the loop should become vector instructions.
+    Vector(VarId),
 }
 
 /// A statement with no block. Each says what its operands are.

@@ -3,7 +3,7 @@
 use super::{
     Allocation, Array, Block, Effect, Finish, Gather, Part, Program, Query, Region, Stmt, Value, ValueKind, Window,
 };
-use crate::expr::{Constant, Text, Type, applied};
+use crate::expr::{Constant, Op, Text, Type, applied};
 use crate::ids::{Id, TensorId, VarId};
 use crate::kernel::Kernel;
 use std::collections::HashMap;
@@ -233,6 +233,10 @@ impl Printer<'_> {
             ValueKind::Load(array) => format!("{}[{} if {}]", self.array(array), operands[0].text, operands[1].text),
             ValueKind::Seek(array) => format!("seek({}, {all})", self.array(array)),
             ValueKind::Apply(op) => return applied(op, &operands, &self.kernel.type_name(value.ty)),
+            ValueKind::Accumulate => return applied(Op::Add, &operands, ""),
+            ValueKind::Skipping => {
+                format!("select({} < {}, 0, {})", operands[1].text, operands[2].text, operands[0].text)
+            }
             ValueKind::Select => format!("select({all})"),
             ValueKind::Call(call) => format!("{}({all})", self.kernel.calls[call].name),
         })

@@ -28,6 +28,10 @@ pub enum ValueKind {
     Apply(Op),
     /// Condition, then, otherwise.
     Select,
+    /// Running value, term. An addition that may be fused with a product in the term.
+    Accumulate,
+    /// Term, lane, count. Zero in the first `count` of four lanes, and otherwise the term.
+    Skipping,
     Call(CallId),
 }
 
@@ -140,6 +144,10 @@ impl Value {
             Some(false) => otherwise,
             None => Self::new(ValueKind::Select, then.ty, vec![self, then, otherwise]),
         }
+    }
+
+    pub fn accumulate(self, term: Self) -> Self {
+        Self::new(ValueKind::Accumulate, self.ty, vec![self, term])
     }
 
     pub fn compare(&self, op: Op, other: &Self) -> Self {

@@ -53,6 +53,7 @@ macro_rules! floats {
                 op_lowest() -> Self = $t::NEG_INFINITY;
                 op_highest() -> Self = $t::INFINITY;
                 op_add(x: Self, y: Self) -> Self = x + y;
+                fused_add(running: Self, x: Self, y: Self) -> Self = $narrow($widen(x).mul_add($widen(y), $widen(running)));
                 op_sub(x: Self, y: Self) -> Self = x - y;
                 op_mul(x: Self, y: Self) -> Self = x * y;
                 op_div(x: Self, y: Self) -> Self = x / y;

@@ -82,6 +82,12 @@ pub trait Scalar: Copy + PartialEq + Send + Sync + 'static {
         Some(Self::op_add(x, y))
     }
 
+    /// `running + x * y`, rounded once if the type has an instruction for that.
+    #[inline(always)]
+    fn fused_add(running: Self, x: Self, y: Self) -> Self {
+        Self::op_add(running, Self::op_mul(x, y))
+    }
+
     partial! {
         op_lowest() -> Self; op_highest() -> Self;
         op_sub(Self, Self) -> Self; op_mul(Self, Self) -> Self; op_neg(Self) -> Self;

@@ -88,12 +88,14 @@ impl<X: Copy> Array<X> {
         const MOST_LINES: usize = 8;
         let start = self.start.wrapping_add(at).cast::<i8>();
         // A run seldom starts on a line, so it reaches into one more.
-        let span = count.saturating_sub(1).saturating_mul(size_of::<X>());
-        let lines = span.div_ceil(LINE).min(MOST_LINES);
-        for line in 0..lines {
+        let span = count.wrapping_sub(1).min(MOST_LINES * LINE / size_of::<X>()) * size_of::<X>();
+        for line in 0..MOST_LINES {
+            if line * LINE >= span {
+                break;
+            }
             prefetch(start.wrapping_add(line * LINE));
         }
-        prefetch(start.wrapping_add(span.min(lines * LINE)));
+        prefetch(start.wrapping_add(span));
     }
 }
 

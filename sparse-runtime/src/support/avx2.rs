@@ -89,24 +89,31 @@ pub unsafe fn load<T: Element>(values: Array<T>, at: usize) -> [T; LANES] {
     unsafe { in_vectors(values.run(at, LANES).cast::<[T; LANES]>().read()) }
 }
 
-/// The same values, held in whole vectors. Between two of these the optimiser sees only a loop over
-/// the lanes, and so does not split a vector to save a shuffle.
+/// Holds the lanes in as many whole vectors as they fill. Between two of these the optimiser sees
+/// only a loop over the lanes, and so does not split a vector to save a shuffle.
 ///
 /// # Safety
 /// The processor has AVX2.
 #[inline(always)]
-unsafe fn in_vectors<T: Element>(lanes: [T; LANES]) -> [T; LANES] {
-    // SAFETY: an element has no padding, and the array is one vector or two, as its size says.
-    unsafe {
-        match size_of::<T>() {
-            4 => transmute_copy(&opaque(transmute_copy(&lanes))),
-            8 => {
-                let [low, high]: [__m256i; 2] = transmute_copy(&lanes);
-                transmute_copy(&[opaque(low), opaque(high)])
-            }
-            _ => lanes,
-        }
+pub(super) unsafe fn pin<T: Element>(lanes: &mut [T]) {
+    if !matches!(size_of::<T>(), 4 | 8) {
+        return;
     }
+    let (start, mut vector) = (lanes.as_mut_ptr().cast::<__m256i>(), 0);
+    while vector < size_of_val(lanes) / size_of::<__m256i>() {
+        // SAFETY: the vector is inside the slice, whose elements have no padding and keep their bits.
+        unsafe { start.add(vector).write_unaligned(opaque(start.add(vector).read_unaligned())) };
+        vector += 1;
+    }
+}
+
+/// # Safety
+/// The processor has AVX2.
+#[inline(always)]
+unsafe fn in_vectors<T: Element>(mut lanes: [T; LANES]) -> [T; LANES] {
+    // SAFETY: as the caller promises.
+    unsafe { pin(&mut lanes) };
+    lanes
 }
 
 /// One bit for each lane whose integer, all ones or all zeros, is set. Choosing integers as wide as
@@ -196,7 +203,8 @@ impl Window {
             let (wanted, twin) = (self.padded, opaque(other.padded));
             let low = _mm256_castsi256_ps(opaque(_mm256_permute2x128_si256::<0x20>(other.padded, twin)));
             let high = _mm256_castsi256_ps(opaque(_mm256_permute2x128_si256::<0x31>(other.padded, twin)));
-            let passed = [_mm256_permute_ps::<0x55>(low), _mm256_permute_ps::<0xff>(low), _mm256_permute_ps::<0x55>(high)];
+            let passed =
+                [_mm256_permute_ps::<0x55>(low), _mm256_permute_ps::<0xff>(low), _mm256_permute_ps::<0x55>(high)];
             let mut pair = _mm256_setzero_si256();
             for last in passed {
                 pair = _mm256_sub_epi32(pair, _mm256_cmpgt_epi32(wanted, _mm256_castps_si256(last)));

@@ -6,7 +6,7 @@
 
 use super::chunks::{Chunks, disjoint, lock};
 use super::{Builder, Outcome};
-use crate::tensor::{Kind, Layout, MAX_RANK, Storage};
+use crate::tensor::{Kind, MAX_RANK, Storage};
 use crate::{Element, IndexType, memory};
 use std::cell::UnsafeCell;
 use std::collections::VecDeque;

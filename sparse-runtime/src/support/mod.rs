@@ -15,6 +15,7 @@ mod dense;
 mod dispatch;
 mod operand;
 mod partials;
+mod terms;
 mod witness;
 mod workspace;
 
@@ -30,6 +31,7 @@ pub use dispatch::{Overrides, dispatch};
 pub use operand::Operand;
 pub use partials::{partials, sums};
 pub use std::hint::select_unpredictable as select;
+pub use terms::{add_product, in_vectors, skipping};
 pub use witness::Witness;
 pub use workspace::Workspace;
 

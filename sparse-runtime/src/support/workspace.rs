@@ -23,7 +23,6 @@ pub struct Workspace<T, const N: usize> {
     reached: Vec<u64>,
     /// The words of `reached` that are not zero, in the order they became so, and a spare slot.
     words: Vec<usize>,
-    word_count: usize,
     /// Scratch for putting `words` in order: one bit for each word of `reached`.
     summary: Vec<u64>,
     table: FxHashMap<[usize; N], T>,
@@ -44,7 +43,6 @@ impl<T: Element, const N: usize> Workspace<T, N> {
             dense: memory::filled(size, identity)?,
             reached: memory::filled(words, 0)?,
             words: memory::filled(words + usize::from(size > 0), 0)?,
-            word_count: 0,
             summary: memory::filled(words.div_ceil(WORD), 0)?,
             table: FxHashMap::default(),
             entries: Vec::new(),
@@ -53,25 +51,10 @@ impl<T: Element, const N: usize> Workspace<T, N> {
         })
     }
 
-    /// The running value at `at`, which starts as the identity.
-    ///
-    /// # Safety
-    /// `at` is within the extents.
     #[inline(always)]
-    pub unsafe fn slot(&mut self, at: [usize; N]) -> Outcome<&mut T> {
-        if N > 1 || self.dense.is_empty() {
-            return self.hashed_slot(at);
-        }
-        let (coordinate, word) = (at[0], at[0] / WORD);
-        // SAFETY: `dense` is as long as the extent and `reached` has a bit for each of its slots.
-        // A word is listed once, so `word_count` is at most their number, and `words` has one more.
-        unsafe {
-            let bits = self.reached.get_unchecked_mut(word);
-            *self.words.get_unchecked_mut(self.word_count) = word;
-            self.word_count += usize::from(*bits == 0);
-            *bits |= 1 << (coordinate % WORD);
-            Ok(self.dense.get_unchecked_mut(coordinate))
-        }
+    pub fn open(&mut self) -> Open<'_, T, N> {
+        let (dense, reached, words) = (self.dense.as_mut_ptr(), self.reached.as_mut_ptr(), self.words.as_mut_ptr());
+        Open { is_dense: N == 1 && !self.dense.is_empty(), dense, reached, words, word_count: 0, workspace: self }
     }
 
     #[inline(never)]
@@ -86,15 +69,9 @@ impl<T: Element, const N: usize> Workspace<T, N> {
         Ok(self.table.entry(at).or_insert(self.identity))
     }
 
-    /// Adds an entry at a place that gets no other.
+    /// `word_count` is how many of `words` are in use.
     #[inline(always)]
-    pub fn insert(&mut self, at: [usize; N], value: T) -> Outcome {
-        memory::push(&mut self.entries, (at, value))
-    }
-
-    /// Empties the workspace into a tensor of compressed levels, which lasts until the next call.
-    #[inline(always)]
-    pub fn drain(&mut self) -> Outcome<Operand<T, usize, N>> {
+    fn drain(&mut self, word_count: usize) -> Outcome<Operand<T, usize, N>> {
         self.values.clear();
         for level in &mut self.levels {
             level.positions.clear();
@@ -102,7 +79,7 @@ impl<T: Element, const N: usize> Workspace<T, N> {
         }
         self.levels[0].open(0)?;
         if N == 1 && !self.dense.is_empty() {
-            self.drain_dense()?
+            self.drain_dense(word_count)?
         } else {
             self.drain_entries()?
         }
@@ -116,8 +93,8 @@ impl<T: Element, const N: usize> Workspace<T, N> {
     }
 
     #[inline(always)]
-    fn drain_dense(&mut self) -> Outcome {
-        let words = &mut self.words[..std::mem::take(&mut self.word_count)];
+    fn drain_dense(&mut self, word_count: usize) -> Outcome {
+        let words = &mut self.words[..word_count];
         // Scanning the summary costs its length however few words there are.
         if self.summary.len() > 8 * words.len() {
             words.sort_unstable();
@@ -138,14 +115,15 @@ impl<T: Element, const N: usize> Workspace<T, N> {
             memory::grow(coordinates, most)?;
             memory::grow(&mut self.values, most)?;
         }
+        let (dense, identity) = (self.dense.as_mut_ptr(), self.identity);
         let (places, values, mut count) = (coordinates.as_mut_ptr(), self.values.as_mut_ptr(), 0);
         // SAFETY: `slot` listed only words and bits that exist, and at most `most` bits are set.
         unsafe {
             for &word in words.iter() {
                 for bit in ones(std::mem::take(self.reached.get_unchecked_mut(word))) {
-                    let slot = self.dense.get_unchecked_mut(word * WORD + bit);
+                    let slot = dense.add(word * WORD + bit);
                     places.add(count).write(word * WORD + bit);
-                    values.add(count).write(std::mem::replace(slot, self.identity));
+                    values.add(count).write(slot.replace(identity));
                     count += 1;
                 }
             }
@@ -181,6 +159,59 @@ impl<T: Element, const N: usize> Workspace<T, N> {
             previous = Some(at);
         }
         Ok(())
+    }
+}
+
+/// A workspace in use. It has no destructor and is never lent out, so it lives in registers.
+pub struct Open<'a, T, const N: usize> {
+    workspace: &'a mut Workspace<T, N>,
+    is_dense: bool,
+    dense: *mut T,
+    reached: *mut u64,
+    words: *mut usize,
+    word_count: usize,
+}
+
+impl<T: Element, const N: usize> Open<'_, T, N> {
+    /// The running value at `at`, which starts as the identity.
+    ///
+    /// # Safety
+    /// `at` is within the extents.
+    #[inline(always)]
+    pub unsafe fn slot(&mut self, at: [usize; N]) -> Outcome<&mut T> {
+        if !self.is_dense {
+            std::hint::cold_path();
+            return self.workspace.hashed_slot(at);
+        }
+        let (coordinate, word) = (at[0], at[0] / WORD);
+        // SAFETY: `dense` is as long as the extent and `reached` has a bit for each of its slots.
+        // A word is listed once, so `word_count` is at most their number, and `words` has one more.
+        unsafe {
+            // Writing only at the first term keeps neighbours from waiting for each other's word.
+            let (bits, bit) = (*self.reached.add(word), 1 << (coordinate % WORD));
+            if bits & bit == 0 {
+                *self.reached.add(word) = bits | bit;
+                *self.words.add(self.word_count) = word;
+                self.word_count += usize::from(bits == 0);
+            }
+            Ok(&mut *self.dense.add(coordinate))
+        }
+    }
+
+    /// Adds an entry at a place that gets no other.
+    #[inline(always)]
+    pub fn insert(&mut self, at: [usize; N], value: T) -> Outcome {
+        memory::push(&mut self.workspace.entries, (at, value))
+    }
+
+    /// Empties the workspace into a tensor of compressed levels, which lasts until the next call.
+    #[inline(always)]
+    pub fn drain(&mut self) -> Outcome<Operand<T, usize, N>> {
+        let drained = self.workspace.drain(std::mem::take(&mut self.word_count));
+        // Draining borrowed the arrays, which ended the right of these pointers to them.
+        let Open { dense, reached, words, .. } = self.workspace.open();
+        (self.dense, self.reached, self.words) = (dense, reached, words);
+        drained
     }
 }
 

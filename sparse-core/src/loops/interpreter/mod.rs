@@ -9,7 +9,7 @@ mod store;
 
 use super::{Array, Block, Failure, Gather, Part, Program, Query, Region, Stmt, Value, ValueKind, Window};
 use crate::diagnostic::spelled;
-use crate::expr::{Constant, Type};
+use crate::expr::{Constant, Op, Type};
 use crate::ids::{LabelId, TensorId, VarId};
 use crate::kernel::{Container, Kernel, Role};
 use std::collections::{BTreeMap, HashMap};
@@ -245,6 +245,9 @@ impl Machine<'_> {
             ValueKind::Apply(op) => {
                 op.evaluate(&operands, value.operands[0].ty, value.ty).expect("an operator has no value here")
             }
+            ValueKind::Accumulate => Op::Add.evaluate(&operands, value.ty, value.ty).expect("an addition cannot fail"),
+            ValueKind::Skipping if number(1) < number(2) => Constant::zero(value.ty),
+            ValueKind::Skipping => operands[0],
             ValueKind::Select => operands[if operands[0].is_zero() { 2 } else { 1 }],
             ValueKind::Call(call) => (self.host.call)(&self.kernel.calls[call].name, &operands).to(value.ty),
         }

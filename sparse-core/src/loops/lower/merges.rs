@@ -116,7 +116,10 @@ impl Lowerer<'_> {
             {
                 shape = Shape::Stream(streams.clone());
             }
-            shape = self.sum_shape(body, &own.sink, streams).unwrap_or(shape);
+            // An earlier position may hold a coordinate that `extent` rules out.
+            if self.kernel.indices[own.index].extent.is_none() {
+                shape = self.sum_shape(body, &own.sink, streams).unwrap_or(shape);
+            }
         }
         let block = self.block(|lowerer| {
             lowerer.prefetch(own, &here);

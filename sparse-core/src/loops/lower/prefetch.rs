@@ -17,6 +17,8 @@ use crate::plan;
 const DENSE_ROW: usize = 16;
 const SPARSE_ROW: usize = 6;
 const ROW_START: usize = 12;
+/// How many entries ahead to ask for the arrays that the loop steps through.
+const OWN_ENTRIES: usize = 128;
 /// How much of a sparse row to ask for. The processor follows on from there.
 const ROW_ENTRIES: usize = 16;
 
@@ -32,6 +34,7 @@ impl Lowerer<'_> {
             let position = (iter.position.clone() + entries).min(Value::ask(Query::Count(coordinates)) - 1);
             Value::load(coordinates, Type::Usize, position, true.into())
         };
+        let written = self.scope().block.len();
         for access in accesses {
             let (indices, levels) = (self.kernel.level_indices(access), self.kernel.format_of(access).levels.clone());
             if indices.len() != 2 || indices[0] != own.index || indices[1] == own.index || levels[0].is_iterated() {
@@ -45,6 +48,14 @@ impl Lowerer<'_> {
                 let start = self.within(scope, |lowerer| lowerer.leaf(access).position).1;
                 let values = Array { tensor: self.tensor(access), part: Part::Values };
                 self.effect(Effect::Prefetch(values), vec![start, self.extents[indices[1]].clone()]);
+            }
+        }
+        // Those requests crowd out the processor's own, for the segment itself.
+        if self.scope().block.len() > written {
+            let is_last = iter.level + 1 == self.kernel.format_of(iter.access).rank();
+            let beneath = Array { part: Part::Values, ..coordinates };
+            for array in [coordinates].into_iter().chain(is_last.then_some(beneath)) {
+                self.effect(Effect::Prefetch(array), vec![iter.position.clone() + OWN_ENTRIES, 1.into()]);
             }
         }
     }

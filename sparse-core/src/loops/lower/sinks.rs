@@ -133,7 +133,7 @@ impl Lowerer<'_> {
             Sink::Accumulate { running, found, combine, .. } => {
                 let keep = self.name("keep", keep);
                 let next = if combine.adds_freely() {
-                    running.clone() + keep.clone().select(value, Value::zero(running.ty))
+                    running.clone().accumulate(keep.clone().select(value, Value::zero(running.ty)))
                 } else {
                     keep.clone().select(self.step(*combine, running.clone(), value), running.clone())
                 };

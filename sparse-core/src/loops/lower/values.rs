@@ -191,6 +191,9 @@ impl Lowerer<'_> {
 
     /// One step of a fold.
     pub(super) fn step(&mut self, combine: Combine, running: Value, term: Value) -> Value {
+        if combine.adds_freely() {
+            return running.accumulate(term);
+        }
         let term = if combine.is_operator() { term } else { self.name("term", term) };
         self.inline(IndexSet::ARGUMENTS, |lowerer| {
             let arguments = lowerer.kernel.exprs.arguments(running.ty);

@@ -1,13 +1,13 @@
 //! Runs an innermost loop several steps at a time.
 //!
 //! A sum gets one accumulator for each lane, so that no addition waits for the one before. Rows are
-//! short, so the last steps of a segment are one more full step whose terms are masked: one
-//! mispredicted branch for each row, not two.
+//! short, so the last steps of a segment are one more full step: one mispredicted branch for each
+//! row, not two. That step ends where the segment does, and skips the lanes that reach back.
 
 use super::{Vars, lane_of, new_var, steps};
 use crate::expr::Type;
 use crate::ids::VarId;
-use crate::loops::{Array, Block, Effect, Stmt, Value};
+use crate::loops::{Array, Block, Effect, Shape, Stmt, Value, ValueKind};
 
 const SPARSE_LANES: usize = 4;
 const DENSE_LANES: usize = 16;
@@ -25,27 +25,28 @@ struct Sum<'a> {
 }
 
 impl Sum<'_> {
-    /// One step in each lane. `at` gives a lane's position, and whether its term counts.
-    fn step(&self, width: usize, at: impl Fn(Value) -> (Value, Value)) -> Stmt {
-        let ((position, counts), ty) = (at(self.lane.1.clone()), self.term.ty);
-        let partial = lane_of(self.partial, ty, self.lane.1.clone());
-        let add = Stmt::Set(partial.clone(), partial + counts.select(self.term.clone(), Value::zero(ty)));
-        Stmt::counted(
-            self.lane.0,
-            [0.into(), width.into()],
-            [&[Stmt::Let(self.var, position)], self.before, &[add], self.after].concat(),
-        )
+    /// One step in each lane, from `start`. The first `skipped` lanes add nothing.
+    fn step(&self, width: usize, start: &Value, skipped: Option<Value>) -> Stmt {
+        let (lane, term) = (self.lane.1.clone(), self.term.clone());
+        let term = match skipped {
+            Some(count) => Value::new(ValueKind::Skipping, term.ty, vec![term, lane.clone(), count]),
+            None => term,
+        };
+        let partial = lane_of(self.partial, term.ty, lane.clone());
+        let add = Stmt::Set(partial.clone(), partial.accumulate(term));
+        let body = [&[Stmt::Let(self.var, start.clone() + lane)], self.before, &[add], self.after].concat();
+        self.vector(width, body)
+    }
+
+    fn vector(&self, width: usize, body: Block) -> Stmt {
+        Stmt::For { var: self.lane.0, range: [0.into(), width.into()], body, shape: Shape::Vector(self.partial) }
     }
 
     /// Adds the upper lanes onto the lower, halving until `to` are left.
     fn halve(&self, from: usize, to: usize) -> Block {
         let halves = std::iter::successors(Some(from / 2), |half| Some(half / 2)).take_while(|&half| half >= to);
         let lane = |offset: usize| lane_of(self.partial, self.term.ty, self.lane.1.clone() + offset);
-        halves
-            .map(|half| {
-                Stmt::counted(self.lane.0, [0.into(), half.into()], vec![Stmt::Set(lane(0), lane(0) + lane(half))])
-            })
-            .collect()
+        halves.map(|half| self.vector(half, vec![Stmt::Set(lane(0), lane(0) + lane(half))])).collect()
     }
 }
 
@@ -63,26 +64,33 @@ pub fn sum(
     let (partial, lane) = (new_var(vars, "partial", total.ty).0, new_var(vars, "lane", Type::Usize));
     let sum = Sum { var, before: &body[..at], term, after: &body[at + 1..], partial, lane };
     let (start, base) = new_var(vars, "base", Type::Usize);
-    let whole = |lane| (base.clone() + lane, true.into());
+    let (single, position) = new_var(vars, "rest", Type::Usize);
+    let (first, zero) = (lane_of(partial, total.ty, 0.into()), Value::zero(total.ty));
 
     let width = if streams.is_empty() { DENSE_LANES } else { SPARSE_LANES };
-    let mut block = vec![Stmt::Lanes(partial, width, Value::zero(total.ty)), Stmt::Let(start, from.clone())];
+    let mut block = vec![
+        Stmt::Lanes(partial, width, zero),
+        Stmt::Set(first.clone(), total.clone()),
+        Stmt::Let(start, from.clone()),
+    ];
+    let last = to.clone() - SPARSE_LANES;
+    let mut tail = vec![Stmt::If(
+        to.below(&SPARSE_LANES.into()),
+        vec![Stmt::counted(single, [base.clone(), to.clone()], vec![sum.step(1, &position, None)])],
+        vec![sum.step(SPARSE_LANES, &last, Some(base.clone() - last.clone()))],
+    )];
     if streams.is_empty() {
-        block.push(steps(&base, to, DENSE_LANES, vec![sum.step(DENSE_LANES, whole)]));
+        block.push(steps(&base, to, DENSE_LANES, vec![sum.step(DENSE_LANES, &base, None)]));
         block.extend(sum.halve(DENSE_LANES, SPARSE_LANES));
-        block.push(steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, whole)]));
+        tail.insert(0, steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, &base, None)]));
+        block.push(Stmt::If(base.below(to), tail, Vec::new()));
     } else {
-        let step = [
-            prefetches(streams, &base),
-            vec![sum.step(SPARSE_LANES, whole), Stmt::Set(base.clone(), base.clone() + SPARSE_LANES)],
-        ];
-        block.push(Stmt::While((base.clone() + SPARSE_LANES).below(to), step.concat()));
+        let step = vec![sum.step(SPARSE_LANES, &base, None), Stmt::Set(base.clone(), base.clone() + SPARSE_LANES)];
+        block.push(Stmt::While((base.clone() + SPARSE_LANES).below(to), [prefetches(streams, &base), step].concat()));
+        block.extend(tail);
     }
-    // A lane past the end repeats the last step, whose loads are safe.
-    let masked = |lane: Value| ((base.clone() + lane.clone()).min(to.clone() - 1), (base.clone() + lane).below(to));
-    block.push(Stmt::If(base.below(to), vec![sum.step(SPARSE_LANES, masked)], Vec::new()));
     block.extend(sum.halve(SPARSE_LANES, 1));
-    block.push(Stmt::Set(total.clone(), total.clone() + lane_of(partial, total.ty, 0.into())));
+    block.push(Stmt::Set(total.clone(), first));
     Some(block)
 }
 

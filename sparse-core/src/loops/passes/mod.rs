@@ -19,7 +19,7 @@ fn widen(block: &mut Block, vars: &mut Vars) {
     for mut stmt in std::mem::take(block) {
         let widened = match &stmt {
             Stmt::For { var, range, body, shape } => match shape {
-                Shape::Plain => None,
+                Shape::Plain | Shape::Vector(_) => None,
                 Shape::Independent => tiles::tiles(*var, range, body, vars),
                 Shape::Sum { running, streams } => lanes::sum(*var, range, body, *running, streams, vars),
                 Shape::Stream(streams) => Some(lanes::stream(*var, range, body, streams, vars)),

@@ -1,0 +1,46 @@
+//! The steps of a sum whose terms may be regrouped.
+
+use crate::Element;
+use std::mem::transmute_copy;
+
+/// `running + x * y`, rounded once where the processor can do that as fast.
+#[inline(always)]
+pub fn add_product<T: Element>(tuned: bool, running: T, x: T, y: T) -> T {
+    if tuned && cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+        return T::fused_add(running, x, y);
+    }
+    T::op_add(running, T::op_mul(x, y))
+}
+
+/// Has the first `count` lanes held in whole vectors, in order. Left to itself, the optimiser often
+/// pairs lanes in a way that takes a shuffle for every load.
+///
+/// # Safety
+/// `tuned` is what [`dispatch`](super::dispatch) gave.
+#[inline(always)]
+pub unsafe fn in_vectors<T: Element, const N: usize>(tuned: bool, lanes: &mut [T; N], count: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if tuned {
+        // SAFETY: the tuned copy runs only with AVX2.
+        unsafe { super::avx2::pin(&mut lanes[..count]) }
+    }
+    let _ = (tuned, lanes, count);
+}
+
+/// `term`, or zero if it is in one of the first `skipped` lanes of four.
+///
+/// A table gives the masks of all four lanes in one load, and cannot be compiled to a branch.
+#[inline(always)]
+pub fn skipping<T: Element>(term: T, lane: usize, skipped: usize) -> T {
+    static NARROW: [u32; 8] = [0, 0, 0, 0, !0, !0, !0, !0];
+    static WIDE: [u64; 8] = [0, 0, 0, 0, !0, !0, !0, !0];
+    let start = 4 - skipped.min(4);
+    // SAFETY: an element has no padding, the integer has its size, and its zero is all zero bits.
+    unsafe {
+        match size_of::<T>() {
+            4 => transmute_copy(&(transmute_copy::<T, u32>(&term) & NARROW[start..][lane])),
+            8 => transmute_copy(&(transmute_copy::<T, u64>(&term) & WIDE[start..][lane])),
+            _ => super::select(lane < skipped, T::ABSENT, term),
+        }
+    }
+}
