@@ -7,7 +7,7 @@
 //! | `x + y`, `x < y`, `f(x)` | any operand can |
 //! | a fold | some term can |
 
-use crate::expr::{Absent, Arena, Kinds, Node, Op, Type};
+use crate::expr::{Absent, Arena, Fold, Kinds, Node, Op, Type};
 use crate::ids::{ExprId, IndexSet};
 use std::collections::HashMap;
 
@@ -90,6 +90,12 @@ impl Splitter<'_> {
         let parts = Vec::from_iter(self.arena.children(e).into_iter().map(|child| self.split(child, spreading)));
         let arena = &mut *self.arena;
         let absent = arena.with_children(e, &Vec::from_iter(parts.iter().map(|part| part.absent)));
+        // A fold in an absent value is wanted only where there is a gap, so it must not fail sooner.
+        let absent = match *arena.node(absent) {
+            Node::Fold(id) if absent != e => arena.folded(Fold { conditional: true, ..arena.fold(id).clone() }),
+            Node::Found(id) if absent != e => arena.found(Fold { conditional: true, ..arena.fold(id).clone() }),
+            _ => absent,
+        };
         let any = arena.or_all(parts.iter().map(|part| part.differs));
         let differs = match node {
             Node::Apply(op, _) if parts.len() == 2 && arena.ty(e).is(Kinds::BITS) => {

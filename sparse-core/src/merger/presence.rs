@@ -23,12 +23,25 @@ pub struct Merger<'a> {
     pub entries: Table<TermId, Entry>,
     /// For each reduction of `Option`s, whether it is `Some`.
     pub found: HashMap<TermId, ExprId>,
+    /// Whether each term reads a sparse operand outside a reduction.
+    reads_sparse: Table<TermId, bool>,
     pub notes: Vec<String>,
 }
 
 impl<'a> Merger<'a> {
     pub fn new(kernel: &'a mut Kernel, terms: &'a Terms) -> Self {
-        let mut merger = Self { kernel, terms, entries: Table::default(), found: HashMap::new(), notes: Vec::new() };
+        let mut reads_sparse = Table::<TermId, bool>::default();
+        for (_, term) in terms.terms.iter() {
+            reads_sparse.add(match &term.kind {
+                TermKind::Read(place) | TermKind::Stored(place) | TermKind::Has(place) => {
+                    kernel.tensors[place.tensor].format.is_sparse()
+                }
+                TermKind::Reduce(_) => false,
+                other => other.operands().into_iter().any(|operand| reads_sparse[operand]),
+            });
+        }
+        let mut merger =
+            Self { kernel, terms, entries: Table::default(), found: HashMap::new(), reads_sparse, notes: Vec::new() };
         for id in terms.terms.ids() {
             let mut entry = merger.entry(id);
             let arena = &mut merger.kernel.exprs;
@@ -69,7 +82,11 @@ impl<'a> Merger<'a> {
                 let has = self.stored(place).present;
                 return Entry { value: has, present: has, stored: has };
             }
-            &TermKind::Apply(op, _) => return apply(arena, op, &operands, term.ty),
+            TermKind::Apply(op, terms) => {
+                let absent =
+                    if op.law().divides && self.reads_sparse[terms[1]] { Absent::IsZero } else { op.law().absent };
+                return apply(arena, *op, absent, &operands, term.ty);
+            }
             TermKind::If(_) => return choose(arena, operands[0].value, operands[1], operands[2]),
             TermKind::Reduce(reduction) => return self.reduce(id, reduction),
             TermKind::Found(reduction) => return sparse_if_zero(arena, self.found[reduction]),
@@ -127,7 +144,7 @@ fn choose(arena: &mut Arena, condition: ExprId, then: Entry, otherwise: Entry) -
     Entry { value, present, stored }
 }
 
-fn apply(arena: &mut Arena, op: Op, operands: &[Entry], ty: Type) -> Entry {
+fn apply(arena: &mut Arena, op: Op, absent: Absent, operands: &[Entry], ty: Type) -> Entry {
     let values = Vec::from_iter(operands.iter().map(|x| x.value));
     let value = compute(arena, op, &values, ty);
     let mut operands = operands.to_vec();
@@ -135,17 +152,19 @@ fn apply(arena: &mut Arena, op: Op, operands: &[Entry], ty: Type) -> Entry {
         // The right side is lazy, so finding out whether it is present must not evaluate it.
         operands[1] = sparse_if_zero(arena, values[1]);
     }
-    let variable = Vec::from_iter(operands.iter().copied().filter(|x| arena.known(x.value).is_none()));
+    let variable = Vec::from_iter(
+        operands.iter().copied().filter(|x| arena.known(x.value).is_none() || !arena.is_true(x.present)),
+    );
     if variable.is_empty() {
         return Entry { stored: arena.truth(!arena.is_zero(value)), ..everywhere(arena, value) };
     }
-    match op.law().absent {
+    match absent {
         Absent::Annihilates => product(arena, value, &variable),
-        Absent::AnnihilatesFromLeft if !op.law().divides || !reads_sparse(arena, values[1]) => {
+        Absent::AnnihilatesFromLeft => {
             let present = operands[0].present;
             Entry { value: arena.gate(present, value), present, stored: present }
         }
-        _ => {
+        Absent::IsZero => {
             let zeros = values.iter().map(|&x| if arena.known(x).is_some() { x } else { arena.zero(arena.ty(x)) });
             let zeros = Vec::from_iter(zeros);
             let at_zero = compute(arena, op, &zeros, ty);
@@ -172,14 +191,6 @@ fn product(arena: &mut Arena, value: ExprId, factors: &[Entry]) -> Entry {
         stored = arena.and(present, kept);
     }
     Entry { value: arena.gate(present, value), present, stored }
-}
-
-/// Whether a divisor reads a sparse operand outside a reduction.
-fn reads_sparse(arena: &Arena, divisor: ExprId) -> bool {
-    let outside = arena.nodes_under(&[divisor], &|e| !matches!(arena.node(e), Node::Fold(_) | Node::Found(_)));
-    outside
-        .into_iter()
-        .any(|e| matches!(*arena.node(e), Node::Read(id) | Node::Has(id) if arena.access(id).is_sparse()))
 }
 
 /// The operator on plain values. A real operand acts on a complex one as it does in `num_complex`.

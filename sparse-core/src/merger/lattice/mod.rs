@@ -106,3 +106,6 @@ impl Point {
         format!("{}: {}", if names.is_empty() { "gaps" } else { &names }, kernel.show(self.value))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,44 @@
+//! Breadth-first search from the first vertex that has an edge: `bfs [GRAPH.mtx]`.
+
+mod common;
+
+use sparse_runtime::prelude::*;
+
+/// The vertices that the frontier has an edge to, masked by those already seen.
+#[sparse_kernel]
+fn expand(a: &Csr<f64>, frontier: &SparseVec<bool>, seen: &[bool]) -> SparseVec<bool> {
+    |j| !seen[j] && any(|i| frontier[i] && a.get([i, j]).is_some())
+}
+
+#[sparse_kernel]
+fn mark(seen: &mut [bool], frontier: &SparseVec<bool>) {
+    |i| seen[i] |= frontier[i]
+}
+
+/// The vertices at each distance from `source`.
+fn search(a: &Csr<f64>, source: usize) -> Result<Vec<SparseVec<bool>>, Error> {
+    let (mut seen, mut layers) = (vec![false; a.shape()[0]], Vec::new());
+    let mut frontier = SparseVec::from_entries([seen.len()], [([source], true)])?;
+    while frontier.nnz() > 0 {
+        mark(&mut seen, &frontier);
+        let next = expand(a, &frontier, &seen);
+        layers.push(std::mem::replace(&mut frontier, next));
+    }
+    Ok(layers)
+}
+
+fn main() -> std::process::ExitCode {
+    common::run(common::graph, |a| {
+        let source = a.iter().next().map_or(0, |([i, _], _)| i);
+        let sizes = Vec::from_iter(search(a, source)?.iter().map(SparseVec::nnz));
+        println!("vertices at each distance from vertex {}: {sizes:?}", source + 1);
+        Ok(())
+    })
+}
+
+#[test]
+fn layers_follow_edges_forwards_and_never_revisit() {
+    let a = common::matrix(6, [(0, 1, 1.), (0, 2, 0.), (1, 3, 1.), (2, 3, 1.), (3, 0, 1.), (3, 4, 1.), (5, 0, 1.)]);
+    let layers = Vec::from_iter(search(&a, 0).unwrap().iter().map(|layer| layer.coordinates(0).to_vec()));
+    assert_eq!(layers, [vec![0], vec![1, 2], vec![3], vec![4]]);
+}

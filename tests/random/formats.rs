@@ -1,0 +1,167 @@
+//! Element types, formats, and the data that fills them.
+
+use crate::draw::Draw;
+use std::collections::BTreeMap;
+
+/// Every value of these types is exact in `f64`, which is how the oracle holds them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ty {
+    Bool,
+    U8,
+    I32,
+    F32,
+    F64,
+}
+
+impl Ty {
+    pub const NUMBERS: [Self; 7] = [Self::F64, Self::F64, Self::F64, Self::F32, Self::I32, Self::I32, Self::U8];
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// What `as` gives for an integer.
+    pub fn wrapped(self, x: i64) -> f64 {
+        match self {
+            Self::U8 => (x as u8).into(),
+            Self::I32 => (x as i32).into(),
+            _ => self.rounded(x as f64),
+        }
+    }
+
+    /// What `as` gives for a float.
+    pub fn rounded(self, x: f64) -> f64 {
+        match self {
+            Self::Bool => (x != 0.0).into(),
+            Self::U8 => (x as u8).into(),
+            Self::I32 => (x as i32).into(),
+            Self::F32 => (x as f32).into(),
+            Self::F64 => x,
+        }
+    }
+
+    pub fn value(self, draw: &mut Draw, is_wild: bool) -> f64 {
+        let small = draw.below(7) as i64 - 3;
+        match self {
+            Self::Bool => draw.chance(70).into(),
+            Self::I32 if is_wild && draw.chance(15) => draw.pick(&[i32::MIN, i32::MAX]).into(),
+            Self::U8 | Self::I32 => self.wrapped(small),
+            _ if is_wild && draw.chance(15) => draw.pick(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0]),
+            _ => small as f64 / 2.0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Level {
+    Dense,
+    Compressed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Format {
+    Scalar,
+    Vec,
+    Array(usize),
+    Tensor { levels: Vec<(Level, usize)>, index: &'static str, is_filled: bool },
+}
+
+/// An operand or a result. A scalar has no dimensions, and is its fill.
+#[derive(Clone, Debug, Default)]
+pub struct Data {
+    pub shape: Vec<usize>,
+    pub entries: BTreeMap<Vec<usize>, f64>,
+    pub fill: f64,
+}
+
+impl Data {
+    pub fn at(&self, at: &[usize]) -> f64 {
+        self.entries.get(at).copied().unwrap_or(self.fill)
+    }
+}
+
+/// Every place in a shape, in row-major order.
+pub fn places(shape: &[usize]) -> Vec<Vec<usize>> {
+    let longer = |all: Vec<Vec<usize>>, &size| {
+        all.iter().flat_map(|at| (0..size).map(move |k| [at, &[k][..]].concat())).collect()
+    };
+    shape.iter().fold(vec![Vec::new()], longer)
+}
+
+impl Format {
+    pub fn draw(draw: &mut Draw, rank: usize, may_be_filled: bool) -> Self {
+        if rank == 0 || draw.chance(25) {
+            return match rank {
+                0 => Self::Scalar,
+                1 if draw.chance(70) => Self::Vec,
+                _ => Self::Array(rank),
+            };
+        }
+        let order = if draw.chance(75) { (0..rank).collect() } else { draw.shuffled((0..rank).collect()) };
+        let level = |(depth, dimension)| {
+            (
+                if draw.chance(if depth + 1 == rank { 88 } else { 45 }) { Level::Compressed } else { Level::Dense },
+                dimension,
+            )
+        };
+        let levels = order.into_iter().enumerate().map(level).collect();
+        let index = draw.pick(&["u32", "u32", "u32", "u32", "u32", "u16", "u64", "usize"]);
+        Self::Tensor { levels, index, is_filled: may_be_filled && draw.chance(12) }
+    }
+
+    pub fn spelled(&self, ty: Ty) -> String {
+        let element = ty.name();
+        match self {
+            Self::Scalar => element,
+            Self::Vec => format!("Vec<{element}>"),
+            Self::Array(rank) => format!("Array{rank}<{element}>"),
+            Self::Tensor { levels, index, is_filled } => {
+                let levels =
+                    String::from_iter(levels.iter().map(|(level, dimension)| format!("{level:?}<{dimension}>, ")));
+                let tensor = format!("Tensor<{element}, ({levels}), {index}>");
+                if *is_filled { format!("Filled<{tensor}>") } else { tensor }
+            }
+        }
+    }
+
+    pub fn is_filled(&self) -> bool {
+        matches!(self, Self::Tensor { is_filled: true, .. })
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        !self.deciding(&[0; 6]).is_empty()
+    }
+
+    /// Whether it stores each place on its own, with no dense slots around it.
+    pub fn is_exact(&self) -> bool {
+        matches!(self, Self::Tensor { levels, .. } if self.deciding(&[0; 6]).len() == levels.len())
+    }
+
+    /// The coordinates that decide whether a place is stored: those down to the last sparse level.
+    fn deciding(&self, at: &[usize]) -> Vec<usize> {
+        let Self::Tensor { levels, .. } = self else { return Vec::new() };
+        let depth = levels.iter().rposition(|level| level.0 != Level::Dense).map_or(0, |last| last + 1);
+        levels[..depth].iter().map(|level| at[level.1]).collect()
+    }
+
+    pub fn data(&self, draw: &mut Draw, ty: Ty, shape: Vec<usize>, is_wild: bool) -> Data {
+        let fill = if self.is_filled() || *self == Self::Scalar {
+            ty.value(draw, false) * f64::from(draw.chance(70)) + 0.0
+        } else {
+            0.0
+        };
+        let (density, mut stored, mut entries) =
+            (draw.pick(&[0, 10, 30, 30, 60, 60, 100]), BTreeMap::new(), BTreeMap::new());
+        let is_blank = !self.is_sparse() && draw.chance(15);
+        for at in places(&shape).into_iter().filter(|_| *self != Self::Scalar) {
+            if *stored.entry(self.deciding(&at)).or_insert_with(|| !self.is_sparse() || draw.chance(density)) {
+                entries.insert(at, if is_blank { 0.0 } else { ty.value(draw, is_wild) });
+            }
+        }
+        Data { shape, entries, fill }
+    }
+}

@@ -1,0 +1,182 @@
+//! Draws whole kernels: their signatures, options and indices.
+
+use crate::draw::Draw;
+use crate::formats::{Format, Ty};
+use crate::terms::{Term, combined};
+
+pub struct Parameter {
+    pub ty: Ty,
+    pub format: Format,
+    /// The indices that size it.
+    pub subscripts: Vec<usize>,
+}
+
+pub struct Kernel {
+    pub source: String,
+    pub parameters: Vec<Parameter>,
+    pub output: Parameter,
+    pub body: Term,
+    pub is_optional: bool,
+    pub options: Vec<&'static str>,
+    pub index_count: usize,
+    /// Whether all indices have one range, so that any may subscript any operand.
+    pub is_square: bool,
+    /// Whether it has no reduction, and every tensor that it reads has all its indices.
+    pub is_elementwise: bool,
+}
+
+pub struct Author {
+    pub draw: Draw,
+    pub parameters: Vec<Parameter>,
+    /// The indices and the names that the present expression may use.
+    pub scope: Vec<usize>,
+    pub names: Vec<Ty>,
+    index_count: usize,
+    has_target: bool,
+    is_square: bool,
+    pub is_elementwise: bool,
+    /// How often an access takes every index in scope.
+    fullness: usize,
+}
+
+const MOST_NESTED: usize = 4;
+const MOST_INDICES: usize = 7;
+
+impl Author {
+    pub fn may_reduce(&self) -> bool {
+        self.fullness < 100 && self.scope.len() + 2 <= MOST_NESTED && self.index_count + 2 <= MOST_INDICES
+    }
+
+    pub fn naming(&mut self, types: &[Ty], write: impl FnOnce(&mut Self) -> Term) -> (Vec<String>, Term) {
+        let before = self.names.len();
+        self.names.extend(types);
+        let term = write(self);
+        self.names.truncate(before);
+        ((before..before + types.len()).map(|name| format!("x{name}")).collect(), term)
+    }
+
+    pub fn ranging(&mut self, count: usize, write: impl FnOnce(&mut Self) -> Term) -> (Vec<usize>, Term) {
+        let indices = Vec::from_iter(self.index_count..self.index_count + count);
+        (self.index_count, self.is_elementwise) = (self.index_count + count, false);
+        self.scope.extend(&indices);
+        let term = write(self);
+        self.scope.truncate(self.scope.len() - count);
+        (indices, term)
+    }
+
+    /// A parameter, old or new, and subscripts for it.
+    pub fn access(&mut self, ty: Ty) -> (usize, Vec<usize>) {
+        let mut subscripts = self.scope.clone();
+        while subscripts.len() > 3 || (!subscripts.is_empty() && !self.draw.chance(self.fullness)) {
+            // The innermost index is the last to go, so that reductions have something to reduce.
+            let droppable = (subscripts.len() - usize::from(self.draw.chance(70))).max(1);
+            subscripts.remove(self.draw.below(droppable));
+        }
+        if self.draw.chance(15) {
+            subscripts = self.draw.shuffled(subscripts);
+        }
+        if self.is_square && subscripts.len() > 1 && self.draw.chance(4) {
+            subscripts[0] = subscripts[1];
+        }
+        self.is_elementwise &= subscripts.is_empty() || self.scope.iter().all(|index| subscripts.contains(index));
+        let fits = |old: &Parameter| {
+            old.ty == ty
+                && (old.subscripts == subscripts || (self.is_square && old.subscripts.len() == subscripts.len()))
+        };
+        let old = Vec::from_iter(
+            (usize::from(self.has_target)..self.parameters.len()).filter(|&k| fits(&self.parameters[k])),
+        );
+        if !old.is_empty() && (self.draw.chance(30) || self.parameters.len() > 5) {
+            return (self.draw.pick(&old), subscripts);
+        }
+        let format = Format::draw(&mut self.draw, subscripts.len(), true);
+        self.parameters.push(Parameter { ty, format, subscripts: subscripts.clone() });
+        (self.parameters.len() - 1, subscripts)
+    }
+}
+
+impl Kernel {
+    pub fn draw(seed: u64) -> Self {
+        let mut draw = Draw(seed);
+        let (rank, is_square) = (draw.pick(&[0, 1, 1, 1, 2, 2, 2, 2, 2, 3]), draw.chance(40));
+        let (has_target, fullness) = (rank > 0 && draw.chance(25), if rank > 0 && draw.chance(30) { 100 } else { 60 });
+        let ty = if draw.chance(20) { Ty::Bool } else { draw.pick(&Ty::NUMBERS) };
+        let (scope, depth) = (Vec::from_iter(0..rank), draw.pick(&[1, 1, 2, 2, 2, 3, 3]));
+        let mut format = Format::draw(&mut draw, rank, false);
+        let is_optional = format.is_sparse() && draw.chance(20);
+        if let Format::Tensor { is_filled, .. } = &mut format {
+            *is_filled = !has_target && !is_optional && draw.chance(20);
+        }
+        let output = || Parameter { ty, format: format.clone(), subscripts: scope.clone() };
+        let chances = [("drop_zeros", 10), ("allow_dense", 25), ("strict", 10), ("serial", 10)];
+        let options = Vec::from_iter(chances.into_iter().filter(|option| draw.chance(option.1)).map(|option| option.0));
+
+        let (parameters, names) = (Vec::from_iter(has_target.then(output)), Vec::new());
+        let mut author = Author {
+            draw,
+            parameters,
+            scope: scope.clone(),
+            names,
+            index_count: rank,
+            has_target,
+            is_square,
+            is_elementwise: true,
+            fullness,
+        };
+        let mut body = match is_optional {
+            true => author.optional_closure(ty, depth),
+            false if author.may_reduce() && (rank == 0 || author.draw.chance(35)) => {
+                author.reduction(ty, depth - 1, false)
+            }
+            false => author.term(ty, depth),
+        };
+        let mut text = body.text.clone();
+        if has_target {
+            let old = author.reading(0, scope.clone());
+            let op = author.draw.pick(if ty == Ty::Bool { &["", "|", "&"] } else { &["", "+", "+", "-", "*"] });
+            let op = if is_optional { "" } else { op };
+            text = format!("{old} {op}= {text}");
+            body = if op.is_empty() { body } else { combined(op, ty, old, body) };
+        }
+        let source = author.source(&options, &output(), &text);
+        let Author { parameters, index_count, is_elementwise, .. } = author;
+        Self {
+            source,
+            parameters,
+            output: output(),
+            body,
+            is_optional,
+            options,
+            index_count,
+            is_square,
+            is_elementwise,
+        }
+    }
+}
+
+impl Author {
+    fn source(&mut self, options: &[&str], output: &Parameter, body: &str) -> String {
+        let mut declared = Vec::from_iter(self.parameters.iter().enumerate().map(|(number, parameter)| {
+            let borrow = if number == 0 && self.has_target {
+                "&mut "
+            } else if parameter.subscripts.is_empty() {
+                ""
+            } else {
+                "&"
+            };
+            format!("t{number}: {borrow}{}", parameter.format.spelled(parameter.ty))
+        }));
+        // An index that subscripts nothing needs `extent`, and now and then another gets one too.
+        let is_used = |index: usize| self.parameters.iter().any(|parameter| parameter.subscripts.contains(&index));
+        let sized = Vec::from_iter((0..self.index_count).filter(|&index| !is_used(index) || self.draw.chance(3)));
+        let extents = String::from_iter(sized.iter().map(|index| format!("extent(i{index} = sizes[{index}]), ")));
+        declared.push(format!("{}sizes: &Sizes", if sized.is_empty() { "_" } else { "" }));
+        let result = if self.has_target { "()".to_owned() } else { output.format.spelled(output.ty) };
+        let indices = String::from_iter(output.subscripts.iter().map(|index| format!("i{index}, ")));
+        let closure = if indices.is_empty() { String::new() } else { format!("|{indices}| ") };
+        let (options, declared) = (options.join(", "), declared.join(", "));
+        format!(
+            "#[sparse_kernel({extents}{options})]\nfn kernel({declared}) -> Result<{result}, Error> {{\n    {closure}{body}\n}}"
+        )
+    }
+}

@@ -1,0 +1,122 @@
+//! Seeded random kernels against a dense oracle, on the interpreter and as compiled code.
+//!
+//! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED` and `SPARSE_COMPILED` the counts.
+#![forbid(unsafe_code)]
+
+mod check;
+mod draw;
+mod formats;
+mod kernels;
+mod optionals;
+mod oracle;
+mod stored;
+mod terms;
+
+use check::{Failure, TRIALS, check, check_refusal};
+use formats::Data;
+use kernels::Kernel;
+use oracle::halve;
+use sparse_core::expr::{Constant, Type};
+use sparse_core::loops::{self, interpreter};
+use sparse_runtime::prelude::*;
+use sparse_runtime::support::Overrides;
+use stored::Stored;
+
+type Sizes = [usize];
+type Compiled = fn(&[Data], &Sizes) -> Result<Data, Error>;
+
+#[allow(clippy::too_many_arguments, clippy::type_complexity, unused_variables)]
+static COMPILED: &[(u64, Compiled)] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+
+#[test]
+fn the_interpreter_agrees_with_the_oracle() {
+    let seeds = Vec::from_iter(draw::seeds("SPARSE_INTERPRETED", 1500));
+    check_each(&seeds, |seed, kernel| match sparse_core::Compiled::from_text(&kernel.source) {
+        Ok(compiled) => check(seed, kernel, &|inputs, sizes| interpret(kernel, &compiled, inputs, sizes)),
+        Err(error) => {
+            check_refusal(seed, kernel, &error.message);
+            0
+        }
+    });
+}
+
+#[test]
+fn the_tuned_loops_agree_with_the_oracle() {
+    check_compiled(Overrides::default());
+}
+
+#[test]
+fn the_portable_loops_agree_with_the_oracle() {
+    check_compiled(Overrides { general: true, hashed: true, chunk: None });
+}
+
+#[test]
+fn small_chunks_on_threads_agree_with_the_oracle() {
+    check_compiled(Overrides { chunk: Some(5), ..Overrides::default() });
+}
+
+fn check_compiled(overrides: Overrides) {
+    check_each(&Vec::from_iter(COMPILED.iter().map(|row| row.0)), |seed, kernel| {
+        let run = COMPILED.iter().find(|row| row.0 == seed).unwrap().1;
+        check(seed, kernel, &|inputs, sizes| {
+            overrides.during(|| run(inputs, sizes)).map_err(|error| match error {
+                Error::Densifies { .. } => Failure::Densifies,
+                Error::DivisionByZero { .. } => Failure::DivisionByZero,
+                other => panic!("{other}"),
+            })
+        })
+    });
+}
+
+/// `check` gives how many trials had an answer. Every kernel that fails is named.
+fn check_each(seeds: &[u64], check: impl Fn(u64, &Kernel) -> usize + std::panic::RefUnwindSafe) {
+    let (mut decided, mut failed) = (0, Vec::new());
+    for &seed in seeds {
+        match std::panic::catch_unwind(|| check(seed, &Kernel::draw(seed))) {
+            Ok(trials) => decided += trials,
+            Err(_) => {
+                eprintln!("that was seed {seed}:\n{}\n", Kernel::draw(seed).source);
+                failed.push(seed);
+            }
+        }
+    }
+    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+    assert!(2 * decided >= TRIALS * seeds.len(), "only {decided} trials had an answer");
+}
+
+fn interpret(
+    kernel: &Kernel,
+    compiled: &sparse_core::Compiled,
+    inputs: &[Data],
+    sizes: &Sizes,
+) -> Result<Data, Failure> {
+    let input = |name: &str| {
+        let number: usize = name.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
+        if name.starts_with("sizes") {
+            return interpreter::Data {
+                shape: Vec::new(),
+                entries: Vec::new(),
+                fill: Constant::Int(sizes[number] as i128),
+            };
+        }
+        let (Data { shape, entries, fill }, ty) =
+            (inputs[number].clone(), Type::named(&kernel.parameters[number].ty.name()).unwrap());
+        let constant = |x| Constant::Float(x).to(ty);
+        interpreter::Data {
+            shape,
+            entries: entries.into_iter().map(|(at, x)| (at, constant(x))).collect(),
+            fill: constant(fill),
+        }
+    };
+    let host = interpreter::Host { input: &input, call: &|_, arguments| Constant::Float(halve(arguments[0].float())) };
+    match interpreter::run(&compiled.kernel, &compiled.program, &host) {
+        Ok(interpreter::Data { shape, entries, fill }) => Ok(Data {
+            shape,
+            entries: entries.into_iter().map(|(at, x)| (at, x.float())).collect(),
+            fill: fill.float(),
+        }),
+        Err(interpreter::Fault::Failure(loops::Failure::Densifies)) => Err(Failure::Densifies),
+        Err(interpreter::Fault::Failure(loops::Failure::DivisionByZero)) => Err(Failure::DivisionByZero),
+        Err(other) => panic!("{other:?}"),
+    }
+}

@@ -1,0 +1,171 @@
+//! What each operation means on dense arrays, in plain Rust. It shares no code with the compiler.
+
+use crate::formats::{Data, Ty};
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Presence {
+    Gap,
+    Stored,
+    /// The manual does not say, or the oracle does not follow it that far.
+    Unsure,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Value {
+    pub x: f64,
+    pub presence: Presence,
+    pub is_none: bool,
+}
+
+impl Value {
+    pub const NONE: Self = Self { is_none: true, ..Self::GAP };
+    pub const GAP: Self = Self { x: 0.0, presence: Presence::Gap, is_none: false };
+
+    pub fn of(x: impl Into<f64>) -> Self {
+        Self { x: x.into(), presence: Presence::Unsure, is_none: false }
+    }
+
+    pub fn holds(self) -> bool {
+        self.x != 0.0
+    }
+
+    pub fn option(self) -> Option<Self> {
+        (!self.is_none).then_some(Self::of(self.x))
+    }
+}
+
+pub struct World<'a> {
+    pub inputs: &'a [Data],
+    /// The range of each index, and its present value.
+    pub sizes: &'a [usize],
+    pub at: Vec<usize>,
+    pub names: Vec<Value>,
+    /// Whether to take every sparse operand as absent.
+    pub is_blank: bool,
+    /// Set where more than one result is allowed: a sum rounds, or an unsure zero meets a NaN.
+    pub is_open: bool,
+}
+
+pub type Meaning = Rc<dyn Fn(&mut World<'_>) -> Value>;
+
+pub fn arithmetic(op: &str, ty: Ty, a: Value, b: Value, world: &mut World<'_>) -> Value {
+    use Presence::{Gap, Stored, Unsure};
+    let is_product = matches!(op, "*" | "&");
+    let presence = match (a.presence, b.presence) {
+        (Gap, _) | (_, Gap) if is_product => return Value::GAP,
+        (Gap, Gap) => Gap,
+        (Stored, Stored) => Stored,
+        (Stored, _) | (_, Stored) if !is_product || (a.holds() && b.holds()) => Stored,
+        _ => Unsure,
+    };
+    let cancels = |zero: Value, other: Value| zero.presence == Unsure && !zero.holds() && !other.x.is_finite();
+    world.is_open |= is_product && (cancels(a, b) || cancels(b, a));
+    let (m, n) = (a.x as i64, b.x as i64);
+    let x = match op {
+        "min" => a.x.min(b.x),
+        "max" => a.x.max(b.x),
+        "+" if ty.is_float() => ty.rounded(a.x + b.x),
+        "-" if ty.is_float() => ty.rounded(a.x - b.x),
+        "*" if ty.is_float() => ty.rounded(a.x * b.x),
+        "+" => ty.wrapped(m + n),
+        "-" => ty.wrapped(m - n),
+        "*" => ty.wrapped(m * n),
+        "&" => ty.wrapped(m & n),
+        "|" => ty.wrapped(m | n),
+        "^" => ty.wrapped(m ^ n),
+        _ => unreachable!("{op}"),
+    };
+    Value { presence, ..Value::of(x) }
+}
+
+/// `/` and `%`. With `keeps_gaps`, an absent dividend stays absent.
+pub fn division(op: &str, ty: Ty, a: Value, b: Value, keeps_gaps: bool, world: &mut World<'_>) -> Value {
+    if keeps_gaps && a.presence == Presence::Gap {
+        return Value::GAP;
+    }
+    let is_unsure_zero = a.presence == Presence::Unsure && !a.holds();
+    world.is_open |= (!b.holds() || b.x.is_nan()) && (is_unsure_zero || !ty.is_float());
+    Value::of(match (op, ty.is_float()) {
+        ("/", true) => ty.rounded(a.x / b.x),
+        (_, true) => a.x % b.x,
+        ("/", false) => ty.wrapped((a.x as i64).checked_div(b.x as i64).unwrap_or(0)),
+        (_, false) => ty.wrapped((a.x as i64).checked_rem(b.x as i64).unwrap_or(0)),
+    })
+}
+
+pub fn unary(op: &str, ty: Ty, a: Value) -> Value {
+    let x = match op {
+        "abs" if ty.is_float() => a.x.abs(),
+        "-" if ty.is_float() => -a.x,
+        "abs" => ty.wrapped((a.x as i64).abs()),
+        "-" => ty.wrapped(-(a.x as i64)),
+        "!" => return Value::of(if ty == Ty::Bool { f64::from(!a.holds()) } else { ty.wrapped(!(a.x as i64)) }),
+        "signum" => (a.x as i64).signum() as f64,
+        "floor" => a.x.floor(),
+        "ceil" => a.x.ceil(),
+        "round" => a.x.round(),
+        "trunc" => a.x.trunc(),
+        "sqrt" => ty.rounded(a.x.sqrt()),
+        _ => unreachable!("{op}"),
+    };
+    Value { x, ..a }
+}
+
+pub fn comparison(op: &str, x: f64, y: f64) -> bool {
+    let is_unordered = x.is_nan() || y.is_nan();
+    match op {
+        "<" | "olt" => x < y,
+        "<=" | "ole" => x <= y,
+        ">" | "ogt" => x > y,
+        ">=" | "oge" => x >= y,
+        "==" | "oeq" => x == y,
+        "!=" | "une" => x != y,
+        "one" => x != y && !is_unordered,
+        "ord" => !is_unordered,
+        "uno" => is_unordered,
+        _ => is_unordered || comparison(&op.replacen('u', "o", 1), x, y),
+    }
+}
+
+/// `terms` are the values in the range, each with its place. `None`s are among them if `is_optional`.
+pub fn reduction(name: &str, ty: Ty, terms: &[(usize, Value)], is_optional: bool, world: &mut World<'_>) -> Value {
+    let kept = Vec::from_iter(terms.iter().filter(|term| !term.1.is_none));
+    if is_optional && kept.is_empty() {
+        return Value::NONE;
+    }
+    let values = || kept.iter().map(|term| if is_optional { Value::of(term.1.x) } else { term.1 });
+    let [lowest, highest] = [f64::NEG_INFINITY, f64::INFINITY].map(|x| ty.rounded(x));
+    let (least, greatest) = (values().fold(highest, |x, y| x.min(y.x)), values().fold(lowest, |x, y| x.max(y.x)));
+    let place = |best: f64| kept.iter().find(|term| term.1.x == best).map_or(0, |term| term.0) as f64;
+    // Only sums and products that cannot round are the same in every order.
+    let finite = || values().map(|value| value.x).filter(|x| x.is_finite() && *x != 0.0);
+    match name {
+        "sum" => {
+            world.is_open |= ty.is_float()
+                && (finite().any(|x| (x * 64.0).fract() != 0.0) || finite().map(f64::abs).sum::<f64>() > 1e5);
+            values().fold(Value::GAP, |total, value| arithmetic("+", ty, total, value, world))
+        }
+        "product" => {
+            let is_power = |x: f64| x.abs().log2().fract() == 0.0;
+            world.is_open |= ty.is_float() && finite().filter(|&x| !is_power(x)).count() > 1;
+            world.is_open |= ty.is_float() && finite().map(|x| x.abs().log2().abs()).sum::<f64>() > 100.0;
+            let one = Value { presence: Presence::Stored, ..Value::of(1) };
+            Value::of(values().fold(one, |total, value| arithmetic("*", ty, total, value, world)).x)
+        }
+        "xor" => Value::of(values().fold(0, |total, value| total ^ value.x as i32)),
+        "min" => Value::of(least),
+        "max" => Value::of(greatest),
+        "argmin" => Value::of(place(least)),
+        "argmax" => Value::of(place(greatest)),
+        "any" => Value::of(values().any(Value::holds)),
+        "all" => Value::of(values().all(Value::holds)),
+        "count" => Value::of(values().filter(|value| value.holds()).count() as f64),
+        _ => unreachable!("{name}"),
+    }
+}
+
+/// The function that kernels call opaquely.
+pub fn halve(x: f64) -> f64 {
+    x / 2.0
+}

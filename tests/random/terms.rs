@@ -1,0 +1,252 @@
+//! Draws expressions. Each form gives its text and its meaning side by side.
+
+use crate::formats::{Ty, places};
+use crate::kernels::Author;
+use crate::oracle::{self, Meaning, Presence, Value, World};
+use std::rc::Rc;
+
+pub struct Term {
+    pub text: String,
+    pub meaning: Meaning,
+}
+
+pub fn term(text: String, meaning: impl Fn(&mut World<'_>) -> Value + 'static) -> Term {
+    Term { text, meaning: Rc::new(meaning) }
+}
+
+impl Term {
+    pub fn at(&self, world: &mut World<'_>) -> Value {
+        (self.meaning)(world)
+    }
+
+    /// Its value where these are the latest names.
+    pub fn given(&self, names: &[Value], world: &mut World<'_>) -> Value {
+        world.names.extend(names);
+        let value = self.at(world);
+        world.names.truncate(world.names.len() - names.len());
+        value
+    }
+}
+
+impl std::fmt::Display for Term {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+pub fn combined(op: &'static str, ty: Ty, a: Term, b: Term) -> Term {
+    let text = if op.len() > 1 { format!("{a}.{op}({b})") } else { format!("({a} {op} {b})") };
+    term(text, move |world| oracle::arithmetic(op, ty, a.at(world), b.at(world), world))
+}
+
+impl Author {
+    pub fn term(&mut self, ty: Ty, depth: usize) -> Term {
+        let Some(less) = depth.checked_sub(1).filter(|_| !self.draw.chance(8)) else { return self.leaf(ty) };
+        match self.draw.below(100) {
+            ..8 => {
+                let (test, a, b) = (self.term(Ty::Bool, less), self.term(ty, less), self.term_or_zero(ty, less));
+                let text = format!("(if {test} {{ {a} }} else {{ {b} }})");
+                term(text, move |world| if test.at(world).holds() { a.at(world) } else { b.at(world) })
+            }
+            8..12 => {
+                let value = self.term(ty, less);
+                let (name, body) = self.naming(&[ty], |author| author.term(ty, less));
+                term(format!("({{ let {} = {value}; {body} }})", name[0]), move |world| {
+                    body.given(&[value.at(world)], world)
+                })
+            }
+            12..20 => self.unwrapped(ty, less),
+            20..38 if self.may_reduce() => self.reduction(ty, less, false),
+            _ if ty == Ty::Bool => self.test(less),
+            _ => self.number(ty, less),
+        }
+    }
+
+    fn term_or_zero(&mut self, ty: Ty, depth: usize) -> Term {
+        if self.draw.chance(50) { literal(ty, 0.0) } else { self.term(ty, depth) }
+    }
+
+    fn leaf(&mut self, ty: Ty) -> Term {
+        let named = self.names.iter().rposition(|&own| own == ty);
+        match (self.draw.below(100), named) {
+            (..40, Some(name)) => term(format!("x{name}"), move |world| world.names[name]),
+            (40..50, _) => literal(ty, ty.value(&mut self.draw, false)),
+            (50..54, _) if ty != Ty::Bool && !self.scope.is_empty() => {
+                let index = self.draw.pick(&self.scope);
+                term(format!("(i{index} as {})", ty.name()), move |world| Value::of(ty.wrapped(world.at[index] as i64)))
+            }
+            _ => self.read(ty).0,
+        }
+    }
+
+    fn number(&mut self, ty: Ty, less: usize) -> Term {
+        let a = self.term(ty, less);
+        match self.draw.below(100) {
+            ..12 => {
+                let ops: &[_] = match ty {
+                    Ty::U8 => &["!"],
+                    Ty::I32 => &["abs", "-", "!", "signum"],
+                    _ => &["abs", "abs", "-", "-", "floor", "ceil", "round", "trunc", "sqrt"],
+                };
+                let op = self.draw.pick(ops);
+                let text = if op.len() > 1 { format!("{a}.{op}()") } else { format!("({op}{a})") };
+                term(text, move |world| oracle::unary(op, ty, a.at(world)))
+            }
+            12..19 => {
+                let from = self.draw.pick(&[Ty::Bool, Ty::Bool, Ty::U8, Ty::I32, Ty::F32, Ty::F64]);
+                let other = self.term(from, less);
+                let cast = term(format!("({other} as {})", ty.name()), move |world| {
+                    let value = other.at(world);
+                    let x = if from.is_float() { ty.rounded(value.x) } else { ty.wrapped(value.x as i64) };
+                    if from == Ty::Bool { Value::of(x) } else { Value { x, ..value } }
+                });
+                combined(self.draw.pick(&["+", "*"]), ty, cast, a)
+            }
+            19..24 => {
+                let (op, (b, is_sparse)) = (self.draw.pick(&["/", "/", "%"]), self.read(ty));
+                if ty.is_float() || self.draw.chance(20) {
+                    let text = format!("({a} {op} {b})");
+                    return term(text, move |world| {
+                        oracle::division(op, ty, a.at(world), b.at(world), !is_sparse, world)
+                    });
+                }
+                term(format!("(if {b} != 0 {{ {a} {op} {b} }} else {{ 0 }})"), move |world| match b.at(world) {
+                    divisor if divisor.holds() => oracle::division(op, ty, a.at(world), divisor, !is_sparse, world),
+                    _ => Value::of(0),
+                })
+            }
+            24..29 if ty == Ty::F64 => {
+                let text = format!("({{ let given = {a}; let called: f64 = halve(given); called }})");
+                term(text, move |world| Value::of(oracle::halve(a.at(world).x)))
+            }
+            24..29 if ty == Ty::I32 => {
+                let (op, by) = (self.draw.pick(&["<<", ">>"]), self.term(ty, less));
+                term(format!("({a} {op} {by})"), move |world| {
+                    let (x, by) = (a.at(world).x as i32, by.at(world).x as i32 as u32);
+                    Value::of(if op == "<<" { x.wrapping_shl(by) } else { x.wrapping_shr(by) })
+                })
+            }
+            29..36 if !ty.is_float() => combined(self.draw.pick(&["&", "|", "^"]), ty, a, self.term(ty, less)),
+            _ => combined(
+                self.draw.pick(&["+", "+", "-", "-", "*", "*", "*", "*", "min", "max"]),
+                ty,
+                a,
+                self.term(ty, less),
+            ),
+        }
+    }
+
+    fn test(&mut self, less: usize) -> Term {
+        const COMPARISONS: [&str; 9] = ["<", "<", ">", ">", "!=", "!=", "<=", ">=", "=="];
+        const PREDICATES: [&str; 14] =
+            ["oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une", "uno"];
+        match self.draw.below(100) {
+            ..25 => {
+                let (op, a, b) = (
+                    self.draw.pick(&["&&", "&&", "||", "&", "|", "^"]),
+                    self.term(Ty::Bool, less),
+                    self.term(Ty::Bool, less),
+                );
+                term(format!("({a} {op} {b})"), move |world| {
+                    Value::of(match (op, a.at(world).holds()) {
+                        ("&&" | "&", x) => x && b.at(world).holds(),
+                        ("^", x) => x ^ b.at(world).holds(),
+                        (_, x) => x || b.at(world).holds(),
+                    })
+                })
+            }
+            25..30 => {
+                let a = self.term(Ty::Bool, less);
+                term(format!("(!{a})"), move |world| oracle::unary("!", Ty::Bool, a.at(world)))
+            }
+            30..40 if self.scope.len() > 1 => {
+                let (op, pair) = (self.draw.pick(&["==", "==", "<", "!="]), self.draw.shuffled(self.scope.clone()));
+                let (i, j) = (pair[0], pair[1]);
+                self.is_elementwise &= pair.len() == 2;
+                term(format!("(i{i} {op} i{j})"), move |world| {
+                    Value::of(
+                        oracle::comparison(op, world.at[i] as f64, world.at[j] as f64)
+                            && !(world.is_blank && op == "=="),
+                    )
+                })
+            }
+            _ => {
+                let ty = self.draw.pick(&Ty::NUMBERS);
+                let op = if ty.is_float() && self.draw.chance(25) {
+                    self.draw.pick(&PREDICATES)
+                } else {
+                    self.draw.pick(&COMPARISONS)
+                };
+                let (a, b) = (self.term(ty, less), self.term(ty, less));
+                let text = if op.len() == 3 { format!("cmp::{op}({a}, {b})") } else { format!("({a} {op} {b})") };
+                term(text, move |world| Value::of(oracle::comparison(op, a.at(world).x, b.at(world).x)))
+            }
+        }
+    }
+
+    pub fn reduction(&mut self, ty: Ty, less: usize, is_optional: bool) -> Term {
+        let name = match ty {
+            Ty::Bool => self.draw.pick(&["any", "all"]),
+            Ty::I32 if !is_optional && self.draw.chance(40) => self.draw.pick(&["argmin", "argmax", "count", "xor"]),
+            _ => self.draw.pick(&["sum", "sum", "sum", "sum", "sum", "min", "max", "product"]),
+        };
+        let of = match name {
+            "argmin" | "argmax" => self.draw.pick(&Ty::NUMBERS),
+            "count" => Ty::Bool,
+            _ => ty,
+        };
+        let count = if name.starts_with("arg") || self.draw.chance(80) { 1 } else { 2 };
+        let (indices, body) = self.ranging(count, |author| match is_optional {
+            true => author.optional_closure(of, less),
+            false if name == "sum" && author.draw.chance(50) => {
+                combined("*", of, author.read(of).0, author.term(of, less))
+            }
+            false => author.term(of, less),
+        });
+        let closure = format!("|{}| {body}", String::from_iter(indices.iter().map(|index| format!("i{index}, "))));
+        let text = match name {
+            "xor" => format!("reduce(0, |total, x| total ^ x, {closure})"),
+            "argmin" | "argmax" | "count" => format!("({name}({closure}) as i32)"),
+            _ => format!("{name}({closure})"),
+        };
+        term(text, move |world| {
+            let mut terms = Vec::new();
+            for at in places(&Vec::from_iter(indices.iter().map(|&index| world.sizes[index]))) {
+                indices.iter().zip(&at).for_each(|(&index, &coordinate)| world.at[index] = coordinate);
+                terms.push((at[0], body.at(world)));
+            }
+            oracle::reduction(name, of, &terms, is_optional, world)
+        })
+    }
+
+    /// Also gives whether the operand is sparse.
+    pub fn read(&mut self, ty: Ty) -> (Term, bool) {
+        let (parameter, subscripts) = self.access(ty);
+        (self.reading(parameter, subscripts), self.parameters[parameter].format.is_sparse())
+    }
+
+    pub fn reading(&self, parameter: usize, subscripts: Vec<usize>) -> Term {
+        let format = self.parameters[parameter].format.clone();
+        let text = if subscripts.is_empty() { String::new() } else { format!("[{}]", listed(&subscripts)) };
+        term(format!("t{parameter}{text}"), move |world| {
+            let input = &world.inputs[parameter];
+            let at = Vec::from_iter(subscripts.iter().map(|&index| world.at[index]));
+            match input.entries.get(&at).filter(|_| !(world.is_blank && format.is_sparse())) {
+                Some(&x) if format.is_sparse() && !format.is_filled() => {
+                    Value { presence: Presence::Stored, ..Value::of(x) }
+                }
+                None if format.is_sparse() && !format.is_filled() => Value::GAP,
+                entry => Value::of(entry.copied().unwrap_or(input.fill)),
+            }
+        })
+    }
+}
+
+pub fn listed(subscripts: &[usize]) -> String {
+    let list = Vec::from_iter(subscripts.iter().map(|index| format!("i{index}"))).join(", ");
+    if subscripts.len() == 1 { list } else { format!("[{list}]") }
+}
+
+fn literal(ty: Ty, x: f64) -> Term {
+    term(if ty == Ty::Bool { (x != 0.0).to_string() } else { format!("({x}{})", ty.name()) }, move |_| Value::of(x))
+}
