@@ -24,7 +24,7 @@ impl Emitter<'_> {
                     Failure::Densifies => code!(densifies),
                     Failure::DivisionByZero => code!(division_by_zero),
                 };
-                code!(return ::core::result::Result::Err(__rt::#error(#kernel));)
+                code!(__rt::#error(#kernel)?;)
             }
             Effect::Agree(index, dimensions) => {
                 let (index, [first, second]) = (self.kernel.names(&[index]), dimensions.map(|x| self.dimension(x)));
@@ -51,7 +51,7 @@ impl Emitter<'_> {
             }
             Effect::Finish(finish) => {
                 let result = self.kernel.output.map_or(all, |output| self.finish(output, finish, operands));
-                code!(::core::result::Result::Ok(#result))
+                code!(let __result = #result; ::core::result::Result::Ok(__result))
             }
         }
     }

@@ -53,15 +53,16 @@ impl Emitter<'_> {
 
     fn chunks(&self, region: &Region, work: &Work) -> TokenStream {
         let [extent, scale, each] = [&region.extent, &work.scale, &work.per_coordinate].map(|value| self.value(value));
-        let private = match &region.gather {
+        let split = match &region.gather {
             Gather::Sums(_, slots) => {
                 let slots = self.value(slots);
-                code!(::core::option::Option::Some(#slots))
+                code!(__rt::Split::Private(#slots))
             }
-            _ => code!(::core::option::Option::None),
+            Gather::Append => code!(__builder.split()),
+            _ => code!(__rt::Split::Freely),
         };
         let tensors = work.tensors.iter().map(|&tensor| operand(tensor));
-        code!(__rt::Chunks::split(#extent, #scale, #private, &|__at| {
+        code!(__rt::Chunks::split(#extent, #scale, #split, &|__at| {
             __at.saturating_mul(#each) #(.saturating_add(#tensors.entries_before(__at)))*
         }))
     }

@@ -23,7 +23,7 @@ impl Emitter<'_> {
             }
             Stmt::Set(place, value) => {
                 let (place, value) = (self.value(place), self.value(value));
-                code!(#place = #value;)
+                code!(let __next = #value; #place = __next;)
             }
             // A `while` gives the same machine code as a range, and compiles sooner.
             Stmt::For { var, range: [from, to], body, shape } => {
@@ -57,7 +57,8 @@ impl Emitter<'_> {
             }
             Stmt::Leave(id) => {
                 let label = label(*id);
-                code!(break #label;)
+                // The test keeps rustc from warning that what follows cannot be reached.
+                code!(if true { break #label; })
             }
             Stmt::Do(effect, operands) => self.effect(*effect, &self.values(operands)),
             Stmt::Append { level, room, body } => {

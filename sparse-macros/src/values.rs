@@ -58,7 +58,8 @@ impl Emitter<'_> {
         let law = op.law();
         // Rust's own operator, where it means the same, leaves rustc much less to inline.
         let is_native = match law.signature {
-            Signature::Test(_) => ty.is(Kinds::REAL),
+            // A pedantic clippy objects to `==` on floats.
+            Signature::Test(_) => ty.is(if matches!(op, Op::Eq | Op::Ne) { Kinds::INTEGER } else { Kinds::REAL }),
             _ => ty == Type::Bool || ty == Type::F32 || ty == Type::F64,
         };
         if let (Notation::Infix(symbol), true) = (law.notation, is_native) {
@@ -99,6 +100,7 @@ fn ask(query: Query) -> TokenStream {
             code!(#of.count())
         }
         Query::Appended(level) => code!(__builder.count(#level)),
+        Query::Origin => code!(__builder.origin()),
         Query::Stored => code!(__builder.stored()),
         Query::Tuned => code!(__tuned),
     }

@@ -194,7 +194,7 @@ pub struct Work {
 pub enum Gather {
     /// Chunks write different places.
     Nothing,
-    /// Each chunk builds a part of the output. Its dense first level counts from the chunk's start.
+    /// Each chunk builds a part of the output.
     Append,
     /// Chunks add to any slots of this dense tensor, which has this many.
     Sums(TensorId, Value),

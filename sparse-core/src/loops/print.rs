@@ -227,6 +227,7 @@ impl Printer<'_> {
             ValueKind::Ask(Query::Fill(tensor)) => format!("{}.fill", self.tensor(tensor)),
             ValueKind::Ask(Query::Count(array)) => format!("{}.len", self.array(array)),
             ValueKind::Ask(Query::Appended(level)) => format!("output.crd{level}.len"),
+            ValueKind::Ask(Query::Origin) => "output.origin".to_owned(),
             ValueKind::Ask(Query::Stored) => "output.val.len".to_owned(),
             ValueKind::Ask(Query::Tuned) => "tuned".to_owned(),
             ValueKind::Load(array) if operands.len() == 1 => format!("{}[{all}]", self.array(array)),

@@ -44,6 +44,8 @@ pub enum Query {
     Count(Array),
     /// The coordinates so far in this level of the output.
     Appended(usize),
+    /// The coordinate that has position 0 in the dense first level of this chunk of the output.
+    Origin,
     /// The values so far in the output.
     Stored,
     /// Whether this copy of the loops has wide vectors, and unit strides along last dimensions.

@@ -10,6 +10,9 @@ use crate::ids::{AccessId, ExprId, FoldId, IndexId, IndexSet, TensorId};
 use crate::kernel::{Container, Format, Kernel, LevelKind, Role, Tensor};
 use std::collections::{BTreeMap, HashMap};
 
+/// A tensor, an order of its dimensions, and those of their indices that have an `extent`.
+type Reordering = (TensorId, Vec<usize>, Vec<Option<IndexId>>);
+
 pub struct Planner<'a> {
     pub kernel: &'a mut Kernel,
     pub stages: BTreeMap<TensorId, Nest>,
@@ -18,8 +21,7 @@ pub struct Planner<'a> {
     around: Vec<[ExprId; 2]>,
     /// The value of each fold, and whether it found a term, beneath some loops.
     placed: HashMap<(FoldId, Vec<IndexId>), [ExprId; 2]>,
-    /// The copy of each tensor whose dimensions are in some order, and have some extents.
-    copies: HashMap<(TensorId, Vec<usize>, Vec<Option<IndexId>>), TensorId>,
+    copies: HashMap<Reordering, TensorId>,
 }
 
 /// Why a fold should not be pulled.

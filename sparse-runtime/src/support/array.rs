@@ -49,7 +49,7 @@ impl<X: Copy> Array<X> {
     pub(super) unsafe fn run(self, at: usize, count: usize) -> *mut X {
         debug_assert!(self.len == usize::MAX || (at < self.len && count <= self.len - at));
         // SAFETY: the caller keeps `at` inside the allocation.
-        unsafe { self.start.offset(at as isize) }
+        unsafe { self.start.offset(at.cast_signed()) }
     }
 
     /// # Safety

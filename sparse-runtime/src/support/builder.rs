@@ -1,6 +1,6 @@
 //! Sparse results, built by appending entries in storage order.
 
-use super::Outcome;
+use super::{Outcome, Split};
 use crate::error::too_large;
 use crate::tensor::{Kind, Layout, Storage};
 use crate::{Element, IndexType, Levels, Tensor, memory};
@@ -14,6 +14,8 @@ pub struct Builder<T, I> {
     pub(super) storage: Storage<T, I>,
     /// What dense slots hold unless they are set.
     pub(super) fill: T,
+    /// The coordinate of a dense first level that has position 0.
+    pub(super) origin: usize,
 }
 
 /// Appends to the last level without checks. It lives in registers.
@@ -46,7 +48,7 @@ impl<T: Element, I: IndexType> Writer<T, I> {
 impl<T: Element, I: IndexType> Builder<T, I> {
     pub fn new<L: Levels>(shape: L::Shape, fill: T) -> Outcome<Self> {
         let layout = Layout::new::<L, I>(shape)?;
-        Ok(Self { layout, storage: Storage::new(), fill })
+        Ok(Self { layout, storage: Storage::new(), fill, origin: 0 })
     }
 
     /// Makes room for the positions that are certain, and for `entries` if memory allows.
@@ -54,12 +56,25 @@ impl<T: Element, I: IndexType> Builder<T, I> {
         let dense = self.layout.levels.iter().take_while(|level| level.kind == Kind::Dense).count();
         let segments = memory::volume(&self.layout.sizes[..dense])?;
         memory::reserve(&mut self.storage.levels[dense].positions, segments + 1)?;
+        self.expect_more(entries);
+        Ok(())
+    }
+
+    /// This is only an estimate, so having no room for it is no failure.
+    pub(super) fn expect_more(&mut self, entries: usize) {
         let last = self.layout.levels.len() - 1;
         if self.layout.levels[last].kind == Kind::Compressed && entries > 0 {
-            // The estimate is only an upper bound, so falling short of it is no failure.
             let _ = self.make_room(last, entries.min(I::LIMIT));
         }
-        Ok(())
+    }
+
+    pub fn split(&self) -> Split {
+        if self.storage.values.capacity() == 0 { Split::Paced } else { Split::Freely }
+    }
+
+    #[inline(always)]
+    pub fn origin(&self) -> usize {
+        self.origin
     }
 
     /// How many coordinates a level has, which is the position of its next one.
@@ -77,6 +92,10 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// Starts the segment of `level` that lies beneath `parent`.
     #[inline(always)]
     pub fn open(&mut self, level: usize, parent: usize) -> Outcome {
+        // Every chunk opens the first level's one segment.
+        if level == 0 && !self.storage.levels[0].positions.is_empty() {
+            return Ok(());
+        }
         self.storage.levels[level].open(parent)
     }
 
@@ -187,7 +206,7 @@ impl<'a, T: Element, L: Levels, I: IndexType> Recycled<'a, T, L, I> {
         };
         let mut storage = Storage { levels, values: std::mem::take(&mut target.values) };
         storage.clear();
-        let builder = Builder { layout, storage, fill: T::ABSENT };
+        let builder = Builder { layout, storage, fill: T::ABSENT, origin: 0 };
         Ok(Self { target, builder, finished: false })
     }
 

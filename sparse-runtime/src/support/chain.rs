@@ -5,6 +5,7 @@
 //! there, usually while it is still in cache. Until then the worker keeps it and carries on.
 
 use super::chunks::{Chunks, disjoint, lock};
+use super::forecast::Forecast;
 use super::{Builder, Outcome};
 use crate::tensor::{Kind, MAX_RANK, Storage};
 use crate::{Element, IndexType, memory};
@@ -59,17 +60,22 @@ impl<X: Copy> Pieced<X> {
         Self(RwLock::new(unsafe { Vec::from_raw_parts(start, capacity, capacity) }))
     }
 
+    fn grow(&self, len: usize) -> Outcome {
+        let mut slots = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        memory::grow(&mut slots, len)?;
+        let capacity = slots.capacity();
+        // SAFETY: a slot needs no initialising.
+        unsafe { slots.set_len(capacity) };
+        Ok(())
+    }
+
     /// # Safety
     /// No other call writes to any of `at..at + piece.len()`.
     unsafe fn place(&self, at: usize, piece: &[X], map: impl Fn(X) -> X) -> Outcome {
         let read = || self.0.read().unwrap_or_else(PoisonError::into_inner);
         let end = at + piece.len();
         if read().len() < end {
-            let mut slots = self.0.write().unwrap_or_else(PoisonError::into_inner);
-            memory::grow(&mut slots, end)?;
-            let capacity = slots.capacity();
-            // SAFETY: a slot needs no initialising.
-            unsafe { slots.set_len(capacity) };
+            self.grow(end)?;
         }
         let slots = read();
         let start = UnsafeCell::raw_get(slots[at..end].as_ptr().cast::<UnsafeCell<MaybeUninit<X>>>());
@@ -97,6 +103,7 @@ struct Ledger<T, I> {
     starts: Vec<Sizes>,
     /// Fragments whose workers finished before their place was known.
     left_over: Vec<(usize, Storage<T, I>)>,
+    forecast: Forecast,
 }
 
 struct Whole<T, I> {
@@ -111,7 +118,16 @@ impl<T: Element, I: IndexType> Whole<T, I> {
         let ledger = &mut *lock(&self.ledger);
         ledger.sizes[chunk] = Some(sizes);
         while let Some(&Some(sizes)) = ledger.sizes.get(ledger.starts.len() - 1) {
-            ledger.starts.push(ledger.starts[ledger.starts.len() - 1].plus(sizes));
+            let end = ledger.starts[ledger.starts.len() - 1].plus(sizes);
+            ledger.starts.push(end);
+            if let (Some(more), Some([_, coordinates])) = (ledger.forecast.after(end.values), self.levels.last()) {
+                // This is only an estimate, so having no room for it is no failure.
+                let is_listed = end.coordinates[self.levels.len() - 1] > 0;
+                let _ = self
+                    .values
+                    .grow(end.values + more)
+                    .and_then(|()| coordinates.grow((end.values + more) * usize::from(is_listed)));
+            }
         }
     }
 
@@ -139,23 +155,28 @@ impl<T: Element, I: IndexType> Whole<T, I> {
 pub struct Appender<'a, T, I> {
     chunks: &'a Chunks,
     builder: &'a mut Builder<T, I>,
-    /// `None` if there is one chunk, and `builder` is the result itself.
+    /// `None` if there is one thread, and `builder` is the result itself.
     whole: Option<&'a Whole<T, I>>,
     chunk: Option<usize>,
     waiting: VecDeque<(usize, Storage<T, I>)>,
     spare: Vec<Storage<T, I>>,
+    forecast: Forecast,
 }
 
 impl<'a, T: Element, I: IndexType> Appender<'a, T, I> {
     fn new(chunks: &'a Chunks, builder: &'a mut Builder<T, I>, whole: Option<&'a Whole<T, I>>) -> Self {
-        Self { chunks, builder, whole, chunk: None, waiting: VecDeque::new(), spare: Vec::new() }
+        let forecast = Forecast::new(chunks, builder.split());
+        Self { chunks, builder, whole, chunk: None, waiting: VecDeque::new(), spare: Vec::new(), forecast }
     }
 
-    /// Ends the previous chunk and starts another. A dense first level counts its positions from
-    /// the start of the range.
+    /// Ends the previous chunk and starts another.
     #[allow(clippy::type_complexity)]
     #[inline(never)]
     pub fn take(&mut self) -> Outcome<Option<((usize, usize), &mut Builder<T, I>)>> {
+        if self.whole.is_none() && self.chunk.is_some() {
+            let more = self.forecast.after(self.builder.stored());
+            self.builder.expect_more(more.unwrap_or(0));
+        }
         if let (Some(whole), Some(chunk)) = (self.whole, self.chunk.take()) {
             self.builder.storage.close(&self.builder.layout, self.builder.fill)?;
             whole.publish(chunk, Sizes::of(&self.builder.storage));
@@ -171,8 +192,8 @@ impl<'a, T: Element, I: IndexType> Appender<'a, T, I> {
         }
         let Some((chunk, (start, end))) = self.chunks.claim() else { return Ok(None) };
         self.chunk = Some(chunk);
-        if self.builder.layout.levels[0].kind == Kind::Dense {
-            self.builder.layout.sizes[0] = end - start;
+        if self.whole.is_some() && self.builder.layout.levels[0].kind == Kind::Dense {
+            (self.builder.origin, self.builder.layout.sizes[0]) = (start, end - start);
         }
         Ok(Some(((start, end), self.builder)))
     }
@@ -184,9 +205,10 @@ pub fn append<T: Element, I: IndexType>(
     result: &mut Builder<T, I>,
     worker: &(dyn Fn(&mut Appender<'_, T, I>) -> Outcome + Sync),
 ) -> Outcome {
-    if chunks.count() == 1 {
+    if chunks.count() == 1 || rayon::current_num_threads() == 1 {
         return worker(&mut Appender::new(chunks, result, None));
     }
+    let result_split = result.split();
     let (layout, fill, storage) = (result.layout, result.fill, &mut result.storage);
     let pieced = |buffer: &mut Vec<I>| Pieced::new(std::mem::take(buffer));
     let levels = storage.levels[..layout.levels.len()].iter_mut();
@@ -197,10 +219,11 @@ pub fn append<T: Element, I: IndexType>(
             sizes: vec![None; chunks.count()],
             starts: vec![Sizes::default()],
             left_over: Vec::new(),
+            forecast: Forecast::new(chunks, result_split),
         }),
     };
     disjoint(chunks, &|| {
-        let mut builder = Builder { layout, storage: Storage::new(), fill };
+        let mut builder = Builder { layout, storage: Storage::new(), fill, origin: 0 };
         let mut appender = Appender::new(chunks, &mut builder, Some(&whole));
         worker(&mut appender)?;
         lock(&whole.ledger).left_over.extend(appender.waiting);

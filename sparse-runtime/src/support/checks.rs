@@ -32,14 +32,19 @@ fn describe((name, shape, dimension): Dimension<'_>) -> String {
     format!("{} (dimension {dimension} of `{name}`, whose shape is {shape:?})", shape[dimension])
 }
 
-#[cold]
-pub fn densifies(kernel: &str) -> Box<Error> {
-    Box::new(Error::Densifies { kernel: kernel.to_owned() })
+#[inline(always)]
+pub fn densifies(kernel: &str) -> Outcome {
+    Err(failure(kernel, |kernel| Error::Densifies { kernel }))
+}
+
+#[inline(always)]
+pub fn division_by_zero(kernel: &str) -> Outcome {
+    Err(failure(kernel, |kernel| Error::DivisionByZero { kernel }))
 }
 
 #[cold]
-pub fn division_by_zero(kernel: &str) -> Box<Error> {
-    Box::new(Error::DivisionByZero { kernel: kernel.to_owned() })
+fn failure(kernel: &str, error: fn(String) -> Error) -> Box<Error> {
+    Box::new(error(kernel.to_owned()))
 }
 
 /// Gives a kernel's loops a function of their own to fail from.

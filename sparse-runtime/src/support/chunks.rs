@@ -14,6 +14,19 @@ const PARALLEL_FROM: usize = 1 << 17;
 const CHUNK: usize = 1 << 16;
 const MOST_CHUNKS: usize = 1 << 12;
 
+/// How many chunks a result of unknown size is built in, on one thread.
+const PACES: usize = 64;
+
+/// What a loop needs of its chunks, besides equal work.
+#[derive(Clone, Copy)]
+pub enum Split {
+    Freely,
+    /// Every chunk needs this many slots of its own, so there is at most one for each thread.
+    Private(usize),
+    /// The first chunks show how large the result will be, so even one thread takes several.
+    Paced,
+}
+
 pub struct Chunks {
     extent: usize,
     /// Where each chunk but the first starts. Empty, and unallocated, for a serial loop.
@@ -22,24 +35,18 @@ pub struct Chunks {
 }
 
 impl Chunks {
-    /// One chunk, for a loop that must stay on the calling thread.
-    #[inline]
-    pub fn whole(extent: usize) -> Self {
-        Self { extent, starts: Vec::new(), claimed: AtomicUsize::new(0) }
-    }
-
     /// `work_before(c)` measures the coordinates below `c`, in units that each cost `scale`.
-    /// If every chunk needs `private` slots of its own, there is at most one chunk for each thread.
-    pub fn split(extent: usize, scale: usize, private: Option<usize>, work_before: &dyn Fn(usize) -> usize) -> Self {
+    pub fn split(extent: usize, scale: usize, split: Split, work_before: &dyn Fn(usize) -> usize) -> Self {
         let units = work_before(extent);
         let work = units.saturating_mul(scale);
         let count = match Overrides::current().chunk {
             Some(chunk) => work / chunk,
             None if work < PARALLEL_FROM => 1,
-            None => match (rayon::current_num_threads(), private) {
+            None => match (rayon::current_num_threads(), split) {
+                (1, Split::Paced) => PACES.min(work / CHUNK),
                 (1, _) => 1,
-                (threads, Some(slots)) => threads.min(work / CHUNK).min(work / slots.max(1) / 2),
-                (threads, None) => (work / CHUNK).max(threads.min(work / (CHUNK / 4))),
+                (threads, Split::Private(slots)) => threads.min(work / CHUNK).min(work / slots.max(1) / 2),
+                (threads, _) => (work / CHUNK).max(threads.min(work / (CHUNK / 4))),
             },
         };
         let count = count.min(MOST_CHUNKS);
@@ -112,7 +119,7 @@ mod tests {
     fn chunks_cover_the_range_with_equal_work() {
         let work_before = |c: usize| c * c;
         let overrides = Overrides { chunk: Some(2500), ..Overrides::default() };
-        let chunks = overrides.during(|| Chunks::split(100, 1, None, &work_before));
+        let chunks = overrides.during(|| Chunks::split(100, 1, Split::Freely, &work_before));
         let ranges = Vec::from_iter(std::iter::from_fn(|| chunks.take()));
         assert_eq!(ranges, [(0, 50), (50, 71), (71, 87), (87, 100)]);
     }

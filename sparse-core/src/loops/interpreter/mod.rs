@@ -46,6 +46,7 @@ pub fn run(kernel: &Kernel, program: &Program, host: &Host<'_>) -> Result<Data, 
         stores: HashMap::new(),
         workspaces: HashMap::new(),
         building: None,
+        origin: 0,
     };
     for (id, tensor) in
         kernel.tensors.iter().filter(|(_, tensor)| matches!(tensor.role, Role::Operand(_) | Role::Target(_)))
@@ -87,6 +88,8 @@ struct Machine<'a> {
     stores: HashMap<TensorId, Store>,
     workspaces: HashMap<TensorId, Workspace>,
     building: Option<Building>,
+    /// Where the present chunk starts.
+    origin: usize,
 }
 
 fn count(number: usize) -> Constant {
@@ -156,6 +159,7 @@ impl Machine<'_> {
         self.block(&region.setup)?;
         for chunk in cuts.windows(2) {
             region.range.into_iter().zip(chunk).for_each(|(var, &bound)| self.bind(var, count(bound)));
+            self.origin = chunk[0];
             self.block(&region.body)?;
             match &region.gather {
                 Gather::Partials { merge, .. } => self.block(merge)?,
@@ -264,6 +268,7 @@ impl Machine<'_> {
             }
             Query::Count(array) => self.stores[&array.tensor].values.len(),
             Query::Appended(level) => fragment().coordinates[level].len(),
+            Query::Origin => self.origin,
             Query::Stored => fragment().values.len(),
             Query::Tuned => return Constant::Int(1).to(Type::Bool),
         })

@@ -79,7 +79,7 @@ impl Lowerer<'_> {
         let position = match is_iterated {
             true if own.inner.is_empty() => coordinate.clone(),
             true => self.variable("position", Value::ask(Query::Appended(level))),
-            false if level == 0 => coordinate.clone() - own.range[0].clone(),
+            false if level == 0 => coordinate.clone() - Value::ask(Query::Origin),
             false => parent * self.extents[own.index].clone() + coordinate.clone(),
         };
         let below = Sink::Build { level: level + 1, parent: position, has_room };
