@@ -94,15 +94,11 @@ impl Emitter<'_> {
                 let mut #storage = __rt::Recycled::new(#source)?;
                 let __builder = &mut #storage.builder;
             },
-            Allocation::Builder { recycles: false } => {
-                let (fill, entries) = (&rest[0], &rest[1]);
-                code! {
-                    let __shape = #shape;
-                    let mut #storage = __rt::Builder::<#element, #index>::new::<#levels>(__shape, #fill)?;
-                    let __builder = &mut #storage;
-                    __builder.expect(#entries)?;
-                }
-            }
+            Allocation::Builder { recycles: false } => code! {
+                let __shape = #shape;
+                let mut #storage = __rt::Builder::<#element, #index>::new::<#levels>(__shape, #(#rest),*)?;
+                let __builder = &mut #storage;
+            },
         }
     }
 
@@ -113,7 +109,7 @@ impl Emitter<'_> {
         let stored = match (finish, tensor.format.container) {
             (Finish::Built { recycles: true }, _) => code!(#storage.finish()?),
             (Finish::Built { .. }, _) if is_target => code!(#storage.replace(#source)?),
-            (Finish::Built { .. }, _) => code!(#storage.finish::<#levels>(__shape)?),
+            (Finish::Built { .. }, _) => code!(#storage.finish::<#levels, #index>(__shape)?),
             _ if is_target => code!(()),
             (Finish::Like(model), _) => {
                 let (is_filled, holds) =

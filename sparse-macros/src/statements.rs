@@ -74,9 +74,9 @@ impl Emitter<'_> {
                 let (slot, body) = (local("var", *slot), self.block(body));
                 code!({
                     let __place = #workspace.slot([#(#at),*])?;
-                    let mut #slot = *__place;
+                    let mut #slot = __place.read_unaligned();
                     #body
-                    *__place = #slot;
+                    __place.write_unaligned(#slot);
                 })
             }
             Stmt::Region(region) => self.region(region),

@@ -108,6 +108,16 @@ impl From<Box<Error>> for Error {
     }
 }
 
+/// How a function that does not return `Result` fails.
+#[inline]
+#[track_caller]
+pub fn or_panic<R>(outcome: Outcome<R>) -> R {
+    match outcome {
+        Ok(result) => result,
+        Err(error) => panic!("{error}"),
+    }
+}
+
 #[cold]
 pub(crate) fn too_large(message: fmt::Arguments<'_>) -> Box<Error> {
     Box::new(Error::TooLarge { message: message.to_string() })

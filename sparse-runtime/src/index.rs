@@ -9,11 +9,9 @@ use std::{fmt::Debug, hash::Hash};
 pub trait IndexType: Width + Debug + Ord + Hash + Send + Sync + 'static {}
 
 /// The sealed half of [`IndexType`].
-pub trait Width: Copy {
+pub trait Width: crate::buffer::Plain {
     /// The largest value, or `usize::MAX` if that is less.
     const LIMIT: usize;
-    /// The type's name, for messages.
-    const LABEL: &'static str;
     /// Exact up to `LIMIT`.
     fn widen_index(self) -> usize;
     /// Exact up to `LIMIT`.
@@ -26,7 +24,6 @@ macro_rules! index_types {
 
         impl Width for $t {
             const LIMIT: usize = $t::MAX as usize;
-            const LABEL: &'static str = stringify!($t);
 
             #[inline(always)]
             fn widen_index(self) -> usize {

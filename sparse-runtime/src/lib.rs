@@ -1,10 +1,12 @@
 //! Sparse tensors, and an attribute that compiles a closure into SIMD, threaded loops over them.
 #![warn(missing_docs)]
 
+mod buffer;
 mod element;
 mod error;
 mod index;
 pub mod io;
+mod list;
 mod memory;
 #[doc(hidden)]
 pub mod support;
@@ -15,15 +17,16 @@ pub use error::Error;
 pub use index::IndexType;
 pub use sparse_macros::sparse_kernel;
 pub use tensor::{
-    Compressed, Csc, Csf3, Csf4, Csr, Dcsc, Dcsr, Dense, Entries, Filled, Level, Levels, SparseVec, Subscript, Tensor,
+    Block, Bsr, Compressed, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Dense, Entries, Filled,
+    Level, Levels, Loose, NonUnique, Singleton, SparseVec, Subscript, Tensor, View,
 };
 pub use {half, ndarray, num_complex};
 
 /// Everything that a module of kernels needs: `use sparse_runtime::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Compressed, Csc, Csf3, Csf4, Csr, Dcsc, Dcsr, Dense, Element, Error, Filled, IndexType, Number, Real,
-        SparseVec, Tensor, sparse_kernel,
+        Block, Bsr, Compressed, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Dense, Element, Error,
+        Filled, IndexType, Loose, NonUnique, Number, Real, Singleton, SparseVec, Tensor, sparse_kernel,
     };
     pub use half::{bf16, f16};
     pub use ndarray::{

@@ -13,14 +13,19 @@ pub(crate) fn reserve<X>(buffer: &mut Vec<X>, capacity: usize) -> Outcome {
     }
     let bytes = capacity.saturating_mul(size_of::<X>());
     if !fits(bytes) || buffer.try_reserve_exact(capacity - buffer.len()).is_err() {
-        let size = size_of::<X>();
-        return Err(too_large(format_args!("there is not enough memory for {capacity} items of {size} bytes")));
+        return Err(exhausted(capacity, size_of::<X>()));
     }
-    #[cfg(target_os = "linux")]
-    if bytes >= HUGE_PAGES_FROM {
-        advise_huge_pages(buffer.as_mut_ptr().cast(), bytes);
-    }
+    advise_huge_pages(buffer.as_mut_ptr().cast(), bytes);
     Ok(())
+}
+
+#[cold]
+pub(crate) fn exhausted(count: usize, size: usize) -> Box<crate::Error> {
+    too_large(format_args!("there is not enough memory for {count} items of {size} bytes"))
+}
+
+pub(crate) fn next_capacity(capacity: usize, needed: usize) -> usize {
+    needed.max(capacity.saturating_mul(2)).max(16)
 }
 
 /// Makes the capacity at least `needed`, in steps that keep repeated growth linear.
@@ -29,17 +34,7 @@ pub(crate) fn grow<X>(buffer: &mut Vec<X>, needed: usize) -> Outcome {
     if needed <= buffer.capacity() {
         return Ok(());
     }
-    reserve(buffer, needed.max(buffer.capacity().saturating_mul(2)).max(16))
-}
-
-/// Lengthens or shortens `buffer` to `len`, padding with `value`.
-#[inline]
-pub(crate) fn resize<X: Copy>(buffer: &mut Vec<X>, len: usize, value: X) -> Outcome {
-    if len > buffer.capacity() {
-        grow(buffer, len)?;
-    }
-    buffer.resize(len, value);
-    Ok(())
+    reserve(buffer, next_capacity(buffer.capacity(), needed))
 }
 
 #[inline]
@@ -90,8 +85,14 @@ pub(crate) fn fits(_bytes: usize) -> bool {
     true
 }
 
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn advise_huge_pages(_start: *mut u8, _bytes: usize) {}
+
 #[cfg(target_os = "linux")]
-fn advise_huge_pages(start: *mut u8, bytes: usize) {
+pub(crate) fn advise_huge_pages(start: *mut u8, bytes: usize) {
+    if bytes < HUGE_PAGES_FROM {
+        return;
+    }
     // Whole pages around the buffer: advice for a part of a mapping splits it, and `realloc` can
     // then no longer move it without a copy.
     const PAGE: usize = 4096;

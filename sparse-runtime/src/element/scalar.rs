@@ -46,7 +46,7 @@ pub(super) use ordering;
 
 /// The sealed half of [`Element`](crate::Element). All bits zero is the type's zero.
 #[allow(missing_docs)]
-pub trait Scalar: Copy + PartialEq + Send + Sync + 'static {
+pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
     /// The type in which reductions accumulate.
     type Accumulator: crate::Element;
     const LABEL: &'static str;

@@ -39,7 +39,7 @@ pub(super) fn read<T: Element, L: Levels, I: IndexType>(mut lines: Lines<'_>) ->
     if !lines.advance_to_data()? {
         return Err(lines.error("the file ends before its size line".into()));
     }
-    header.read_sizes(&lines, L::LEVELS.len()).map_err(|message| lines.error(message))?;
+    header.read_sizes(&lines, L::UNBLOCKED.len()).map_err(|message| lines.error(message))?;
     let point = |[row, column]: [usize; 2], as_vector: usize| {
         let mut point = L::Shape::default();
         match point.as_mut() {
@@ -75,14 +75,9 @@ pub(super) fn read<T: Element, L: Levels, I: IndexType>(mut lines: Lines<'_>) ->
 
     let shape = point(header.shape, header.shape[0].saturating_mul(header.shape[1]));
     Tensor::<T, L, I>::assemble(shape, entries, |at, x, y| {
-        let place = || {
-            let mut place = at;
-            for (level, coordinate) in L::LEVELS.iter().zip(at.as_ref()) {
-                place.as_mut()[level.dimension] = coordinate + 1;
-            }
-            place
-        };
-        if triangles == [true; 2] && at.as_ref().first() != at.as_ref().last() {
+        let at = &at[..shape.as_ref().len()];
+        let place = || Vec::from_iter(at.iter().map(|index| index + 1));
+        if triangles == [true; 2] && at.first() != at.last() {
             return Err(lines.error(format!(
                 "the banner declares a symmetry, but the file lists both triangles, so the entry \
                  at {:?} would count twice; list one triangle, or declare `general`",

@@ -1,5 +1,6 @@
 //! An unchecked view of one of a tensor's arrays. Debug builds do check.
 
+use crate::buffer::Buffer;
 use crate::{Element, IndexType};
 use std::hint::select_unpredictable;
 use std::ptr::NonNull;
@@ -34,6 +35,11 @@ impl<X: Copy> Array<X> {
     #[inline(always)]
     pub(super) fn of(slice: &[X]) -> Self {
         Self::new(slice.as_ptr().cast_mut(), slice.len())
+    }
+
+    #[inline(always)]
+    pub(super) fn in_buffer(buffer: &Buffer) -> Self {
+        Self::new(buffer.start().cast(), buffer.len())
     }
 
     #[inline(always)]
@@ -107,7 +113,7 @@ fn zero<X>() -> *const X {
 }
 
 #[inline(always)]
-fn prefetch(_address: *const i8) {
+pub(crate) fn prefetch(_address: *const i8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch cannot fault.
     unsafe {
@@ -160,6 +166,38 @@ impl<I: IndexType> Array<I> {
             from + gallop(std::slice::from_raw_parts(self.run(from, to - from), to - from), target)
         }
     }
+
+    /// Like [`seek`](Self::seek), in a level of a coordinate list, where coordinates repeat.
+    ///
+    /// # Safety
+    /// As for `seek`.
+    #[inline(always)]
+    pub unsafe fn seek_run(self, from: usize, to: usize, target: usize) -> usize {
+        /// Counting this many at once takes a few vector instructions, and no branch that is hard to predict.
+        const STEP: usize = 32;
+        // SAFETY: the caller keeps `from..to` inside the array.
+        let coordinates = unsafe { std::slice::from_raw_parts(self.start.add(from), to - from) };
+        let (Some(next), true) = (coordinates.first_chunk::<STEP>(), target <= I::LIMIT) else {
+            return from + gallop_over_runs(coordinates, target);
+        };
+        self.prefetch(from + 8 * STEP, STEP);
+        match next.iter().map(|&coordinate| u32::from(coordinate < I::narrow_index(target))).sum::<u32>() as usize {
+            STEP => from + STEP + gallop_over_runs(&coordinates[STEP..], target),
+            below => from + below,
+        }
+    }
+}
+
+/// How many of these sorted coordinates are below `target`.
+#[inline(never)]
+fn gallop_over_runs<I: IndexType>(coordinates: &[I], target: usize) -> usize {
+    let below = |coordinate: &I| coordinate.widen_index() < target;
+    let (mut passed, mut step) = (0, 4);
+    while passed + step < coordinates.len() && below(&coordinates[passed + step]) {
+        passed += step;
+        step *= 4;
+    }
+    passed + coordinates[passed..coordinates.len().min(passed + step)].partition_point(below)
 }
 
 /// How many of these increasing coordinates are below `target`, given that the first is.
@@ -171,12 +209,7 @@ fn gallop<I: IndexType>(coordinates: &[I], target: usize) -> usize {
     if below(&coordinates[most - 1]) {
         return most;
     }
-    let (mut passed, mut step) = (0, 4);
-    while passed + step < most && below(&coordinates[passed + step]) {
-        passed += step;
-        step *= 4;
-    }
-    passed + coordinates[passed..most.min(passed + step)].partition_point(below)
+    gallop_over_runs(&coordinates[..most], target)
 }
 
 #[cfg(test)]

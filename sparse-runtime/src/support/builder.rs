@@ -1,22 +1,30 @@
 //! Sparse results, built by appending entries in storage order.
+//!
+//! Every sparse level is built as a compressed one, and blocks are left out. Finishing gives the
+//! result its own format.
 
 use super::{Outcome, Split};
+use crate::buffer::{Buffer, bytes_of};
 use crate::error::too_large;
-use crate::tensor::{Kind, Layout, Storage};
+use crate::tensor::{Assembly, Layout, Storage, Walk, check_count};
 use crate::{Element, IndexType, Levels, Tensor, memory};
-use std::sync::Arc;
+use std::marker::PhantomData;
 
 /// Slots past a reservation that a [`Writer`] may overwrite with whole vectors.
 pub(super) const SPARE: usize = 16;
 
-pub struct Builder<T, I> {
-    pub(super) layout: Layout,
-    pub(super) storage: Storage<T, I>,
-    /// What dense slots hold unless they are set.
-    pub(super) fill: T,
+/// The part of a builder that does not depend on its types.
+pub(super) struct Draft {
+    pub layout: Layout,
+    pub storage: Storage,
+    /// The bytes of what dense slots hold unless they are set, and then zeros.
+    fill: [u8; size_of::<u128>()],
     /// The coordinate of a dense first level that has position 0.
-    pub(super) origin: usize,
+    pub origin: usize,
 }
+
+#[repr(transparent)]
+pub struct Builder<T, I>(pub(super) Draft, pub(super) PhantomData<(T, I)>);
 
 /// Appends to the last level without checks. It lives in registers.
 pub struct Writer<T, I> {
@@ -45,97 +53,186 @@ impl<T: Element, I: IndexType> Writer<T, I> {
     }
 }
 
-impl<T: Element, I: IndexType> Builder<T, I> {
-    pub fn new<L: Levels>(shape: L::Shape, fill: T) -> Outcome<Self> {
-        let layout = Layout::new::<L, I>(shape)?;
-        Ok(Self { layout, storage: Storage::new(), fill, origin: 0 })
+impl Draft {
+    pub fn new(layout: Layout, storage: Storage, fill: &[u8]) -> Outcome<Self> {
+        layout.check(storage.index_limit())?;
+        let mut draft = Self { layout, storage, fill: Default::default(), origin: 0 };
+        draft.fill[..fill.len()].copy_from_slice(fill);
+        Ok(draft)
     }
 
-    /// Makes room for the positions that are certain, and for `entries` if memory allows.
-    pub fn expect(&mut self, entries: usize) -> Outcome {
-        let dense = self.layout.levels.iter().take_while(|level| level.kind == Kind::Dense).count();
-        let segments = memory::volume(&self.layout.sizes[..dense])?;
-        memory::reserve(&mut self.storage.levels[dense].positions, segments + 1)?;
-        self.expect_more(entries);
-        Ok(())
-    }
-
-    /// This is only an estimate, so having no room for it is no failure.
-    pub(super) fn expect_more(&mut self, entries: usize) {
-        let last = self.layout.levels.len() - 1;
-        if self.layout.levels[last].kind == Kind::Compressed && entries > 0 {
-            let _ = self.make_room(last, entries.min(I::LIMIT));
-        }
+    /// An empty one for the same result.
+    pub fn fresh(&self) -> Self {
+        Self { storage: self.storage.fresh(), ..*self }
     }
 
     pub fn split(&self) -> Split {
         if self.storage.values.capacity() == 0 { Split::Paced } else { Split::Freely }
     }
 
+    fn expect(&mut self, entries: usize) -> Outcome {
+        let dense = self.layout.levels.iter().take_while(|level| !level.is_sparse()).count();
+        let segments = (0..dense).try_fold(1, |slots, level| self.layout.below(slots, level))?;
+        self.storage.levels[dense].positions.reserve(segments + 1)?;
+        self.expect_more(entries);
+        Ok(())
+    }
+
+    /// This is only an estimate, so having no room for it is no failure.
+    pub fn expect_more(&mut self, entries: usize) {
+        let last = self.layout.levels.len() - 1;
+        if self.layout.levels[last].is_sparse() && entries > 0 {
+            let _ = self.make_room(last, entries.min(self.storage.index_limit()));
+        }
+    }
+
+    #[cold]
+    fn make_room(&mut self, level: usize, count: usize) -> Outcome {
+        let Storage { levels, values } = &mut self.storage;
+        let (coordinates, len) = (&mut levels[level].coordinates, values.len());
+        check_count(len, coordinates.index_limit())?;
+        let needed = len.saturating_add(count).saturating_add(SPARE);
+        // Growing may hold the old buffers and the new at once.
+        if !memory::fits(needed.saturating_add(len).saturating_mul(values.item().size() + coordinates.item().size())) {
+            return Err(too_large(format_args!("there is not enough memory for {needed} entries")));
+        }
+        coordinates.grow(needed)?;
+        values.grow(needed)
+    }
+
+    #[cold]
+    fn open(&mut self, level: usize, parent: usize) -> Outcome {
+        let arrays = &mut self.storage.levels[level];
+        // Every chunk opens the first level's one segment.
+        if level == 0 && arrays.positions.len() > 0 { Ok(()) } else { arrays.open(parent) }
+    }
+
+    #[cold]
+    fn set(&mut self, position: usize, value: &[u8]) -> Outcome {
+        self.storage.values.resize(position, &self.fill[..value.len()])?;
+        self.storage.values.extend(value, 1)
+    }
+
+    pub fn close(&mut self) -> Outcome {
+        let fill = &self.fill[..self.storage.values.item().size()];
+        self.storage.close(&self.layout, fill)
+    }
+
+    /// `into` is empty, and has the types of the result.
+    pub fn finish(mut self, layout: Layout, into: Storage) -> Outcome<Storage> {
+        self.close()?;
+        self.storage.respell(&self.layout)?;
+        if layout.levels.len() > self.layout.levels.len() {
+            let Storage { levels, values } = &self.storage;
+            return Assembly::convert(
+                Walk::new(self.layout, levels),
+                values,
+                layout,
+                into,
+                &self.fill[..values.item().size()],
+            );
+        }
+        assert_eq!(into.levels[0].positions.item(), self.storage.levels[0].positions.item());
+        self.storage.buffers().for_each(Buffer::shrink_to_fit);
+        Ok(self.storage)
+    }
+}
+
+/// Appends to a buffer that has room.
+///
+/// # Safety
+/// It holds items of `X`, and is not full.
+#[inline(always)]
+unsafe fn push<X>(buffer: &mut Buffer, item: X) -> Outcome {
+    // SAFETY: as the caller promises.
+    unsafe {
+        buffer.start().cast::<X>().add(buffer.len()).write(item);
+        buffer.set_len(buffer.len() + 1);
+    }
+    Ok(())
+}
+
+impl<T: Element, I: IndexType> Builder<T, I> {
+    /// `I` is the result's index type or, if it has blocks, `usize`. There is room for `entries` if
+    /// memory allows.
+    #[inline]
+    pub fn new<L: Levels>(shape: L::Shape, fill: T, entries: usize) -> Outcome<Self> {
+        let mut draft = Draft::new(Layout::new(L::UNBLOCKED, shape.as_ref()), Storage::of::<T, I>(), bytes_of(&fill))?;
+        draft.expect(entries)?;
+        Ok(Self(draft, PhantomData))
+    }
+
+    #[inline]
+    pub fn split(&self) -> Split {
+        self.0.split()
+    }
+
     #[inline(always)]
     pub fn origin(&self) -> usize {
-        self.origin
+        self.0.origin
     }
 
     /// How many coordinates a level has, which is the position of its next one.
     #[inline(always)]
     pub fn count(&self, level: usize) -> usize {
-        self.storage.levels[level].coordinates.len()
+        self.0.storage.levels[level].coordinates.len()
     }
 
     /// How many values there are so far.
     #[inline(always)]
     pub fn stored(&self) -> usize {
-        self.storage.values.len()
+        self.0.storage.values.len()
     }
 
     /// Starts the segment of `level` that lies beneath `parent`.
     #[inline(always)]
     pub fn open(&mut self, level: usize, parent: usize) -> Outcome {
-        // Every chunk opens the first level's one segment.
-        if level == 0 && !self.storage.levels[0].positions.is_empty() {
-            return Ok(());
+        let (start, positions) = (I::narrow_index(self.count(level)), &mut self.0.storage.levels[level].positions);
+        // The empty segments in between are written here too, since they are common.
+        while level > 0 && positions.len() <= parent && parent < positions.capacity() {
+            // SAFETY: it holds indices, and was just tested for room.
+            unsafe { push(positions, start)? };
+            if positions.len() > parent {
+                return Ok(());
+            }
         }
-        self.storage.levels[level].open(parent)
+        self.0.open(level, parent)
     }
 
     /// Keeps a coordinate of a level other than the last, once something is stored beneath it.
-    #[inline]
+    #[inline(always)]
     pub fn keep(&mut self, level: usize, coordinate: usize) -> Outcome {
-        memory::push(&mut self.storage.levels[level].coordinates, I::narrow_index(coordinate))
+        let coordinates = &mut self.0.storage.levels[level].coordinates;
+        coordinates.grow(coordinates.len() + 1)?;
+        // SAFETY: it holds indices, and has just been given room.
+        unsafe { push(coordinates, I::narrow_index(coordinate)) }
     }
 
     /// Sets a slot of a dense last level. Slots are set in increasing order.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, position: usize, value: T) -> Outcome {
-        memory::resize(&mut self.storage.values, position, self.fill)?;
-        memory::push(&mut self.storage.values, value)
+        let values = &mut self.0.storage.values;
+        if position != values.len() || position == values.capacity() {
+            return self.0.set(position, bytes_of(&{ value }));
+        }
+        // SAFETY: it holds elements, and was just tested for room.
+        unsafe { push(values, value) }
     }
 
     /// Room for `count` more entries in the last level, which is `level`.
     #[inline(always)]
     pub fn reserve(&mut self, level: usize, count: usize) -> Outcome<Writer<T, I>> {
-        let len = self.storage.values.len();
-        let coordinates = &self.storage.levels[level].coordinates;
-        let room = coordinates.capacity().min(self.storage.values.capacity()) - len;
-        if count.saturating_add(SPARE) > room {
-            self.make_room(level, count)?;
+        let (Storage { levels, values }, len) = (&self.0.storage, self.stored());
+        if count.saturating_add(SPARE) > levels[level].coordinates.capacity().min(values.capacity()) - len {
+            self.0.make_room(level, count)?;
         }
-        let coordinates = self.storage.levels[level].coordinates.as_mut_ptr();
-        Ok(Writer { coordinates, values: self.storage.values.as_mut_ptr(), len, end: len + count })
-    }
-
-    #[cold]
-    fn make_room(&mut self, level: usize, count: usize) -> Outcome {
-        let len = self.storage.values.len();
-        Storage::<T, I>::check_count(len)?;
-        let needed = len.saturating_add(count).saturating_add(SPARE);
-        // Growing may hold the old buffers and the new at once.
-        if !memory::fits(needed.saturating_add(len).saturating_mul(size_of::<T>() + size_of::<I>())) {
-            return Err(too_large(format_args!("there is not enough memory for {needed} entries")));
-        }
-        memory::grow(&mut self.storage.levels[level].coordinates, needed)?;
-        memory::grow(&mut self.storage.values, needed)
+        let Storage { levels, values } = &self.0.storage;
+        Ok(Writer {
+            coordinates: levels[level].coordinates.start().cast(),
+            values: values.start().cast(),
+            len,
+            end: len + count,
+        })
     }
 
     /// # Safety
@@ -144,96 +241,18 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     pub unsafe fn commit(&mut self, level: usize, writer: Writer<T, I>) {
         // SAFETY: the writer initialised both arrays up to its length, within their capacity.
         unsafe {
-            self.storage.levels[level].coordinates.set_len(writer.len);
-            self.storage.values.set_len(writer.len);
+            self.0.storage.levels[level].coordinates.set_len(writer.len);
+            self.0.storage.values.set_len(writer.len);
         }
     }
 
     /// # Safety
     /// `L` and `shape` are those given to [`new`](Self::new). Segments were opened in order, and
     /// each one's coordinates increase strictly and are within the shape.
-    pub unsafe fn finish<L: Levels>(mut self, shape: L::Shape) -> Outcome<Tensor<T, L, I>> {
-        self.storage.close(&self.layout, self.fill)?;
-        self.storage.shrink_to_fit();
-        Ok(Tensor::from_storage(shape, self.storage))
-    }
-
-    /// Replaces `target`, in its own buffers if they are large enough.
-    ///
-    /// # Safety
-    /// As for [`finish`](Self::finish), with the shape of `target`.
-    pub unsafe fn replace<L: Levels>(self, target: &mut Tensor<T, L, I>) -> Outcome {
-        fn refill<X: Copy>(old: &mut Vec<X>, new: Vec<X>) {
-            if new.len() <= old.capacity() {
-                old.clear();
-                old.extend_from_slice(&new);
-            } else {
-                *old = new;
-            }
-        }
+    #[inline]
+    pub unsafe fn finish<L: Levels, J: IndexType>(self, shape: L::Shape) -> Outcome<Tensor<T, L, J>> {
+        let storage = self.0.finish(Layout::of::<L>(shape), Storage::of::<T, J>())?;
         // SAFETY: as the caller promises.
-        let new = unsafe { self.finish::<L>(target.shape) }?;
-        refill(&mut target.values, new.values);
-        match Arc::get_mut(&mut target.pattern) {
-            Some(levels) => {
-                for (old, new) in levels.iter_mut().zip(Arc::unwrap_or_clone(new.pattern)) {
-                    refill(&mut old.positions, new.positions);
-                    refill(&mut old.coordinates, new.coordinates);
-                }
-            }
-            None => target.pattern = new.pattern,
-        }
-        Ok(())
-    }
-}
-
-/// A builder that has taken the buffers of a target that the kernel does not read. Dropping it
-/// gives them back: filled if it was finished, and otherwise as a tensor with no entries.
-pub struct Recycled<'a, T: Element, L: Levels, I: IndexType> {
-    target: &'a mut Tensor<T, L, I>,
-    pub builder: Builder<T, I>,
-    finished: bool,
-}
-
-impl<'a, T: Element, L: Levels, I: IndexType> Recycled<'a, T, L, I> {
-    /// # Safety
-    /// The result is dropped, not leaked: until then `target` is not a valid tensor.
-    pub unsafe fn new(target: &'a mut Tensor<T, L, I>) -> Outcome<Self> {
-        let layout = Layout::new::<L, I>(target.shape)?;
-        let levels = match Arc::get_mut(&mut target.pattern) {
-            Some(levels) => std::mem::take(levels),
-            None => Storage::<T, I>::new().levels,
-        };
-        let mut storage = Storage { levels, values: std::mem::take(&mut target.values) };
-        storage.clear();
-        let builder = Builder { layout, storage, fill: T::ABSENT, origin: 0 };
-        Ok(Self { target, builder, finished: false })
-    }
-
-    /// # Safety
-    /// As for [`Builder::finish`].
-    pub unsafe fn finish(mut self) -> Outcome {
-        self.builder.storage.close(&self.builder.layout, T::ABSENT)?;
-        self.finished = true;
-        Ok(())
-    }
-}
-
-impl<T: Element, L: Levels, I: IndexType> Drop for Recycled<'_, T, L, I> {
-    fn drop(&mut self) {
-        let storage = &mut self.builder.storage;
-        if !self.finished {
-            storage.clear();
-            if storage.close(&self.builder.layout, T::ABSENT).is_err() {
-                // Not even the positions of an empty tensor fit, and an invalid one must not escape.
-                std::process::abort();
-            }
-        }
-        self.target.values = std::mem::take(&mut storage.values);
-        let levels = std::mem::take(&mut storage.levels);
-        match Arc::get_mut(&mut self.target.pattern) {
-            Some(pattern) => *pattern = levels,
-            None => self.target.pattern = Arc::new(levels),
-        }
+        Ok(unsafe { Tensor::from_storage(shape, storage) })
     }
 }

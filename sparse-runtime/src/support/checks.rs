@@ -52,13 +52,3 @@ fn failure(kernel: &str, error: fn(String) -> Error) -> Box<Error> {
 pub fn attempt<R>(loops: impl FnOnce() -> Outcome<R>) -> Outcome<R> {
     loops()
 }
-
-/// How a kernel that does not return `Result` fails.
-#[inline]
-#[track_caller]
-pub fn or_panic<R>(outcome: Outcome<R>) -> R {
-    match outcome {
-        Ok(result) => result,
-        Err(error) => panic!("{error}"),
-    }
-}

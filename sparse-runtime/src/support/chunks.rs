@@ -5,6 +5,7 @@
 //! opaque call uses rayon itself.
 
 use super::{Outcome, Overrides};
+use crate::tensor::first_where;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -54,11 +55,7 @@ impl Chunks {
         for chunk in 1..count {
             let wanted = (units as u128 * chunk as u128 / count as u128) as usize;
             let previous = starts.last().copied().unwrap_or(0);
-            let (mut low, mut high) = (previous, extent);
-            while low < high {
-                let middle = low + (high - low) / 2;
-                if work_before(middle) < wanted { low = middle + 1 } else { high = middle }
-            }
+            let low = first_where(previous..extent, |coordinate| work_before(coordinate) >= wanted);
             if previous < low && low < extent {
                 starts.push(low);
             }

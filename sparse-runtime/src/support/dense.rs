@@ -1,8 +1,9 @@
 //! Results that a kernel writes by position: dense ones, and those with an operand's pattern.
 
 use super::operand::strides;
-use super::{Array, Operand, Outcome};
-use crate::tensor::Storage;
+use super::{Array, Builder, Operand, Outcome};
+use crate::buffer::Buffer;
+use crate::tensor::{Layout, Storage};
 use crate::{Element, IndexType, Levels, Tensor, memory};
 use ndarray::{Dim, Dimension, IntoDimension};
 use std::sync::Arc;
@@ -24,11 +25,24 @@ impl<T: Element, const N: usize> Slots<T, N> {
         Ok(slots)
     }
 
+    /// The slots of a format that has blocks and no sparse level, all zero.
+    pub fn blocked<L: Levels<Shape = [usize; N]>>(shape: [usize; N]) -> Outcome<Self> {
+        let layout = Layout::of::<L>(shape);
+        layout.check(usize::MAX)?;
+        Ok(Self::counted(shape, (0..L::LEVELS.len()).map(|level| layout.size(level)).product())?.zeroed())
+    }
+
     /// One slot for each of an operand's `count` entries.
     pub fn counted(shape: [usize; N], count: usize) -> Outcome<Self> {
         let mut values = Vec::new();
         memory::reserve(&mut values, count)?;
         Ok(Self { shape, strides: [0; N], count, values, flags: Vec::new() })
+    }
+
+    /// Sets every slot to zero, for a pattern with slots that no loop reaches.
+    pub fn zeroed(mut self) -> Self {
+        self.values.resize(self.count, T::ABSENT);
+        self
     }
 
     /// A row-major workspace in which every slot holds `identity`, with a clear flag if `flagged`.
@@ -69,17 +83,19 @@ impl<T: Element, const N: usize> Slots<T, N> {
     }
 
     /// # Safety
-    /// Every slot has been written, and they came from [`dense`](Self::dense). `L` has only dense
-    /// levels, in the order given there.
+    /// Every slot has been written, and they came from [`dense`](Self::dense) or [`blocked`](Self::blocked).
+    /// `L` has no sparse level, and is the format given there.
     pub unsafe fn into_tensor<L, I>(self) -> Tensor<T, L, I>
     where
         L: Levels<Shape = [usize; N]>,
         I: IndexType,
     {
-        let (shape, mut storage) = (self.shape, Storage::new());
-        // SAFETY: as the caller promises.
-        storage.values = unsafe { self.into_vec() };
-        Tensor::from_storage(shape, storage)
+        let (shape, mut storage) = (self.shape, Storage::of::<T, I>());
+        // SAFETY: as the caller promises. Dense levels need no arrays.
+        unsafe {
+            storage.values = Buffer::from_vec(self.into_vec());
+            Tensor::from_storage(shape, storage)
+        }
     }
 
     /// A tensor that shares the pattern of `model` if `written`, and otherwise has no entries.
@@ -94,10 +110,11 @@ impl<T: Element, const N: usize> Slots<T, N> {
         I: IndexType,
     {
         if !written {
-            return Tensor::from_entries(self.shape, []).map_err(Box::new);
+            // SAFETY: nothing has been built.
+            return unsafe { Builder::<T, I>::new::<L>(self.shape, T::ABSENT, 0)?.finish(self.shape) };
         }
         // SAFETY: as the caller promises.
         let (shape, values) = (self.shape, unsafe { self.into_vec() });
-        Ok(Tensor { shape, pattern: Arc::clone(&model.pattern), values })
+        Ok(Tensor { shape, pattern: Arc::clone(&model.pattern), values, count: model.count, index: model.index })
     }
 }

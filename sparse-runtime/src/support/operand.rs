@@ -4,8 +4,8 @@
 //! spelling that disagrees with the real type does not compile.
 
 use super::Array;
-use crate::tensor::{Description, Kind, LevelArrays};
-use crate::{Element, Filled, IndexType, Levels, Tensor};
+use crate::tensor::{Description, Kind, LevelArrays, first_where};
+use crate::{Compressed, Dense, Element, Filled, IndexType, Levels, Tensor, View};
 use ndarray::{ArrayRef, Dim, Dimension};
 
 #[derive(Clone, Copy)]
@@ -14,14 +14,15 @@ pub struct Operand<T, I, const N: usize> {
     pub shape: [usize; N],
     /// By dimension, for a tensor without compressed levels. A negative stride wraps around.
     pub strides: [usize; N],
-    /// By level.
+    /// By level, not counting blocks.
     pub positions: [Array<I>; N],
-    /// By level.
     pub coordinates: [Array<I>; N],
     pub values: Array<T>,
     /// For a dense workspace, which slots received a term.
     pub flags: Array<bool>,
     pub fill: T,
+    /// What the positions of a view count from.
+    pub base: usize,
     levels: &'static [Description],
 }
 
@@ -30,19 +31,19 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
     pub(super) fn strided(shape: [usize; N], strides: [usize; N], values: Array<T>) -> Self {
         let none = [Array::EMPTY; N];
         let (flags, fill) = (Array::EMPTY, T::ABSENT);
-        Self { shape, strides, positions: none, coordinates: none, values, flags, fill, levels: &[] }
+        Self { shape, strides, positions: none, coordinates: none, values, flags, fill, base: 0, levels: &[] }
     }
 
     #[inline]
-    pub(super) fn with_pattern(mut self, pattern: &[LevelArrays<I>]) -> Self {
-        self.positions = std::array::from_fn(|level| Array::of(&pattern[level].positions));
-        self.coordinates = std::array::from_fn(|level| Array::of(&pattern[level].coordinates));
+    pub(super) fn with_pattern(mut self, pattern: &[LevelArrays]) -> Self {
+        self.positions = std::array::from_fn(|level| Array::in_buffer(&pattern[level].positions));
+        self.coordinates = std::array::from_fn(|level| Array::in_buffer(&pattern[level].coordinates));
         self
     }
 
     #[inline]
     pub fn tensor<L: Levels<Shape = [usize; N]>>(tensor: &Tensor<T, L, I>) -> Self {
-        let strides = strides(tensor.shape, L::LEVELS.iter().map(|level| level.dimension));
+        let strides = strides(tensor.shape, L::UNBLOCKED.iter().map(|level| level.dimension));
         let dense = Self::strided(tensor.shape, strides, Array::of(&tensor.values));
         Self { levels: L::LEVELS, ..dense.with_pattern(&*tensor.pattern) }
     }
@@ -73,28 +74,50 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
         self
     }
 
-    /// How many values lie beneath the outermost coordinates below `coordinate`.
+    /// About how many values lie beneath the outermost coordinates below `coordinate`.
     ///
     /// # Safety
-    /// The tensor is still borrowed, and has a compressed level.
+    /// The tensor is still borrowed, and has a sparse level.
     pub unsafe fn entries_before(&self, coordinate: usize) -> usize {
         let mut position = 0;
-        for (k, (positions, coordinates)) in self.positions.iter().zip(self.coordinates).enumerate() {
+        for k in 0..self.levels.len().max(N) {
             // A workspace has no descriptions: all its levels are compressed.
-            let dense = self.levels.get(k).filter(|level| level.kind == Kind::Dense);
-            // SAFETY: the first level is one segment. Below it, `position` is at most the number
-            // of slots in the level above, and `positions` has one more item than that.
+            let plain = Description { kind: Kind::Compressed, dimension: 0, block: 1, arrays: k };
+            let Description { kind, dimension, block, arrays } = self.levels.get(k).copied().unwrap_or(plain);
+            let (positions, coordinates) = (self.positions[arrays], self.coordinates[arrays]);
+            // SAFETY: the first level is one segment. Below it, `position` is at most the number of
+            // slots in the level above, which is as far as `positions` goes.
             position = unsafe {
-                match (k, dense.map(|level| self.shape[level.dimension])) {
-                    (0, Some(size)) => coordinate.min(size),
-                    (0, None) => coordinates.seek(0, coordinates.count(), coordinate),
-                    (_, Some(size)) => position * size,
-                    (_, None) => positions.index(position),
+                match (k, kind) {
+                    (0, Kind::Dense) => coordinate.min(self.shape[dimension]).div_ceil(block),
+                    (0, _) => {
+                        let (start, end) = (positions.index(0), positions.index(1));
+                        first_where(start..end, |at| coordinates.index(at) >= coordinate.div_ceil(block))
+                    }
+                    (_, Kind::Dense) => position * self.shape[dimension].div_ceil(block),
+                    (_, Kind::Block) => position * block,
+                    (_, Kind::Compressed | Kind::NonUnique) => positions.index(position) - self.base,
+                    (_, Kind::Loose) if 2 * position < positions.count() => positions.index(2 * position),
+                    (_, Kind::Loose) => coordinates.count(),
+                    (_, Kind::Singleton) => position,
                 }
             };
         }
         position
     }
+}
+
+impl<T: Element, I: IndexType> Operand<T, I, 2> {
+    #[inline]
+    pub fn view<const OUTER: usize, const INNER: usize>(view: &View<'_, T, OUTER, INNER, I>) -> Self {
+        let mut operand = Self::strided(view.shape, [0; 2], Array::of(view.values));
+        (operand.positions[1], operand.coordinates[1]) = (Array::of(view.positions), Array::of(view.coordinates));
+        Self { base: view.base(), levels: levels_of::<(Dense<OUTER>, Compressed<INNER>)>(), ..operand }
+    }
+}
+
+fn levels_of<L: Levels>() -> &'static [Description] {
+    L::LEVELS
 }
 
 impl<T: Element> Operand<T, usize, 1> {

@@ -5,166 +5,142 @@
 //! Either way terms are folded in the order they arrive.
 
 use super::{Array, Operand, Outcome, Overrides};
-use crate::error::too_large;
-use crate::tensor::{LevelArrays, sort_entries};
+use crate::buffer::{Buffer, bytes_of};
+use crate::list::List;
+use crate::tensor::LevelArrays;
 use crate::{Element, memory};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use std::alloc::Layout;
+use std::hash::BuildHasher;
 
 /// A dense array this long is always cheap.
 const ALWAYS_DENSE: usize = 1 << 10;
 const WORD: usize = u64::BITS as usize;
 
-pub struct Workspace<T, const N: usize> {
-    extents: [usize; N],
-    identity: T,
+/// The part of a workspace that does not depend on its type.
+struct Scratch {
+    extents: Vec<usize>,
     /// One value for each coordinate, or none if the table is in use.
-    dense: Vec<T>,
+    dense: Buffer,
     /// Which of `dense` have been reached.
     reached: Vec<u64>,
     /// The words of `reached` that are not zero, in the order they became so, and a spare slot.
     words: Vec<usize>,
-    /// Scratch for putting `words` in order: one bit for each word of `reached`.
+    /// For putting `words` in order: one bit for each word of `reached`.
     summary: Vec<u64>,
-    table: FxHashMap<[usize; N], T>,
-    entries: Vec<([usize; N], T)>,
-    levels: [LevelArrays<usize>; N],
-    values: Vec<T>,
+    /// The numbers of the records of `list`, by their keys.
+    table: HashTable<usize>,
+    list: List,
+    /// The tensor that it was last drained into.
+    levels: Vec<LevelArrays>,
+    values: Buffer,
 }
 
-impl<T: Element, const N: usize> Workspace<T, N> {
-    /// `budget` is the number of entries that the kernel handles, or zero to rule a dense array out.
-    pub fn new(extents: [usize; N], identity: T, budget: usize, overrides: Overrides) -> Outcome<Self> {
+impl Scratch {
+    fn new(
+        extents: &[usize],
+        element: Layout,
+        identity: &[u8],
+        budget: usize,
+        overrides: Overrides,
+    ) -> Outcome<Box<Self>> {
         let affordable = budget > 0 && extents[0] <= budget.saturating_add(ALWAYS_DENSE);
-        let size = if N == 1 && affordable && !overrides.hashed { extents[0] } else { 0 };
-        let words = size.div_ceil(WORD);
-        Ok(Self {
-            extents,
-            identity,
-            dense: memory::filled(size, identity)?,
+        let size = if extents.len() == 1 && affordable && !overrides.hashed { extents[0] } else { 0 };
+        let (mut dense, words) = (Buffer::new(element), size.div_ceil(WORD));
+        dense.resize(size, identity)?;
+        Ok(Box::new(Self {
+            extents: extents.to_vec(),
+            dense,
             reached: memory::filled(words, 0)?,
             words: memory::filled(words + usize::from(size > 0), 0)?,
             summary: memory::filled(words.div_ceil(WORD), 0)?,
-            table: FxHashMap::default(),
-            entries: Vec::new(),
-            levels: std::array::from_fn(|_| LevelArrays::default()),
-            values: Vec::new(),
-        })
+            table: HashTable::new(),
+            list: List::new(extents.len(), identity.len()),
+            levels: vec![LevelArrays::new(Layout::new::<usize>()); extents.len()],
+            values: Buffer::new(element),
+        }))
     }
 
-    #[inline(always)]
-    pub fn open(&mut self) -> Open<'_, T, N> {
-        let (dense, reached, words) = (self.dense.as_mut_ptr(), self.reached.as_mut_ptr(), self.words.as_mut_ptr());
-        Open { is_dense: N == 1 && !self.dense.is_empty(), dense, reached, words, word_count: 0, workspace: self }
-    }
-
-    #[inline(never)]
-    fn hashed_slot(&mut self, at: [usize; N]) -> Outcome<&mut T> {
-        let count = self.table.len();
-        if count == self.table.capacity() {
-            let bytes = count.saturating_mul(4 * size_of::<([usize; N], T)>());
-            if !memory::fits(bytes) || self.table.try_reserve(1).is_err() {
-                return Err(too_large(format_args!("there is not enough memory for {count} entries")));
+    fn hashed_slot(&mut self, at: &[usize], identity: &[u8]) -> Outcome<*mut u8> {
+        let (Self { table, list, .. }, hash) = (self, FxBuildHasher.hash_one(at));
+        let record = match table.find(hash, |&record| list.key(record).iter().eq(at)) {
+            Some(&record) => record,
+            None => {
+                list.push(|k| at[k], identity)?;
+                let (record, rehash) = (table.len(), |&record: &usize| FxBuildHasher.hash_one(list.key(record)));
+                table.try_reserve(1, rehash).map_err(|_| memory::exhausted(record, size_of::<usize>()))?;
+                *table.insert_unique(hash, record, rehash).get()
             }
-        }
-        Ok(self.table.entry(at).or_insert(self.identity))
+        };
+        Ok(list.value_start(record))
     }
 
-    /// `word_count` is how many of `words` are in use.
-    #[inline(always)]
-    fn drain(&mut self, word_count: usize) -> Outcome<Operand<T, usize, N>> {
-        self.values.clear();
-        for level in &mut self.levels {
-            level.positions.clear();
-            level.coordinates.clear();
-        }
-        self.levels[0].open(0)?;
-        if N == 1 && !self.dense.is_empty() {
-            self.drain_dense(word_count)?
-        } else {
-            self.drain_entries()?
-        }
-        let mut segments = 1;
-        for level in &mut self.levels {
-            level.open(segments)?;
-            segments = level.coordinates.len();
-        }
-        let values = Array::of(&self.values);
-        Ok(Operand::strided(self.extents, [0; N], values).with_pattern(&self.levels))
+    fn insert(&mut self, at: &[usize], value: &[u8]) -> Outcome {
+        self.list.push(|k| at[k], value)
     }
 
-    #[inline(always)]
-    fn drain_dense(&mut self, word_count: usize) -> Outcome {
-        let words = &mut self.words[..word_count];
+    /// Sorts the first `count` of `words`, and makes room for all that they can stand for.
+    fn sort_words(&mut self, count: usize) -> Outcome {
+        let words = &mut self.words[..count];
         // Scanning the summary costs its length however few words there are.
-        if self.summary.len() > 8 * words.len() {
+        if self.summary.len() > 8 * count {
             words.sort_unstable();
         } else {
-            for &word in words.iter() {
-                self.summary[word / WORD] |= 1 << (word % WORD);
-            }
+            words.iter().for_each(|&word| self.summary[word / WORD] |= 1 << (word % WORD));
             let mut sorted = words.iter_mut();
             for (k, bits) in self.summary.iter_mut().enumerate() {
-                for (bit, slot) in ones(std::mem::take(bits)).zip(&mut sorted) {
-                    *slot = k * WORD + bit;
-                }
+                ones(std::mem::take(bits)).zip(&mut sorted).for_each(|(bit, slot)| *slot = k * WORD + bit);
             }
         }
-        let coordinates = &mut self.levels[0].coordinates;
-        let most = (words.len() * WORD).min(self.dense.len());
-        if most > coordinates.capacity().min(self.values.capacity()) {
-            memory::grow(coordinates, most)?;
-            memory::grow(&mut self.values, most)?;
-        }
-        let (dense, identity) = (self.dense.as_mut_ptr(), self.identity);
-        let (places, values, mut count) = (coordinates.as_mut_ptr(), self.values.as_mut_ptr(), 0);
-        // SAFETY: `slot` listed only words and bits that exist, and at most `most` bits are set.
-        unsafe {
-            for &word in words.iter() {
-                for bit in ones(std::mem::take(self.reached.get_unchecked_mut(word))) {
-                    let slot = dense.add(word * WORD + bit);
-                    places.add(count).write(word * WORD + bit);
-                    values.add(count).write(slot.replace(identity));
-                    count += 1;
-                }
-            }
-            coordinates.set_len(count);
-            self.values.set_len(count);
-        }
-        Ok(())
+        let most = (count * WORD).min(self.dense.len());
+        self.levels[0].coordinates.grow(most)?;
+        self.values.grow(most)
     }
 
-    #[inline(never)]
-    fn drain_entries(&mut self) -> Outcome {
+    fn drain_list(&mut self) -> Outcome {
         let hashed = self.table.len();
-        if hashed > 0 {
-            memory::grow(&mut self.entries, hashed)?;
-            self.entries.extend(self.table.drain());
-            // Draining costs the table's capacity, which one long row must not set for all others.
-            self.table.shrink_to(8 * hashed);
-        }
-        sort_entries(&mut self.entries, self.extents[0])?;
-        memory::grow(&mut self.values, self.entries.len())?;
-        memory::grow(&mut self.levels[N - 1].coordinates, self.entries.len())?;
-        let mut previous = None::<[usize; N]>;
-        for (at, value) in self.entries.drain(..) {
-            let shared = previous.map_or(0, |last| (0..N - 1).take_while(|&k| last[k] == at[k]).count());
+        self.table.clear();
+        // Clearing costs the table's capacity, which one long row must not set for all others.
+        self.table.shrink_to(8 * hashed.max(WORD), |_| unreachable!("it is empty"));
+        self.list.sort(&self.extents)?;
+        self.levels.iter_mut().flat_map(LevelArrays::buffers).chain([&mut self.values]).for_each(Buffer::clear);
+        self.values.grow(self.list.len())?;
+        self.levels[self.extents.len() - 1].coordinates.grow(self.list.len())?;
+        for (at, value, shared) in self.list.iter() {
             for (k, &coordinate) in at.iter().enumerate().skip(shared) {
                 if k > shared {
                     let parent = self.levels[k - 1].coordinates.len() - 1;
                     self.levels[k].open(parent)?;
                 }
-                memory::push(&mut self.levels[k].coordinates, coordinate)?;
+                self.levels[k].coordinates.push_index(coordinate)?;
             }
-            self.values.push(value);
-            previous = Some(at);
+            self.values.extend(value, 1)?;
+        }
+        self.list.clear();
+        Ok(())
+    }
+
+    fn close(&mut self) -> Outcome {
+        self.levels[0].positions.resize_indices(1, 0)?;
+        let mut segments = 1;
+        for level in &mut self.levels {
+            level.open(segments)?;
+            segments = level.coordinates.len();
         }
         Ok(())
     }
 }
 
+pub struct Workspace<T, const N: usize> {
+    scratch: Box<Scratch>,
+    identity: T,
+}
+
 /// A workspace in use. It has no destructor and is never lent out, so it lives in registers.
 pub struct Open<'a, T, const N: usize> {
-    workspace: &'a mut Workspace<T, N>,
+    scratch: &'a mut Scratch,
+    identity: T,
     is_dense: bool,
     dense: *mut T,
     reached: *mut u64,
@@ -172,16 +148,36 @@ pub struct Open<'a, T, const N: usize> {
     word_count: usize,
 }
 
+impl<T: Element, const N: usize> Workspace<T, N> {
+    /// `budget` is the number of entries that the kernel handles, or zero to rule a dense array out.
+    #[inline(always)]
+    pub fn new(extents: [usize; N], identity: T, budget: usize, overrides: Overrides) -> Outcome<Self> {
+        Ok(Self {
+            scratch: Scratch::new(&extents, Layout::new::<T>(), bytes_of(&identity), budget, overrides)?,
+            identity,
+        })
+    }
+
+    #[inline(always)]
+    pub fn open(&mut self) -> Open<'_, T, N> {
+        let (scratch, identity) = (&mut *self.scratch, self.identity);
+        let (dense, reached, words) =
+            (scratch.dense.start().cast(), scratch.reached.as_mut_ptr(), scratch.words.as_mut_ptr());
+        Open { is_dense: N == 1 && scratch.dense.len() > 0, scratch, identity, dense, reached, words, word_count: 0 }
+    }
+}
+
 impl<T: Element, const N: usize> Open<'_, T, N> {
-    /// The running value at `at`, which starts as the identity.
+    /// The running value at `at`, which starts as the identity. It may not be aligned, and lasts
+    /// until the workspace is next used.
     ///
     /// # Safety
     /// `at` is within the extents.
     #[inline(always)]
-    pub unsafe fn slot(&mut self, at: [usize; N]) -> Outcome<&mut T> {
+    pub unsafe fn slot(&mut self, at: [usize; N]) -> Outcome<*mut T> {
         if !self.is_dense {
             std::hint::cold_path();
-            return self.workspace.hashed_slot(at);
+            return Ok(self.scratch.hashed_slot(&{ at }, bytes_of(&{ self.identity }))?.cast());
         }
         let (coordinate, word) = (at[0], at[0] / WORD);
         // SAFETY: `dense` is as long as the extent and `reached` has a bit for each of its slots.
@@ -194,24 +190,51 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
                 *self.words.add(self.word_count) = word;
                 self.word_count += usize::from(bits == 0);
             }
-            Ok(&mut *self.dense.add(coordinate))
+            Ok(self.dense.add(coordinate))
         }
     }
 
     /// Adds an entry at a place that gets no other.
     #[inline(always)]
     pub fn insert(&mut self, at: [usize; N], value: T) -> Outcome {
-        memory::push(&mut self.workspace.entries, (at, value))
+        self.scratch.insert(&at, bytes_of(&value))
     }
 
     /// Empties the workspace into a tensor of compressed levels, which lasts until the next call.
     #[inline(always)]
     pub fn drain(&mut self) -> Outcome<Operand<T, usize, N>> {
-        let drained = self.workspace.drain(std::mem::take(&mut self.word_count));
-        // Draining borrowed the arrays, which ended the right of these pointers to them.
-        let Open { dense, reached, words, .. } = self.workspace.open();
-        (self.dense, self.reached, self.words) = (dense, reached, words);
-        drained
+        if self.is_dense {
+            self.drain_dense()?
+        } else {
+            self.scratch.drain_list()?
+        }
+        self.scratch.close()?;
+        let Scratch { extents, levels, values, .. } = &*self.scratch;
+        Ok(Operand::strided(std::array::from_fn(|k| extents[k]), [0; N], Array::in_buffer(values)).with_pattern(levels))
+    }
+
+    #[inline(always)]
+    fn drain_dense(&mut self) -> Outcome {
+        let word_count = std::mem::take(&mut self.word_count);
+        self.scratch.sort_words(word_count)?;
+        // Sorting borrowed the words, which ended the old pointer's right to them.
+        self.words = self.scratch.words.as_mut_ptr();
+        let Scratch { levels, values, .. } = &mut *self.scratch;
+        let (to_coordinates, to_values, mut count) =
+            (levels[0].coordinates.start().cast::<usize>(), values.start().cast::<T>(), 0);
+        // SAFETY: `slot` listed only words and bits that exist, and there is room for all their bits.
+        unsafe {
+            for &word in std::slice::from_raw_parts(self.words, word_count) {
+                for bit in ones(self.reached.add(word).replace(0)) {
+                    to_coordinates.add(count).write(word * WORD + bit);
+                    to_values.add(count).write(self.dense.add(word * WORD + bit).replace(self.identity));
+                    count += 1;
+                }
+            }
+            levels[0].coordinates.set_len(count);
+            values.set_len(count);
+        }
+        Ok(())
     }
 }
 

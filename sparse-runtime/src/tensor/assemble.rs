@@ -1,13 +1,11 @@
 //! Builds a tensor from entries in any order.
 
-use super::levels::in_level_order;
-use super::{Kind, Layout, Levels, Storage, Tensor};
-use crate::error::Outcome;
-use crate::{Element, Error, IndexType, memory};
+use super::{Layout, Levels, Storage, Tensor, Walk};
+use crate::buffer::{Buffer, bytes_of};
+use crate::error::{Outcome, or_panic};
+use crate::list::List;
+use crate::{Element, Error, IndexType};
 use ndarray::{ArrayRef, Dimension, IntoDimension};
-
-/// A counting sort is used while its counters are at most this many times the entries.
-const COUNTERS_PER_ENTRY: usize = 4;
 
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// Builds a tensor from `([i, j, ..], value)` pairs in any order.
@@ -19,7 +17,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// [`Error::OutOfBounds`] for an entry outside `shape`, and [`Error::TooLarge`] if the index
     /// type or memory cannot hold the tensor.
     pub fn from_entries(shape: L::Shape, entries: impl IntoIterator<Item = (L::Shape, T)>) -> Result<Self, Error> {
-        Self::assemble(shape, entries.into_iter().collect(), |_, x, y| Ok(T::op_add(x, y)))
+        Self::assemble(shape, entries, |_, x, y| Ok(T::op_add(x, y)))
     }
 
     /// Stores the elements of an array, of any strides, that are not zero.
@@ -35,96 +33,109 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         };
         let stored = array.indexed_iter().filter(|(_, value)| **value != T::ABSENT);
         let entries = stored.map(|(at, &value)| (point(at.into_dimension().slice()), value));
-        match Self::from_entries(point(array.shape()), entries) {
-            Ok(tensor) => tensor,
-            Err(error) => panic!("{error}"),
-        }
+        or_panic(Self::from_entries(point(array.shape()), entries).map_err(Box::new))
     }
 
-    /// `combine` is given the place of a duplicate, in level order, and its two values.
+    /// `combine` is given the place of a duplicate and its two values.
     pub(crate) fn assemble(
         shape: L::Shape,
-        mut entries: Vec<(L::Shape, T)>,
-        combine: impl Fn(L::Shape, T, T) -> Result<T, Error>,
+        entries: impl IntoIterator<Item = (L::Shape, T)>,
+        combine: impl Fn(&[usize], T, T) -> Result<T, Error>,
     ) -> Result<Self, Error> {
-        let layout = Layout::new::<L, I>(shape)?;
-        for (at, _) in &mut entries {
+        let (layout, entries) = (Layout::of::<L>(shape), entries.into_iter());
+        let mut assembly = Assembly::new(layout, Storage::of::<T, I>(), entries.size_hint().0)?;
+        for (at, value) in entries {
             if at.as_ref().iter().zip(shape.as_ref()).any(|(index, size)| index >= size) {
                 let message = format!("the entry at {at:?} lies outside the shape {shape:?}");
                 return Err(Error::OutOfBounds { message });
             }
-            *at = in_level_order::<L>(*at);
+            assembly.list.push(|level| layout.coordinate(level, at.as_ref()), bytes_of(&value))?;
         }
-        sort_entries(&mut entries, layout.sizes[0])?;
-
-        let mut storage = Storage::<T, I>::new();
-        memory::reserve(&mut storage.values, entries.len())?;
-        // The position, at each level, of the previous entry.
-        let (mut positions, mut previous) = (L::Shape::default(), None::<L::Shape>);
-        for (at, value) in entries {
-            let shared = previous
-                .map_or(0, |previous| previous.as_ref().iter().zip(at.as_ref()).take_while(|(x, y)| x == y).count());
-            let positions = positions.as_mut();
-            for level in shared..L::LEVELS.len() {
-                let parent = if level == 0 { 0 } else { positions[level - 1] };
-                let (coordinate, arrays) = (at.as_ref()[level], &mut storage.levels[level]);
-                positions[level] = match L::LEVELS[level].kind {
-                    Kind::Dense => layout.below(parent, level)? + coordinate,
-                    Kind::Compressed => {
-                        if arrays.positions.len() <= parent {
-                            arrays.open(parent)?;
-                        }
-                        memory::push(&mut arrays.coordinates, I::narrow_index(coordinate))?;
-                        arrays.coordinates.len() - 1
-                    }
-                };
-            }
-            let slot = positions[L::LEVELS.len() - 1];
-            if shared == L::LEVELS.len() {
-                storage.values[slot] = combine(at, storage.values[slot], value)?;
-            } else {
-                memory::resize(&mut storage.values, slot, T::ABSENT)?;
-                memory::push(&mut storage.values, value)?;
-            }
-            previous = Some(at);
-        }
-        storage.close(&layout, T::ABSENT)?;
-        storage.shrink_to_fit();
-        Ok(Self::from_storage(shape, storage))
+        let storage = assembly.finish(bytes_of(&T::ABSENT), &|at, running, term| {
+            let (running, term) = (running.cast::<T>(), term.as_ptr().cast::<T>());
+            // SAFETY: both are values that were pushed above, and `running` is a slot of the storage.
+            unsafe { running.write(combine(at, running.read(), term.read_unaligned())?) };
+            Ok(())
+        })?;
+        // SAFETY: the storage was assembled for this layout, from values of `T`.
+        Ok(unsafe { Self::from_storage(shape, storage) })
     }
 }
 
-/// Sorts entries by their keys, stably. The first part of each key is below `outer_size`.
-///
-/// A transposition, whose entries are in order but for that part, takes linear time.
-pub(crate) fn sort_entries<K, T>(entries: &mut Vec<(K, T)>, outer_size: usize) -> Outcome
-where
-    K: Copy + Ord + AsRef<[usize]>,
-    T: Copy,
-{
-    if entries.is_sorted_by(|x, y| x.0 <= y.0) {
-        return Ok(());
+/// Takes the place of a duplicate, the slot that holds the value so far, and another value.
+type Combine<'a> = dyn Fn(&[usize], *mut u8, &[u8]) -> Result<(), Error> + 'a;
+
+/// Entries on their way into a storage. Their keys are their coordinates in each level.
+pub(crate) struct Assembly {
+    layout: Layout,
+    storage: Storage,
+    list: List,
+}
+
+impl Assembly {
+    fn new(layout: Layout, storage: Storage, expected: usize) -> Outcome<Self> {
+        layout.check(storage.index_limit())?;
+        let mut list = List::new(layout.levels.len(), storage.values.item().size());
+        list.reserve(expected)?;
+        Ok(Self { layout, storage, list })
     }
-    if outer_size / COUNTERS_PER_ENTRY > entries.len() {
-        entries.sort_by_key(|entry| entry.0);
-        return Ok(());
+
+    /// The entries that `walk` finds among `values`, in another layout of the same shape.
+    pub fn convert(
+        mut walk: Walk<'_>,
+        values: &Buffer,
+        layout: Layout,
+        into: Storage,
+        fill: &[u8],
+    ) -> Outcome<Storage> {
+        let mut assembly = Self::new(layout, into, values.len())?;
+        while let Some(position) = walk.advance() {
+            assembly.list.push(|level| layout.coordinate(level, &walk.at), values.bytes_at(position))?;
+        }
+        assembly.finish(fill, &|_, _, _| unreachable!("a tensor holds no duplicates"))
     }
-    let mut next = memory::filled(outer_size + 1, 0_usize)?;
-    for (key, _) in entries.iter() {
-        next[key.as_ref()[0] + 1] += 1;
+
+    fn finish(self, fill: &[u8], combine: &Combine<'_>) -> Outcome<Storage> {
+        let Self { layout, mut storage, mut list } = self;
+        let sizes = Vec::from_iter((0..layout.levels.len()).map(|level| layout.size(level)));
+        list.sort(&sizes)?;
+        storage.values.reserve(list.len())?;
+        // The position of the previous entry in each level, after that of the root.
+        let mut positions = vec![0; sizes.len() + 1];
+        for (key, value, shared) in list.iter() {
+            for (k, level) in layout.levels.iter().enumerate().skip(shared) {
+                let (parent, arrays) = (positions[k], &mut storage.levels[level.arrays]);
+                positions[k + 1] = if level.is_sparse() {
+                    if arrays.positions.len() <= parent {
+                        arrays.open(parent)?;
+                    }
+                    arrays.coordinates.push_index(key[k])?;
+                    arrays.coordinates.len() - 1
+                } else {
+                    layout.below(parent, k)? + key[k]
+                };
+            }
+            let slot = positions[sizes.len()];
+            if shared < sizes.len() {
+                storage.values.resize(slot, fill)?;
+                storage.values.extend(value, 1)?;
+            } else {
+                combine(&place(&layout, key), storage.values.start().wrapping_add(slot * value.len()), value)?;
+            }
+        }
+        drop(list);
+        storage.close(&layout, fill)?;
+        storage.respell(&layout)?;
+        storage.buffers().for_each(Buffer::shrink_to_fit);
+        Ok(storage)
     }
-    for outer in 0..outer_size {
-        next[outer + 1] += next[outer];
+}
+
+/// The place that has these coordinates in the levels, with zeros past the rank.
+fn place(layout: &Layout, key: &[usize]) -> [usize; super::MAX_RANK] {
+    let mut at = [0; super::MAX_RANK];
+    for (level, coordinate) in layout.levels.iter().zip(key) {
+        at[level.dimension] += coordinate * if level.kind == super::Kind::Block { 1 } else { level.block };
     }
-    let mut sorted = memory::filled(entries.len(), entries[0])?;
-    for entry in entries.iter() {
-        let slot = &mut next[entry.0.as_ref()[0]];
-        sorted[*slot] = *entry;
-        *slot += 1;
-    }
-    for bucket in sorted.chunk_by_mut(|x, y| x.0.as_ref()[0] == y.0.as_ref()[0]) {
-        bucket.sort_by_key(|entry| entry.0);
-    }
-    *entries = sorted;
-    Ok(())
+    at
 }

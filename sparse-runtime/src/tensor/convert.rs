@@ -1,7 +1,7 @@
 //! From one tensor to another, or to a dense array.
 
 use super::{Csc, Csr, Levels, Tensor};
-use crate::error::Outcome;
+use crate::error::{Outcome, or_panic};
 use crate::{Element, Error, IndexType, memory};
 use ndarray::{Array, Dimension};
 
@@ -17,10 +17,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 
     #[track_caller]
     pub(super) fn to_dense_over(&self, fill: T) -> Array<T, L::Dim> {
-        match self.try_to_dense(fill) {
-            Ok(array) => array,
-            Err(error) => panic!("{error}"),
-        }
+        or_panic(self.try_to_dense(fill))
     }
 
     pub(crate) fn try_to_dense(&self, fill: T) -> Outcome<Array<T, L::Dim>> {
@@ -41,10 +38,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// Where [`try_convert`](Self::try_convert) fails.
     #[track_caller]
     pub fn convert<M: Levels<Shape = L::Shape>, J: IndexType>(&self) -> Tensor<T, M, J> {
-        match self.try_convert() {
-            Ok(tensor) => tensor,
-            Err(error) => panic!("{error}"),
-        }
+        or_panic(self.try_convert().map_err(Box::new))
     }
 
     /// The same entries, explicit zeros included, in another format or index type.
@@ -52,7 +46,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// # Errors
     /// [`Error::TooLarge`] if the new index type or memory cannot hold the tensor.
     pub fn try_convert<M: Levels<Shape = L::Shape>, J: IndexType>(&self) -> Result<Tensor<T, M, J>, Error> {
-        Tensor::from_entries(self.shape, self)
+        super::transpose::flipped(self)?.map_or_else(|| Tensor::from_entries(self.shape, self), Ok)
     }
 
     /// The slices at `indices` along `axis`, in that order. An index may be given more than once.
@@ -90,13 +84,15 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 impl<T: Element, I: IndexType> Csr<T, I> {
     /// The transpose, in the same buffers: the rows of a matrix are the columns of its transpose.
     pub fn transpose(self) -> Csc<T, I> {
-        Tensor { shape: [self.shape[1], self.shape[0]], pattern: self.pattern, values: self.values }
+        let [rows, columns] = self.shape;
+        self.relabelled([columns, rows])
     }
 }
 
 impl<T: Element, I: IndexType> Csc<T, I> {
     /// The transpose, in the same buffers: the columns of a matrix are the rows of its transpose.
     pub fn transpose(self) -> Csr<T, I> {
-        Tensor { shape: [self.shape[1], self.shape[0]], pattern: self.pattern, values: self.values }
+        let [rows, columns] = self.shape;
+        self.relabelled([columns, rows])
     }
 }

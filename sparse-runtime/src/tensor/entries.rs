@@ -1,21 +1,81 @@
 //! Iteration over a tensor's stored entries.
 
-use super::{Kind, Levels, Tensor};
+use super::levels::MAX_LEVELS;
+use super::{Kind, Layout, Levels, MAX_RANK, Pattern, Tensor};
 use crate::{Element, IndexType};
 use std::iter::FusedIterator;
+use std::marker::PhantomData;
+use std::ops::Range;
 
-/// The iterator of [`Tensor::iter`].
+/// Visits the levels depth first, passing over gaps and the overhang of blocks.
 #[derive(Clone)]
-pub struct Entries<'a, T, L: Levels, I> {
-    tensor: &'a Tensor<T, L, I>,
-    next: usize,
-    /// For each compressed level, the segment that held the previous entry.
-    segments: L::Shape,
+pub(crate) struct Walk<'a> {
+    layout: Layout,
+    pattern: &'a Pattern,
+    depth: usize,
+    /// For each level down to `depth`, where its segment starts and what is left of it.
+    segments: [(usize, Range<usize>); MAX_LEVELS],
+    /// For each dimension, where the present block starts.
+    blocks: [usize; MAX_RANK],
+    /// The place of the present entry.
+    pub at: [usize; MAX_RANK],
 }
 
-impl<'a, T, L: Levels, I> Entries<'a, T, L, I> {
-    pub(super) fn new(tensor: &'a Tensor<T, L, I>) -> Self {
-        Self { tensor, next: 0, segments: L::Shape::default() }
+impl<'a> Walk<'a> {
+    pub fn new(layout: Layout, pattern: &'a Pattern) -> Self {
+        let top = layout.segment(pattern, 0, 0);
+        let segments = std::array::from_fn(|_| (top.start, top.clone()));
+        Self { layout, pattern, depth: 0, segments, blocks: [0; MAX_RANK], at: [0; MAX_RANK] }
+    }
+
+    /// Moves to the next entry, and gives the position of its value.
+    #[inline]
+    pub fn advance(&mut self) -> Option<usize> {
+        loop {
+            let (level, (start, left)) = (self.layout.levels[self.depth], &mut self.segments[self.depth]);
+            let Some(position) = left.next() else {
+                self.depth = self.depth.checked_sub(1)?;
+                continue;
+            };
+            let coordinate = if level.is_sparse() {
+                self.pattern[level.arrays].coordinates.index(position)
+            } else {
+                position - *start
+            };
+            let (block, at) = (&mut self.blocks[level.dimension], &mut self.at[level.dimension]);
+            if level.kind == Kind::Block {
+                *at = block.saturating_add(coordinate);
+            } else {
+                (*block, *at) = (coordinate * level.block, coordinate * level.block);
+            }
+            if *at >= self.layout.shape[level.dimension] {
+                continue;
+            }
+            if self.depth + 1 == self.layout.levels.len() {
+                return Some(position);
+            }
+            self.depth += 1;
+            let below = self.layout.segment(self.pattern, self.depth, position);
+            self.segments[self.depth] = (below.start, below);
+        }
+    }
+
+    pub fn count(mut self) -> usize {
+        std::iter::from_fn(|| self.advance()).count()
+    }
+}
+
+/// The iterator of [`Tensor::iter`].
+pub struct Entries<'a, T, L: Levels, I> {
+    walk: Walk<'a>,
+    values: &'a [T],
+    left: usize,
+    tensor: PhantomData<&'a Tensor<T, L, I>>,
+}
+
+impl<T, L: Levels, I> Clone for Entries<'_, T, L, I> {
+    fn clone(&self) -> Self {
+        Self { walk: self.walk.clone(), ..*self }
     }
 }
 
@@ -24,31 +84,14 @@ impl<T: Element, L: Levels, I: IndexType> Iterator for Entries<'_, T, L, I> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let value = *self.tensor.values.get(self.next)?;
-        let (mut at, mut position) = (L::Shape::default(), self.next);
-        for (k, level) in L::LEVELS.iter().enumerate().rev() {
-            (at.as_mut()[level.dimension], position) = match level.kind {
-                Kind::Dense if k == 0 => (position, 0),
-                Kind::Dense => {
-                    let size = self.tensor.shape.as_ref()[level.dimension];
-                    (position % size, position / size)
-                }
-                Kind::Compressed => {
-                    let (arrays, segment) = (&self.tensor.pattern[k], &mut self.segments.as_mut()[k]);
-                    while arrays.positions[*segment + 1].widen_index() <= position {
-                        *segment += 1;
-                    }
-                    (arrays.coordinates[position].widen_index(), *segment)
-                }
-            };
-        }
-        self.next += 1;
+        self.left = self.left.checked_sub(1)?;
+        let (value, mut at) = (self.values[self.walk.advance()?], L::Shape::default());
+        at.as_mut().iter_mut().zip(self.walk.at).for_each(|(index, own)| *index = own);
         Some((at, value))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.tensor.values.len() - self.next;
-        (left, Some(left))
+        (self.left, Some(self.left))
     }
 }
 
@@ -60,6 +103,7 @@ impl<'a, T: Element, L: Levels, I: IndexType> IntoIterator for &'a Tensor<T, L, 
     type IntoIter = Entries<'a, T, L, I>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.iter()
+        let walk = Walk::new(self.layout(), &self.pattern);
+        Entries { walk, values: &self.values, left: self.count, tensor: PhantomData }
     }
 }

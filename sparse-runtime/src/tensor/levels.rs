@@ -4,13 +4,24 @@ use std::{fmt::Debug, hash::Hash};
 
 pub(crate) const MAX_RANK: usize = 6;
 
-/// How a level finds the children of a position in the level above.
+/// Each dimension has one level, and perhaps a block.
+pub(crate) const MAX_LEVELS: usize = 2 * MAX_RANK;
+
+/// How a level finds the children of a position `p` in the level above.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Position `p` has the children `p * size..(p + 1) * size`.
+    /// `p * size..(p + 1) * size`
     Dense,
-    /// Position `p` has the children `positions[p]..positions[p + 1]`.
+    /// As for `Dense`.
+    Block,
+    /// `positions[p]..positions[p + 1]`
     Compressed,
+    /// As for `Compressed`.
+    NonUnique,
+    /// `positions[2 * p]..positions[2 * p + 1]`
+    Loose,
+    /// `p` itself.
+    Singleton,
 }
 
 /// A level type as a value.
@@ -18,35 +29,71 @@ pub enum Kind {
 pub struct Description {
     pub(crate) kind: Kind,
     pub(crate) dimension: usize,
+    /// The size of the dimension's blocks, or 1.
+    pub(crate) block: usize,
+    /// Its place among the levels that are not blocks, which is where a pattern keeps its arrays.
+    pub(crate) arrays: usize,
 }
 
-/// A level that stores every coordinate of dimension `D`.
-#[derive(Clone, Copy, Debug)]
-pub struct Dense<const D: usize>;
-
-/// A level that stores positions, and the sorted, unique coordinates of dimension `D` in use.
-#[derive(Clone, Copy, Debug)]
-pub struct Compressed<const D: usize>;
+impl Description {
+    /// Whether it has coordinates.
+    #[inline]
+    pub(crate) fn is_sparse(self) -> bool {
+        !matches!(self.kind, Kind::Dense | Kind::Block)
+    }
+}
 
 /// One level of a format. This trait is sealed.
 pub trait Level: Described + Send + Sync + 'static {}
 
 pub trait Described {
     const DESCRIPTION: Description;
+    /// The rank of a format that starts with this level, given that of the rest.
+    type Over<Rest: Rank>: Rank;
 }
 
-impl<const D: usize> Level for Dense<D> {}
-impl<const D: usize> Described for Dense<D> {
-    const DESCRIPTION: Description = Description { kind: Kind::Dense, dimension: D };
+macro_rules! levels {
+    ($($(#[$doc:meta])* $kind:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $kind<const D: usize>;
+
+        impl<const D: usize> Level for $kind<D> {}
+        impl<const D: usize> Described for $kind<D> {
+            const DESCRIPTION: Description = Description { kind: Kind::$kind, dimension: D, block: 1, arrays: 0 };
+            type Over<Rest: Rank> = Rest::Next;
+        }
+    )*};
 }
 
-impl<const D: usize> Level for Compressed<D> {}
-impl<const D: usize> Described for Compressed<D> {
-    const DESCRIPTION: Description = Description { kind: Kind::Compressed, dimension: D };
+levels! {
+    /// A level that stores every coordinate of dimension `D`.
+    Dense;
+    /// A level that stores positions, and the sorted, unique coordinates of dimension `D` in use.
+    Compressed;
+    /// Like [`Compressed`], but its positions hold a start and an end for each segment, so gaps may
+    /// lie between segments.
+    Loose;
+    /// The first level of a coordinate list: positions, and the coordinate of every entry in
+    /// dimension `D`. [`Singleton`] levels follow it.
+    NonUnique;
+    /// A later level of a coordinate list: the coordinate of every entry in dimension `D`.
+    Singleton;
 }
 
-/// A format: a tuple of one to six [`Level`]s, outermost first, that stores each dimension once.
-/// This trait is sealed.
+/// A level that stores `d % N` densely, for each coordinate `d` of dimension `D`. An earlier level
+/// stores `d / N`.
+#[derive(Clone, Copy, Debug)]
+pub struct Block<const D: usize, const N: usize>;
+
+impl<const D: usize, const N: usize> Level for Block<D, N> {}
+impl<const D: usize, const N: usize> Described for Block<D, N> {
+    const DESCRIPTION: Description = Description { kind: Kind::Block, dimension: D, block: N, arrays: 0 };
+    type Over<Rest: Rank> = Rest;
+}
+
+/// A format: a tuple of [`Level`]s, outermost first, that stores each of one to six dimensions once,
+/// apart from its [`Block`]. This trait is sealed.
 pub trait Levels: Listed + Send + Sync + 'static {
     /// `[usize; N]`, where `N` is the rank.
     type Shape: Point;
@@ -56,41 +103,98 @@ pub trait Levels: Listed + Send + Sync + 'static {
 
 pub trait Listed {
     const LEVELS: &'static [Description];
+    /// The same format without its blocks.
+    const UNBLOCKED: &'static [Description];
 }
 
-/// `[usize; N]`.
-pub trait Point: Copy + Debug + Default + Ord + Hash + AsRef<[usize]> + AsMut<[usize]> + Send + Sync + 'static {}
-
-const fn checked(levels: &'static [Description]) -> &'static [Description] {
-    let (mut level, mut seen) = (0, [false; MAX_RANK]);
-    while level < levels.len() {
-        let dimension = levels[level].dimension;
-        assert!(
-            dimension < levels.len() && !seen[dimension],
-            "a format must store each of its dimensions once, numbered from 0"
-        );
-        seen[dimension] = true;
-        level += 1;
-    }
-    levels
+/// Counts levels, in the type system.
+pub trait Rank: Point {
+    type Next: Rank;
+    type Dim: ndarray::Dimension;
 }
 
-macro_rules! tuples {
-    ($($rank:literal: $($level:ident)*;)*) => {$(
+macro_rules! ranks {
+    ($($rank:literal $next:literal,)*) => {$(
         impl Point for [usize; $rank] {}
-
-        impl<$($level: Level),*> Levels for ($($level,)*) {
-            type Shape = [usize; $rank];
+        impl Rank for [usize; $rank] {
+            type Next = [usize; $next];
             type Dim = ndarray::Dim<[usize; $rank]>;
-        }
-
-        impl<$($level: Level),*> Listed for ($($level,)*) {
-            const LEVELS: &'static [Description] = checked(&[$($level::DESCRIPTION),*]);
         }
     )*};
 }
 
-tuples! { 1: A; 2: A B; 3: A B C; 4: A B C D; 5: A B C D E; 6: A B C D E F; }
+// `arranged` refuses a seventh dimension.
+ranks!(0 1, 1 2, 2 3, 3 4, 4 5, 5 6, 6 6,);
+
+/// `[usize; N]`.
+pub trait Point: Copy + Debug + Default + Ord + Hash + AsRef<[usize]> + AsMut<[usize]> + Send + Sync + 'static {}
+
+/// Checks a format, and fills in what each level needs to know of the others.
+const fn arranged<const N: usize>(mut levels: [Description; N]) -> [Description; N] {
+    let (mut k, mut rank, mut highest) = (0, 0, 0);
+    let (mut owners, mut blocked) = ([None::<usize>; MAX_RANK], [false; MAX_RANK]);
+    while k < N {
+        let Description { kind, dimension, block, .. } = levels[k];
+        assert!(dimension < MAX_RANK, "a format has at most six dimensions, numbered from 0");
+        if let Kind::Block = kind {
+            assert!(block > 0 && !blocked[dimension], "a dimension has at most one block, of at least one slot");
+            levels[owners[dimension].expect("a block must come after the level of its dimension")].block = block;
+            blocked[dimension] = true;
+        } else {
+            assert!(owners[dimension].replace(k).is_none(), "a format must store each of its dimensions once");
+            (levels[k].arrays, rank, highest) = (rank, rank + 1, if dimension > highest { dimension } else { highest });
+        }
+        let before = if k > 0 { levels[k - 1].kind } else { Kind::Dense };
+        let is_in_list = matches!(before, Kind::NonUnique | Kind::Singleton);
+        assert!(is_in_list || !matches!(kind, Kind::Singleton), "`Singleton` must follow `NonUnique` or `Singleton`");
+        assert!(
+            !matches!(before, Kind::NonUnique) || matches!(kind, Kind::Singleton),
+            "only `Singleton` may follow `NonUnique`"
+        );
+        k += 1;
+    }
+    assert!(highest < rank, "a format must number its dimensions from 0, with none left out");
+    levels
+}
+
+/// The levels that are not blocks come first, and then there are this many.
+const fn unblocked<const N: usize>(levels: [Description; N]) -> ([Description; N], usize) {
+    let (mut kept, mut k, mut rank) = (levels, 0, 0);
+    while k < N {
+        if !matches!(levels[k].kind, Kind::Block) {
+            (kept[rank], rank) = (Description { block: 1, ..levels[k] }, rank + 1);
+        }
+        k += 1;
+    }
+    (kept, rank)
+}
+
+macro_rules! rank_of {
+    () => { [usize; 0] };
+    ($first:ident $($rest:ident)*) => { $first::Over<rank_of!($($rest)*)> };
+}
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<$first: Level, $($rest: Level),*> Levels for ($first, $($rest,)*) {
+            type Shape = rank_of!($first $($rest)*);
+            type Dim = <Self::Shape as Rank>::Dim;
+        }
+
+        impl<$first: Level, $($rest: Level),*> Listed for ($first, $($rest,)*) {
+            const LEVELS: &'static [Description] = &arranged([$first::DESCRIPTION, $($rest::DESCRIPTION),*]);
+            const UNBLOCKED: &'static [Description] = {
+                let both = &const { unblocked(arranged([$first::DESCRIPTION, $($rest::DESCRIPTION),*])) };
+                both.0.split_at(both.1).0
+            };
+        }
+
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A B C D E F G H I J K L);
 
 /// The place of one entry: `[usize; N]`, or a bare `usize` for rank 1.
 pub trait Subscript<Shape>: IntoPoint<Shape> {}
@@ -111,14 +215,4 @@ impl IntoPoint<[usize; 1]> for usize {
     fn into_point(self) -> [usize; 1] {
         [self]
     }
-}
-
-/// Reorders a point from dimensions to levels.
-#[inline]
-pub(crate) fn in_level_order<L: Levels>(point: L::Shape) -> L::Shape {
-    let mut ordered = point;
-    for (slot, level) in ordered.as_mut().iter_mut().zip(L::LEVELS) {
-        *slot = point.as_ref()[level.dimension];
-    }
-    ordered
 }

@@ -3,27 +3,36 @@
 //! Kernels read tensors without bounds checks, so every constructor establishes these rules and
 //! no safe method can break them:
 //!
-//! 1. A compressed level has one more position than its parent level has slots. They start at 0,
-//!    never decrease, and end at the number of coordinates.
-//! 2. Within a segment, coordinates increase strictly and are below the dimension's size.
+//! 1. A compressed level, and the first of a coordinate list, has one more position than its parent
+//!    level has slots. They start at 0, never decrease, and end at the number of coordinates. A
+//!    loose level has two for each slot, and its segments lie among its coordinates and do not overlap.
+//! 2. Within a segment, coordinates increase strictly and are below the level's size. In a
+//!    coordinate list that holds for whole rows of the list, and its levels are equally long.
 //! 3. There is one value for each slot of the last level.
 
 mod assemble;
+mod check;
 mod convert;
 mod entries;
 mod filled;
+mod layout;
 mod levels;
 mod parts;
 mod storage;
+mod transpose;
+mod view;
 
 use crate::{Element, IndexType};
-pub(crate) use assemble::sort_entries;
+pub(crate) use assemble::Assembly;
 pub use entries::Entries;
+pub(crate) use entries::Walk;
 pub use filled::Filled;
-pub use levels::{Compressed, Dense, Level, Levels, Subscript};
+pub(crate) use layout::{Layout, first_where};
+pub use levels::{Block, Compressed, Dense, Level, Levels, Loose, NonUnique, Singleton, Subscript};
 pub(crate) use levels::{Description, Kind, MAX_RANK};
-use std::{fmt, sync::Arc};
-pub(crate) use storage::{Layout, LevelArrays, Pattern, Storage};
+use std::{fmt, marker::PhantomData, sync::Arc};
+pub(crate) use storage::{LevelArrays, Pattern, Storage, check_count};
+pub use view::{CscView, CsrView, View};
 
 /// A tensor of `T`, stored as the tuple of levels `L`, with positions and coordinates of type `I`.
 ///
@@ -39,8 +48,12 @@ pub(crate) use storage::{Layout, LevelArrays, Pattern, Storage};
 pub struct Tensor<T, L: Levels, I = u32> {
     pub(crate) shape: L::Shape,
     /// Shared with clones, and with results that keep this tensor's pattern.
-    pub(crate) pattern: Arc<Pattern<I>>,
+    pub(crate) pattern: Arc<Pattern>,
     pub(crate) values: Vec<T>,
+    /// Fewer than the values if there are gaps, or blocks that overhang the shape.
+    pub(crate) count: usize,
+    /// The type of the pattern's items.
+    pub(crate) index: PhantomData<I>,
 }
 
 /// A sparse vector.
@@ -53,6 +66,13 @@ pub type Csc<T, I = u32> = Tensor<T, (Dense<1>, Compressed<0>), I>;
 pub type Dcsr<T, I = u32> = Tensor<T, (Compressed<0>, Compressed<1>), I>;
 /// Compressed sparse columns, without the empty columns.
 pub type Dcsc<T, I = u32> = Tensor<T, (Compressed<1>, Compressed<0>), I>;
+/// A matrix as a sorted list of coordinates.
+pub type Coo<T, I = u32> = Tensor<T, (NonUnique<0>, Singleton<1>), I>;
+/// A tensor of rank 3 as a sorted list of coordinates.
+pub type Coo3<T, I = u32> = Tensor<T, (NonUnique<0>, Singleton<1>, Singleton<2>), I>;
+/// Compressed sparse rows of dense `R` x `C` blocks.
+pub type Bsr<T, const R: usize, const C: usize, I = u32> =
+    Tensor<T, (Dense<0>, Compressed<1>, Block<0, R>, Block<1, C>), I>;
 /// Compressed sparse fibres of rank 3.
 pub type Csf3<T, I = u32> = Tensor<T, (Compressed<0>, Compressed<1>, Compressed<2>), I>;
 /// Compressed sparse fibres of rank 4.
@@ -64,12 +84,13 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         self.shape
     }
 
-    /// The number of stored entries, explicit zeros included.
+    /// The number of stored entries, explicit zeros included. Every place in a stored block counts.
     pub fn nnz(&self) -> usize {
-        self.values.len()
+        self.count
     }
 
-    /// The stored values, in storage order.
+    /// The stored values, in storage order. The gaps of a loose level are among them, and so are the
+    /// slots of blocks that overhang the shape. Nothing else reads those.
     pub fn values(&self) -> &[T] {
         &self.values
     }
@@ -79,13 +100,14 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         &mut self.values
     }
 
-    /// Where each segment of a level starts, and then where the last ends. Empty for a dense level.
+    /// Where each segment of a level starts, and then where the last ends; for a loose level, the start
+    /// and the end of each. Empty for a level that has none.
     ///
     /// # Panics
     /// If the format has no such level.
     #[track_caller]
     pub fn positions(&self, level: usize) -> &[I] {
-        &self.pattern[..L::LEVELS.len()][level].positions
+        self.indices(level, |arrays| &arrays.positions)
     }
 
     /// The coordinates that a level stores. Empty for a dense level.
@@ -94,49 +116,71 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// If the format has no such level.
     #[track_caller]
     pub fn coordinates(&self, level: usize) -> &[I] {
-        &self.pattern[..L::LEVELS.len()][level].coordinates
+        self.indices(level, |arrays| &arrays.coordinates)
     }
 
     /// The entry at `[i, j, ..]`, or at `i` for rank 1. `None` if nothing is stored there or the
     /// place is out of range.
     pub fn get(&self, at: impl Subscript<L::Shape>) -> Option<T> {
-        let at = at.into_point();
-        let mut position = 0;
-        for (level, arrays) in L::LEVELS.iter().zip(self.pattern.iter()) {
-            let size = self.shape.as_ref()[level.dimension];
-            let coordinate = Some(at.as_ref()[level.dimension]).filter(|&c| c < size)?;
-            position = match level.kind {
-                Kind::Dense => position * size + coordinate,
-                Kind::Compressed => {
-                    let segment = arrays.segment(position);
-                    let stored = &arrays.coordinates[segment.clone()];
-                    segment.start + stored.binary_search(&I::narrow_index(coordinate)).ok()?
-                }
-            };
-        }
-        Some(self.values[position])
+        Some(self.values[self.layout().locate(&self.pattern, at.into_point().as_ref())?])
     }
 
     /// The stored entries as `([i, j, ..], value)`, in storage order.
     pub fn iter(&self) -> Entries<'_, T, L, I> {
-        Entries::new(self)
+        self.into_iter()
     }
 
-    pub(crate) fn from_storage(shape: L::Shape, storage: Storage<T, I>) -> Self {
-        Self { shape, pattern: Arc::new(storage.levels), values: storage.values }
+    #[track_caller]
+    #[inline]
+    fn indices(&self, level: usize, pick: impl Fn(&LevelArrays) -> &crate::buffer::Buffer) -> &[I] {
+        let level = L::LEVELS[level];
+        // SAFETY: a tensor's pattern holds its index type.
+        if level.is_sparse() { unsafe { pick(&self.pattern[level.arrays]).as_slice() } } else { &[] }
+    }
+
+    #[inline]
+    pub(crate) fn layout(&self) -> Layout {
+        Layout::of::<L>(self.shape)
+    }
+
+    /// # Safety
+    /// The storage holds `T` and `I`, and keeps the rules above for `L` and this shape.
+    #[inline]
+    pub(crate) unsafe fn from_storage(shape: L::Shape, mut storage: Storage) -> Self {
+        let count = storage.count(&Layout::of::<L>(shape));
+        // SAFETY: as the caller promises.
+        let values = unsafe { storage.values.take().into_vec() };
+        Self { shape, pattern: storage.into_pattern(), values, count, index: PhantomData }
+    }
+
+    /// The same arrays, under levels of the same kinds and sizes.
+    fn relabelled<M: Levels>(self, shape: M::Shape) -> Tensor<T, M, I> {
+        Tensor { shape, pattern: self.pattern, values: self.values, count: self.count, index: PhantomData }
     }
 }
 
 impl<T: Clone, L: Levels, I> Clone for Tensor<T, L, I> {
     fn clone(&self) -> Self {
-        Self { shape: self.shape, pattern: Arc::clone(&self.pattern), values: self.values.clone() }
+        Self { pattern: Arc::clone(&self.pattern), values: self.values.clone(), ..*self }
     }
 }
 
 /// Compares the shapes and the stored entries, so an explicit zero differs from a gap.
-impl<T: PartialEq, L: Levels, I: PartialEq> PartialEq for Tensor<T, L, I> {
+impl<T: Element, L: Levels, I: IndexType> PartialEq for Tensor<T, L, I> {
     fn eq(&self, other: &Self) -> bool {
-        self.shape == other.shape && self.pattern == other.pattern && self.values == other.values
+        self.shape == other.shape
+            && match self.layout().is_packed() {
+                true => self.pattern == other.pattern && self.values == other.values,
+                false => {
+                    self.count == other.count
+                        && self.iter().all(|(at, value)| {
+                            other
+                                .layout()
+                                .locate(&other.pattern, at.as_ref())
+                                .is_some_and(|position| other.values[position] == value)
+                        })
+                }
+            }
     }
 }
 

@@ -1,8 +1,64 @@
-//! CSR and CSC matrices from and to their three buffers.
+//! Tensors from and to the buffers of their levels.
 
-use super::{Compressed, Dense, Layout, LevelArrays, Storage, Tensor};
+use super::check::{self, in_level, malformed};
+use super::{Compressed, Dense, Kind, Layout, LevelArrays, Levels, Storage, Tensor};
+use crate::buffer::Buffer;
 use crate::{Element, Error, IndexType};
 use std::sync::Arc;
+
+impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
+    /// Builds a tensor from the positions and coordinates of each level, empty where it has none.
+    ///
+    /// The buffers are checked and kept. Only if a coordinate has nothing beneath it is the tensor
+    /// rebuilt, without that coordinate.
+    ///
+    /// ```
+    /// use sparse_runtime::prelude::*;
+    ///
+    /// let levels = [(vec![0, 2], vec![0, 1]), (vec![], vec![2, 0])];
+    /// let a = Coo::<f64>::from_levels([2, 3], levels, vec![5.0, 7.0])?;
+    /// assert_eq!(a.to_dense(), array![[0.0, 0.0, 5.0], [7.0, 0.0, 0.0]]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Malformed`] names the level, the array, the position and the rule broken.
+    /// [`Error::TooLarge`] if the index type cannot hold a sparse level's coordinates.
+    pub fn from_levels<const N: usize>(
+        shape: L::Shape,
+        levels: [(Vec<I>, Vec<I>); N],
+        values: Vec<T>,
+    ) -> Result<Self, Error> {
+        const { assert!(N == L::LEVELS.len(), "give one pair of buffers for each level") };
+        let (layout, mut storage) = (Layout::of::<L>(shape), Storage::of::<T, I>());
+        layout.check(I::LIMIT)?;
+        for (k, (level, (positions, coordinates))) in L::LEVELS.iter().zip(levels).enumerate() {
+            let unused = |array, found| {
+                check::length(array, found, Some(0), "this kind of level has none").map_err(|fault| in_level(k, fault))
+            };
+            if !level.is_sparse() || level.kind == Kind::Singleton {
+                unused("positions", positions.len())?;
+            }
+            if level.is_sparse() {
+                storage.levels[level.arrays] = arrays(positions, coordinates);
+            } else {
+                unused("coordinates", coordinates.len())?;
+            }
+        }
+        let has_hollows = check::levels(&layout, &storage.levels, values.len())?;
+        storage.values = Buffer::from_vec(values);
+        // SAFETY: every rule has just been checked, and the buffers have these types.
+        let tensor = unsafe { Self::from_storage(shape, storage) };
+        if has_hollows { tensor.try_convert() } else { Ok(tensor) }
+    }
+}
+
+fn arrays<I: IndexType>(positions: Vec<I>, coordinates: Vec<I>) -> LevelArrays {
+    LevelArrays { positions: Buffer::from_vec(positions), coordinates: Buffer::from_vec(coordinates) }
+}
+
+/// What each dimension of a matrix counts.
+pub(super) const LINES: [&str; 2] = ["rows", "columns"];
 
 impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T, (Dense<OUTER>, Compressed<INNER>), I> {
     /// Builds a [`Csr`](crate::Csr) or [`Csc`](crate::Csc) matrix from its buffers, which SciPy
@@ -20,21 +76,22 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
         coordinates: Vec<I>,
         values: Vec<T>,
     ) -> Result<Self, Error> {
-        let layout = Layout::new::<(Dense<OUTER>, Compressed<INNER>), I>(shape)?;
-        let arrays = LevelArrays { positions, coordinates };
-        let names = [["row", "column"][OUTER], ["row", "column"][INNER]];
-        check(&arrays, values.len(), &layout, names).map_err(|message| Error::Malformed { message })?;
+        let count = coordinates.len();
+        Layout::of::<(Dense<OUTER>, Compressed<INNER>)>(shape).check(I::LIMIT)?;
+        check::length("values", values.len(), Some(count), "one for each coordinate")
+            .and_then(|()| check::covering(&&positions[..], shape[OUTER], LINES[OUTER], count))
+            .and_then(|()| check::inside(&&coordinates[..], 0..count, shape[INNER], LINES[INNER]))
+            .map_err(malformed)?;
 
-        let stored = |outer| &arrays.coordinates[arrays.segment(outer)];
-        if (0..shape[OUTER]).all(|outer| stored(outer).is_sorted_by(|x, y| x < y)) {
-            let mut storage = Storage { values, ..Storage::new() };
-            storage.levels[1] = arrays;
-            return Ok(Self::from_storage(shape, storage));
+        let segment = |outer: usize| positions[outer].widen_index()..positions[outer + 1].widen_index();
+        if (0..shape[OUTER]).all(|outer| coordinates[segment(outer)].is_sorted_by(|x, y| x < y)) {
+            // SAFETY: every rule has just been checked.
+            return Ok(unsafe { Self::from_valid_parts(shape, positions, coordinates, values) });
         }
-        let slots = (0..shape[OUTER]).flat_map(|outer| arrays.segment(outer).map(move |p| (outer, p)));
+        let slots = (0..shape[OUTER]).flat_map(|outer| segment(outer).map(move |position| (outer, position)));
         let entries = slots.map(|(outer, position)| {
             let mut at = [outer; 2];
-            at[INNER] = arrays.coordinates[position].widen_index();
+            at[INNER] = coordinates[position].widen_index();
             (at, values[position])
         });
         Self::from_entries(shape, entries)
@@ -44,39 +101,24 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
     ///
     /// Nothing is copied, unless another tensor shares this one's pattern.
     pub fn into_parts(self) -> ([usize; 2], Vec<I>, Vec<I>, Vec<T>) {
-        let arrays = std::mem::take(&mut Arc::unwrap_or_clone(self.pattern)[1]);
-        (self.shape, arrays.positions, arrays.coordinates, self.values)
+        let [_, LevelArrays { positions, coordinates }, ..] = Arc::unwrap_or_clone(self.pattern);
+        // SAFETY: a tensor's pattern holds its index type.
+        unsafe { (self.shape, positions.into_vec(), coordinates.into_vec(), self.values) }
     }
 }
 
-/// Everything but the order of the coordinates.
-fn check<I: IndexType>(
-    LevelArrays { positions, coordinates }: &LevelArrays<I>,
-    values: usize,
-    layout: &Layout,
-    [outer, inner]: [&str; 2],
-) -> Result<(), String> {
-    let [segments, size, ..] = layout.sizes;
-    let (found, count) = (positions.len(), coordinates.len());
-    if found.checked_sub(1) != Some(segments) {
-        return Err(format!("`positions` has {found} items, but must have one more than the {segments} {outer}s"));
-    }
-    if values != count {
-        return Err(format!("`values` has {values} items, but `coordinates` has {count}"));
-    }
-    if positions[0].widen_index() != 0 {
-        return Err(format!("`positions[0]` is {:?}, but must be 0", positions[0]));
-    }
-    if let Some(k) = (1..found).find(|&k| positions[k] < positions[k - 1]) {
-        let (before, after) = (positions[k - 1], positions[k]);
-        return Err(format!("`positions[{k}]` is {after:?} after {before:?}, but positions must not decrease"));
-    }
-    if positions[segments].widen_index() != count {
-        let last = positions[segments];
-        return Err(format!("`positions[{segments}]` is {last:?}, but must be the number of coordinates, {count}"));
-    }
-    match coordinates.iter().position(|coordinate| coordinate.widen_index() >= size) {
-        Some(k) => Err(format!("`coordinates[{k}]` is {:?}, but must be below the {size} {inner}s", coordinates[k])),
-        None => Ok(()),
+impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
+    /// # Safety
+    /// `L` is a dense level over a compressed one, and the buffers keep the rules for those.
+    pub(super) unsafe fn from_valid_parts(
+        shape: L::Shape,
+        positions: Vec<I>,
+        coordinates: Vec<I>,
+        values: Vec<T>,
+    ) -> Self {
+        let mut storage = Storage::of::<T, I>();
+        (storage.levels[1], storage.values) = (arrays(positions, coordinates), Buffer::from_vec(values));
+        // SAFETY: as the caller promises.
+        unsafe { Self::from_storage(shape, storage) }
     }
 }

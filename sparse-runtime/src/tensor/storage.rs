@@ -1,131 +1,138 @@
 //! A tensor's arrays while they are being written, in order, by a constructor or a kernel.
+//!
+//! Until [`Storage::respell`], every sparse level is written as a compressed one.
 
-use super::levels::{Description, Kind, Levels, MAX_RANK};
+use super::levels::{Kind, MAX_RANK};
+use super::{Layout, Walk};
+use crate::buffer::Buffer;
 use crate::error::{Outcome, too_large};
-use crate::{Element, IndexType, memory};
-use std::ops::Range;
+use crate::{Element, IndexType};
+use std::{alloc, sync::Arc};
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct LevelArrays<I> {
-    pub positions: Vec<I>,
-    pub coordinates: Vec<I>,
+#[derive(Clone, PartialEq)]
+pub(crate) struct LevelArrays {
+    pub positions: Buffer,
+    pub coordinates: Buffer,
 }
 
-impl<I> Default for LevelArrays<I> {
-    fn default() -> Self {
-        Self { positions: Vec::new(), coordinates: Vec::new() }
-    }
-}
+/// The arrays of each level that is not a block. Those past the rank stay empty.
+pub(crate) type Pattern = [LevelArrays; MAX_RANK];
 
-impl<I: IndexType> LevelArrays<I> {
-    #[inline]
-    pub fn segment(&self, parent: usize) -> Range<usize> {
-        self.positions[parent].widen_index()..self.positions[parent + 1].widen_index()
+impl LevelArrays {
+    pub fn new(index: alloc::Layout) -> Self {
+        Self { positions: Buffer::new(index), coordinates: Buffer::new(index) }
     }
 
     /// Starts the segment of `parent`. Those skipped are empty, and any later ones, which were
     /// opened for a coordinate that was then not kept, are forgotten.
-    #[inline(always)]
     pub fn open(&mut self, parent: usize) -> Outcome {
-        let start = I::narrow_index(self.coordinates.len());
-        if self.positions.len() != parent {
-            memory::resize(&mut self.positions, parent, start)?;
-        }
-        memory::push(&mut self.positions, start)
+        self.positions.resize_indices(parent, self.coordinates.len())?;
+        self.positions.push_index(self.coordinates.len())
+    }
+
+    pub fn buffers(&mut self) -> [&mut Buffer; 2] {
+        [&mut self.positions, &mut self.coordinates]
     }
 }
 
-/// A format with the size of each level.
-#[derive(Clone, Copy)]
-pub(crate) struct Layout {
-    pub levels: &'static [Description],
-    pub sizes: [usize; MAX_RANK],
+pub(crate) struct Storage {
+    pub levels: Pattern,
+    pub values: Buffer,
 }
 
-impl Layout {
-    /// Fails if `I` cannot hold a compressed level's coordinates, or memory a run of dense levels.
-    pub fn new<L: Levels, I: IndexType>(shape: L::Shape) -> Outcome<Self> {
-        let (mut sizes, mut dense_from) = ([1; MAX_RANK], 0);
-        for (k, level) in L::LEVELS.iter().enumerate() {
-            sizes[k] = shape.as_ref()[level.dimension];
-            if level.kind == Kind::Dense {
-                memory::volume(&sizes[dense_from..=k])?;
-                continue;
-            }
-            dense_from = k + 1;
-            if sizes[k].saturating_sub(1) > I::LIMIT {
-                return Err(too_large(format_args!(
-                    "dimension {} has size {}, too large for coordinates of type `{}`; \
-                     use a wider index type",
-                    level.dimension,
-                    sizes[k],
-                    I::LABEL
-                )));
-            }
-        }
-        Ok(Self { levels: L::LEVELS, sizes })
+impl Storage {
+    #[inline]
+    pub fn of<T: Element, I: IndexType>() -> Self {
+        Self::new(alloc::Layout::new::<T>(), alloc::Layout::new::<I>())
     }
 
-    /// The slots of the dense level `level`, given those of its parent.
-    pub fn below(&self, slots: usize, level: usize) -> Outcome<usize> {
-        memory::volume(&[slots, self.sizes[level]])
+    pub fn new(element: alloc::Layout, index: alloc::Layout) -> Self {
+        Self { levels: std::array::from_fn(|_| LevelArrays::new(index)), values: Buffer::new(element) }
     }
-}
 
-/// The arrays of each level. Those past the rank stay empty.
-pub(crate) type Pattern<I> = [LevelArrays<I>; MAX_RANK];
+    /// An empty one for the same types.
+    pub fn fresh(&self) -> Self {
+        Self::new(self.values.item(), self.levels[0].positions.item())
+    }
 
-pub(crate) struct Storage<T, I> {
-    pub levels: Pattern<I>,
-    pub values: Vec<T>,
-}
+    pub fn index_limit(&self) -> usize {
+        self.levels[0].positions.index_limit()
+    }
 
-impl<T: Element, I: IndexType> Storage<T, I> {
-    pub fn new() -> Self {
-        Self { levels: Pattern::default(), values: Vec::new() }
+    pub fn buffers(&mut self) -> impl Iterator<Item = &mut Buffer> {
+        self.levels.iter_mut().flat_map(LevelArrays::buffers).chain([&mut self.values])
+    }
+
+    /// How many entries a finished storage holds.
+    pub fn count(&self, layout: &Layout) -> usize {
+        if layout.is_packed() { self.values.len() } else { Walk::new(*layout, &self.levels).count() }
+    }
+
+    pub fn into_pattern(self) -> Arc<Pattern> {
+        Arc::new(self.levels)
     }
 
     pub fn clear(&mut self) {
-        self.values.clear();
-        for level in &mut self.levels {
-            level.positions.clear();
-            level.coordinates.clear();
-        }
-    }
-
-    pub fn check_count(count: usize) -> Outcome {
-        if count <= I::LIMIT {
-            return Ok(());
-        }
-        Err(too_large(format_args!(
-            "{count} or more entries are too many for positions of type `{}`; \
-             use a wider index type",
-            I::LABEL
-        )))
+        self.buffers().for_each(Buffer::clear);
     }
 
     /// Ends every level: segments never opened are empty, and dense slots never set hold `fill`.
-    pub fn close(&mut self, layout: &Layout, fill: T) -> Outcome {
+    pub fn close(&mut self, layout: &Layout, fill: &[u8]) -> Outcome {
         let mut slots = 1;
-        for (k, (level, arrays)) in layout.levels.iter().zip(&mut self.levels).enumerate() {
-            slots = match level.kind {
-                Kind::Dense => layout.below(slots, k)?,
-                Kind::Compressed => {
-                    Self::check_count(arrays.coordinates.len())?;
-                    memory::reserve(&mut arrays.positions, slots + 1)?;
-                    arrays.open(slots)?;
-                    arrays.coordinates.len()
-                }
-            };
+        for (k, level) in layout.levels.iter().enumerate() {
+            if !level.is_sparse() {
+                slots = layout.below(slots, k)?;
+                continue;
+            }
+            let arrays = &mut self.levels[level.arrays];
+            check_count(arrays.coordinates.len(), arrays.positions.index_limit())?;
+            arrays.positions.reserve(slots + 1)?;
+            arrays.open(slots)?;
+            slots = arrays.coordinates.len();
         }
-        memory::resize(&mut self.values, slots, fill)
+        self.values.resize(slots, fill)
     }
 
-    pub fn shrink_to_fit(&mut self) {
-        self.values.shrink_to_fit();
-        for level in &mut self.levels {
-            level.positions.shrink_to_fit();
-            level.coordinates.shrink_to_fit();
+    /// Rewrites closed, compressed levels as the loose levels and coordinate lists that they stand for.
+    pub fn respell(&mut self, layout: &Layout) -> Outcome {
+        for (k, level) in layout.levels.iter().enumerate() {
+            if level.kind == Kind::Loose {
+                let positions = &mut self.levels[level.arrays].positions;
+                let tight = positions.take();
+                positions.reserve(2 * (tight.len() - 1))?;
+                (1..2 * tight.len() - 1).try_for_each(|half| positions.push_index(tight.index(half / 2)))?;
+            }
+            if level.kind == Kind::Singleton {
+                let list = layout.levels[..k].iter().rfind(|level| level.kind == Kind::NonUnique);
+                self.absorb(list.expect("the format has been checked").arrays, level.arrays)?;
+            }
         }
+        Ok(())
     }
+
+    /// Makes the level `last` part of the coordinate list that starts at `first`, by repeating each
+    /// coordinate above it once for each of its children.
+    fn absorb(&mut self, first: usize, last: usize) -> Outcome {
+        let children = self.levels[last].positions.take();
+        let (count, positions) = (children.index(children.len() - 1), &mut self.levels[first].positions);
+        let parents = positions.take();
+        (0..parents.len()).try_for_each(|at| positions.push_index(children.index(parents.index(at))))?;
+        for LevelArrays { coordinates, .. } in &mut self.levels[first..last] {
+            let single = coordinates.take();
+            coordinates.reserve(count)?;
+            (0..single.len())
+                .try_for_each(|at| coordinates.resize_indices(children.index(at + 1), single.index(at)))?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn check_count(count: usize, limit: usize) -> Outcome {
+    if count <= limit {
+        return Ok(());
+    }
+    let bits = limit.count_ones();
+    Err(too_large(format_args!(
+        "{count} or more entries are too many for positions of type `u{bits}`; use a wider index type"
+    )))
 }

@@ -1,0 +1,174 @@
+//! Checks buffers that a user brings. Each fault names the array, the position and the rule.
+
+use super::{Kind, Layout, Pattern};
+use crate::Error;
+use crate::buffer::Buffer;
+use std::ops::Range;
+
+/// Read-only indices, owned or borrowed.
+pub(super) trait Indices {
+    fn count(&self) -> usize;
+    fn at(&self, position: usize) -> usize;
+}
+
+impl Indices for Buffer {
+    fn count(&self) -> usize {
+        self.len()
+    }
+    fn at(&self, position: usize) -> usize {
+        self.index(position)
+    }
+}
+
+impl<I: crate::IndexType> Indices for &[I] {
+    fn count(&self) -> usize {
+        self.len()
+    }
+    fn at(&self, position: usize) -> usize {
+        self[position].widen_index()
+    }
+}
+
+/// A broken rule, as a sentence.
+pub(super) type Verdict<T = ()> = Result<T, String>;
+
+pub(super) fn malformed(message: String) -> Error {
+    Error::Malformed { message }
+}
+
+pub(super) fn length(array: &str, found: usize, wanted: Option<usize>, why: &str) -> Verdict {
+    match wanted {
+        Some(wanted) if wanted == found => Ok(()),
+        Some(wanted) => Err(format!("`{array}` has {found} items, but must have {wanted}: {why}")),
+        None => Err(format!("`{array}` has {found} items, but must have more than memory holds: {why}")),
+    }
+}
+
+/// The positions of a compressed level with this many segments. Gives the range that they span.
+pub(super) fn rising(positions: &impl Indices, segments: usize, what: &str) -> Verdict<Range<usize>> {
+    length("positions", positions.count(), segments.checked_add(1), &format!("one more than the {segments} {what}"))?;
+    match (1..=segments).find(|&k| positions.at(k) < positions.at(k - 1)) {
+        Some(k) => {
+            let (before, after) = (positions.at(k - 1), positions.at(k));
+            Err(format!("`positions[{k}]` is {after} after {before}, but positions must not decrease"))
+        }
+        None => Ok(positions.at(0)..positions.at(segments)),
+    }
+}
+
+/// Like [`rising`], for positions that must span all `count` coordinates.
+pub(super) fn covering(positions: &impl Indices, segments: usize, what: &str, count: usize) -> Verdict {
+    match rising(positions, segments, what)? {
+        Range { start: start @ 1.., .. } => Err(format!("`positions[0]` is {start}, but must be 0")),
+        Range { end, .. } if end != count => {
+            Err(format!("`positions[{segments}]` is {end}, but must be the number of coordinates, {count}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn inside(coordinates: &impl Indices, mut range: Range<usize>, size: usize, what: &str) -> Verdict {
+    match range.find(|&k| coordinates.at(k) >= size) {
+        Some(k) => Err(format!("`coordinates[{k}]` is {}, but must be below the {size} {what}", coordinates.at(k))),
+        None => Ok(()),
+    }
+}
+
+/// The coordinates of one segment. Only the levels of a coordinate list but its last may repeat one.
+pub(super) fn sorted(coordinates: &impl Indices, segment: Range<usize>, may_repeat: bool) -> Verdict {
+    let is_misplaced = |&k: &usize| coordinates.at(k) < coordinates.at(k - 1).saturating_add((!may_repeat).into());
+    let Some(k) = segment.skip(1).find(is_misplaced) else { return Ok(()) };
+    let (before, after, rule) =
+        (coordinates.at(k - 1), coordinates.at(k), if may_repeat { "not decrease" } else { "increase" });
+    Err(format!(
+        "`coordinates[{k}]` is {after} after {before}, but within a segment they must {rule}; \
+         `from_entries` takes entries in any order"
+    ))
+}
+
+fn disjoint(positions: &Buffer, segments: usize, count: usize) -> Verdict {
+    length("positions", positions.len(), segments.checked_mul(2), "a start and an end for each segment")?;
+    let mut occupied = Vec::new();
+    for k in (0..positions.len()).step_by(2) {
+        let (start, end) = (positions.index(k), positions.index(k + 1));
+        if end < start || end > count {
+            return Err(format!(
+                "`positions[{}]` is {end}, but must be from its start, {start}, up to the {count} coordinates",
+                k + 1
+            ));
+        }
+        occupied.extend((start < end).then_some((start, end, k)));
+    }
+    occupied.sort_unstable();
+    match occupied.windows(2).find(|pair| pair[1].0 < pair[0].1) {
+        Some(&[(_, end, other), (start, _, k)]) => Err(format!(
+            "`positions[{k}]` is {start} and `positions[{}]` is {end}, but segments must not overlap",
+            other + 1
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Checks a whole tensor. Gives whether some coordinate has nothing beneath it.
+pub(super) fn levels(layout: &Layout, pattern: &Pattern, values: usize) -> Result<bool, Error> {
+    let mut slots = 1;
+    for (k, level) in layout.levels.iter().enumerate() {
+        let arrays = &pattern[level.arrays];
+        let (positions, count) = (&arrays.positions, arrays.coordinates.len());
+        let verdict = match level.kind {
+            Kind::Dense | Kind::Block => Ok(()),
+            Kind::Compressed | Kind::NonUnique => covering(positions, slots, "slots above it", count),
+            Kind::Loose => disjoint(positions, slots, count),
+            Kind::Singleton => length("coordinates", count, Some(slots), "as many as the level above"),
+        };
+        verdict.map_err(|fault| in_level(k, fault))?;
+        slots = if level.is_sparse() { count } else { layout.below(slots, k)? };
+    }
+    length("values", values, Some(slots), "one for each slot of the last level").map_err(malformed)?;
+    let Some(last_sparse) = layout.levels.iter().rposition(|level| level.is_sparse()) else { return Ok(false) };
+    let mut checker = Checker { layout, pattern, last_sparse, has_hollows: false };
+    checker.beneath(0, 0..1)?;
+    Ok(checker.has_hollows || slots == 0)
+}
+
+pub(super) fn in_level(level: usize, fault: String) -> Error {
+    malformed(format!("in level {level}, {fault}"))
+}
+
+/// Only what can be reached is checked: the gaps of a loose level may hold anything.
+struct Checker<'a> {
+    layout: &'a Layout,
+    pattern: &'a Pattern,
+    last_sparse: usize,
+    has_hollows: bool,
+}
+
+impl Checker<'_> {
+    /// `parents` all have one coordinate. Gives whether anything is stored beneath them.
+    fn beneath(&mut self, k: usize, parents: Range<usize>) -> Result<bool, Error> {
+        let level = self.layout.levels[k];
+        let segment =
+            if level.kind == Kind::Singleton { parents } else { self.layout.segment(self.pattern, k, parents.start) };
+        let coordinates = &self.pattern[level.arrays].coordinates;
+        let may_repeat = self.layout.levels.get(k + 1).is_some_and(|next| next.kind == Kind::Singleton);
+        if level.is_sparse() {
+            let what = if level.block == 1 { "places of its dimension" } else { "blocks of its dimension" };
+            let verdict = inside(coordinates, segment.clone(), self.layout.size(k), what);
+            verdict
+                .and_then(|()| sorted(coordinates, segment.clone(), may_repeat))
+                .map_err(|fault| in_level(k, fault))?;
+        }
+        if k == self.last_sparse {
+            return Ok(!segment.is_empty());
+        }
+        let (mut start, mut has_any) = (segment.start, false);
+        while start < segment.end {
+            let differs = |&position: &usize| !may_repeat || coordinates.index(position) != coordinates.index(start);
+            let end = (start + 1..segment.end).find(differs).unwrap_or(segment.end);
+            let has_own = self.beneath(k + 1, start..end)?;
+            self.has_hollows |= level.is_sparse() && !has_own;
+            (start, has_any) = (end, has_any || has_own);
+        }
+        Ok(has_any)
+    }
+}

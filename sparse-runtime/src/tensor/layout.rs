@@ -1,0 +1,119 @@
+//! A format with a shape: how large each level is, and where a place lies in it.
+
+use super::levels::{Description, Kind, MAX_RANK};
+use super::{Levels, Pattern};
+use crate::error::{Outcome, too_large};
+use crate::memory;
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    pub levels: &'static [Description],
+    /// Dimensions past the rank have size 1.
+    pub shape: [usize; MAX_RANK],
+}
+
+impl Layout {
+    #[inline]
+    pub fn of<L: Levels>(shape: L::Shape) -> Self {
+        Self::new(L::LEVELS, shape.as_ref())
+    }
+
+    #[inline]
+    pub fn new(levels: &'static [Description], sizes: &[usize]) -> Self {
+        let mut shape = [1; MAX_RANK];
+        shape[..sizes.len()].copy_from_slice(sizes);
+        Self { levels, shape }
+    }
+
+    /// Whether each value is an entry: there are no gaps, and no blocks that could overhang.
+    pub fn is_packed(&self) -> bool {
+        !self.levels.iter().any(|level| matches!(level.kind, Kind::Loose | Kind::Block))
+    }
+
+    /// How many coordinates a level can have.
+    #[inline]
+    pub fn size(&self, level: usize) -> usize {
+        match self.levels[level] {
+            Description { kind: Kind::Block, block, .. } => block,
+            Description { dimension, block: 1, .. } => self.shape[dimension],
+            Description { dimension, block, .. } => self.shape[dimension].div_ceil(block),
+        }
+    }
+
+    /// The coordinate that a place has in a level.
+    #[inline]
+    pub fn coordinate(&self, level: usize, at: &[usize]) -> usize {
+        match self.levels[level] {
+            Description { kind: Kind::Block, dimension, block, .. } => at[dimension] % block,
+            Description { dimension, block: 1, .. } => at[dimension],
+            Description { dimension, block, .. } => at[dimension] / block,
+        }
+    }
+
+    /// The slots of a dense level, given those of its parent.
+    pub fn below(&self, slots: usize, level: usize) -> Outcome<usize> {
+        memory::volume(&[slots, self.size(level)])
+    }
+
+    /// Fails if indices up to `limit` cannot hold a sparse level's coordinates, or memory a run of
+    /// dense levels.
+    pub fn check(&self, limit: usize) -> Outcome {
+        let mut run = 1;
+        for (k, level) in self.levels.iter().enumerate() {
+            run = if level.is_sparse() { 1 } else { memory::volume(&[run, self.size(k).max(1)])? };
+            if level.is_sparse() && self.size(k).saturating_sub(1) > limit {
+                let (dimension, size, bits) = (level.dimension, self.shape[level.dimension], limit.count_ones());
+                return Err(too_large(format_args!(
+                    "dimension {dimension} has size {size}, too large for coordinates of type `u{bits}`; \
+                     use a wider index type"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The positions of a level that lie beneath one position of its parent.
+    #[inline]
+    pub fn segment(&self, pattern: &Pattern, level: usize, parent: usize) -> Range<usize> {
+        let own = self.levels[level];
+        let between = |at: usize| pattern[own.arrays].positions.index(at)..pattern[own.arrays].positions.index(at + 1);
+        match own.kind {
+            Kind::Dense | Kind::Block => parent * self.size(level)..(parent + 1) * self.size(level),
+            Kind::Compressed | Kind::NonUnique => between(parent),
+            Kind::Loose => between(2 * parent),
+            Kind::Singleton => parent..parent + 1,
+        }
+    }
+
+    /// The position of the value at a place, if one is stored there.
+    pub fn locate(&self, pattern: &Pattern, at: &[usize]) -> Option<usize> {
+        if at.iter().zip(self.shape).any(|(&index, size)| index >= size) {
+            return None;
+        }
+        // In a coordinate list, several positions of a level have the coordinate.
+        let mut found = 0..1;
+        for (k, level) in self.levels.iter().enumerate() {
+            let segment = if level.kind == Kind::Singleton { found } else { self.segment(pattern, k, found.start) };
+            let wanted = self.coordinate(k, at);
+            found = if level.is_sparse() {
+                let below = |bound| {
+                    first_where(segment.clone(), |position| pattern[level.arrays].coordinates.index(position) >= bound)
+                };
+                Some(below(wanted)..below(wanted + 1)).filter(|run| !run.is_empty())?
+            } else {
+                segment.start + wanted..segment.start + wanted + 1
+            };
+        }
+        Some(found.start)
+    }
+}
+
+/// The first number in the range that passes a test which all later ones pass, or else its end.
+pub(crate) fn first_where(Range { mut start, mut end }: Range<usize>, test: impl Fn(usize) -> bool) -> usize {
+    while start < end {
+        let middle = start + (end - start) / 2;
+        if test(middle) { end = middle } else { start = middle + 1 }
+    }
+    start
+}
