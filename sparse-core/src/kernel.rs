@@ -1,6 +1,7 @@
 //! What every stage knows about a kernel: its tensors, indices, scalars, calls and options.
 
-use crate::expr::{Arena, Type};
+use crate::expr::{Arena, Subscript, Type};
+use crate::format::Format;
 use crate::ids::{AccessId, CallId, HiddenId, IndexId, ScalarId, Table, TensorId};
 use proc_macro2::{Ident, Span, TokenStream};
 
@@ -14,6 +15,8 @@ pub struct Kernel {
     pub prelude: Vec<syn::Stmt>,
     pub tensors: Table<TensorId, Tensor>,
     pub indices: Table<IndexId, Index>,
+    /// What is checked on entry, besides the dimensions of the indices.
+    pub bounds: Vec<Bound>,
     pub scalars: Table<ScalarId, Scalar>,
     pub calls: Table<CallId, Call>,
     /// The spelling, if there is one, of each type that only rustc knows.
@@ -54,72 +57,31 @@ pub enum Role {
 }
 
 #[derive(Clone)]
-pub struct Format {
-    pub container: Container,
-    /// Outermost first.
-    pub levels: Vec<Level>,
-    /// The type of positions and coordinates, as the user spelled it.
-    pub index_type: TokenStream,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Container {
-    Tensor,
-    Filled,
-    Slice,
-    Vec,
-    Array,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Level {
-    pub kind: LevelKind,
-    pub dimension: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LevelKind {
-    Dense,
-    Compressed,
-}
-
-impl Level {
-    /// Whether a loop must step through the level's coordinates, from its parent, to find one.
-    /// Otherwise a coordinate is located by arithmetic, whenever it is known.
-    pub fn is_iterated(self) -> bool {
-        self.kind == LevelKind::Compressed
-    }
-}
-
-impl Format {
-    /// A format of `rank` levels of one kind, in the order of the dimensions.
-    pub fn uniform(container: Container, kind: LevelKind, rank: usize) -> Self {
-        let levels = (0..rank).map(|dimension| Level { kind, dimension }).collect();
-        Self { container, levels, index_type: quote::quote!(usize) }
-    }
-
-    pub fn rank(&self) -> usize {
-        self.levels.len()
-    }
-
-    pub fn is_sparse(&self) -> bool {
-        self.levels.iter().any(|level| level.is_iterated())
-    }
-
-    /// Reorders subscripts from dimensions to levels.
-    pub fn in_level_order(&self, subscripts: &[IndexId]) -> Vec<IndexId> {
-        self.levels.iter().map(|level| subscripts[level.dimension]).collect()
-    }
-}
-
-#[derive(Clone)]
 pub struct Index {
     pub name: String,
     pub span: Span,
     /// The range that the `extent` option gave it.
     pub extent: Option<ScalarId>,
-    /// The dimensions of parameters that it subscripts. Without `extent`, the first sizes it.
+    /// The dimensions of parameters that it is a whole subscript of. Without `extent`, the first sizes it.
     pub dimensions: Vec<(TensorId, usize)>,
+    /// Failing both, the subscripts that it has to fit: its coefficient in each, and the rest.
+    pub fits: Vec<(i128, Bound)>,
+}
+
+impl Index {
+    pub fn new(name: String, span: Span) -> Self {
+        Self { name, span, extent: None, dimensions: Vec::new(), fits: Vec::new() }
+    }
+}
+
+/// A subscript that is more than one index, or that may leave its dimension.
+#[derive(Clone, PartialEq)]
+pub struct Bound {
+    pub tensor: TensorId,
+    pub dimension: usize,
+    pub subscript: Subscript,
+    /// Whether it is in a `get`, which finds nothing outside the dimension.
+    pub is_padded: bool,
 }
 
 /// A Rust expression that is evaluated once, on entry.
@@ -142,9 +104,32 @@ impl Kernel {
         &self.tensors[self.exprs.access(access).tensor].format
     }
 
-    /// The index at each level of an access, outermost first.
-    pub fn level_indices(&self, access: AccessId) -> Vec<IndexId> {
+    /// The subscript at each level of an access, outermost first.
+    pub fn level_subscripts(&self, access: AccessId) -> Vec<Subscript> {
         self.format_of(access).in_level_order(&self.exprs.access(access).subscripts)
+    }
+
+    /// The index that a subscript is, if its range is just the dimension.
+    pub fn spanning(&self, subscript: &Subscript) -> Option<IndexId> {
+        subscript.whole().filter(|&index| self.indices[index].extent.is_none())
+    }
+
+    /// The index at each level of an access, if each spans its dimension.
+    pub fn level_indices(&self, access: AccessId) -> Option<Vec<IndexId>> {
+        self.level_subscripts(access).iter().map(|subscript| self.spanning(subscript)).collect()
+    }
+
+    /// The outermost level whose subscript has `index`. Only that one can tell a loop where to go.
+    pub fn first_level(&self, access: AccessId, index: IndexId) -> Option<usize> {
+        self.level_subscripts(access).iter().position(|subscript| subscript.indices().has(index))
+    }
+
+    /// Whether some parameter is at least as large as the index's range.
+    pub fn has_dense_range(&self, index: IndexId) -> bool {
+        self.indices[index]
+            .dimensions
+            .iter()
+            .any(|&(tensor, dimension)| self.tensors[tensor].format.is_dense_in(dimension))
     }
 
     pub fn is_diagonal(&self, access: AccessId) -> bool {
@@ -153,8 +138,7 @@ impl Kernel {
 
     /// Whether the access has to step through coordinates to find those of `index`.
     pub fn iterates(&self, access: AccessId, index: IndexId) -> bool {
-        let levels = self.format_of(access).levels.iter();
-        levels.zip(self.level_indices(access)).any(|(level, own)| own == index && level.is_iterated())
+        self.first_level(access, index).is_some_and(|level| self.format_of(access).levels[level].is_iterated())
     }
 
     /// The names of some indices, as in `i, j`.

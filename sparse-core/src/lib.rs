@@ -18,6 +18,8 @@ mod explain;
 #[doc(hidden)]
 pub mod expr;
 #[doc(hidden)]
+pub mod format;
+#[doc(hidden)]
 pub mod ids;
 #[doc(hidden)]
 pub mod kernel;

@@ -3,8 +3,10 @@
 use crate::Emitter;
 use crate::names::{array, code, local, operand};
 use proc_macro2::TokenStream;
+use sparse_core::expr::Type;
+use sparse_core::format::Container;
 use sparse_core::ids::TensorId;
-use sparse_core::kernel::{Container, Role};
+use sparse_core::kernel::{Bound, Role};
 use sparse_core::loops::{Allocation, Effect, Failure, Finish};
 
 impl Emitter<'_> {
@@ -35,6 +37,16 @@ impl Emitter<'_> {
                 let dimension = self.dimension(of);
                 code!(__rt::within(#kernel, #index, #all, #dimension, #is_whole)?;)
             }
+            Effect::Reach(number) => {
+                let Bound { tensor, dimension, subscript, is_padded } = &self.kernel.bounds[number];
+                let (subscript, dimension) =
+                    (self.kernel.show_subscript(subscript), self.dimension((*tensor, *dimension)));
+                code!(__rt::reach(#kernel, #subscript, [#all], #dimension, #is_padded)?;)
+            }
+            Effect::Gather(tensor, dimension) => {
+                let (name, operand) = (&self.kernel.tensors[tensor].name, operand(tensor));
+                code!(__rt::gather(#kernel, #all, #name, #operand.shape, #dimension)?;)
+            }
             Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands),
             Effect::Open(level) => code!(__builder.open(#level, #all)?;),
             Effect::Keep(level) => code!(__builder.keep(#level, #all)?;),
@@ -64,26 +76,30 @@ impl Emitter<'_> {
 
     fn allocate(&self, id: TensorId, allocation: Allocation, operands: &[TokenStream]) -> TokenStream {
         let tensor = &self.kernel.tensors[id];
-        let (rank, element, index) = (tensor.format.rank(), self.ty(tensor.element), &tensor.format.index_type);
+        let (rank, element) = (tensor.format.rank(), self.ty(tensor.element));
+        // Without its blocks, a result may need larger indices than its own.
+        let index =
+            if tensor.format.blocks.is_empty() { tensor.format.index_type.clone() } else { self.ty(Type::Usize) };
         let (storage, own, source, levels) = (local("storage", id), operand(id), local("source", id), self.levels(id));
         let (sizes, rest) = operands.split_at(rank);
         let shape = code!([#(#sizes),*]);
         let slots = |constructor: TokenStream| {
             code! {
-                let mut #storage = __rt::Slots::<#element, #rank>::#constructor?;
+                let mut #storage = __rt::Slots::<#element, #rank>::#constructor;
                 let #own = #storage.operand();
             }
         };
         match allocation {
+            Allocation::Dense if !tensor.format.is_packed() => slots(code!(blocked::<#levels>(#shape)?)),
             Allocation::Dense => {
                 let order = tensor.format.levels.iter().map(|level| level.dimension);
-                slots(code!(dense(#shape, [#(#order),*])))
+                slots(code!(dense(#shape, [#(#order),*])?))
             }
             Allocation::Like(model) => {
-                let model = operand(model);
-                slots(code!(counted(#shape, #model.values.count())))
+                let (model, zeroed) = (operand(model), (!tensor.format.is_packed()).then(|| code!(.zeroed())));
+                slots(code!(counted(#shape, #model.values.count())? #zeroed))
             }
-            Allocation::Accumulators { flagged } => slots(code!(workspace(#shape, #(#rest,)* #flagged))),
+            Allocation::Accumulators { flagged } => slots(code!(workspace(#shape, #(#rest,)* #flagged)?)),
             Allocation::Workspace => {
                 code! {
                     let mut #storage = __rt::Workspace::<#element, #rank>::new(#shape, #(#rest,)* __overrides)?;
@@ -119,7 +135,9 @@ impl Emitter<'_> {
             }
             (_, Container::Slice | Container::Vec) => code!(#storage.into_vec()),
             (_, Container::Array) => code!(#storage.into_array()),
-            (_, Container::Tensor | Container::Filled) => code!(#storage.into_tensor::<#levels, #index>()),
+            (_, Container::Tensor | Container::Filled | Container::View) => {
+                code!(#storage.into_tensor::<#levels, #index>())
+            }
         };
         let (runtime, fill) = (self.runtime(), operands.last());
         if tensor.format.container == Container::Filled { code!(#runtime::Filled::new(#stored, #fill)) } else { stored }

@@ -4,8 +4,9 @@ use crate::Emitter;
 use crate::names::{code, local, operand};
 use proc_macro2::{Ident, Span, TokenStream};
 use sparse_core::expr::Type;
+use sparse_core::format::Container;
 use sparse_core::ids::{CallId, TensorId};
-use sparse_core::kernel::{Container, Role};
+use sparse_core::kernel::Role;
 
 impl Emitter<'_> {
     pub fn function_body(&self) -> TokenStream {
@@ -18,7 +19,12 @@ impl Emitter<'_> {
         let witnesses =
             witnesses.zip(kernel.hidden.ids()).filter(|(_, id)| self.is_used(Type::Hidden(*id))).map(|x| x.0);
         let scalars = kernel.scalars.iter().map(|(id, scalar)| {
-            let (name, value) = (local("scalar", id), self.typed(scalar.ty, &scalar.source));
+            let (name, source) = (local("scalar", id), &scalar.source);
+            let value = if scalar.ty == Type::I128 {
+                code!(#runtime::support::Shift::exact(#source))
+            } else {
+                self.typed(scalar.ty, source)
+            };
             code!(let #name = #value;)
         });
         let calls = kernel.calls.ids().map(|id| self.call(id));
@@ -69,6 +75,7 @@ impl Emitter<'_> {
         let constructor = match tensor.format.container {
             Container::Tensor => "tensor",
             Container::Filled => "filled",
+            Container::View => "view",
             Container::Slice => "slice",
             Container::Vec => "vec",
             Container::Array => "array",

@@ -4,8 +4,8 @@ use crate::Emitter;
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 use sparse_core::expr::{Constant, Kinds, Type};
+use sparse_core::format::Container;
 use sparse_core::ids::{Id, TensorId};
-use sparse_core::kernel::{Container, LevelKind};
 use sparse_core::loops::{Array, Part};
 
 /// Like `quote!`, but the locals that it names are hidden from the user's tokens.
@@ -77,12 +77,14 @@ impl Emitter<'_> {
     /// The tensor's tuple of levels.
     pub fn levels(&self, tensor: TensorId) -> TokenStream {
         let runtime = self.runtime();
-        let levels = self.kernel.tensors[tensor].format.levels.iter().map(|level| {
-            let dimension = level.dimension;
-            match level.kind {
-                LevelKind::Dense => code!(#runtime::Dense<#dimension>),
-                LevelKind::Compressed => code!(#runtime::Compressed<#dimension>),
-            }
+        let format = &self.kernel.tensors[tensor].format;
+        let levels = format.levels.iter().enumerate().map(|(number, level)| {
+            let (kind, dimension) = (Ident::new(&level.kind.name(), Span::mixed_site()), level.dimension);
+            let blocks = format.blocks_after(number).into_iter().map(|block| {
+                let (dimension, size) = (format.levels[block.level].dimension, block.size);
+                code!(, #runtime::Block<#dimension, #size>)
+            });
+            code!(#runtime::#kind<#dimension> #(#blocks)*)
         });
         code!((#(#levels,)*))
     }
@@ -94,6 +96,10 @@ impl Emitter<'_> {
         match tensor.format.container {
             Container::Tensor => code!(#runtime::Tensor<#element, #levels, #index>),
             Container::Filled => code!(#runtime::Filled<#runtime::Tensor<#element, #levels, #index>>),
+            Container::View => {
+                let dimensions = tensor.format.levels.iter().map(|level| level.dimension);
+                code!(#runtime::View<'_, #element, #(#dimensions,)* #index>)
+            }
             Container::Slice => code!([#element]),
             Container::Vec => code!(::std::vec::Vec<#element>),
             Container::Array => {

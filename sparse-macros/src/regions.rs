@@ -61,9 +61,9 @@ impl Emitter<'_> {
             Gather::Append => code!(__builder.split()),
             _ => code!(__rt::Split::Freely),
         };
-        let tensors = work.tensors.iter().map(|&tensor| operand(tensor));
+        let (tensors, steps) = (work.tensors.iter().map(|x| operand(x.0)), work.tensors.iter().map(|x| x.1));
         code!(__rt::Chunks::split(#extent, #scale, #split, &|__at| {
-            __at.saturating_mul(#each) #(.saturating_add(#tensors.entries_before(__at)))*
+            __at.saturating_mul(#each) #(.saturating_add(#tensors.entries_before(__at.saturating_mul(#steps))))*
         }))
     }
 

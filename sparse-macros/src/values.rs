@@ -34,9 +34,9 @@ impl Emitter<'_> {
                 let from = array(from);
                 code!(#from.#method(#(#operands),*))
             }
-            ValueKind::Seek(within) => {
-                let within = array(within);
-                code!(#within.seek(#(#operands),*))
+            ValueKind::Seek { array: within, repeats } => {
+                let (within, method) = (array(within), if repeats { code!(seek_run) } else { code!(seek) });
+                code!(#within.#method(#(#operands),*))
             }
             ValueKind::Apply(op) => self.apply(op, value.operands[0].ty, value.ty, &operands),
             ValueKind::Accumulate if value.operands[1].kind == ValueKind::Apply(Op::Mul) => {
@@ -60,7 +60,7 @@ impl Emitter<'_> {
         let is_native = match law.signature {
             // A pedantic clippy objects to `==` on floats.
             Signature::Test(_) => ty.is(if matches!(op, Op::Eq | Op::Ne) { Kinds::INTEGER } else { Kinds::REAL }),
-            _ => ty == Type::Bool || ty == Type::F32 || ty == Type::F64,
+            _ => matches!(ty, Type::Bool | Type::F32 | Type::F64 | Type::I128),
         };
         if let (Notation::Infix(symbol), true) = (law.notation, is_native) {
             let (symbol, x, y) =
@@ -73,6 +73,8 @@ impl Emitter<'_> {
                 let result = self.ty(result);
                 code!((#(#operands)* as #result))
             }
+            (Op::Min, _) if ty == Type::I128 => code!(::core::cmp::min(#(#operands),*)),
+            (Op::Max, _) if ty == Type::I128 => code!(::core::cmp::max(#(#operands),*)),
             (Op::Join, _) => {
                 let result = self.ty(result);
                 code!(<#result>::new(#(#operands),*))
@@ -95,6 +97,7 @@ fn ask(query: Query) -> TokenStream {
         Query::Size(tensor, dimension) => field(tensor, code!(shape[#dimension])),
         Query::Stride(tensor, dimension) => field(tensor, code!(strides[#dimension])),
         Query::Fill(tensor) => field(tensor, code!(fill)),
+        Query::Base(tensor) => field(tensor, code!(base)),
         Query::Count(of) => {
             let of = array(of);
             code!(#of.count())

@@ -6,6 +6,7 @@ mod formats;
 mod kernels;
 mod optionals;
 mod oracle;
+mod subscripts;
 mod terms;
 
 use std::fmt::Write;
@@ -22,7 +23,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         let has_target = kernel.source.contains("t0: &mut");
         let arguments = kernel.parameters.iter().enumerate().skip(has_target.into()).map(|(number, parameter)| {
-            format!("{}Stored::load(&inputs[{number}]), ", if parameter.subscripts.is_empty() { "" } else { "&" })
+            match parameter.format {
+                formats::Format::Scalar => format!("Stored::load(&inputs[{number}]), "),
+                formats::Format::View(name) => {
+                    format!("{}::load(&inputs[{number}]).view(), ", name.trim_end_matches("View"))
+                }
+                _ => format!("&Stored::load(&inputs[{number}]), "),
+            }
         });
         let arguments = String::from_iter(arguments) + "sizes";
         let call = match has_target {

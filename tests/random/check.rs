@@ -39,7 +39,7 @@ fn inputs(kernel: &Kernel, draw: &mut Draw) -> (Vec<Data>, Vec<usize>) {
         parameter.format.data(
             draw,
             parameter.ty,
-            parameter.subscripts.iter().map(|&index| sizes[index]).collect(),
+            parameter.subscripts.iter().map(|subscript| subscript.dimension(&sizes)).collect(),
             is_wild,
         )
     });

@@ -60,6 +60,10 @@ impl Ty {
 pub enum Level {
     Dense,
     Compressed,
+    Loose,
+    NonUnique,
+    Singleton,
+    Block(usize),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -67,6 +71,7 @@ pub enum Format {
     Scalar,
     Vec,
     Array(usize),
+    View(&'static str),
     Tensor { levels: Vec<(Level, usize)>, index: &'static str, is_filled: bool },
 }
 
@@ -93,7 +98,10 @@ pub fn places(shape: &[usize]) -> Vec<Vec<usize>> {
 }
 
 impl Format {
-    pub fn draw(draw: &mut Draw, rank: usize, may_be_filled: bool) -> Self {
+    pub fn draw(draw: &mut Draw, rank: usize, is_operand: bool) -> Self {
+        if is_operand && rank == 2 && draw.chance(8) {
+            return Self::View(draw.pick(&["CsrView", "CscView"]));
+        }
         if rank == 0 || draw.chance(25) {
             return match rank {
                 0 => Self::Scalar,
@@ -108,9 +116,26 @@ impl Format {
                 dimension,
             )
         };
-        let levels = order.into_iter().enumerate().map(level).collect();
+        let mut levels = Vec::from_iter(order.into_iter().enumerate().map(level));
+        if draw.chance(12) {
+            levels[draw.below(rank)].0 = Level::Loose;
+        }
+        if rank > 1 && draw.chance(20) {
+            let first = draw.below(rank - 1);
+            let list = &mut levels[first..first + 2 + draw.below(rank - 1 - first)];
+            list.iter_mut().for_each(|level| level.0 = Level::Singleton);
+            list[0].0 = Level::NonUnique;
+        }
+        let share = draw.pick(&[0, 0, 0, 0, 70]);
+        for dimension in Vec::from_iter((0..rank).filter(|_| draw.chance(share))) {
+            let owner = levels.iter().position(|level| level.1 == dimension).unwrap();
+            let places =
+                (owner + 1..=levels.len()).filter(|&at| levels.get(at).is_none_or(|next| next.0 != Level::Singleton));
+            let at = if draw.chance(70) { levels.len() } else { draw.pick(&Vec::from_iter(places)) };
+            levels.insert(at, (Level::Block(draw.pick(&[1, 2, 2, 3, 4])), dimension));
+        }
         let index = draw.pick(&["u32", "u32", "u32", "u32", "u32", "u16", "u64", "usize"]);
-        Self::Tensor { levels, index, is_filled: may_be_filled && draw.chance(12) }
+        Self::Tensor { levels, index, is_filled: is_operand && draw.chance(12) }
     }
 
     pub fn spelled(&self, ty: Ty) -> String {
@@ -118,10 +143,13 @@ impl Format {
         match self {
             Self::Scalar => element,
             Self::Vec => format!("Vec<{element}>"),
+            Self::View(name) => format!("{name}<{element}>"),
             Self::Array(rank) => format!("Array{rank}<{element}>"),
             Self::Tensor { levels, index, is_filled } => {
-                let levels =
-                    String::from_iter(levels.iter().map(|(level, dimension)| format!("{level:?}<{dimension}>, ")));
+                let levels = String::from_iter(levels.iter().map(|(level, dimension)| match level {
+                    Level::Block(size) => format!("Block<{dimension}, {size}>, "),
+                    _ => format!("{level:?}<{dimension}>, "),
+                }));
                 let tensor = format!("Tensor<{element}, ({levels}), {index}>");
                 if *is_filled { format!("Filled<{tensor}>") } else { tensor }
             }
@@ -143,9 +171,22 @@ impl Format {
 
     /// The coordinates that decide whether a place is stored: those down to the last sparse level.
     fn deciding(&self, at: &[usize]) -> Vec<usize> {
-        let Self::Tensor { levels, .. } = self else { return Vec::new() };
-        let depth = levels.iter().rposition(|level| level.0 != Level::Dense).map_or(0, |last| last + 1);
-        levels[..depth].iter().map(|level| at[level.1]).collect()
+        let levels = match self {
+            Self::Tensor { levels, .. } => levels,
+            Self::View(_) => return at.to_vec(),
+            _ => return Vec::new(),
+        };
+        let block = |dimension| {
+            levels.iter().find_map(|&level| {
+                if let (Level::Block(size), true) = (level.0, level.1 == dimension) { Some(size) } else { None }
+            })
+        };
+        let coordinate = |&(level, dimension): &(Level, usize)| match level {
+            Level::Block(size) => at[dimension] % size,
+            _ => at[dimension] / block(dimension).unwrap_or(1),
+        };
+        let depth = levels.iter().rposition(|level| !matches!(level.0, Level::Dense | Level::Block(_)));
+        levels[..depth.map_or(0, |last| last + 1)].iter().map(coordinate).collect()
     }
 
     pub fn data(&self, draw: &mut Draw, ty: Ty, shape: Vec<usize>, is_wild: bool) -> Data {

@@ -2,13 +2,14 @@
 
 use crate::draw::Draw;
 use crate::formats::{Format, Ty};
+use crate::subscripts::Subscript;
 use crate::terms::{Term, combined};
 
 pub struct Parameter {
     pub ty: Ty,
     pub format: Format,
-    /// The indices that size it.
-    pub subscripts: Vec<usize>,
+    /// Those that size it.
+    pub subscripts: Vec<Subscript>,
 }
 
 pub struct Kernel {
@@ -37,6 +38,8 @@ pub struct Author {
     pub is_elementwise: bool,
     /// How often an access takes every index in scope.
     fullness: usize,
+    /// How often a subscript is more than one whole index.
+    affinity: usize,
 }
 
 const MOST_NESTED: usize = 4;
@@ -65,7 +68,7 @@ impl Author {
     }
 
     /// A parameter, old or new, and subscripts for it.
-    pub fn access(&mut self, ty: Ty) -> (usize, Vec<usize>) {
+    pub fn access(&mut self, ty: Ty, is_padded: bool) -> (usize, Vec<Subscript>) {
         let mut subscripts = self.scope.clone();
         while subscripts.len() > 3 || (!subscripts.is_empty() && !self.draw.chance(self.fullness)) {
             // The innermost index is the last to go, so that reductions have something to reduce.
@@ -78,10 +81,27 @@ impl Author {
         if self.is_square && subscripts.len() > 1 && self.draw.chance(4) {
             subscripts[0] = subscripts[1];
         }
-        self.is_elementwise &= subscripts.is_empty() || self.scope.iter().all(|index| subscripts.contains(index));
+        let (mut indices, mut subscripts) = (subscripts, Vec::new());
+        while !indices.is_empty() {
+            let first = indices.remove(0);
+            subscripts.push(if self.draw.chance(self.affinity) {
+                // The innermost index is the likeliest to join in, as in a convolution.
+                let joined = self.scope.last().filter(|&&last| last != first && self.draw.chance(60)).copied();
+                indices.retain(|&index| Some(index) != joined || self.draw.chance(20));
+                let terms = Vec::from_iter([first].into_iter().chain(joined).filter(|_| !self.draw.chance(8)));
+                Subscript::draw(&mut self.draw, &terms, is_padded)
+            } else {
+                Subscript::of(first)
+            });
+        }
+        let are_whole = |subscripts: &[Subscript]| subscripts.iter().all(|subscript| subscript.whole().is_some());
+        let has_all = self.scope.iter().all(|&index| subscripts.contains(&Subscript::of(index)));
+        self.is_elementwise &= subscripts.is_empty() || (has_all && are_whole(&subscripts));
         let fits = |old: &Parameter| {
-            old.ty == ty
-                && (old.subscripts == subscripts || (self.is_square && old.subscripts.len() == subscripts.len()))
+            let is_alike = (self.is_square && are_whole(&old.subscripts) && are_whole(&subscripts))
+                || (is_padded && subscripts.iter().all(|subscript| subscript.whole().is_none()));
+            let is_same = old.subscripts == subscripts && are_whole(&subscripts);
+            old.ty == ty && old.subscripts.len() == subscripts.len() && (is_alike || is_same)
         };
         let old = Vec::from_iter(
             (usize::from(self.has_target)..self.parameters.len()).filter(|&k| fits(&self.parameters[k])),
@@ -107,11 +127,12 @@ impl Kernel {
         if let Format::Tensor { is_filled, .. } = &mut format {
             *is_filled = !has_target && !is_optional && draw.chance(20);
         }
-        let output = || Parameter { ty, format: format.clone(), subscripts: scope.clone() };
+        let output = || Parameter { ty, format: format.clone(), subscripts: (0..rank).map(Subscript::of).collect() };
         let chances = [("drop_zeros", 10), ("allow_dense", 25), ("strict", 10), ("serial", 10)];
         let options = Vec::from_iter(chances.into_iter().filter(|option| draw.chance(option.1)).map(|option| option.0));
 
-        let (parameters, names) = (Vec::from_iter(has_target.then(output)), Vec::new());
+        let (parameters, names, affinity) =
+            (Vec::from_iter(has_target.then(output)), Vec::new(), draw.pick(&[0, 0, 30, 70]));
         let mut author = Author {
             draw,
             parameters,
@@ -121,6 +142,7 @@ impl Kernel {
             has_target,
             is_square,
             is_elementwise: true,
+            affinity,
             fullness,
         };
         let mut body = match is_optional {
@@ -132,7 +154,7 @@ impl Kernel {
         };
         let mut text = body.text.clone();
         if has_target {
-            let old = author.reading(0, scope.clone());
+            let old = author.reading(0, output().subscripts);
             let op = author.draw.pick(if ty == Ty::Bool { &["", "|", "&"] } else { &["", "+", "+", "-", "*"] });
             let op = if is_optional { "" } else { op };
             text = format!("{old} {op}= {text}");
@@ -159,7 +181,7 @@ impl Author {
         let mut declared = Vec::from_iter(self.parameters.iter().enumerate().map(|(number, parameter)| {
             let borrow = if number == 0 && self.has_target {
                 "&mut "
-            } else if parameter.subscripts.is_empty() {
+            } else if matches!(parameter.format, Format::Scalar | Format::View(_)) {
                 ""
             } else {
                 "&"
@@ -167,12 +189,13 @@ impl Author {
             format!("t{number}: {borrow}{}", parameter.format.spelled(parameter.ty))
         }));
         // An index that subscripts nothing needs `extent`, and now and then another gets one too.
-        let is_used = |index: usize| self.parameters.iter().any(|parameter| parameter.subscripts.contains(&index));
+        let is_used =
+            |index: usize| self.parameters.iter().any(|parameter| parameter.subscripts.contains(&Subscript::of(index)));
         let sized = Vec::from_iter((0..self.index_count).filter(|&index| !is_used(index) || self.draw.chance(3)));
         let extents = String::from_iter(sized.iter().map(|index| format!("extent(i{index} = sizes[{index}]), ")));
-        declared.push(format!("{}sizes: &Sizes", if sized.is_empty() { "_" } else { "" }));
+        declared.push("sizes: &Sizes".to_owned());
         let result = if self.has_target { "()".to_owned() } else { output.format.spelled(output.ty) };
-        let indices = String::from_iter(output.subscripts.iter().map(|index| format!("i{index}, ")));
+        let indices = String::from_iter((0..output.subscripts.len()).map(|index| format!("i{index}, ")));
         let closure = if indices.is_empty() { String::new() } else { format!("|{indices}| ") };
         let (options, declared) = (options.join(", "), declared.join(", "));
         format!(

@@ -10,6 +10,7 @@ mod kernels;
 mod optionals;
 mod oracle;
 mod stored;
+mod subscripts;
 mod terms;
 
 use check::{Failure, TRIALS, check, check_refusal};

@@ -1,9 +1,10 @@
 //! Draws expressions that make and take apart `Option`s.
 
-use crate::formats::Ty;
-use crate::kernels::Author;
+use crate::formats::{Format, Ty};
+use crate::kernels::{Author, Parameter};
 use crate::oracle::Value;
-use crate::terms::{Term, listed, term};
+use crate::subscripts::{Subscript, listed};
+use crate::terms::{Term, term};
 
 impl Author {
     /// The whole body of a closure, where `?` may stand.
@@ -67,6 +68,15 @@ impl Author {
                 })
             }
             75..90 if self.may_reduce() => self.reduction(ty, less, true),
+            90..96 => {
+                let (at, table) = (self.term(Ty::I32, less), self.parameters.len());
+                self.parameters.push(Parameter { ty, format: Format::Vec, subscripts: vec![Subscript::constant(2)] });
+                self.is_elementwise = false;
+                term(format!("({{ let at = {at}; t{table}.get(at) }})"), move |world| {
+                    let at = [at.at(world).x as i64 as usize];
+                    world.inputs[table].entries.get(&at[..]).map_or(Value::NONE, |&x| Value::of(x))
+                })
+            }
             _ => self.get(ty),
         }
     }
@@ -96,14 +106,14 @@ impl Author {
     }
 
     fn get(&mut self, ty: Ty) -> Term {
-        let (parameter, subscripts) = self.access(ty);
+        let (parameter, subscripts) = self.access(ty, true);
         if subscripts.is_empty() {
             let scalar = self.reading(parameter, subscripts);
             return Term { text: format!("Some({scalar})"), ..scalar };
         }
         let is_sparse = self.parameters[parameter].format.is_sparse();
         term(format!("t{parameter}.get({})", listed(&subscripts)), move |world| {
-            let at = Vec::from_iter(subscripts.iter().map(|&index| world.at[index]));
+            let at = Vec::from_iter(subscripts.iter().map(|subscript| subscript.at(&world.at, world.sizes)));
             let entry = world.inputs[parameter].entries.get(&at).filter(|_| !(world.is_blank && is_sparse));
             entry.map_or(Value::NONE, |&x| Value::of(x))
         })

@@ -72,7 +72,7 @@ impl<T: Exact, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Stor
     }
     fn save(&self) -> Data {
         let rebuilt = Self::from_entries(self.shape(), self).unwrap();
-        for level in 0..N {
+        for level in 0..L::LEVELS.len() {
             assert_eq!(
                 (self.positions(level), self.coordinates(level)),
                 (rebuilt.positions(level), rebuilt.coordinates(level))

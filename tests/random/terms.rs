@@ -3,6 +3,7 @@
 use crate::formats::{Ty, places};
 use crate::kernels::Author;
 use crate::oracle::{self, Meaning, Presence, Value, World};
+use crate::subscripts::{Subscript, listed};
 use std::rc::Rc;
 
 pub struct Term {
@@ -221,16 +222,16 @@ impl Author {
 
     /// Also gives whether the operand is sparse.
     pub fn read(&mut self, ty: Ty) -> (Term, bool) {
-        let (parameter, subscripts) = self.access(ty);
+        let (parameter, subscripts) = self.access(ty, false);
         (self.reading(parameter, subscripts), self.parameters[parameter].format.is_sparse())
     }
 
-    pub fn reading(&self, parameter: usize, subscripts: Vec<usize>) -> Term {
+    pub fn reading(&self, parameter: usize, subscripts: Vec<Subscript>) -> Term {
         let format = self.parameters[parameter].format.clone();
         let text = if subscripts.is_empty() { String::new() } else { format!("[{}]", listed(&subscripts)) };
         term(format!("t{parameter}{text}"), move |world| {
             let input = &world.inputs[parameter];
-            let at = Vec::from_iter(subscripts.iter().map(|&index| world.at[index]));
+            let at = Vec::from_iter(subscripts.iter().map(|subscript| subscript.at(&world.at, world.sizes)));
             match input.entries.get(&at).filter(|_| !(world.is_blank && format.is_sparse())) {
                 Some(&x) if format.is_sparse() && !format.is_filled() => {
                     Value { presence: Presence::Stored, ..Value::of(x) }
@@ -240,11 +241,6 @@ impl Author {
             }
         })
     }
-}
-
-pub fn listed(subscripts: &[usize]) -> String {
-    let list = Vec::from_iter(subscripts.iter().map(|index| format!("i{index}"))).join(", ");
-    if subscripts.len() == 1 { list } else { format!("[{list}]") }
 }
 
 fn literal(ty: Ty, x: f64) -> Term {

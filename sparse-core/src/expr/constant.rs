@@ -56,6 +56,7 @@ impl Constant {
                 let whole = Self::Int(self.int()).float().to_bits() == self.float().to_bits();
                 if whole && self.int().unsigned_abs() <= u64::MAX.into() { Self::Int(self.int()) } else { self }
             }
+            Type::I128 => Self::Int(self.int()),
             Type::Bool => Self::Bool(!self.is_zero()),
             Type::F16 => Self::Float(f16::from_f32(single).to_f64()),
             Type::Bf16 => Self::Float(bf16::from_f32(single).to_f64()),

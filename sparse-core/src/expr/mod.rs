@@ -9,6 +9,7 @@ mod constant;
 mod laws;
 mod print;
 mod rewrite;
+mod subscript;
 mod types;
 
 use crate::ids::{AccessId, CallId, ExprId, FoldId, IndexId, IndexSet, ScalarId, Table, TensorId};
@@ -16,6 +17,7 @@ pub use constant::Constant;
 pub use laws::{Absent, Identity, Notation, Op, Signature};
 pub use print::{Text, applied};
 use std::collections::HashMap;
+pub use subscript::{Shift, Subscript};
 pub use types::{Kinds, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -26,12 +28,16 @@ pub enum Node {
     Fill(TensorId),
     Index(IndexId),
     Extent(IndexId),
+    /// The size of a dimension.
+    Size(TensorId, usize),
     /// In the step of a [`Combine`]: 0 is the running value and 1 the term.
     Argument(usize),
     /// The stored value, or zero where there is none.
     Read(AccessId),
     /// Whether a value is stored.
     Has(AccessId),
+    /// A dense operand at computed subscripts. It fails if they are out of bounds.
+    Gather(TensorId, Vec<ExprId>),
     Apply(Op, Vec<ExprId>),
     Call(CallId, Vec<ExprId>),
     If([ExprId; 3]),
@@ -50,7 +56,9 @@ pub enum Node {
 pub struct Access {
     pub tensor: TensorId,
     /// By dimension.
-    pub subscripts: Vec<IndexId>,
+    pub subscripts: Vec<Subscript>,
+    /// Whether they may leave the shape, where nothing is stored.
+    pub is_padded: bool,
     /// For a temporary, the indices of the loops that refill it.
     pub context: IndexSet,
     pub presence: Presence,
@@ -61,6 +69,8 @@ pub struct Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Presence {
     Always,
+    /// By testing its subscripts: the tensor is dense, and padded.
+    Inside,
     /// By iterating over levels: the tensor is sparse.
     Iterated,
     /// By a flag beside each slot of a dense temporary.
@@ -68,8 +78,25 @@ pub enum Presence {
 }
 
 impl Access {
+    /// One whose subscripts are whole indices.
+    pub fn plain(tensor: TensorId, indices: &[IndexId], presence: Presence, ty: Type) -> Self {
+        Self {
+            tensor,
+            subscripts: Subscript::all_of(indices),
+            is_padded: false,
+            context: IndexSet::EMPTY,
+            presence,
+            ty,
+        }
+    }
+
+    /// The subscripts that are whole indices. For an output or a temporary, that is all.
+    pub fn whole(&self) -> Vec<IndexId> {
+        self.subscripts.iter().filter_map(Subscript::whole).collect()
+    }
+
     pub fn indices(&self) -> IndexSet {
-        IndexSet::of(&self.subscripts).with(self.context)
+        self.subscripts.iter().fold(self.context, |all, subscript| all.with(subscript.indices()))
     }
 
     pub fn is_sparse(&self) -> bool {
@@ -188,7 +215,7 @@ impl Arena {
 
     fn children_of(&self, node: &Node) -> Vec<ExprId> {
         match node {
-            Node::Apply(_, operands) | Node::Call(_, operands) => operands.clone(),
+            Node::Apply(_, operands) | Node::Call(_, operands) | Node::Gather(_, operands) => operands.clone(),
             Node::If(parts) => parts.to_vec(),
             Node::Fold(id) | Node::Found(id) => {
                 let Fold { guard, term, combine, .. } = self.folds[*id];
@@ -224,7 +251,7 @@ impl Arena {
             &Node::Index(index) => facts.free = index.into(),
             Node::Argument(_) => facts.free = IndexSet::ARGUMENTS,
             &Node::Read(access) | &Node::Has(access) => facts.free = self.accesses[access].indices(),
-            Node::Call(..) => facts.effects = true,
+            Node::Call(..) | Node::Gather(..) => facts.effects = true,
             Node::Apply(op, operands) => facts.effects |= self.may_divide_by_zero(*op, operands),
             &Node::Fold(id) | &Node::Found(id) => {
                 let fold = &self.folds[id];

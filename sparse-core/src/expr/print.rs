@@ -1,6 +1,7 @@
 //! Expressions as text, close to what the user wrote.
 
-use super::{CombineKind, Node, Notation, Op, Type};
+use super::{CombineKind, Node, Notation, Op, Subscript, Type};
+use crate::diagnostic::spelled;
 use crate::ids::{AccessId, ExprId};
 use crate::kernel::Kernel;
 
@@ -52,7 +53,20 @@ impl Kernel {
 
     pub fn show_access(&self, id: AccessId) -> String {
         let access = self.exprs.access(id);
-        format!("{}[{}]", self.tensors[access.tensor].name, self.names(&access.subscripts))
+        let subscripts = Vec::from_iter(access.subscripts.iter().map(|subscript| self.show_subscript(subscript)));
+        format!("{}[{}]", self.tensors[access.tensor].name, subscripts.join(", "))
+    }
+
+    pub fn show_subscript(&self, Subscript { terms, shift }: &Subscript) -> String {
+        let scalars = shift.scalars.iter().map(|&(scalar, factor)| (spelled(&self.scalars[scalar].source), factor));
+        let named = terms.iter().map(|&(index, factor)| (self.names(&[index]), factor)).chain(scalars);
+        let mut parts = Vec::from_iter(named.map(|(name, factor)| match factor {
+            1 => name,
+            -1 => format!("-{name}"),
+            _ => format!("{factor} * {name}"),
+        }));
+        parts.extend((shift.constant != 0 || parts.is_empty()).then(|| shift.constant.to_string()));
+        parts.join(" + ").replace("+ -", "- ")
     }
 
     fn text(&self, e: ExprId, room: &mut usize) -> Text {
@@ -65,10 +79,14 @@ impl Kernel {
         Text::tight(match self.exprs.node(e) {
             Node::Const(value) if value.float().is_sign_negative() => return Text::loose(value.to_string()),
             Node::Const(value) => value.to_string(),
-            &Node::Scalar(id) => self.scalars[id].source.to_string().replace(' ', ""),
+            &Node::Scalar(id) => spelled(&self.scalars[id].source),
             &Node::Fill(tensor) => format!("{}.fill", self.tensors[tensor].name),
             &Node::Index(index) => self.names(&[index]),
             &Node::Extent(index) => format!("extent({})", self.names(&[index])),
+            &Node::Size(tensor, dimension) => format!("{}.shape[{dimension}]", self.tensors[tensor].name),
+            Node::Gather(tensor, subscripts) => {
+                format!("{}[{}]", self.tensors[*tensor].name, Text::list(&all(subscripts)))
+            }
             &Node::Argument(number) => ["acc", "term"][number].to_owned(),
             &Node::Read(access) => self.show_access(access),
             &Node::Has(access) => format!("has {}", self.show_access(access)),

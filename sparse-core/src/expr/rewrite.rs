@@ -19,6 +19,7 @@ impl Arena {
         match *self.node(e) {
             Node::Apply(op, _) => self.apply_as(op, children, ty),
             Node::Call(call, _) => self.add(Node::Call(call, children.to_vec()), ty),
+            Node::Gather(tensor, _) => self.add(Node::Gather(tensor, children.to_vec()), ty),
             Node::If(_) => self.choose(children[0], children[1], children[2]),
             Node::Fold(id) => self.folded(refold(self.fold(id))),
             Node::Found(id) => self.found(refold(self.fold(id))),
@@ -76,9 +77,7 @@ impl Arena {
         let e = self.rewrite(e, &mut |arena, e| (*arena.node(e) == Node::Index(from)).then(|| arena.index(to)));
         self.redirected(e, &mut |arena, id| {
             let mut access = arena.access(id).clone();
-            for subscript in access.subscripts.iter_mut().filter(|subscript| **subscript == from) {
-                *subscript = to;
-            }
+            access.subscripts.iter_mut().for_each(|subscript| *subscript = subscript.renamed(from, to));
             Some(arena.add_access(access))
         })
     }

@@ -20,6 +20,8 @@ pub enum Type {
     F64,
     Complex32,
     Complex64,
+    /// Only for subscripts, on entry.
+    I128,
     /// A generic parameter, or whatever an opaque call returns: only rustc knows it.
     Hidden(HiddenId),
     /// The type in which a hidden type accumulates.
@@ -78,13 +80,13 @@ impl Type {
     }
 
     pub fn name(self) -> &'static str {
-        NAMED.iter().find(|row| row.0 == self).map_or("_", |row| row.1)
+        NAMED.iter().find(|row| row.0 == self).map_or(if self == Self::I128 { "i128" } else { "_" }, |row| row.1)
     }
 
     fn kinds(self) -> Kinds {
         match self {
             Self::Bool => Kinds::BOOL,
-            Self::I8 | Self::I16 | Self::I32 | Self::I64 => Kinds::SIGNED,
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::I128 => Kinds::SIGNED,
             Self::U8 | Self::U16 | Self::U32 | Self::U64 | Self::Usize => Kinds::UNSIGNED,
             Self::F16 | Self::Bf16 | Self::F32 | Self::F64 => Kinds::FLOAT,
             Self::Complex32 | Self::Complex64 => Kinds::COMPLEX,

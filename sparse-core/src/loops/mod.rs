@@ -13,7 +13,7 @@ mod value;
 mod verify;
 
 use crate::expr::Type;
-use crate::ids::{IndexId, LabelId, Table, TensorId, VarId};
+use crate::ids::{AccessId, IndexId, LabelId, Table, TensorId, VarId};
 use crate::kernel::Kernel;
 use crate::merger::{Lattice, Support};
 use crate::plan::Plan;
@@ -28,6 +28,16 @@ pub struct Program {
     pub body: Block,
     /// The lattices that the loops came from.
     pub lattices: Vec<Lattice>,
+    pub iterations: Vec<Iteration>,
+}
+
+/// How a loop finds its coordinates in one level, for `explain`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Iteration {
+    pub index: IndexId,
+    pub access: AccessId,
+    pub level: usize,
+    pub is_window: bool,
 }
 
 #[derive(Clone)]
@@ -101,6 +111,11 @@ pub enum Shape {
     },
     /// The steps read `streams` at the loop's variable, and do little else.
     Stream(Vec<Array>),
+    /// As for `Sum`, where the last statement of a step is a loop over the `width` slots of a block.
+    Blocks {
+        running: VarId,
+        width: usize,
+    },
     /// Each step sets its own lane of this array, so the loop should become vector instructions.
     Vector(VarId),
 }
@@ -117,6 +132,10 @@ pub enum Effect {
     Agree(IndexId, [(TensorId, usize); 2]),
     /// Extent. Fails unless the dimension holds it, and for a target equals it.
     Within(IndexId, (TensorId, usize)),
+    /// Lowest, highest. Fails unless the kernel's bound with this number holds for such subscripts.
+    Reach(usize),
+    /// Coordinate. Fails unless it is within this dimension.
+    Gather(TensorId, usize),
     /// The size of each dimension, and then what the kind needs.
     Allocate(TensorId, Allocation),
     /// Parent position. Starts a segment of this level of the output.
@@ -185,7 +204,8 @@ pub struct Region {
 /// The coordinates below `c` cost `scale * (c * per_coordinate + the entries beneath them)`.
 #[derive(Clone)]
 pub struct Work {
-    pub tensors: Vec<TensorId>,
+    /// Each with how many of its coordinates one of the loop's stands for.
+    pub tensors: Vec<(TensorId, usize)>,
     pub per_coordinate: Value,
     pub scale: Value,
 }

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::expr::{Constant, Op, Text, Type, applied};
 use crate::ids::{Id, TensorId, VarId};
-use crate::kernel::Kernel;
+use crate::kernel::{Bound, Kernel};
 use std::collections::HashMap;
 
 impl Program {
@@ -167,6 +167,16 @@ impl Printer<'_> {
             Effect::Fail(failure) => format!("fail {failure:?}"),
             Effect::Agree(_, [first, second]) => format!("check {} == {}", size(first), size(second)),
             Effect::Within(_, dimension) => format!("check {all} fits {}", size(dimension)),
+            Effect::Reach(bound) => {
+                let Bound { tensor, dimension, is_padded, .. } = self.kernel.bounds[bound];
+                let limit = if is_padded { "i64".to_owned() } else { size((tensor, dimension)) };
+                format!(
+                    "check {}..={} fits {limit}",
+                    self.value(&operands[0]).operand(),
+                    self.value(&operands[1]).operand()
+                )
+            }
+            Effect::Gather(tensor, dimension) => format!("check {all} < {}", size((tensor, dimension))),
             Effect::Allocate(tensor, allocation) => {
                 let kind = match allocation {
                     Allocation::Dense => "dense",
@@ -225,6 +235,7 @@ impl Printer<'_> {
             ValueKind::Ask(Query::Size(tensor, dimension)) => format!("{}.shape[{dimension}]", self.tensor(tensor)),
             ValueKind::Ask(Query::Stride(tensor, dimension)) => format!("{}.stride[{dimension}]", self.tensor(tensor)),
             ValueKind::Ask(Query::Fill(tensor)) => format!("{}.fill", self.tensor(tensor)),
+            ValueKind::Ask(Query::Base(tensor)) => format!("{}.base", self.tensor(tensor)),
             ValueKind::Ask(Query::Count(array)) => format!("{}.len", self.array(array)),
             ValueKind::Ask(Query::Appended(level)) => format!("output.crd{level}.len"),
             ValueKind::Ask(Query::Origin) => "output.origin".to_owned(),
@@ -232,7 +243,7 @@ impl Printer<'_> {
             ValueKind::Ask(Query::Tuned) => "tuned".to_owned(),
             ValueKind::Load(array) if operands.len() == 1 => format!("{}[{all}]", self.array(array)),
             ValueKind::Load(array) => format!("{}[{} if {}]", self.array(array), operands[0].text, operands[1].text),
-            ValueKind::Seek(array) => format!("seek({}, {all})", self.array(array)),
+            ValueKind::Seek { array, .. } => format!("seek({}, {all})", self.array(array)),
             ValueKind::Apply(op) => return applied(op, &operands, &self.kernel.type_name(value.ty)),
             ValueKind::Accumulate => return applied(Op::Add, &operands, ""),
             ValueKind::Skipping => {

@@ -20,8 +20,10 @@ impl Region {
             ValueKind::Var(var) => uses.vars.extend([var]),
             ValueKind::Scalar(scalar) => uses.scalars.extend([scalar]),
             ValueKind::Ask(Query::Stride(tensor, _)) => uses.strided.extend([tensor]),
-            ValueKind::Ask(Query::Size(tensor, _) | Query::Fill(tensor)) => uses.tensors.extend([tensor]),
-            ValueKind::Ask(Query::Count(array)) | ValueKind::Load(array) | ValueKind::Seek(array) => {
+            ValueKind::Ask(Query::Size(tensor, _) | Query::Fill(tensor) | Query::Base(tensor)) => {
+                uses.tensors.extend([tensor])
+            }
+            ValueKind::Ask(Query::Count(array)) | ValueKind::Load(array) | ValueKind::Seek { array, .. } => {
                 uses.tensors.extend([array.tensor]);
             }
             _ => {}
@@ -33,6 +35,7 @@ impl Region {
                 own_vars.push(*var)
             }
             Stmt::Do(Effect::Store(array) | Effect::Prefetch(array), _) => uses.tensors.extend([array.tensor]),
+            Stmt::Do(Effect::Gather(tensor, _), _) => uses.tensors.extend([*tensor]),
             Stmt::Do(Effect::Drain(tensor) | Effect::Allocate(tensor, _), _) => own_tensors.push(*tensor),
             Stmt::Window(window) => {
                 own_vars.extend(window.segments.iter().flat_map(|segment| [segment.value, segment.has]));

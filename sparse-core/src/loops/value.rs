@@ -1,7 +1,7 @@
 //! The values of the loop IR, with constructors that fold what is known.
 
 use super::{Array, Part};
-use crate::expr::{Constant, Op, Type};
+use crate::expr::{Constant, Kinds, Op, Type};
 use crate::ids::{CallId, ScalarId, TensorId, VarId};
 use std::ops;
 
@@ -24,7 +24,11 @@ pub enum ValueKind {
     /// Offset, and perhaps a condition. If that is false, nothing is read and the value is zero.
     Load(Array),
     /// From, to, target: the first position whose coordinate is at least the target, or else `to`.
-    Seek(Array),
+    /// Only if it `repeats` may a coordinate be there twice.
+    Seek {
+        array: Array,
+        repeats: bool,
+    },
     Apply(Op),
     /// Condition, then, otherwise.
     Select,
@@ -41,6 +45,8 @@ pub enum Query {
     /// A negative stride wraps around.
     Stride(TensorId, usize),
     Fill(TensorId),
+    /// What the positions of a view count from.
+    Base(TensorId),
     Count(Array),
     /// The coordinates so far in this level of the output.
     Appended(usize),
@@ -123,7 +129,10 @@ impl Value {
         {
             return Self::constant(value, ty);
         }
-        if matches!(ty, Type::Usize | Type::Bool) && operands.len() == 2 {
+        if op == Op::Cast && operands[0].ty == ty {
+            return operands.swap_remove(0);
+        }
+        if ty.is(Kinds::BITS) && operands.len() == 2 {
             for side in [1, 0] {
                 match (op, operands[side].known().map(Constant::int), ty) {
                     (Op::Mul | Op::And, Some(0), _) | (Op::Or, Some(1), Type::Bool) => {
@@ -132,7 +141,8 @@ impl Value {
                     (Op::Add | Op::Or, Some(0), _) | (Op::Mul, Some(1), _) | (Op::And, Some(1), Type::Bool) => {
                         return operands.swap_remove(1 - side);
                     }
-                    (Op::Sub, Some(0), _) if side == 1 => return operands.swap_remove(0),
+                    (Op::Sub, Some(0), _) | (Op::Div, Some(1), _) if side == 1 => return operands.swap_remove(0),
+                    (Op::Rem, Some(1), _) if side == 1 => return Self::zero(ty),
                     _ => {}
                 }
             }
@@ -144,6 +154,7 @@ impl Value {
         match self.truth() {
             Some(true) => then,
             Some(false) => otherwise,
+            None if then == otherwise => then,
             None => Self::new(ValueKind::Select, then.ty, vec![self, then, otherwise]),
         }
     }
@@ -170,7 +181,11 @@ impl Value {
 
     /// One for `true`.
     pub fn as_count(&self) -> Self {
-        Self::apply(Op::Cast, Type::Usize, vec![self.clone()])
+        self.cast(Type::Usize)
+    }
+
+    pub fn cast(&self, ty: Type) -> Self {
+        Self::apply(Op::Cast, ty, vec![self.clone()])
     }
 }
 
@@ -197,7 +212,7 @@ macro_rules! operators {
     )*};
 }
 
-operators!(Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, BitAnd bitand And, BitOr bitor Or,);
+operators!(Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, Rem rem Rem, BitAnd bitand And, BitOr bitor Or,);
 
 impl ops::Not for Value {
     type Output = Self;

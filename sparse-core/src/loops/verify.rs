@@ -157,7 +157,7 @@ impl Verifier<'_> {
                 require(ty == value.ty, "a load has the wrong type")?;
                 self.counts(&operands[..1]).and(operands[1..].iter().try_for_each(|when| self.typed(when, Type::Bool)))
             }
-            ValueKind::Seek(_) => self.counts(operands),
+            ValueKind::Seek { .. } => self.counts(operands),
             ValueKind::Select => {
                 self.typed(&operands[0], Type::Bool).and(operands[1..].iter().try_for_each(|x| self.typed(x, value.ty)))
             }

@@ -204,9 +204,7 @@ impl Merger<'_> {
     fn in_storage_order(&self, fold: &Fold) -> Vec<IndexId> {
         let accesses = self.kernel.exprs.sparse_accesses_under(&[fold.guard, fold.term]);
         let mut indices = fold.indices.clone();
-        indices.sort_by_key(|index| {
-            accesses.iter().find_map(|&access| self.kernel.level_indices(access).iter().position(|own| own == index))
-        });
+        indices.sort_by_key(|index| accesses.iter().find_map(|&access| self.kernel.first_level(access, *index)));
         indices
     }
 
@@ -215,7 +213,7 @@ impl Merger<'_> {
         let arena = &self.kernel.exprs;
         let is_top = |&access: &_| {
             let format = &self.kernel.tensors[arena.access(access).tensor].format;
-            !format.levels[0].is_iterated() && self.kernel.level_indices(access)[0] == index
+            !format.levels[0].is_iterated() && self.kernel.level_subscripts(access)[0].whole() == Some(index)
         };
         fold.indices == [index]
             && IndexSet::from(index).covers(arena.free(fold.guard).with(arena.free(fold.term)))

@@ -1,9 +1,10 @@
 //! Gives every term a value, and says where that value is present and where it is stored.
 
 use super::absent;
-use crate::expr::{Absent, Access, Arena, Combine, CombineKind, Fold, Kinds, Node, Op, Presence, Type};
-use crate::ids::{ExprId, IndexSet, Table, TermId};
-use crate::kernel::{Container, Kernel};
+use crate::expr::{Absent, Access, Arena, Kinds, Node, Op, Presence, Type};
+use crate::format::Container;
+use crate::ids::{ExprId, Table, TermId};
+use crate::kernel::Kernel;
 use crate::syntax::{Place, TermKind, Terms};
 use std::collections::HashMap;
 
@@ -67,6 +68,8 @@ impl<'a> Merger<'a> {
             &TermKind::Index(index) => Node::Index(index),
             &TermKind::Argument(number) => Node::Argument(number),
             &TermKind::Call(call, _) => Node::Call(call, operands.iter().map(|x| x.value).collect()),
+            &TermKind::Gather(tensor, _) => Node::Gather(tensor, operands.iter().map(|x| x.value).collect()),
+            &TermKind::Size(tensor, dimension) => Node::Size(tensor, dimension),
             TermKind::Stored(place) => return self.stored(place),
             TermKind::Read(place) => {
                 let entry = self.stored(place);
@@ -96,27 +99,17 @@ impl<'a> Merger<'a> {
     }
 
     fn stored(&mut self, place: &Place) -> Entry {
-        let diagonals = Vec::from_iter(place.repeats.iter().map(|(_, diagonal)| self.stored(diagonal).present));
         let (tensor, arena) = (&self.kernel.tensors[place.tensor], &mut self.kernel.exprs);
-        let access = arena.add_access(Access {
-            tensor: place.tensor,
-            subscripts: place.subscripts.clone(),
-            context: IndexSet::EMPTY,
-            presence: if tensor.format.is_sparse() { Presence::Iterated } else { Presence::Always },
-            ty: tensor.element,
-        });
-        let (mut value, mut has) = (arena.read(access), arena.has(access));
-        if !diagonals.is_empty() {
-            // `a[[i, i]]` is the one term of a fold over `a[[i, k]]` where `i == k`.
-            let step = arena.arguments(tensor.element)[1];
-            let combine =
-                Combine { kind: CombineKind::Other, identity: arena.zero(tensor.element), step, ordered: true };
-            let guard = diagonals.into_iter().fold(has, |all, diagonal| arena.and(diagonal, all));
-            let indices = place.repeats.iter().map(|repeat| repeat.0).collect();
-            let fold = Fold { indices, guard, term: value, combine, conditional: false };
-            (value, has) = (arena.folded(fold.clone()), arena.found(fold));
-        }
-        Entry { value, present: has, stored: has }
+        let presence = match (tensor.format.is_sparse(), place.is_padded) {
+            (true, _) => Presence::Iterated,
+            (false, true) => Presence::Inside,
+            (false, false) => Presence::Always,
+        };
+        let plain = Access::plain(place.tensor, &[], presence, tensor.element);
+        let access =
+            arena.add_access(Access { subscripts: place.subscripts.clone(), is_padded: place.is_padded, ..plain });
+        let has = arena.has(access);
+        Entry { value: arena.read(access), present: has, stored: has }
     }
 }
 

@@ -5,8 +5,9 @@ use super::absent::{self, Split, narrowed};
 use super::presence::Merger;
 use crate::diagnostic::{Error, Result, at, error};
 use crate::expr::{Identity, Kinds, Node, Op, Type};
+use crate::format::Container;
 use crate::ids::{ExprId, IndexSet, TensorId, TermId};
-use crate::kernel::{Container, Role};
+use crate::kernel::Role;
 
 impl Merger<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {

@@ -90,6 +90,10 @@ impl<Leaf: Clone + PartialEq> Support<Leaf> {
         }
     }
 
+    pub fn any_leaf(&self, test: &dyn Fn(&Leaf) -> bool) -> bool {
+        *self != Self::Never && self.evaluate(&|leaf| leaf.is_some_and(test), |x, y| x | y, |x, y| x | y)
+    }
+
     pub fn map<New: Clone + PartialEq>(&self, leaf: &mut dyn FnMut(&Leaf) -> Support<New>) -> Support<New> {
         match self {
             Self::Never => Support::Never,

@@ -6,12 +6,11 @@
 
 use super::{Nest, Sink, order};
 use crate::expr::{Access, CombineKind, Fold, Node, Presence, Type};
+use crate::format::{Container, Format, LevelKind};
 use crate::ids::{AccessId, ExprId, FoldId, IndexId, IndexSet, TensorId};
-use crate::kernel::{Container, Format, Kernel, LevelKind, Role, Tensor};
+use crate::kernel::{Index, Kernel, Role, Tensor};
+use proc_macro2::Span;
 use std::collections::{BTreeMap, HashMap};
-
-/// A tensor, an order of its dimensions, and those of their indices that have an `extent`.
-type Reordering = (TensorId, Vec<usize>, Vec<Option<IndexId>>);
 
 pub struct Planner<'a> {
     pub kernel: &'a mut Kernel,
@@ -21,7 +20,10 @@ pub struct Planner<'a> {
     around: Vec<[ExprId; 2]>,
     /// The value of each fold, and whether it found a term, beneath some loops.
     placed: HashMap<(FoldId, Vec<IndexId>), [ExprId; 2]>,
-    copies: HashMap<Reordering, TensorId>,
+    /// The copy of each tensor whose dimensions are in some order.
+    copies: HashMap<(TensorId, Vec<usize>), TensorId>,
+    /// For each tensor that is copied, an index for each dimension.
+    spanning: HashMap<TensorId, Vec<IndexId>>,
 }
 
 /// Why a fold should not be pulled.
@@ -41,6 +43,7 @@ impl<'a> Planner<'a> {
             around: Vec::new(),
             placed: HashMap::new(),
             copies: HashMap::new(),
+            spanning: HashMap::new(),
         }
     }
 
@@ -60,13 +63,10 @@ impl<'a> Planner<'a> {
         let fitted = match *self.kernel.exprs.node(e) {
             Node::Fold(id) => self.place(id, loops)[0],
             Node::Found(id) => self.place(id, loops)[1],
-            Node::Read(access) if order::conflicts(self.kernel, access, loops) => {
-                let copy = self.copy(access, loops);
-                self.kernel.exprs.read(copy)
-            }
-            Node::Has(access) if order::conflicts(self.kernel, access, loops) => {
-                let copy = self.copy(access, loops);
-                self.kernel.exprs.has(copy)
+            Node::Read(access) | Node::Has(access) => {
+                let copy = order::reordering(self.kernel, access, loops)
+                    .map(|dimensions| self.copy(access, dimensions, loops));
+                self.kernel.exprs.redirected(e, &mut |_, _| copy)
             }
             _ => {
                 let children =
@@ -163,7 +163,9 @@ impl<'a> Planner<'a> {
         // The more loops stay outside, the less the temporary holds at a time.
         let stays = |depth: &usize| {
             let outer = IndexSet::of(&loops[..*depth]);
-            needs.covers(outer) && !self.joins(id, outer, Access::is_sparse)
+            let is_torn =
+                self.operands(id).into_iter().any(|access| order::is_torn(self.kernel, access, &loops[..*depth]));
+            needs.covers(outer) && !self.joins(id, outer, Access::is_sparse) && !is_torn
         };
         let (outer, inner) = loops.split_at((1..loops.len()).take_while(stays).last().unwrap_or(0));
         let spread = needs.pick(inner);
@@ -181,13 +183,10 @@ impl<'a> Planner<'a> {
         );
         let presence = if is_dense { Presence::Flagged } else { Presence::Iterated };
         let ty = self.kernel.tensors[tensor].element;
-        let access = self.kernel.exprs.add_access(Access {
-            tensor,
-            subscripts: spread.clone(),
-            context: IndexSet::of(outer),
-            presence,
-            ty,
-        });
+        let access = self
+            .kernel
+            .exprs
+            .add_access(Access { context: IndexSet::of(outer), ..Access::plain(tensor, &spread, presence, ty) });
         let (own, body, sink) = if is_kept {
             let arena = &mut self.kernel.exprs;
             let value = if fold.combine.kind == CombineKind::Any { fold.term } else { arena.folded(fold.clone()) };
@@ -221,15 +220,13 @@ impl<'a> Planner<'a> {
         [if is_dense || arena.is_zero(identity) { read } else { arena.choose(has, read, identity) }, has]
     }
 
-    /// An access to a copy whose levels are in the order of `loops`.
-    fn copy(&mut self, id: AccessId, loops: &[IndexId]) -> AccessId {
+    /// The access, through a copy whose levels have these dimensions.
+    fn copy(&mut self, id: AccessId, dimensions: Vec<usize>, loops: &[IndexId]) -> AccessId {
         let original = self.kernel.exprs.access(id).clone();
-        let subscripts = original.indices().pick(loops);
-        let dimensions = subscripts.iter().filter_map(|index| original.subscripts.iter().position(|own| own == index));
-        let narrowed = subscripts.iter().map(|&index| self.kernel.indices[index].extent.map(|_| index));
-        let key = (original.tensor, dimensions.collect(), narrowed.collect());
+        let subscripts = Vec::from_iter(dimensions.iter().map(|&dimension| original.subscripts[dimension].clone()));
+        let key = (original.tensor, dimensions);
         let existing = self.copies.get(&key).copied();
-        let name = format!("{}_by_{}", self.kernel.tensors[original.tensor].name, self.kernel.names(&subscripts[..1]));
+        let name = format!("{}_by_{}", self.kernel.tensors[original.tensor].name, key.1[0]);
         let tensor = existing.unwrap_or_else(|| self.temporary(&name, subscripts.len(), original.ty, false));
         let copy = self.kernel.exprs.add_access(Access { tensor, subscripts, ..original });
         if existing.is_none() {
@@ -238,14 +235,28 @@ impl<'a> Planner<'a> {
                 "{from} is stored against the loops over {}, so it is copied to {to}",
                 self.kernel.names(loops)
             ));
-            let (guard, value) = (self.kernel.exprs.has(id), self.kernel.exprs.read(id));
+            let indices = self.spanning(original.tensor);
+            let reordered = Vec::from_iter(key.1.iter().map(|&dimension| indices[dimension]));
+            let (loops, arena) = (self.kernel.format_of(id).in_level_order(&indices), &mut self.kernel.exprs);
+            let [source, sink] = [(original.tensor, indices), (tensor, reordered)].map(|(tensor, indices)| {
+                arena.add_access(Access::plain(tensor, &indices, Presence::Iterated, original.ty))
+            });
             self.stages.insert(
                 tensor,
-                Nest { loops: self.kernel.level_indices(id), guard, value, sink: Sink::Collect(copy, None) },
+                Nest { loops, guard: arena.has(source), value: arena.read(source), sink: Sink::Collect(sink, None) },
             );
             self.copies.insert(key, tensor);
         }
         copy
+    }
+
+    fn spanning(&mut self, tensor: TensorId) -> Vec<IndexId> {
+        let Kernel { tensors, indices, .. } = &mut *self.kernel;
+        let index = |dimension| {
+            let named = Index::new(format!("{}{dimension}", tensors[tensor].name), Span::call_site());
+            indices.add(Index { dimensions: vec![(tensor, dimension)], ..named })
+        };
+        self.spanning.entry(tensor).or_insert_with(|| (0..tensors[tensor].format.rank()).map(index).collect()).clone()
     }
 
     fn temporary(&mut self, name: &str, rank: usize, element: Type, is_dense: bool) -> TensorId {

@@ -9,6 +9,7 @@ mod folds;
 mod order;
 
 use crate::expr::{Access, Combine, Node, Op, Presence};
+use crate::format::Container;
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TensorId};
 use crate::kernel::{Kernel, Role};
 use crate::merger::Statement;
@@ -90,10 +91,9 @@ impl Planner<'_> {
         let (own, source) = (&kernel.tensors[output], kernel.exprs.access(model).tensor);
         let (format, other) = (&own.format, kernel.format_of(model));
         let is_target = own.role != Role::Result;
-        let alike = kernel.level_indices(model) == loops
-            && format.levels.iter().zip(&other.levels).all(|(x, y)| x.kind == y.kind)
-            && format.index_type.to_string() == other.index_type.to_string()
-            && loops.iter().all(|&index| kernel.indices[index].extent.is_none())
+        let alike = kernel.level_indices(model).is_some_and(|indices| indices == loops)
+            && format.is_stored_as(other)
+            && other.container != Container::View
             && !kernel.is_diagonal(model)
             && (source == output || !is_target);
         let arena = &mut kernel.exprs;
@@ -107,13 +107,7 @@ impl Planner<'_> {
 
     fn dense_output(&mut self, output: TensorId, [guard, value]: [ExprId; 2]) -> Vec<Nest> {
         let (indices, ty) = (self.kernel.output_indices.clone(), self.kernel.tensors[output].element);
-        let own = Access {
-            tensor: output,
-            subscripts: indices.clone(),
-            context: IndexSet::EMPTY,
-            presence: Presence::Always,
-            ty,
-        };
+        let own = Access::plain(output, &indices, Presence::Always, ty);
         let own = self.kernel.exprs.add_access(own);
         let written = self.kernel.exprs.read(own);
         let loops = order::choose(self.kernel, &[], &indices, &[], &[value, written]);
@@ -146,7 +140,7 @@ impl Planner<'_> {
             "the loops run over {}, as the operands are stored, and scatter into the output",
             self.kernel.names(&all)
         ));
-        let in_memory = self.kernel.level_indices(own);
+        let in_memory = self.kernel.format_of(own).in_level_order(&self.kernel.output_indices);
         let start = Nest { loops: in_memory, guard: always, value: fold.combine.identity, sink: Sink::Store(own) };
         let scatter = self.planned(all, [fold.guard, fold.term], Sink::Scatter(own, fold.combine));
         Some(if added { vec![scatter] } else { vec![start, scatter] })

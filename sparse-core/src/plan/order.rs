@@ -5,7 +5,7 @@
 //! copy, while any other starts afresh for each outer step. After that come fewer copies, sparse
 //! levels early, and unit strides innermost. Ties keep the order written.
 
-use crate::expr::Fold;
+use crate::expr::{Fold, Subscript};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet};
 use crate::kernel::Kernel;
 
@@ -26,9 +26,16 @@ pub fn choose(
                 Vec::from_iter(sparse.iter().copied().filter(|&id| kernel.exprs.access(id).indices().has(index)));
             let is_connected = users.iter().any(|&id| kernel.exprs.access(id).indices().meets(bound));
             let copies = users.iter().filter(|&&id| is_early(kernel, id, index, bound)).count();
-            let innermost =
-                dense.iter().chain(&users).filter(|&&id| kernel.level_indices(id)[1..].last() == Some(&index)).count();
-            (!is_connected, copies, users.is_empty(), innermost)
+            let innermost = dense
+                .iter()
+                .chain(&users)
+                .filter(|&&id| kernel.level_subscripts(id)[1..].last().is_some_and(|last| last.indices().has(index)))
+                .count();
+            // Of an output's index and a filter's, the inner one steps through the entries.
+            let is_long = !bound.is_empty()
+                && kernel.output_indices.contains(&index)
+                && users.iter().any(|&id| opens_window(kernel, id, index, bound));
+            (!is_connected, copies, users.is_empty(), is_long, innermost)
         };
         let due = sequence.iter().find(|index| left.contains(index));
         let allowed = left.iter().copied().filter(|index| !sequence.contains(index) || due == Some(index));
@@ -46,13 +53,41 @@ pub fn for_fold(kernel: &Kernel, outer: &[IndexId], spread: &[IndexId], fold: &F
     choose(kernel, outer, &[spread, &fold.indices].concat(), sequence, &[&[fold.guard, fold.term], also].concat())
 }
 
-/// Whether a loop over `index` would have to iterate a level before its parent is known.
-pub fn is_early(kernel: &Kernel, access: AccessId, index: IndexId, bound: IndexSet) -> bool {
-    let mut above = kernel.level_indices(access).into_iter().take_while(|&own| own != index);
-    !kernel.is_diagonal(access) && kernel.iterates(access, index) && above.any(|parent| !bound.has(parent))
+/// Whether `index` shares a subscript of the access with another that is not bound.
+fn opens_window(kernel: &Kernel, access: AccessId, index: IndexId, bound: IndexSet) -> bool {
+    let mut each = kernel.exprs.access(access).subscripts.iter().map(Subscript::indices);
+    each.any(|indices| indices.has(index) && !bound.with(index.into()).covers(indices))
 }
 
-/// Whether these loops cannot read the access as it is stored.
-pub fn conflicts(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> bool {
-    (0..loops.len()).any(|depth| is_early(kernel, access, loops[depth], IndexSet::of(&loops[..depth])))
+/// Whether a loop over `index` would have to iterate a level before its parent is known.
+pub fn is_early(kernel: &Kernel, access: AccessId, index: IndexId, bound: IndexSet) -> bool {
+    let mut above = kernel
+        .level_subscripts(access)
+        .into_iter()
+        .map(|subscript| subscript.indices())
+        .take_while(|own| !own.has(index));
+    !kernel.is_diagonal(access) && kernel.iterates(access, index) && above.any(|parent| !bound.covers(parent))
+}
+
+/// Whether these loops start on one subscript while another is half bound. No order of levels suits that.
+pub fn is_torn(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> bool {
+    let own = kernel.exprs.access(access);
+    own.is_sparse()
+        && (0..loops.len()).any(|depth| {
+            let (index, bound) = (loops[depth], IndexSet::of(&loops[..depth]));
+            let is_open = |other: IndexSet| other.meets(bound) && !bound.covers(other) && !other.has(index);
+            own.indices().has(index) && own.subscripts.iter().map(Subscript::indices).any(is_open)
+        })
+}
+
+/// The order of dimensions in which these loops can read the access, unless its own does as well.
+pub fn reordering(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> Option<Vec<usize>> {
+    let stored = Vec::from_iter(kernel.format_of(access).levels.iter().map(|level| level.dimension));
+    let mut dimensions = stored.clone();
+    dimensions.sort_by_key(|&dimension| {
+        let has = |&index: &IndexId| kernel.exprs.access(access).subscripts[dimension].indices().has(index);
+        (loops.iter().rposition(has), loops.iter().position(has))
+    });
+    let conflicts = (0..loops.len()).any(|depth| is_early(kernel, access, loops[depth], IndexSet::of(&loops[..depth])));
+    (conflicts && dimensions != stored).then_some(dimensions)
 }

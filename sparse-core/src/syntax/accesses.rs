@@ -1,12 +1,13 @@
-//! `a[[i, j]]`, `a.get([i, j])` and the diagonal `i == j`.
+//! `a[[i, j]]`, `a.get([i, j])`, gathers and the diagonal `i == j`.
 
 use super::body::{example_indices, subscripted};
 use super::signature::unknown_spelling;
 use super::{Binding, Parser, Place, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, error, spelled};
-use crate::expr::Type;
+use crate::expr::{Constant, Kinds, Op, Subscript, Type};
+use crate::format::{Container, Format, LevelKind};
 use crate::ids::{IndexId, TensorId, TermId};
-use crate::kernel::{Container, Format, LevelKind, Role};
+use crate::kernel::{Bound, Role};
 use proc_macro2::Span;
 use syn::{Expr, spanned::Spanned};
 
@@ -18,14 +19,31 @@ impl Parser {
                 false => self.host(access),
             };
         };
-        let place = self.place(tensor, &access.index)?;
-        Ok(self.term(TermKind::Read(place), self.elements[tensor], access.expr.span()))
+        let kind = match self.place(tensor, &access.index, false)? {
+            Subscripts::Affine(place) => TermKind::Read(place),
+            Subscripts::Computed(subscripts) => TermKind::Gather(tensor, subscripts),
+        };
+        Ok(self.term(kind, self.elements[tensor], access.expr.span()))
     }
 
     pub(super) fn get(&mut self, tensor: TensorId, subscripts: &Expr, span: Span) -> Result<Value> {
-        let place = self.place(tensor, subscripts)?;
-        let some = self.typed(TermKind::Has(place.clone()), Type::Bool, span);
-        Ok(Value::Optional { some, value: self.term(TermKind::Stored(place), self.elements[tensor], span) })
+        let (some, kind) = match self.place(tensor, subscripts, true)? {
+            Subscripts::Affine(place) => {
+                (self.typed(TermKind::Has(place.clone()), Type::Bool, span), TermKind::Stored(place))
+            }
+            Subscripts::Computed(subscripts) => {
+                let mut some = self.truth(true, span);
+                for (dimension, &subscript) in subscripts.iter().enumerate() {
+                    let size = self.typed(TermKind::Size(tensor, dimension), Type::Usize, span);
+                    let is_inside = self.logic(Op::Lt, &[subscript, size]);
+                    some = self.logic(Op::And, &[some, is_inside]);
+                }
+                let kinds = [TermKind::Gather(tensor, subscripts), TermKind::Literal(Constant::Int(0))];
+                let [inside, outside] = kinds.map(|kind| self.term(kind, self.elements[tensor], span));
+                (some, TermKind::If([some, inside, outside]))
+            }
+        };
+        Ok(Value::Optional { some, value: self.term(kind, self.elements[tensor], span) })
     }
 
     pub(super) fn not_a_tensor(&self, operand: &Expr) -> syn::Error {
@@ -54,10 +72,10 @@ impl Parser {
                 element,
             )
         });
-        Place { tensor, subscripts: vec![first.min(second), first.max(second)], repeats: Vec::new() }
+        Place { tensor, subscripts: Subscript::all_of(&[first.min(second), first.max(second)]), is_padded: false }
     }
 
-    fn place(&mut self, tensor: TensorId, written: &Expr) -> Result<Place> {
+    fn place(&mut self, tensor: TensorId, written: &Expr, is_get: bool) -> Result<Subscripts> {
         let list = match peel(written) {
             Expr::Array(list) => Vec::from_iter(&list.elems),
             Expr::Tuple(list) => Vec::from_iter(&list.elems),
@@ -73,8 +91,9 @@ impl Parser {
         if self.in_step {
             return Err(error(written, "only the last closure of `reduce` may read a tensor", "move this there"));
         }
-        let mut subscripts = list.iter().map(|subscript| self.subscript(subscript)).collect::<Result<Vec<_>>>()?;
-        if self.kernel.output == Some(tensor) && subscripts != self.kernel.output_indices {
+        let affine = list.iter().map(|subscript| self.affine(subscript)).collect::<Result<Vec<_>>>()?;
+        let all = Option::<Vec<_>>::from_iter(affine.iter().cloned());
+        if self.kernel.output == Some(tensor) && all != Some(Subscript::all_of(&self.kernel.output_indices)) {
             let help =
                 format!("use only `{}`; to read other elements, pass a copy as an operand", self.own_element(tensor));
             return Err(error(
@@ -83,48 +102,41 @@ impl Parser {
                 help,
             ));
         }
-        for (dimension, &index) in subscripts.iter().enumerate() {
-            let dimensions = &mut self.kernel.indices[index].dimensions;
-            if !dimensions.contains(&(tensor, dimension)) {
-                dimensions.push((tensor, dimension));
+        let mut is_padded = false;
+        for (dimension, subscript) in affine.iter().enumerate() {
+            let Some(subscript) = subscript else { continue };
+            let kernel = &mut self.kernel;
+            let sized = if is_get { kernel.spanning(subscript) } else { subscript.whole() };
+            let bound = Bound { tensor, dimension, subscript: subscript.clone(), is_padded: is_get };
+            is_padded |= is_get && sized.is_none();
+            match sized.map(|index| &mut kernel.indices[index].dimensions) {
+                Some(dimensions) if !dimensions.contains(&(tensor, dimension)) => dimensions.push((tensor, dimension)),
+                None if !kernel.bounds.contains(&bound) => kernel.bounds.push(bound),
+                _ => {}
             }
         }
-        let (mut repeats, mut seen) = (Vec::new(), Vec::new());
-        for level in format.levels.iter().filter(|_| format.is_sparse()) {
-            let index = subscripts[level.dimension];
-            if seen.contains(&index) {
-                let fresh = self.new_index(format!("{}'", self.kernel.indices[index].name), written.span())?;
-                self.kernel.indices[fresh].dimensions.push((tensor, level.dimension));
-                repeats.push((fresh, self.diagonal(index, fresh)));
-                subscripts[level.dimension] = fresh;
-            }
-            seen.push(index);
+        if let Some(subscripts) = all {
+            return Ok(Subscripts::Affine(Place { tensor, subscripts, is_padded }));
         }
-        Ok(Place { tensor, subscripts, repeats })
+        if format.is_sparse() {
+            let culprit = list[affine.iter().position(Option::is_none).expect("one is not affine")];
+            let message = format!("`{name}` is sparse, so its subscripts must be affine, and this one is not");
+            let help =
+                "add indices, their multiples by literals, and scalars; or `select` from the tensor before the call";
+            return Err(error(culprit, message, help));
+        }
+        list.into_iter().map(|subscript| self.computed(subscript)).collect::<Result<_>>().map(Subscripts::Computed)
     }
 
-    fn subscript(&self, subscript: &Expr) -> Result<IndexId> {
-        let name = name_of(subscript);
-        match name.and_then(|name| self.lookup(&name.to_string())) {
-            Some(&Binding::Index(index)) => return Ok(index),
-            Some(&Binding::Value(Value::Plain(term))) => {
-                if let TermKind::Index(index) = self.terms[term].kind {
-                    return Ok(index);
-                }
-            }
-            _ => {}
-        }
-        Err(match name.filter(|name| self.lookup(&name.to_string()).is_none()) {
-            Some(name) => error(
-                name,
-                format!("unknown index `{name}`"),
-                format!("add it to the closure's parameters, or reduce over it: `sum(|{name}| ..)`"),
-            ),
-            None => error(
-                subscript,
-                format!("`{}` is not an index", spelled(subscript)),
-                "a subscript is a parameter of one of the closures; slice or `select` the operand before the call",
-            ),
-        })
+    /// A negative subscript becomes a huge one, which is out of bounds too.
+    fn computed(&mut self, subscript: &Expr) -> Result<TermId> {
+        let term = self.plain(subscript)?;
+        self.types.demand(self.terms[term].ty, Kinds::INTEGER, "[..]", subscript.span());
+        Ok(self.typed(TermKind::Apply(Op::Cast, vec![term]), Type::Usize, subscript.span()))
     }
+}
+
+enum Subscripts {
+    Affine(Place),
+    Computed(Vec<TermId>),
 }

@@ -3,11 +3,11 @@
 use super::expressions::assignment;
 use super::signature::unknown_result;
 use super::{Binding, Body, Parser, Value, name_of, peel};
-use crate::diagnostic::{Result, at, error};
+use crate::diagnostic::{Result, error};
 use crate::expr::Type;
 use crate::ids::{IndexId, IndexSet, TensorId, TypeVar};
 use crate::kernel::{Index, Role};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{Expr, Pat, Stmt, spanned::Spanned};
 
@@ -145,51 +145,23 @@ impl Parser {
                     "give each index its own name",
                 ));
             }
-            let index = self.new_index(ident.to_string(), ident.span())?;
+            let index = self.new_index(ident)?;
             self.bind(ident, Binding::Index(index));
             indices.push(index);
         }
         Ok(indices)
     }
 
-    pub(super) fn new_index(&mut self, name: String, span: Span) -> Result<IndexId> {
-        // Later stages may need a second index for each one written.
-        let limit = IndexSet::CAPACITY / 2;
-        if self.kernel.indices.count() == limit {
-            return Err(error(at(span), format!("a kernel has at most {limit} indices"), "split it in two"));
+    fn new_index(&mut self, name: &syn::Ident) -> Result<IndexId> {
+        if self.kernel.indices.count() == IndexSet::CAPACITY {
+            return Err(error(name, "this kernel has too many indices", "split it in two"));
         }
-        Ok(self.kernel.indices.add(Index { name, span, extent: None, dimensions: Vec::new() }))
-    }
-
-    /// Applies the `extent` option, and checks that every index then has a range.
-    pub(super) fn size_indices(&mut self, extents: Vec<(syn::Ident, Expr)>) -> Result<()> {
-        for (name, extent) in extents {
+        let source = self.extents.iter().find(|(own, _)| own == name).map(|(_, extent)| extent.to_token_stream());
+        let extent = source.map(|source| {
             let ty = self.types.known(Type::Usize);
-            let scalar = self.new_scalar(extent.to_token_stream(), ty);
-            let indices = &mut self.kernel.indices;
-            let named = Vec::from_iter(indices.ids().filter(|&index| name == indices[index].name));
-            if named.is_empty() {
-                return Err(error(
-                    &name,
-                    format!("no index is called `{name}`"),
-                    "name a parameter of one of the closures",
-                ));
-            }
-            for index in named {
-                if indices[index].extent.replace(scalar).is_some() {
-                    return Err(error(&name, format!("`{name}` is given two extents"), "remove one"));
-                }
-            }
-        }
-        let mut indices = self.kernel.indices.iter().map(|(_, index)| index);
-        match indices.find(|index| index.extent.is_none() && index.dimensions.is_empty()) {
-            Some(Index { name, span, .. }) => Err(error(
-                at(*span),
-                format!("nothing gives the index `{name}` a range"),
-                format!("use it as a subscript, or add the option `extent({name} = ..)`"),
-            )),
-            None => Ok(()),
-        }
+            self.new_scalar(source, ty)
+        });
+        Ok(self.kernel.indices.add(Index { extent, ..Index::new(name.to_string(), name.span()) }))
     }
 
     pub(super) fn tensor_named(&self, expr: &Expr) -> Option<TensorId> {

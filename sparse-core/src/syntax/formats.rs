@@ -1,22 +1,29 @@
 //! Reads a tensor's format from the spelling of its type.
 
 use crate::diagnostic::{Result, error, spelled};
-use crate::kernel::{Container, Format, Level, LevelKind};
-use LevelKind::{Compressed, Dense};
+use crate::format::{Block, Container, Format, Level, LevelKind};
+use LevelKind::{Dense, NonUnique, Singleton};
 use quote::{ToTokens, quote};
 use syn::{GenericArgument, PathArguments, Type};
 
 const MAX_RANK: usize = 6;
 
-const ALIASES: [(&str, &[(LevelKind, usize)]); 7] = [
-    ("SparseVec", &[(Compressed, 0)]),
-    ("Csr", &[(Dense, 0), (Compressed, 1)]),
-    ("Csc", &[(Dense, 1), (Compressed, 0)]),
-    ("Dcsr", &[(Compressed, 0), (Compressed, 1)]),
-    ("Dcsc", &[(Compressed, 1), (Compressed, 0)]),
-    ("Csf3", &[(Compressed, 0), (Compressed, 1), (Compressed, 2)]),
-    ("Csf4", &[(Compressed, 0), (Compressed, 1), (Compressed, 2), (Compressed, 3)]),
+/// The levels of each alias, but for the blocks of `Bsr`.
+const ALIASES: [(&str, &str); 12] = [
+    ("SparseVec", "(Compressed<0>,)"),
+    ("Csr", "(Dense<0>, Compressed<1>)"),
+    ("Csc", "(Dense<1>, Compressed<0>)"),
+    ("CsrView", "(Dense<0>, Compressed<1>)"),
+    ("CscView", "(Dense<1>, Compressed<0>)"),
+    ("Dcsr", "(Compressed<0>, Compressed<1>)"),
+    ("Dcsc", "(Compressed<1>, Compressed<0>)"),
+    ("Coo", "(NonUnique<0>, Singleton<1>)"),
+    ("Coo3", "(NonUnique<0>, Singleton<1>, Singleton<2>)"),
+    ("Csf3", "(Compressed<0>, Compressed<1>, Compressed<2>)"),
+    ("Csf4", "(Compressed<0>, Compressed<1>, Compressed<2>, Compressed<3>)"),
+    ("Bsr", "(Dense<0>, Compressed<1>)"),
 ];
+const LARGEST_BLOCK: usize = 1 << 16;
 
 pub struct Spelling<'a> {
     pub format: Format,
@@ -57,15 +64,15 @@ pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
     if let Type::Slice(slice) = peel(ty) {
         return Ok(Some(dense(Container::Slice, 1, &*slice.elem, None)));
     }
-    let Some((name, arguments)) = split(ty) else { return Ok(None) };
-    let arguments = types(&arguments);
+    let Some((name, written)) = split(ty) else { return Ok(None) };
+    let arguments = types(&written);
     let Some(&element) = arguments.first() else { return Ok(None) };
     for (prefix, view) in [("ArrayViewMut", Some(true)), ("ArrayView", Some(false)), ("Array", None)] {
         if let Some(rank @ 1..=MAX_RANK) = name.strip_prefix(prefix).and_then(|rank| rank.parse().ok()) {
             return Ok(Some(dense(Container::Array, rank, element, view)));
         }
     }
-    let (levels, index_type) = match (name.as_str(), ALIASES.iter().find(|alias| alias.0 == name)) {
+    let ((levels, mut blocks), index_type) = match (name.as_str(), ALIASES.iter().find(|alias| alias.0 == name)) {
         ("Vec", _) => return Ok(Some(dense(Container::Vec, 1, element, None))),
         ("Filled", _) => {
             let inner = recognise(element)?.filter(|inner| inner.format.container == Container::Tensor);
@@ -75,36 +82,72 @@ pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
             inner.format.container = Container::Filled;
             return Ok(Some(inner));
         }
-        ("Tensor", _) if arguments.len() > 1 => (levels(arguments[1])?, arguments.get(2)),
-        (_, Some((_, levels))) => {
-            (levels.iter().map(|&(kind, dimension)| Level { kind, dimension }).collect(), arguments.get(1))
+        ("Tensor", _) if arguments.len() > 1 => (levels(arguments[1])?, written.get(2)),
+        (_, Some((_, spelling))) => {
+            (levels(&syn::parse_str(spelling)?)?, written.get(if name == "Bsr" { 3 } else { 1 }))
         }
         _ => return Ok(None),
     };
-    let index_type = index_type.map_or(quote!(u32), |ty| peel(ty).to_token_stream());
-    Ok(Some(Spelling { format: Format { container: Container::Tensor, levels, index_type }, element, view: None }))
+    for level in (0..2).filter(|_| name == "Bsr") {
+        let size = written
+            .get(level + 1)
+            .ok_or_else(|| error(ty, "`Bsr` needs the size of its blocks", "write it as in `Bsr<f64, 4, 4>`"))?;
+        blocks.push(Block { level, size: block_size(size)?, after: 1 });
+    }
+    let index_type =
+        index_type.and_then(|&argument| types(&[argument]).pop()).map_or(quote!(u32), |ty| peel(ty).to_token_stream());
+    let (container, view) =
+        if name.ends_with("View") { (Container::View, Some(false)) } else { (Container::Tensor, None) };
+    Ok(Some(Spelling { format: Format { container, levels, blocks, index_type }, element, view }))
 }
 
-fn levels(ty: &Type) -> Result<Vec<Level>> {
+fn number(argument: &GenericArgument) -> Option<usize> {
+    syn::parse_str::<syn::LitInt>(spelled(argument).trim_matches(['{', '}'])).ok()?.base10_parse().ok()
+}
+
+fn block_size(argument: &GenericArgument) -> Result<usize> {
+    number(argument).filter(|size| (1..=LARGEST_BLOCK).contains(size)).ok_or_else(|| {
+        let help = format!("write a number from 1 to {LARGEST_BLOCK}: a macro cannot see the value of a constant");
+        error(argument, format!("cannot read the size of a block from `{}`", spelled(argument)), help)
+    })
+}
+
+fn levels(ty: &Type) -> Result<(Vec<Level>, Vec<Block>)> {
     const EXAMPLE: &str =
-        "write a tuple of one to six levels, such as `(Dense<0>, Compressed<1>)` or `(Compressed<0>,)`";
-    let tuple = match peel(ty) {
-        Type::Tuple(tuple) if (1..=MAX_RANK).contains(&tuple.elems.len()) => tuple,
-        _ => return Err(error(ty, format!("cannot read levels from `{}`", spelled(ty)), EXAMPLE)),
-    };
-    let mut levels = Vec::<Level>::new();
-    for spelling in &tuple.elems {
-        let level = split(spelling).and_then(|(name, arguments)| {
-            let kind = [("Dense", Dense), ("Compressed", Compressed)].into_iter().find(|row| row.0 == name)?.1;
-            let number: syn::LitInt = syn::parse2(arguments.first()?.to_token_stream()).ok()?;
-            Some(Level { kind, dimension: number.base10_parse().ok()? })
-        });
-        let level = level.ok_or_else(|| error(spelling, format!("unknown level `{}`", spelled(spelling)), EXAMPLE))?;
-        if level.dimension >= tuple.elems.len() || levels.iter().any(|other| other.dimension == level.dimension) {
-            let help = format!("number the dimensions from 0 to {}, each once", tuple.elems.len() - 1);
-            return Err(error(spelling, format!("this level cannot store dimension {}", level.dimension), help));
-        }
-        levels.push(level);
+        "write a tuple of levels for one to six dimensions, such as `(Dense<0>, Compressed<1>)` or `(Compressed<0>,)`";
+    let unreadable = || error(ty, format!("cannot read levels from `{}`", spelled(ty)), EXAMPLE);
+    let Type::Tuple(tuple) = peel(ty) else { return Err(unreadable()) };
+    let rank = tuple.elems.iter().filter(|level| split(level).is_none_or(|(name, _)| name != "Block")).count();
+    if !(1..=MAX_RANK).contains(&rank) {
+        return Err(unreadable());
     }
-    Ok(levels)
+    let (mut levels, mut blocks, mut before) = (Vec::<Level>::new(), Vec::<Block>::new(), Dense);
+    for spelling in &tuple.elems {
+        let unknown = || error(spelling, format!("unknown level `{}`", spelled(spelling)), EXAMPLE);
+        let (name, arguments) = split(spelling).ok_or_else(unknown)?;
+        let dimension = arguments.first().and_then(|&argument| number(argument)).ok_or_else(unknown)?;
+        let owner = levels.iter().position(|level| level.dimension == dimension);
+        let kind = if let ("Block", Some(size)) = (name.as_str(), arguments.get(1)) {
+            let level = owner.filter(|&level| blocks.iter().all(|block| block.level != level)).ok_or_else(|| {
+                let help = format!("put one `Block<{dimension}, ..>` after a level such as `Compressed<{dimension}>`");
+                error(spelling, format!("this block has no level of dimension {dimension} to itself"), help)
+            })?;
+            blocks.push(Block { level, size: block_size(size)?, after: levels.len() - 1 });
+            Dense
+        } else {
+            let kind = LevelKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(unknown)?;
+            if dimension >= rank || owner.is_some() {
+                let help = format!("number the dimensions from 0 to {}, each once", rank - 1);
+                return Err(error(spelling, format!("this level cannot store dimension {dimension}"), help));
+            }
+            levels.push(Level { kind, dimension });
+            kind
+        };
+        if before != Singleton && (before == NonUnique) != (kind == Singleton) {
+            let help = "write a coordinate list as in `(NonUnique<0>, Singleton<1>)`";
+            return Err(error(spelling, "`Singleton` levels, and only they, follow a `NonUnique` one", help));
+        }
+        before = kind;
+    }
+    Ok((levels, blocks))
 }

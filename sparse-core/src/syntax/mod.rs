@@ -15,6 +15,7 @@ mod options;
 mod patterns;
 mod reductions;
 mod signature;
+mod subscripts;
 mod terms;
 
 use crate::diagnostic::{Result, at, error};
@@ -29,9 +30,10 @@ pub use terms::{Body, Place, Reduction, ReductionKind, Term, TermKind, Terms};
 pub fn parse(options: TokenStream, function: &syn::ItemFn) -> Result<(Kernel, Terms)> {
     let mut parser = Parser::default();
     let settings = options::parse(options, &mut parser.kernel.options)?;
+    parser.extents = settings.extents;
     let result = parser.signature(&function.sig, settings.returns.as_ref())?;
     let body = parser.body(function, result)?;
-    parser.size_indices(settings.extents)?;
+    parser.size_indices()?;
     parser.finish(body)
 }
 
@@ -61,6 +63,8 @@ struct Parser {
     /// The element type of each tensor, and the types of each scalar and call, until they are known.
     elements: Table<TensorId, TypeVar>,
     scalar_types: Table<ScalarId, TypeVar>,
+    /// What the `extent` option gives the indices of each name.
+    extents: Vec<(syn::Ident, syn::Expr)>,
     /// Later names shadow earlier ones.
     scope: Vec<(String, Binding)>,
     /// False where a `?` has left the innermost closure; `None` until there is one.

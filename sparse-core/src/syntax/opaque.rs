@@ -7,6 +7,7 @@ use super::reductions::is_reduction;
 use super::{Binding, Parser, TermKind, peel};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::Type;
+use crate::format::Container;
 use crate::ids::{ScalarId, TermId, TypeVar};
 use crate::kernel::{Call, Scalar};
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
@@ -16,9 +17,7 @@ use syn::{Expr, punctuated::Punctuated, spanned::Spanned};
 impl Parser {
     /// A value that is read once, on entry.
     pub(super) fn scalar(&mut self, source: impl ToTokens, declared: Option<&syn::Type>) -> TermId {
-        let text = spelled(&source);
-        let existing = self.kernel.scalars.iter().find(|(_, scalar)| spelled(&scalar.source) == text);
-        let id = existing.map(|(id, _)| id).unwrap_or_else(|| {
+        let id = self.existing_scalar(&source, false).unwrap_or_else(|| {
             let ty = match declared {
                 Some(ty @ (syn::Type::Path(_) | syn::Type::Group(_))) => self.element(ty),
                 _ => self.types.opaque(None),
@@ -26,6 +25,13 @@ impl Parser {
             self.new_scalar(source.to_token_stream(), ty)
         });
         self.term(TermKind::Scalar(id), self.scalar_types[id], source.span())
+    }
+
+    /// A shift is read as an `i128`, so it is not the same scalar as a value with its spelling.
+    pub(super) fn existing_scalar(&self, source: impl ToTokens, is_shift: bool) -> Option<ScalarId> {
+        let (text, scalars) = (spelled(source), &self.kernel.scalars);
+        let is_same_kind = |id: ScalarId| (self.types.peek(self.scalar_types[id]) == Some(Type::I128)) == is_shift;
+        scalars.ids().find(|&id| spelled(&scalars[id].source) == text && is_same_kind(id))
     }
 
     pub(super) fn new_scalar(&mut self, source: TokenStream, ty: TypeVar) -> ScalarId {
@@ -100,6 +106,15 @@ impl Parser {
         let test = |name: &Ident, after: &[TokenTree]| match (self.lookup(&name.to_string()), after) {
             (Some(Binding::Index(_)), _) => true,
             (Some(Binding::Tensor(_)), [TokenTree::Punct(_), TokenTree::Ident(method), ..]) => method == "get",
+            // Plain Rust cannot index a sparse tensor.
+            (Some(&Binding::Tensor(tensor)), [TokenTree::Group(group), ..])
+                if group.delimiter() == Delimiter::Bracket =>
+            {
+                !matches!(
+                    self.kernel.tensors[tensor].format.container,
+                    Container::Slice | Container::Vec | Container::Array
+                )
+            }
             _ => self.is_computed(name, after),
         };
         find_name(source.into_token_stream(), &test).is_some()

@@ -47,7 +47,15 @@ pub fn parse(tokens: TokenStream, options: &mut Options) -> Result<Settings> {
                     settings.extents.push((one.path.require_ident()?.clone(), one.value()?.parse()?));
                     Ok(())
                 });
-                return each.map_err(|_| misused("(i = 3)"));
+                each.map_err(|_| misused("(i = 3)"))?;
+                let extents = &settings.extents;
+                return match (0..extents.len()).find(|&k| extents[..k].iter().any(|earlier| earlier.0 == extents[k].0))
+                {
+                    Some(k) => {
+                        Err(error(&extents[k].0, format!("`{}` is given two extents", extents[k].0), "remove one"))
+                    }
+                    None => Ok(()),
+                };
             }
             _ => return Err(error(&meta.path, format!("unknown option `{name}`"), KNOWN)),
         };

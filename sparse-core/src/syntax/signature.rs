@@ -4,8 +4,9 @@ use super::formats::{self, Spelling, peel, recognise};
 use super::{Binding, Parser};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::Type;
+use crate::format::{Container, Format};
 use crate::ids::{TensorId, TypeVar};
-use crate::kernel::{Container, Format, Role, Tensor};
+use crate::kernel::{Role, Tensor};
 use quote::ToTokens;
 use syn::{FnArg, Pat, ReturnType};
 

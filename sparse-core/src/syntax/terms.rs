@@ -1,6 +1,6 @@
 //! The kernel's body as the user meant it, before any thought of what is stored where.
 
-use crate::expr::{Constant, Op, Type};
+use crate::expr::{Constant, Op, Subscript, Type};
 use crate::ids::{CallId, IndexId, ScalarId, Table, TensorId, TermId};
 use proc_macro2::Span;
 
@@ -38,6 +38,9 @@ pub enum TermKind {
     /// What `a.get(..)` holds if it is `Some`.
     Stored(Place),
     Has(Place),
+    /// A dense operand at computed subscripts.
+    Gather(TensorId, Vec<TermId>),
+    Size(TensorId, usize),
     Apply(Op, Vec<TermId>),
     Call(CallId, Vec<TermId>),
     If([TermId; 3]),
@@ -49,10 +52,8 @@ pub enum TermKind {
 #[derive(Clone)]
 pub struct Place {
     pub tensor: TensorId,
-    pub subscripts: Vec<IndexId>,
-    /// A sparse tensor's levels need an index each, so a repeated index is replaced by a fresh one.
-    /// These are the fresh indices, each with the diagonal that ties it to the original.
-    pub repeats: Vec<(IndexId, Place)>,
+    pub subscripts: Vec<Subscript>,
+    pub is_padded: bool,
 }
 
 #[derive(Clone)]
@@ -81,7 +82,7 @@ pub enum ReductionKind {
 impl TermKind {
     pub fn operands(&self) -> Vec<TermId> {
         match self {
-            Self::Apply(_, operands) | Self::Call(_, operands) => operands.clone(),
+            Self::Apply(_, operands) | Self::Call(_, operands) | Self::Gather(_, operands) => operands.clone(),
             Self::If(parts) => parts.to_vec(),
             Self::Reduce(reduction) => vec![reduction.body.value],
             _ => Vec::new(),

@@ -28,6 +28,53 @@ pub fn within(kernel: &str, index: &str, extent: usize, of: Dimension<'_>, whole
     Err(Box::new(Error::Shape { message }))
 }
 
+/// Subscripts are computed in `i64`, which is safe while they and their dimensions stay below this.
+const LARGEST_SUBSCRIPT: i128 = 1 << 61;
+
+/// A subscript that takes the values `low..=high` must stay inside its dimension, unless it is `padded`.
+pub fn reach(kernel: &str, subscript: &str, [low, high]: [i128; 2], of: Dimension<'_>, padded: bool) -> Outcome {
+    let size = of.1[of.2] as i128;
+    let message = || format!("in `{kernel}`, `{subscript}` runs from {low} to {high} over {}", describe(of));
+    if !padded && (low < 0 || high >= size) {
+        return Err(Box::new(Error::Shape { message: message() + "; to pad instead, read it with `get`" }));
+    }
+    if size.max(high - low) >= LARGEST_SUBSCRIPT {
+        return Err(Box::new(Error::TooLarge { message: message() + ", but such a subscript needs sizes below 2^61" }));
+    }
+    Ok(())
+}
+
+/// A computed subscript must be inside its dimension.
+#[inline(always)]
+pub fn gather<const N: usize>(kernel: &str, at: usize, name: &str, shape: [usize; N], dimension: usize) -> Outcome {
+    #[cold]
+    fn error(kernel: &str, at: usize, of: Dimension<'_>) -> Box<Error> {
+        // One that is too large for `isize` was negative.
+        let message = format!("in `{kernel}`, the subscript {} lies outside {}", at.cast_signed(), describe(of));
+        Box::new(Error::OutOfBounds { message })
+    }
+    if at < shape[dimension] { Ok(()) } else { Err(error(kernel, at, (name, &{ shape }, dimension))) }
+}
+
+/// An integer that can be added to a subscript.
+#[diagnostic::on_unimplemented(message = "a subscript cannot hold a `{Self}`", label = "this must be an integer")]
+pub trait Shift {
+    fn exact(self) -> i128;
+}
+
+macro_rules! shifts {
+    ($($t:ty)*) => {$(
+        impl Shift for $t {
+            #[inline]
+            fn exact(self) -> i128 {
+                self as i128
+            }
+        }
+    )*};
+}
+
+shifts!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+
 fn describe((name, shape, dimension): Dimension<'_>) -> String {
     format!("{} (dimension {dimension} of `{name}`, whose shape is {shape:?})", shape[dimension])
 }

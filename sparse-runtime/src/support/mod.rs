@@ -27,7 +27,7 @@ pub use array::Array;
 pub(crate) use array::prefetch;
 pub use builder::{Builder, Writer};
 pub use chain::append;
-pub use checks::{agree, attempt, densifies, division_by_zero, within};
+pub use checks::{Shift, agree, attempt, densifies, division_by_zero, gather, reach, within};
 pub use chunks::{Chunks, Split, disjoint};
 pub use dense::Slots;
 pub use dispatch::{Overrides, dispatch};

@@ -1,10 +1,12 @@
 //! The interpreter's checks, allocations and writes.
 
+use super::fragment::Fragment;
 use super::store::Store;
 use super::{Building, Data, Exit, Fault, Machine, Workspace};
 use crate::expr::Constant;
+use crate::format::Container;
 use crate::ids::TensorId;
-use crate::kernel::Container;
+use crate::kernel::Bound;
 use crate::loops::{Allocation, Effect, Finish, Part};
 use std::collections::BTreeMap;
 
@@ -32,6 +34,14 @@ impl Machine<'_> {
             Effect::Within(_, of) => {
                 fail_unless(first == size(of) || (first < size(of) && self.kernel.output != Some(of.0)))?
             }
+            Effect::Reach(bound) => {
+                let Bound { tensor, dimension, is_padded, .. } = self.kernel.bounds[bound];
+                fail_unless(
+                    is_padded || (operands[0].int() >= 0 && operands[1].int() < size((tensor, dimension)) as i128),
+                )?;
+            }
+            Effect::Gather(tensor, dimension) if first < size((tensor, dimension)) => {}
+            Effect::Gather(..) => return Err(Exit::Finish(Err(Fault::OutOfBounds))),
             Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands),
             Effect::Open(level) => self.building().fragment.open(level, first),
             Effect::Keep(level) => self.building().fragment.coordinates[level].push(first),
@@ -41,7 +51,7 @@ impl Machine<'_> {
                 let Building { fragment, room: (level, room), .. } = self.building();
                 *room = room.checked_sub(1).expect("more entries are pushed than there is room for");
                 fragment.coordinates[*level].push(first);
-                fragment.values.push(Some(operands[1]));
+                fragment.values.push(operands[1]);
             }
             Effect::Insert(tensor) => {
                 let (value, at) = operands.split_last().expect("there is a value");
@@ -51,9 +61,7 @@ impl Machine<'_> {
             Effect::Drain(tensor) => {
                 let Workspace { shape, identity, slots } =
                     self.workspaces.get_mut(&tensor).expect("it has been allocated");
-                let sorted =
-                    Store::of(&self.kernel.tensors[tensor].format.levels, shape, *identity, std::mem::take(slots));
-                assert_eq!(sorted.entries().len(), sorted.values.len());
+                let sorted = Store::of(&self.kernel.tensors[tensor].format, shape, *identity, std::mem::take(slots));
                 self.stores.insert(tensor, sorted);
             }
             Effect::Finish(finish) => return Err(Exit::Finish(Ok(self.finish(finish, operands)))),
@@ -65,28 +73,31 @@ impl Machine<'_> {
         let own = &self.kernel.tensors[tensor];
         let (shape, rest) = operands.split_at(own.format.rank());
         let (shape, start) = (numbers(shape), rest.first().copied());
-        let mut store = Store::empty(&own.format.levels, &shape, start.unwrap_or(Constant::zero(own.element)));
-        match allocation {
-            Allocation::Dense => store.values = vec![None; shape.iter().product()],
+        let fill = start.unwrap_or(Constant::zero(own.element));
+        let blank = || Store::of(&own.format, &shape, fill, []);
+        let store = match allocation {
+            Allocation::Dense => blank().unwritten(&own.format, &shape),
             Allocation::Accumulators { flagged } => {
-                store.values = vec![start; shape.iter().product()];
+                let mut store = blank();
                 store.flags = vec![false; if flagged { store.values.len() } else { 0 }];
+                store
             }
-            Allocation::Like(model) => {
-                let Store { positions, coordinates, values, .. } = self.stores[&model].clone();
-                store = Store { positions, coordinates, values: vec![None; values.len()], ..store };
-            }
+            Allocation::Like(model) => self.stores[&model].clone().unwritten(&own.format, &shape),
             Allocation::Builder { recycles } => {
                 // Once its buffers are taken, nothing may read the target.
                 self.stores.retain(|&id, _| id != tensor || !recycles);
-                self.building = Some(Building { fragment: store, entries: Vec::new(), room: (0, 0) });
+                self.building = Some(Building {
+                    fragment: Fragment::empty(&own.format.levels, &shape, fill),
+                    entries: Vec::new(),
+                    room: (0, 0),
+                });
                 return;
             }
             Allocation::Workspace => {
-                self.workspaces.insert(tensor, Workspace { shape, identity: store.fill, slots: BTreeMap::new() });
+                self.workspaces.insert(tensor, Workspace { shape, identity: fill, slots: BTreeMap::new() });
                 return;
             }
-        }
+        };
         self.stores.insert(tensor, store);
     }
 

@@ -5,13 +5,16 @@
 //! paths and runs a few steps of every window, however small the input.
 
 mod effects;
+mod fragment;
 mod store;
 
 use super::{Array, Block, Failure, Gather, Part, Program, Query, Region, Stmt, Value, ValueKind, Window};
 use crate::diagnostic::spelled;
 use crate::expr::{Constant, Op, Type};
+use crate::format::Container;
 use crate::ids::{LabelId, TensorId, VarId};
-use crate::kernel::{Container, Kernel, Role};
+use crate::kernel::{Kernel, Role};
+use fragment::Fragment;
 use std::collections::{BTreeMap, HashMap};
 pub use store::Entry;
 use store::Store;
@@ -27,6 +30,7 @@ pub struct Data {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     Shape,
+    OutOfBounds,
     Failure(Failure),
 }
 
@@ -53,7 +57,7 @@ pub fn run(kernel: &Kernel, program: &Program, host: &Host<'_>) -> Result<Data, 
     {
         let Data { shape, entries, fill } = (host.input)(&tensor.name);
         let gap = if tensor.format.container == Container::Filled { fill } else { Constant::zero(tensor.element) };
-        machine.stores.insert(id, Store::of(&tensor.format.levels, &shape, gap, entries));
+        machine.stores.insert(id, Store::of(&tensor.format, &shape, gap, entries));
     }
     match machine.block(&program.body) {
         Err(Exit::Finish(result)) => result,
@@ -69,7 +73,7 @@ enum Exit {
 /// The sparse output, while it is built.
 struct Building {
     /// The present chunk's part, and the entries of those before it.
-    fragment: Store,
+    fragment: Fragment,
     entries: Vec<Entry>,
     /// The level that is being pushed to, and how many more entries it may keep.
     room: (usize, usize),
@@ -172,7 +176,7 @@ impl Machine<'_> {
 
     fn end_chunk(&mut self, from: usize, to: usize) {
         let Building { fragment, entries, .. } = self.building();
-        let mut part = std::mem::replace(fragment, Store::empty(&fragment.levels, &fragment.shape, fragment.fill));
+        let mut part = std::mem::replace(fragment, Fragment::empty(&fragment.levels, &fragment.shape, fragment.fill));
         let top = part.levels[0];
         let offset = if top.is_iterated() { 0 } else { from };
         part.shape[top.dimension] = to - offset;
@@ -240,10 +244,10 @@ impl Machine<'_> {
                 (Part::Values, store) => store.values[number(0)].expect("a slot is read before it is written"),
                 (Part::Flags, store) => Constant::Bool(store.flags[number(0)]),
             },
-            ValueKind::Seek(Array { tensor, part }) => {
+            ValueKind::Seek { array: Array { tensor, part }, repeats } => {
                 let Part::Coordinates(level) = part else { unreachable!("only coordinates are sorted") };
                 let segment = &self.stores[&tensor].coordinates[level][number(0)..number(1)];
-                assert!(segment.is_sorted_by(|x, y| x < y), "a seek spans segments");
+                assert!(segment.is_sorted_by(|x, y| x < y || (repeats && x == y)), "a seek spans segments");
                 count(number(0) + segment.partition_point(|&coordinate| coordinate < number(2)))
             }
             ValueKind::Apply(op) => {
@@ -268,6 +272,7 @@ impl Machine<'_> {
             }
             Query::Count(array) => self.stores[&array.tensor].values.len(),
             Query::Appended(level) => fragment().coordinates[level].len(),
+            Query::Base(tensor) => self.stores[&tensor].base,
             Query::Origin => self.origin,
             Query::Stored => fragment().values.len(),
             Query::Tuned => return Constant::Int(1).to(Type::Bool),

@@ -1,15 +1,17 @@
-//! A tensor's arrays, as the interpreter holds them.
+//! A tensor's arrays, as the interpreter holds them. Whatever no loop may read is poisoned.
 
 use crate::expr::Constant;
-use crate::kernel::Level;
-use std::collections::BTreeMap;
+use crate::format::{Container, Format, LevelKind};
 
 /// Coordinates by dimension, and the value there.
 pub type Entry = (Vec<usize>, Constant);
 
+/// What the gaps of a loose level hold.
+const POISON: usize = usize::MAX / 4;
+
 #[derive(Clone)]
 pub struct Store {
-    pub levels: Vec<Level>,
+    pub format: Format,
     pub shape: Vec<usize>,
     pub positions: Vec<Vec<usize>>,
     pub coordinates: Vec<Vec<usize>>,
@@ -18,107 +20,106 @@ pub struct Store {
     pub flags: Vec<bool>,
     /// What a dense slot holds unless it is set.
     pub fill: Constant,
+    /// What positions count from.
+    pub base: usize,
+    /// The coordinate in each level, and the position, of every value that is an entry.
+    places: Vec<(Vec<usize>, usize)>,
+}
+
+/// A level or a block: the level whose coordinates it splits, and what one step in it is worth.
+#[derive(Clone, Copy)]
+struct Tier {
+    level: usize,
+    kind: LevelKind,
+    size: usize,
+    step: usize,
 }
 
 impl Store {
-    pub fn empty(levels: &[Level], shape: &[usize], fill: Constant) -> Self {
-        let none = vec![Vec::new(); levels.len()];
-        let (values, flags) = (Vec::new(), Vec::new());
-        Self {
-            levels: levels.to_vec(),
+    pub fn of(format: &Format, shape: &[usize], fill: Constant, entries: impl IntoIterator<Item = Entry>) -> Self {
+        let (sizes, mut tiers) = (format.in_level_order(shape), Vec::new());
+        for (level, own) in format.levels.iter().enumerate() {
+            tiers.push(Tier {
+                level,
+                kind: own.kind,
+                size: sizes[level].div_ceil(format.block(level)),
+                step: format.block(level),
+            });
+            let blocks = format.blocks_after(level).into_iter();
+            tiers.extend(blocks.map(|block| Tier {
+                level: block.level,
+                kind: LevelKind::Dense,
+                size: block.size,
+                step: 1,
+            }));
+        }
+        let key = |at: Vec<usize>| Vec::from_iter(tiers.iter().map(|tier| at[tier.level] / tier.step % tier.size));
+        let mut entries =
+            Vec::from_iter(entries.into_iter().map(|(at, value)| (key(format.in_level_order(&at)), value)));
+        entries.sort_by(|x, y| x.0.cmp(&y.0));
+
+        let base = if format.container == Container::View { 3 } else { 0 };
+        let is_listed = |kind| matches!(kind, LevelKind::Compressed | LevelKind::NonUnique);
+        let positions =
+            format.levels.iter().map(|level| Vec::from_iter(is_listed(level.kind).then_some(base))).collect();
+        let (coordinates, values, flags, places) = (vec![Vec::new(); shape.len()], Vec::new(), Vec::new(), Vec::new());
+        let mut store = Self {
+            format: format.clone(),
             shape: shape.to_vec(),
-            positions: none.clone(),
-            coordinates: none,
+            positions,
+            coordinates,
             values,
             flags,
             fill,
-        }
-    }
-
-    pub fn of(levels: &[Level], shape: &[usize], fill: Constant, entries: impl IntoIterator<Item = Entry>) -> Self {
-        let in_level_order = |at: Vec<usize>| Vec::from_iter(levels.iter().map(|level| at[level.dimension]));
-        let mut store = Self::empty(levels, shape, fill);
-        for (at, value) in BTreeMap::from_iter(entries.into_iter().map(|(at, value)| (in_level_order(at), value))) {
-            let mut position = 0;
-            for (level, &coordinate) in at.iter().enumerate() {
-                if !levels[level].is_iterated() {
-                    position = position * store.size(level) + coordinate;
-                    continue;
-                }
-                let is_new_segment = store.positions[level].len() <= position;
-                if is_new_segment {
-                    store.open(level, position);
-                }
-                if is_new_segment || store.coordinates[level].last() != Some(&coordinate) {
-                    store.coordinates[level].push(coordinate);
-                }
-                position = store.coordinates[level].len() - 1;
-            }
-            store.put(position, value);
-        }
-        store.close();
+            base,
+            places,
+        };
+        store.append(&tiers, &entries, vec![0; shape.len()]);
         store
     }
 
-    fn size(&self, level: usize) -> usize {
-        self.shape[self.levels[level].dimension]
-    }
-
-    pub fn open(&mut self, level: usize, parent: usize) {
-        let start = self.coordinates[level].len();
-        self.positions[level].resize(parent, start);
-        self.positions[level].push(start);
-    }
-
-    pub fn put(&mut self, position: usize, value: Constant) {
-        assert!(position >= self.values.len(), "slots are put out of order");
-        self.values.resize(position, Some(self.fill));
-        self.values.push(Some(value));
-    }
-
-    pub fn close(&mut self) {
-        let mut slots = 1;
-        for level in 0..self.levels.len() {
-            if self.levels[level].is_iterated() {
-                self.open(level, slots);
-                slots = self.coordinates[level].len();
-            } else {
-                slots *= self.size(level);
+    /// Appends what lies beneath one position. The keys of `entries` end with one part for each tier.
+    fn append(&mut self, tiers: &[Tier], entries: &[Entry], at: Vec<usize>) {
+        let Some(&Tier { level, kind, size, .. }) = tiers.first() else {
+            let is_entry = at.iter().zip(self.format.in_level_order(&self.shape)).all(|(&index, size)| index < size);
+            self.places.extend(is_entry.then_some((at, self.values.len())));
+            return self.values.push(is_entry.then(|| entries.first().map_or(self.fill, |entry| entry.1)));
+        };
+        let count = 1 + tiers[1..].iter().take_while(|tier| tier.kind == LevelKind::Singleton).count();
+        let part = |entry: &Entry| entry.0[entry.0.len() - tiers.len()..][..count].to_vec();
+        let child = |store: &mut Self, coordinates: Vec<usize>, beneath: &[Entry]| {
+            let mut at = at.clone();
+            for (tier, coordinate) in tiers.iter().zip(coordinates) {
+                at[tier.level] = at[tier.level].saturating_add(coordinate.saturating_mul(tier.step));
+                store.coordinates[tier.level].extend((kind != LevelKind::Dense).then_some(coordinate));
             }
+            store.append(&tiers[count..], beneath, at);
+        };
+        if kind == LevelKind::Dense {
+            let from = |coordinate| entries.partition_point(|entry| part(entry)[0] < coordinate);
+            return (0..size).for_each(|coordinate| {
+                child(self, vec![coordinate], &entries[from(coordinate)..from(coordinate + 1)])
+            });
         }
-        assert!(self.values.len() <= slots, "there are more values than slots");
-        self.values.resize(slots, Some(self.fill));
+        if kind == LevelKind::Loose {
+            child(self, vec![POISON], &[]);
+            self.positions[level].push(self.coordinates[level].len());
+        }
+        entries.chunk_by(|x, y| part(x) == part(y)).for_each(|beneath| child(self, part(&beneath[0]), beneath));
+        self.positions[level].push(self.base + self.coordinates[level].len());
     }
 
-    /// In storage order. Panics unless the arrays are those of a valid tensor.
+    /// The same arrays in another format and shape, with no value written.
+    pub fn unwritten(self, format: &Format, shape: &[usize]) -> Self {
+        Self { format: format.clone(), shape: shape.to_vec(), values: vec![None; self.values.len()], ..self }
+    }
+
     pub fn entries(&self) -> Vec<Entry> {
-        let mut entries = Vec::new();
-        self.collect(0, 0, &mut vec![0; self.shape.len()], &mut entries);
-        assert_eq!(entries.len(), self.values.len(), "some values belong to no segment");
-        entries
-    }
-
-    fn collect(&self, level: usize, parent: usize, at: &mut Vec<usize>, entries: &mut Vec<Entry>) {
-        let Some(own) = self.levels.get(level) else {
-            return entries.push((at.clone(), self.values[parent].expect("a slot was never written")));
+        let entry = |(in_levels, position): &(Vec<usize>, usize)| {
+            let mut at = in_levels.clone();
+            self.format.levels.iter().zip(in_levels).for_each(|(level, &coordinate)| at[level.dimension] = coordinate);
+            (at, self.values[*position].expect("a slot was never written"))
         };
-        let size = self.size(level);
-        let slots = match own.is_iterated() {
-            true => Vec::from_iter(
-                (self.positions[level][parent]..self.positions[level][parent + 1])
-                    .map(|p| (p, self.coordinates[level][p])),
-            ),
-            false => Vec::from_iter((0..size).map(|coordinate| (parent * size + coordinate, coordinate))),
-        };
-        assert!(
-            slots.is_sorted_by(|x, y| x.1 < y.1) && slots.iter().all(|slot| slot.1 < size),
-            "a segment is not sorted within the shape"
-        );
-        for (position, coordinate) in slots {
-            let before = entries.len();
-            at[own.dimension] = coordinate;
-            self.collect(level + 1, position, at, entries);
-            assert!(entries.len() > before || !own.is_iterated(), "a coordinate has nothing beneath it");
-        }
+        self.places.iter().map(entry).collect()
     }
 }

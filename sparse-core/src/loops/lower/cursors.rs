@@ -1,68 +1,37 @@
 //! Where each access has got to in its tensor's levels.
 //!
-//! A loop leaves a cursor for each level that it iterates. Dense levels have none: a position in
+//! A loop leaves a cursor for each level that it iterates. A sparse level that no loop iterated is
+//! searched, once its subscript is known. Dense levels and blocks have no cursors: a position in
 //! one is arithmetic on its parent's. Accesses that agree down to a level share its cursor.
 
 use super::Lowerer;
-use crate::expr::{Node, Op, Presence, Type};
-use crate::ids::{AccessId, ExprId, IndexId, TensorId};
-use crate::kernel::{Container, Role};
-use crate::loops::{Array, Part, Query, Value, ValueKind};
+use crate::expr::{Node, Op, Presence, Subscript, Type};
+use crate::format::{Container, LevelKind};
+use crate::ids::{AccessId, ExprId, TensorId};
+use crate::kernel::Role;
+use crate::loops::{Array, Effect, Part, Query, Value};
 
-/// A tensor, and the indices of its levels down to one of them.
-pub type Key = (TensorId, Vec<IndexId>);
+/// A tensor, and the subscripts of its levels down to one of them.
+pub type Key = (TensorId, Vec<Subscript>);
 
 #[derive(Clone)]
 pub struct Cursor {
     pub position: Value,
-    /// Whether the level stores the loop's coordinate.
+    /// Whether the level stores the coordinate.
     pub present: Value,
     /// Whether `position` exists even if it is not that of the coordinate.
     pub is_readable: bool,
     /// The value there, or zero, if it has been read already.
     pub value: Option<Value>,
+    /// In a coordinate list, where the coordinate's run ends. If it is absent, that is `position`.
+    pub run_end: Option<Value>,
+    /// The coordinate's place in its block, if that is at hand.
+    pub slot: Option<Value>,
 }
 
 impl Cursor {
     pub fn new(position: Value, present: Value, is_readable: bool) -> Self {
-        Self { position, present, is_readable, value: None }
-    }
-}
-
-/// Steps through one segment of a level.
-#[derive(Clone)]
-pub struct Iter {
-    pub access: AccessId,
-    pub level: usize,
-    pub key: Key,
-    /// `None` for the diagonal, whose positions are its coordinates.
-    pub coordinates: Option<Array>,
-    pub position: Value,
-    pub end: Value,
-}
-
-impl Iter {
-    pub fn has_more(&self) -> Value {
-        self.position.below(&self.end)
-    }
-
-    pub fn remaining(&self) -> Value {
-        self.end.clone() - self.position.clone()
-    }
-
-    /// The coordinate at the position, which exists `when` that holds.
-    pub fn coordinate(&self, when: Value) -> Value {
-        self.coordinates
-            .map_or(self.position.clone(), |array| Value::load(array, Type::Usize, self.position.clone(), when))
-    }
-
-    /// The first position from here whose coordinate is at least `target`.
-    pub fn seek(&self, target: Value) -> Value {
-        let (from, to) = (self.position.clone(), self.end.clone());
-        match self.coordinates {
-            Some(array) => Value::new(ValueKind::Seek(array), Type::Usize, vec![from, to, target]),
-            None => from.max(target).min(to),
-        }
+        Self { position, present, is_readable, value: None, run_end: None, slot: None }
     }
 }
 
@@ -76,34 +45,100 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn key(&self, access: AccessId, level: usize) -> Key {
-        (self.tensor(access), self.kernel.level_indices(access)[..=level].to_vec())
+        (self.tensor(access), self.kernel.level_subscripts(access)[..=level].to_vec())
     }
 
-    /// The cursor beneath the first `depth` levels, all of whose indices are bound.
-    pub(super) fn cursor(&self, access: AccessId, depth: usize) -> Cursor {
+    /// The coordinate of an access in one dimension, and whether that is within the shape.
+    fn place(&mut self, access: AccessId, dimension: usize) -> [Value; 2] {
+        let own = self.kernel.exprs.access(access).clone();
+        let may_leave = own.is_padded && self.kernel.spanning(&own.subscripts[dimension]).is_none();
+        self.coordinate(&own.subscripts[dimension], may_leave.then(|| Value::ask(Query::Size(own.tensor, dimension))))
+    }
+
+    /// The cursor beneath the first `depth` levels and their blocks. All their indices are bound.
+    pub(super) fn cursor(&mut self, access: AccessId, depth: usize) -> Cursor {
         let Some(level) = depth.checked_sub(1) else { return Cursor::new(0.into(), true.into(), true) };
-        let (own, key) = (self.kernel.format_of(access).levels[level], self.key(access, level));
-        if own.is_iterated() || self.scopes.iter().any(|scope| scope.cursors.contains_key(&key)) {
-            return self.find(|scope| scope.cursors.get(&key)).expect("the level's loop left a cursor");
+        let (format, key) = (self.kernel.format_of(access).clone(), self.key(access, level));
+        let mut cursor = match self.find(|scope| scope.cursors.get(&key)) {
+            Some(cursor) => cursor,
+            None if format.levels[level].is_iterated() => self.search(access, level),
+            None => {
+                let (parent, [coordinate, is_inside]) =
+                    (self.cursor(access, level), self.place(access, format.levels[level].dimension));
+                let is_readable = parent.is_readable && is_inside.truth() == Some(true);
+                Cursor::new(
+                    self.dense_slot(key.0, level, parent.position, coordinate),
+                    parent.present & is_inside,
+                    is_readable,
+                )
+            }
+        };
+        for block in format.blocks_after(level) {
+            let key = self.key(access, block.level);
+            let slot = self.find(|scope| scope.cursors.get(&key)).and_then(|owner| owner.slot);
+            let slot = slot
+                .unwrap_or_else(|| self.place(access, format.levels[block.level].dimension)[0].clone() % block.size);
+            cursor.position = cursor.position * block.size + slot;
         }
-        let parent = self.cursor(access, level);
-        let size = Value::ask(Query::Size(key.0, own.dimension));
-        Cursor { position: parent.position * size + self.index(key.1[level]), ..parent }
+        cursor
+    }
+
+    fn dense_slot(&self, tensor: TensorId, level: usize, parent: Value, coordinate: Value) -> Value {
+        let format = &self.kernel.tensors[tensor].format;
+        let (size, block) = (Value::ask(Query::Size(tensor, format.levels[level].dimension)), format.block(level));
+        parent * ((size + (block - 1)) / block) + coordinate / block
+    }
+
+    fn search(&mut self, access: AccessId, level: usize) -> Cursor {
+        let (stream, [start, end]) = (self.stream(access, level), self.segment(access, level));
+        let [coordinate, is_inside] = self.place(access, self.kernel.format_of(access).levels[level].dimension);
+        let (name, wanted) = (self.tensor_name(access), coordinate / stream.block);
+        let position = self.name(&format!("{name}_at"), stream.search([start, end.clone()], wanted.clone()));
+        let (array, exists) = (stream.coordinates.expect("the diagonal is always iterated"), position.below(&end));
+        let is_found = Value::load(array, Type::Usize, position.clone(), exists.clone()).compare(Op::Eq, &wanted);
+        let mut cursor =
+            Cursor::new(position.clone(), self.name(&format!("{name}_has"), is_inside & exists & is_found), false);
+        if stream.repeats {
+            let after = cursor.present.clone().select(wanted + 1, 0.into());
+            cursor.run_end = Some(self.name("run_end", stream.search([position, end], after)));
+        }
+        let key = self.key(access, level);
+        self.scope().cursors.insert(key, cursor.clone());
+        cursor
+    }
+
+    /// The offset of a place in a tensor that has no sparse level.
+    fn offset(&self, tensor: TensorId, at: &[Value]) -> Value {
+        let own = &self.kernel.tensors[tensor];
+        if own.format.container == Container::Array && own.role != Role::Result {
+            let steps = at
+                .iter()
+                .enumerate()
+                .map(|(dimension, index)| index.clone() * Value::ask(Query::Stride(tensor, dimension)));
+            return steps.fold(0.into(), |offset: Value, step| offset + step);
+        }
+        let at = own.format.in_level_order(at);
+        (0..at.len()).fold(0.into(), |parent, level| {
+            let slot = self.dense_slot(tensor, level, parent, at[level].clone());
+            own.format
+                .blocks_after(level)
+                .iter()
+                .fold(slot, |slot, block| slot * block.size + at[block.level].clone() % block.size)
+        })
     }
 
     /// The cursor at the access's value.
-    pub(super) fn leaf(&self, access: AccessId) -> Cursor {
-        let (tensor, subscripts) = (self.tensor(access), &self.kernel.exprs.access(access).subscripts);
-        if self.kernel.format_of(access).container != Container::Array
-            || self.kernel.tensors[tensor].role == Role::Result
-        {
-            return self.cursor(access, subscripts.len());
+    pub(super) fn leaf(&mut self, access: AccessId) -> Cursor {
+        let rank = self.kernel.format_of(access).rank();
+        if self.kernel.format_of(access).is_sparse() {
+            return self.cursor(access, rank);
         }
-        let steps = subscripts
-            .iter()
-            .enumerate()
-            .map(|(dimension, &index)| self.index(index) * Value::ask(Query::Stride(tensor, dimension)));
-        Cursor::new(steps.fold(0.into(), |offset: Value, step| offset + step), true.into(), true)
+        let (at, tests): (Vec<_>, Vec<_>) = (0..rank).map(|dimension| self.place(access, dimension).into()).unzip();
+        Cursor::new(
+            self.offset(self.tensor(access), &at),
+            tests.into_iter().fold(true.into(), |all, test: Value| all & test),
+            false,
+        )
     }
 
     pub(super) fn read(&mut self, access: AccessId) -> Value {
@@ -118,11 +153,29 @@ impl Lowerer<'_> {
         self.name(&format!("{}_value", self.tensor_name(access)), value)
     }
 
+    /// Reads a dense operand at computed subscripts, after checking each.
+    pub(super) fn gather(&mut self, tensor: TensorId, subscripts: &[ExprId]) -> Value {
+        let mut at = Vec::new();
+        for (dimension, &subscript) in subscripts.iter().enumerate() {
+            let coordinate = self.value(subscript);
+            at.push(self.name("at", coordinate));
+            let is_inside = matches!(*self.kernel.exprs.node(subscript), Node::Index(index) if self.kernel.indices[index].dimensions.contains(&(tensor, dimension)));
+            if !is_inside {
+                self.effect(Effect::Gather(tensor, dimension), vec![at[dimension].clone()]);
+            }
+        }
+        let (own, array) = (&self.kernel.tensors[tensor], Array { tensor, part: Part::Values });
+        self.name(
+            &format!("{}_value", own.name),
+            Value::load(array, own.element, self.offset(tensor, &at), true.into()),
+        )
+    }
+
     pub(super) fn has(&mut self, access: AccessId) -> Value {
         self.fill_temporary(access);
         match self.kernel.exprs.access(access).presence {
             Presence::Always => true.into(),
-            Presence::Iterated => self.leaf(access).present,
+            Presence::Iterated | Presence::Inside => self.leaf(access).present,
             Presence::Flagged => {
                 let flags = Array { tensor: self.tensor(access), part: Part::Flags };
                 Value::load(flags, Type::Bool, self.leaf(access).position, true.into())
@@ -130,57 +183,43 @@ impl Lowerer<'_> {
         }
     }
 
-    /// How many levels, from the top, have their index bound.
-    fn reached(&self, access: AccessId) -> usize {
-        let (indices, bound) = (self.kernel.level_indices(access), self.bound());
-        let depth = indices.iter().take_while(|&&index| bound.has(index)).count();
-        if self.kernel.is_diagonal(access) && depth < indices.len() { 0 } else { depth }
+    /// How many levels, from the top, have all their indices bound.
+    pub(super) fn reached(&self, access: AccessId) -> usize {
+        let (subscripts, bound) = (self.kernel.level_subscripts(access), self.bound());
+        let depth = subscripts.iter().take_while(|subscript| bound.covers(subscript.indices())).count();
+        if self.kernel.is_diagonal(access) && depth < subscripts.len() { 0 } else { depth }
     }
 
-    /// The positions of a level that lie beneath its parent's cursor. Empty if that is absent.
-    fn segment(&mut self, access: AccessId, level: usize) -> [Value; 2] {
-        let (key, parent, name) = (self.key(access, level), self.cursor(access, level), self.tensor_name(access));
+    /// What the access's positions count from.
+    pub(super) fn base(&self, access: AccessId) -> Value {
+        if self.kernel.format_of(access).container == Container::View {
+            Value::ask(Query::Base(self.tensor(access)))
+        } else {
+            0.into()
+        }
+    }
+
+    /// The positions of a sparse level that lie beneath its parent's cursor. Empty if that is absent.
+    pub(super) fn segment(&mut self, access: AccessId, level: usize) -> [Value; 2] {
+        let (key, name, format) =
+            (self.key(access, level), self.tensor_name(access), self.kernel.format_of(access).clone());
         if let Some(known) = self.find(|scope| scope.segments.get(&key)) {
             return known;
         }
-        let segment = [(0, "start"), (1, "end")].map(|(offset, what)| {
-            let positions = Array { tensor: key.0, part: Part::Positions(level) };
-            let bound = Value::load(positions, Type::Usize, parent.position.clone() + offset, parent.present.clone());
-            self.name(&format!("{name}_{what}"), bound)
-        });
+        let Cursor { position, present, run_end, .. } = self.cursor(access, level);
+        let listed = |at: Value| {
+            let bound =
+                Value::load(Array { tensor: key.0, part: Part::Positions(level) }, Type::Usize, at, present.clone());
+            bound - present.clone().select(self.base(access), 0.into())
+        };
+        let [start, end] = match format.levels[level].kind {
+            LevelKind::Singleton => [position, run_end.expect("the level above is a list's")],
+            LevelKind::Loose => [0, 1].map(|side| listed(position.clone() * 2 + side)),
+            _ => [0, 1].map(|side| listed(position.clone() + side)),
+        };
+        let segment = [self.name(&format!("{name}_start"), start), self.name(&format!("{name}_end"), end)];
         self.scope().segments.insert(key, segment.clone());
         segment
-    }
-
-    /// An iterator over `index`, unless the access locates it. `chunk` limits its coordinates.
-    pub(super) fn iterator(&mut self, access: AccessId, index: IndexId, chunk: Option<&[Value; 2]>) -> Option<Iter> {
-        self.fill_temporary(access);
-        let (indices, extent) = (self.kernel.level_indices(access), self.extents[index].clone());
-        let level = indices.iter().position(|&own| own == index).filter(|_| self.kernel.iterates(access, index))?;
-        let mut iter = if self.kernel.is_diagonal(access) {
-            let position = self.find(|scope| scope.indices.get(&indices[1 - level]))?.min(extent.clone());
-            let end = position.clone() + position.below(&extent).as_count();
-            Iter { access, level: 1, key: self.key(access, 1), coordinates: None, position, end }
-        } else {
-            let ([position, end], key) = (self.segment(access, level), self.key(access, level));
-            Iter {
-                access,
-                level,
-                coordinates: Some(Array { tensor: key.0, part: Part::Coordinates(level) }),
-                key,
-                position,
-                end,
-            }
-        };
-        let name = self.tensor_name(access);
-        if let Some([from, _]) = chunk {
-            iter.position = self.name(&format!("{name}_start"), iter.seek(from.clone()));
-        }
-        if let Some(to) = chunk.map(|[_, to]| to.clone()).or(self.kernel.indices[index].extent.map(|_| extent)) {
-            iter.end = iter.seek(to);
-        }
-        iter.end = self.name(&format!("{name}_end"), iter.end);
-        Some(iter)
     }
 
     /// False only if `guard` is false whatever the indices that are not bound yet.

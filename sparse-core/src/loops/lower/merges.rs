@@ -5,11 +5,13 @@
 //! | every coordinate, and nothing is iterated | a counted loop |
 //! | every coordinate, innermost | a counted loop over each gap, between the entries |
 //! | one segment | a counted loop over its positions |
+//! | one segment of blocks, innermost | that, over an unrolled loop for each block |
 //! | a lattice of a few points, innermost | a branchless loop for each point |
-//! | anything else, and lopsided intersections | one loop that leaps to each next candidate |
+//! | anything else: windows, runs, lopsided intersections | one loop that leaps to each next candidate |
 
 use super::Lowerer;
-use super::cursors::{Cursor, Iter};
+use super::cursors::Cursor;
+use super::iterators::Iter;
 use super::nests::{Loop, Source};
 use super::sinks::Sink;
 use crate::expr::{Constant, Op, Type};
@@ -57,7 +59,11 @@ impl Lowerer<'_> {
         if own.iters.is_empty() && own.support == Support::All {
             return self.count(&own, own.range.clone(), own.body);
         }
-        let is_scan = own.iters.len() == 1 && own.support == Support::Leaf(Source::Iter(0));
+        let is_scan =
+            own.iters.len() == 1 && own.support == Support::Leaf(Source::Iter(0)) && own.iters[0].steps_singly();
+        if is_scan && own.iters[0].is_whole && own.iters[0].stream.block > 1 && own.inner.is_empty() {
+            return self.scan_blocks(&own, &own.iters[0]);
+        }
         if is_scan && !self.has_window(&own) {
             return self.scan(&own, &own.iters[0], own.body);
         }
@@ -90,9 +96,9 @@ impl Lowerer<'_> {
     fn count(&mut self, own: &Loop<'_>, range: [Value; 2], body: super::Body) {
         let (var, coordinate) = self.new_var(&self.index_name(own), Type::Usize);
         let is_last = |&access: &_| {
-            let mut indices = self.kernel.level_indices(access);
-            indices.pop();
-            !indices.contains(&own.index)
+            self.kernel
+                .first_level(access, own.index)
+                .is_none_or(|level| level + 1 == self.kernel.format_of(access).rank())
         };
         let is_contiguous = self.kernel.exprs.accesses_under(&body).iter().all(is_last);
         let shape = match own.sink {
@@ -106,9 +112,11 @@ impl Lowerer<'_> {
 
     fn scan(&mut self, own: &Loop<'_>, iter: &Iter, body: super::Body) {
         let (var, position) = self.new_var(&format!("{}_at", self.tensor_name(iter.access)), Type::Usize);
-        let here = Iter { position: position.clone(), ..iter.clone() };
+        let here = Iter { position, ..iter.clone() };
         let mut shape = Shape::Plain;
-        if let Some(coordinates) = iter.coordinates.filter(|_| own.inner.is_empty() && own.iters.len() == 1) {
+        if let Some(coordinates) =
+            iter.stream.coordinates.filter(|_| own.inner.is_empty() && own.iters.len() == 1 && iter.stream.block == 1)
+        {
             let streams = vec![coordinates, Array { part: Part::Values, ..coordinates }];
             if matches!(own.sink, Sink::Planned(plan::Sink::Scatter(..)))
                 && !self.is_costly(body[0])
@@ -116,18 +124,38 @@ impl Lowerer<'_> {
             {
                 shape = Shape::Stream(streams.clone());
             }
-            // An earlier position may hold a coordinate that `extent` rules out.
-            if self.kernel.indices[own.index].extent.is_none() {
+            if self.may_stray(iter) {
                 shape = self.sum_shape(body, &own.sink, streams).unwrap_or(shape);
             }
         }
         let block = self.block(|lowerer| {
             lowerer.prefetch(own, &here);
             let coordinate = lowerer.name(&lowerer.index_name(own), here.coordinate(true.into()));
-            let inside = lowerer.inside(own, coordinate, vec![(iter, Cursor::new(position, true.into(), true))], body);
-            lowerer.scope().block.extend(inside);
+            lowerer.visit(own, coordinate, &[&here], &[true.into()], true, body);
         });
         self.emit(Stmt::For { var, range: [iter.position.clone(), iter.end.clone()], body: block, shape });
+    }
+
+    /// A loop over whole blocks, with one of fixed length inside. Then the block that overhangs, if any.
+    fn scan_blocks(&mut self, own: &Loop<'_>, iter: &Iter) {
+        let (width, coordinates) = (iter.stream.block, iter.stream.coordinates.expect("a level has blocks"));
+        let [(var, position), (slot_var, slot)] = ["block", "slot"].map(|name| self.new_var(name, Type::Usize));
+        let shape = match self.sum_shape(own.body, &own.sink, vec![coordinates]) {
+            Some(Shape::Sum { running, .. }) => Shape::Blocks { running, width },
+            _ => Shape::Plain,
+        };
+        let body = self.block(|lowerer| {
+            lowerer.prefetch_blocks(iter, &position);
+            let first =
+                lowerer.name("first", Value::load(coordinates, Type::Usize, position.clone(), true.into()) * width);
+            let cursor = Cursor { slot: Some(slot.clone()), ..Cursor::new(position, true.into(), true) };
+            let inside = lowerer.inside(own, first + slot, vec![(iter, cursor)], own.body);
+            lowerer.emit(Stmt::counted(slot_var, [0.into(), width.into()], inside));
+        });
+        let range = [iter.position.clone() / width, iter.end.clone() / width];
+        let rest = Iter { position: range[1].clone() * width, ..iter.clone() };
+        self.emit(Stmt::For { var, range, body, shape });
+        self.scan(own, &rest, own.body);
     }
 
     /// Runs while every iterator of the point has more. Those outside it have run out, or do not matter.
@@ -163,7 +191,7 @@ impl Lowerer<'_> {
         let (iters, [from, to]) = (Vec::from_iter(&own.iters), own.range.clone());
         let (gap_body, floor) = (self.specialised(own, &[]), self.variable("floor", from));
         let block = self.block(|lowerer| {
-            let next = lowerer.next_coordinates(&iters, &to);
+            let next = lowerer.next_coordinates(&iters, &floor, &to);
             let entry = lowerer.name("entry", next.iter().cloned().reduce(Value::min).expect("something is iterated"));
             lowerer.count(own, [floor.clone(), entry.clone()], gap_body);
             lowerer.set(&floor, entry.clone());
@@ -186,7 +214,7 @@ impl Lowerer<'_> {
         let (floor, done) = (self.variable("floor", from), self.new_label());
         let past = Value::constant(Constant::extreme(Type::Usize, true), Type::Usize);
         let block = self.block(|lowerer| {
-            let mut next = lowerer.next_coordinates(&iters, &past);
+            let mut next = lowerer.next_coordinates(&iters, &floor, &past);
             let least = |source: Option<&Source>| match source {
                 Some(&Source::Iter(number)) => next[number].clone(),
                 Some(Source::Flag(flag)) => flag.clone().select(floor.clone(), past.clone()),
@@ -196,21 +224,33 @@ impl Lowerer<'_> {
                 lowerer.variable(&lowerer.index_name(own), own.support.evaluate(&least, Value::max, Value::min));
             lowerer.when(to.compare(Op::Le, &coordinate), |lowerer| lowerer.emit(Stmt::Leave(done)));
             for (number, &iter) in iters.iter().enumerate().filter(|&(number, _)| own.skips(number)) {
-                lowerer.set(&iter.position, iter.seek(coordinate.clone()));
-                next[number] = lowerer.next_coordinates(&[iter], &past).remove(0);
+                let position = lowerer.seek(iter, coordinate.clone());
+                lowerer.set(&iter.position, position);
+                next[number] = lowerer.next_coordinates(&[iter], &coordinate, &past).remove(0);
             }
-            let mut here = lowerer.flags(&iters, &next, &coordinate);
+            let here = lowerer.flags(&iters, &next, &coordinate);
             let is_union = own.support.clone().parts(false).iter().all(|part| !matches!(part, Support::And(_)));
             let holds = if is_union { true.into() } else { own.holds(&|number| here[number].clone()) };
-            let tested = here.clone();
-            for (number, flag) in here.iter_mut().enumerate() {
-                if own.support.is_within(&Support::Leaf(Source::Iter(number))) {
-                    *flag = true.into();
+            let mut cursors = lowerer.cursors(&iters, &here, false);
+            let mut after = Vec::new();
+            for (number, &iter) in iters.iter().enumerate() {
+                let cursor = cursors.iter_mut().find(|(other, _)| other.key == iter.key).map(|(_, cursor)| cursor);
+                let run_end =
+                    cursor.as_ref().and_then(|cursor| cursor.run_end.clone()).filter(|_| iter.stream.block == 1);
+                after.push(run_end.or(iter.steps_singly().then(|| iter.position.clone() + here[number].as_count())));
+                if let Some(cursor) = cursor.filter(|_| own.support.is_within(&Support::Leaf(Source::Iter(number)))) {
+                    cursor.present = true.into();
                 }
             }
-            lowerer.when(holds, |lowerer| lowerer.visit(own, coordinate.clone(), &iters, &here, false, own.body));
-            lowerer.advance(&iters, &tested);
+            lowerer.when(holds, |lowerer| {
+                let inside = lowerer.inside(own, coordinate.clone(), cursors, own.body);
+                lowerer.scope().block.extend(inside);
+            });
             lowerer.set(&floor, coordinate + 1);
+            for (iter, after) in iters.iter().zip(after) {
+                let position = after.unwrap_or_else(|| lowerer.seek(iter, floor.clone()));
+                lowerer.set(&iter.position, position);
+            }
         });
         self.emit(Stmt::Escape(done, vec![Stmt::While(true.into(), block)]));
     }
@@ -220,9 +260,16 @@ impl Lowerer<'_> {
     }
 
     /// The coordinate of each iterator, or `past` if it has run out.
-    fn next_coordinates(&mut self, iters: &[&Iter], past: &Value) -> Vec<Value> {
-        let next = |iter: &Iter| iter.has_more().select(iter.coordinate(iter.has_more()), past.clone());
-        iters.iter().map(|iter| self.name_after(iter, "next", next(iter))).collect()
+    fn next_coordinates(&mut self, iters: &[&Iter], floor: &Value, past: &Value) -> Vec<Value> {
+        iters.iter().map(|iter| self.name_after(iter, "next", iter.next(floor, past))).collect()
+    }
+
+    fn cursors<'i>(&mut self, iters: &[&'i Iter], here: &[Value], is_readable: bool) -> Vec<(&'i Iter, Cursor)> {
+        iters
+            .iter()
+            .zip(here)
+            .filter_map(|(&iter, here)| Some((iter, self.cursor_at(iter, here.clone(), is_readable)?)))
+            .collect()
     }
 
     fn flags(&mut self, iters: &[&Iter], next: &[Value], coordinate: &Value) -> Vec<Value> {
@@ -242,11 +289,8 @@ impl Lowerer<'_> {
         is_readable: bool,
         body: super::Body,
     ) {
-        let cursors = iters
-            .iter()
-            .zip(here)
-            .map(|(&iter, here)| (iter, Cursor::new(iter.position.clone(), here.clone(), is_readable)));
-        let inside = self.inside(own, coordinate, cursors.collect(), body);
+        let cursors = self.cursors(iters, here, is_readable);
+        let inside = self.inside(own, coordinate, cursors, body);
         self.scope().block.extend(inside);
     }
 

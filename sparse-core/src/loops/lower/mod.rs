@@ -5,9 +5,11 @@
 //! indices. That one rule hoists invariant terms, reductions, workspaces and copies.
 
 mod cursors;
+mod iterators;
 mod merges;
 mod nests;
 mod prefetch;
+mod ranges;
 mod regions;
 mod scopes;
 mod sinks;
@@ -15,13 +17,14 @@ mod stages;
 mod values;
 mod window;
 
-use super::{Allocation, Effect, Failure, Finish, Program, Query, Stmt, Value, ValueKind, Var};
-use crate::expr::{Node, Op, Type};
+use super::{Allocation, Effect, Failure, Finish, Iteration, Program, Stmt, Value, Var};
+use crate::expr::{Node, Op, Shift};
 use crate::ids::{ExprId, IndexId, Table, TensorId, VarId};
 use crate::kernel::{Kernel, Role};
 use crate::merger::Lattice;
 use crate::plan::{self, Nest, Plan};
 use scopes::Scope;
+use std::collections::HashMap;
 
 struct Lowerer<'a> {
     kernel: &'a mut Kernel,
@@ -29,45 +32,33 @@ struct Lowerer<'a> {
     vars: Table<VarId, Var>,
     labels: usize,
     scopes: Vec<Scope>,
-    extents: Table<IndexId, Value>,
+    extents: HashMap<IndexId, Value>,
+    shifts: HashMap<Shift, Value>,
     lattices: Vec<Lattice>,
+    iterations: Vec<Iteration>,
 }
 
 /// A guard, and the value that is wanted where it holds.
 type Body = [ExprId; 2];
 
 pub fn lower(kernel: &mut Kernel, plan: &Plan) -> Program {
-    let (vars, extents, scopes) = (Table::default(), Table::default(), vec![Scope::default()]);
-    let mut lowerer = Lowerer { kernel, plan, vars, labels: 0, scopes, extents, lattices: Vec::new() };
+    let ((vars, extents, shifts, lattices, iterations), scopes) = (Default::default(), vec![Scope::default()]);
+    let mut lowerer = Lowerer { kernel, plan, vars, labels: 0, scopes, extents, shifts, lattices, iterations };
     lowerer.check_shapes();
     if let Some(densifies) = plan.densifies {
         let densifies = lowerer.value(densifies);
         lowerer.when(densifies, |lowerer| lowerer.effect(Effect::Fail(Failure::Densifies), Vec::new()));
     }
     lowerer.output();
-    Program { body: lowerer.scopes.remove(0).block, vars: lowerer.vars, lattices: lowerer.lattices }
+    Program {
+        body: lowerer.scopes.remove(0).block,
+        vars: lowerer.vars,
+        lattices: lowerer.lattices,
+        iterations: lowerer.iterations,
+    }
 }
 
 impl Lowerer<'_> {
-    fn check_shapes(&mut self) {
-        for id in self.kernel.indices.ids() {
-            let index = self.kernel.indices[id].clone();
-            let extent = match index.extent {
-                Some(scalar) => Value::new(ValueKind::Scalar(scalar), Type::Usize, Vec::new()),
-                None => Value::ask(Query::Size(index.dimensions[0].0, index.dimensions[0].1)),
-            };
-            for (number, &dimension) in index.dimensions.iter().enumerate() {
-                match index.extent {
-                    Some(_) => self.effect(Effect::Within(id, dimension), vec![extent.clone()]),
-                    None if number > 0 => self.effect(Effect::Agree(id, [index.dimensions[0], dimension]), Vec::new()),
-                    None => {}
-                }
-            }
-            let extent = self.name(&format!("{}_extent", index.name), extent);
-            self.extents.add(extent);
-        }
-    }
-
     fn output(&mut self) {
         let plan = self.plan;
         let (nest, fill) = (&plan.nests[0], plan.fill.map(|fill| self.value(fill)));
@@ -80,7 +71,7 @@ impl Lowerer<'_> {
         let mut condition = None;
         let (allocation, finish) = match nest.sink {
             plan::Sink::Append => {
-                let recycles = !is_result && !self.reads(output);
+                let recycles = !is_result && !self.reads(output) && self.kernel.tensors[output].format.is_appended();
                 shape.push(fill.clone().unwrap_or(Value::zero(self.kernel.tensors[output].element)));
                 shape.push(self.most_entries(nest.guard).unwrap_or(0.into()));
                 (Some(Allocation::Builder { recycles }), Finish::Built { recycles })
@@ -104,7 +95,7 @@ impl Lowerer<'_> {
     }
 
     fn sizes(&self, indices: &[IndexId]) -> Vec<Value> {
-        indices.iter().map(|&index| self.extents[index].clone()).collect()
+        indices.iter().map(|&index| self.extent(index)).collect()
     }
 
     fn all_nests(&self) -> impl Iterator<Item = &Nest> {
@@ -127,9 +118,9 @@ impl Lowerer<'_> {
                 let access = self.kernel.exprs.access(id).clone();
                 let is_whole = access.subscripts.len() == self.kernel.output_indices.len() && access.is_sparse();
                 if self.kernel.is_diagonal(id) {
-                    return is_whole.then(|| self.extents[access.subscripts[0]].clone());
+                    return is_whole.then(|| self.extent(access.whole()[0]));
                 }
-                is_whole.then(|| {
+                (is_whole && self.kernel.level_indices(id).is_some()).then(|| {
                     self.fill_temporary(id);
                     Value::entries(access.tensor)
                 })

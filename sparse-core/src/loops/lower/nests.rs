@@ -1,6 +1,7 @@
 //! Lowers a nest one loop at a time: finds each loop's iterators, and what it has to visit.
 
-use super::cursors::{Cursor, Iter};
+use super::cursors::Cursor;
+use super::iterators::Iter;
 use super::scopes::Scope;
 use super::sinks::Sink;
 use super::{Body, Lowerer};
@@ -38,11 +39,8 @@ impl Lowerer<'_> {
         let (gather, is_parallel) = match nest.sink {
             plan::Sink::Append => (Gather::Append, true),
             plan::Sink::Scatter(access, combine) if !self.kernel.exprs.access(access).indices().has(loops[0]) => {
-                let slots = self
-                    .sizes(&self.kernel.exprs.access(access).subscripts)
-                    .into_iter()
-                    .fold(1.into(), |all: Value, size| all * size);
-                if combine.adds_freely() {
+                let slots = self.shape(access).into_iter().fold(1.into(), |all: Value, size| all * size);
+                if combine.adds_freely() && self.kernel.format_of(access).is_packed() {
                     (Gather::Sums(self.tensor(access), slots), true)
                 } else {
                     (Gather::Nothing, false)
@@ -127,8 +125,7 @@ impl Lowerer<'_> {
             }
         }
         let model = model.filter(|&model| arena.access(model).is_sparse() && !self.kernel.is_diagonal(model))?;
-        let is_whole = self.kernel.level_indices(model) == loops
-            && loops.iter().all(|&index| self.kernel.indices[index].extent.is_none());
+        let is_whole = self.kernel.level_indices(model)? == loops && self.kernel.format_of(model).is_packed();
         let elsewhere = self.kernel.exprs.without(body[0], &|access, _| access == model);
         (is_whole && self.kernel.exprs.is_zero(elsewhere)).then_some(model)
     }
@@ -187,10 +184,12 @@ impl Lowerer<'_> {
         chunk: Option<&[Value; 2]>,
     ) -> Loop<'l> {
         let mut operands = self.operands(&body, &|context| context.has(index));
-        operands.retain(|&access| self.kernel.exprs.access(access).subscripts.contains(&index));
+        operands.retain(|&access| self.kernel.first_level(access, index).is_some());
+        let atoms = Support::of(&self.kernel.exprs, body[0], index, &|access| self.filling(access).guard);
         let (mut iters, mut numbers) = (Vec::<Iter>::new(), Vec::new());
         for &access in &operands {
-            numbers.push(self.iterator(access, index, chunk).map(|iter| {
+            let is_narrowed = atoms.any_leaf(&|&atom| atom == Atom::Operand(access));
+            numbers.push(self.iterator(access, index, chunk, is_narrowed).map(|iter| {
                 iters.iter().position(|other| other.key == iter.key).unwrap_or_else(|| {
                     iters.push(iter);
                     iters.len() - 1
@@ -199,7 +198,6 @@ impl Lowerer<'_> {
         }
         let number = |access: AccessId| numbers[operands.iter().position(|&own| own == access)?];
 
-        let atoms = Support::of(&self.kernel.exprs, body[0], index, &|access| self.filling(access).guard);
         let support = atoms.map(&mut |&atom| {
             let condition = match atom {
                 Atom::Operand(access) => match number(access) {
@@ -221,10 +219,10 @@ impl Lowerer<'_> {
         );
 
         let lattice = Lattice::new(self.kernel, index, &operands, &atoms, body);
-        let has_flags = support != Support::Never
-            && support.evaluate(&|leaf| matches!(leaf, Some(Source::Flag(_))), |x, y| x | y, |x, y| x | y);
+        let has_flags = support.any_leaf(&|leaf| matches!(leaf, Source::Flag(_)));
         let is_plain = inner.is_empty()
             && !has_flags
+            && iters.iter().all(Iter::steps_singly)
             && !self.loops_over(body, index)
             && numbers.iter().flatten().count() == iters.len();
         let points = lattice.as_ref().filter(|_| is_plain).map(|lattice| {
@@ -240,7 +238,7 @@ impl Lowerer<'_> {
             points
         });
         self.lattices.extend(lattice);
-        let range = chunk.cloned().unwrap_or([0.into(), self.extents[index].clone()]);
+        let range = chunk.cloned().unwrap_or([0.into(), self.extent(index)]);
         Loop { index, inner, body, sink: sink.clone(), range, iters, support, points }
     }
 

@@ -4,7 +4,7 @@
 //! are. Looking ahead runs on past the segment, into the next ones.
 
 use super::Lowerer;
-use super::cursors::Iter;
+use super::iterators::Iter;
 use super::nests::Loop;
 use super::scopes::Scope;
 use super::sinks::Sink;
@@ -19,13 +19,14 @@ const SPARSE_ROW: usize = 6;
 const ROW_START: usize = 12;
 /// How many entries ahead to ask for the arrays that the loop steps through.
 const OWN_ENTRIES: usize = 128;
+const BLOCK_VALUES: usize = 512;
 /// How much of a sparse row to ask for. The processor follows on from there.
 const ROW_ENTRIES: usize = 16;
 
 impl Lowerer<'_> {
     /// `iter` is at the loop's present position.
     pub(super) fn prefetch(&mut self, own: &Loop<'_>, iter: &Iter) {
-        let Some(coordinates) = iter.coordinates else { return };
+        let Some(coordinates) = iter.stream.coordinates.filter(|_| self.may_stray(iter)) else { return };
         let mut accesses = self.operands(&own.body, &|context| context.has(own.index));
         if let Sink::Planned(plan::Sink::Scatter(output, _)) = own.sink {
             accesses.push(output);
@@ -36,8 +37,15 @@ impl Lowerer<'_> {
         };
         let written = self.scope().block.len();
         for access in accesses {
-            let (indices, levels) = (self.kernel.level_indices(access), self.kernel.format_of(access).levels.clone());
-            if indices.len() != 2 || indices[0] != own.index || indices[1] == own.index || levels[0].is_iterated() {
+            let (format, indices) =
+                (self.kernel.format_of(access), self.kernel.level_indices(access).unwrap_or_default());
+            let levels = format.levels.clone();
+            if indices.len() != 2
+                || indices[0] != own.index
+                || indices[1] == own.index
+                || levels[0].is_iterated()
+                || !format.is_packed()
+            {
                 continue;
             }
             if levels[1].is_iterated() {
@@ -47,7 +55,7 @@ impl Lowerer<'_> {
                 let scope = Scope { indices: [(indices[0], row), (indices[1], 0.into())].into(), ..Scope::default() };
                 let start = self.within(scope, |lowerer| lowerer.leaf(access).position).1;
                 let values = Array { tensor: self.tensor(access), part: Part::Values };
-                self.effect(Effect::Prefetch(values), vec![start, self.extents[indices[1]].clone()]);
+                self.effect(Effect::Prefetch(values), vec![start, self.extent(indices[1])]);
             }
         }
         // Those requests crowd out the processor's own, for the segment itself.
@@ -60,11 +68,24 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The rows of a block are read far apart in time, which the processor takes for no stream at all.
+    pub(super) fn prefetch_blocks(&mut self, iter: &Iter, position: &Value) {
+        let format = self.kernel.format_of(iter.access);
+        if iter.level + 1 == format.rank() {
+            let volume: usize = format.blocks_after(iter.level).iter().map(|block| block.size).product();
+            let values = Array { tensor: iter.key.0, part: Part::Values };
+            self.effect(
+                Effect::Prefetch(values),
+                vec![position.clone() * volume + BLOCK_VALUES, (volume / 2 + 1).into()],
+            );
+        }
+    }
+
     fn prefetch_sparse_row(&mut self, access: AccessId, far: Value, near: Value) {
         let [positions, coordinates, values] = [Part::Positions(1), Part::Coordinates(1), Part::Values]
             .map(|part| Array { tensor: self.tensor(access), part });
         self.effect(Effect::Prefetch(positions), vec![far, 1.into()]);
-        let start = self.name("ahead", Value::load(positions, Type::Usize, near, true.into()));
+        let start = self.name("ahead", Value::load(positions, Type::Usize, near, true.into()) - self.base(access));
         for array in [coordinates, values] {
             self.effect(Effect::Prefetch(array), vec![start.clone(), ROW_ENTRIES.into()]);
         }

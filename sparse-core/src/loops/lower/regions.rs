@@ -22,7 +22,7 @@ impl Lowerer<'_> {
         if let Some(model) = flat {
             self.fill_temporary(model);
         }
-        let extent = flat.map_or(self.extents[loops[0]].clone(), |model| Value::entries(self.tensor(model)));
+        let extent = flat.map_or(self.extent(loops[0]), |model| Value::entries(self.tensor(model)));
         let [(from, low), (to, high)] = ["from", "to"].map(|name| self.new_var(name, Type::Usize));
         // What is invariant is hoisted past both: out of the region if it is pure, and otherwise
         // into the block that each thread runs for itself.
@@ -44,20 +44,21 @@ impl Lowerer<'_> {
         let is_iterated = |index: IndexId| accesses.iter().any(|&access| kernel.iterates(access, index));
         let volume = |indices: &[IndexId], iterated: bool| {
             let chosen = indices.iter().filter(|&&other| other != index && is_iterated(other) == iterated);
-            chosen.fold(Value::from(1), |all, &other| all * self.extents[other].clone())
+            chosen.fold(Value::from(1), |all, &other| all * self.extent(other))
         };
         let (mut tensors, mut fan_out, mut width) = (Vec::new(), Value::from(1), volume(loops, false));
         for &access in &accesses {
-            let (tensor, indices) = (self.tensor(access), kernel.level_indices(access));
+            let (tensor, subscripts) = (self.tensor(access), kernel.level_subscripts(access));
+            let indices = kernel.exprs.access(access).whole();
             if !kernel.exprs.access(access).is_sparse() {
                 width = match volume(&indices, false) {
                     own if own == width || own.known().is_some() => width,
                     own if width.known().is_some() => own,
                     own => width.max(own),
                 };
-            } else if indices[0] == index {
-                tensors.push(tensor);
-            } else if indices.len() > 1 {
+            } else if let step @ 1.. = subscripts[0].coefficient(index) {
+                tensors.push((tensor, step as usize));
+            } else if subscripts.len() > 1 {
                 let rows = Value::ask(Query::Size(tensor, kernel.format_of(access).levels[0].dimension));
                 fan_out = fan_out.max(Value::entries(tensor) / rows.max(1.into()));
             }

@@ -1,10 +1,11 @@
 //! What becomes of a nest's values, and the bookkeeping around each loop of a sparse output.
 
+use super::iterators::Iter;
 use super::nests::{Loop, Source};
 use super::{Body, Lowerer};
 use crate::expr::{Combine, Kinds, Op, Presence};
+use crate::format::Level;
 use crate::ids::{AccessId, LabelId, TensorId};
-use crate::kernel::Level;
 use crate::loops::{Array, Effect, Part, Query, Shape, Stmt, Value};
 use crate::plan;
 
@@ -54,14 +55,9 @@ impl Lowerer<'_> {
         // A whole extent is a fair bound only if some operand is that large.
         let is_iterated =
             own.support.evaluate(&|source| matches!(source, Some(Source::Iter(_))), |x, y| x | y, |x, y| x & y);
-        let is_dense = |&(tensor, dimension): &(TensorId, usize)| {
-            self.kernel.tensors[tensor]
-                .format
-                .levels
-                .iter()
-                .any(|level| level.dimension == dimension && !level.is_iterated())
-        };
-        if !own.inner.is_empty() || !(is_iterated || self.kernel.indices[own.index].dimensions.iter().any(is_dense)) {
+        let is_bounded =
+            !own.iters.iter().any(Iter::is_window) && (is_iterated || self.kernel.has_dense_range(own.index));
+        if !own.inner.is_empty() || !is_bounded {
             return self.merge(own);
         }
         own.sink = Sink::Build { level, parent, has_room: true };
@@ -80,7 +76,7 @@ impl Lowerer<'_> {
             true if own.inner.is_empty() => coordinate.clone(),
             true => self.variable("position", Value::ask(Query::Appended(level))),
             false if level == 0 => coordinate.clone() - Value::ask(Query::Origin),
-            false => parent * self.extents[own.index].clone() + coordinate.clone(),
+            false => parent * self.extent(own.index) + coordinate.clone(),
         };
         let below = Sink::Build { level: level + 1, parent: position, has_room };
         if !is_iterated || own.inner.is_empty() {
@@ -159,14 +155,13 @@ impl Lowerer<'_> {
     fn send_planned(&mut self, sink: plan::Sink, value: Value) {
         let values = |tensor| Array { tensor, part: Part::Values };
         match sink {
-            plan::Sink::Store(access) => {
-                self.effect(Effect::Store(values(self.tensor(access))), vec![self.leaf(access).position, value])
-            }
-            plan::Sink::Pattern { model, .. } => {
-                self.effect(Effect::Store(values(self.output_tensor())), vec![self.leaf(model).position, value])
+            plan::Sink::Store(access) | plan::Sink::Pattern { model: access, .. } => {
+                let position = self.leaf(access).position;
+                self.effect(Effect::Store(values(self.output_tensor())), vec![position, value]);
             }
             plan::Sink::Scatter(access, combine) => {
-                let (tensor, at) = (self.tensor(access), self.name("slot", self.leaf(access).position));
+                let position = self.leaf(access).position;
+                let (tensor, at) = (self.tensor(access), self.name("slot", position));
                 let running = self.name("running", Value::load(values(tensor), value.ty, at.clone(), true.into()));
                 let next = self.step(combine, running, value);
                 self.effect(Effect::Store(values(tensor)), vec![at.clone(), next]);
@@ -190,6 +185,6 @@ impl Lowerer<'_> {
     }
 
     fn coordinates(&self, access: AccessId) -> Vec<Value> {
-        self.kernel.exprs.access(access).subscripts.iter().map(|&index| self.index(index)).collect()
+        self.kernel.exprs.access(access).whole().into_iter().map(|index| self.index(index)).collect()
     }
 }

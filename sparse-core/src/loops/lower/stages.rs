@@ -46,8 +46,8 @@ impl<'a> Lowerer<'a> {
         });
     }
 
-    fn shape(&self, access: AccessId) -> Vec<Value> {
-        self.sizes(&self.kernel.exprs.access(access).subscripts)
+    pub(super) fn shape(&self, access: AccessId) -> Vec<Value> {
+        self.sizes(&self.kernel.exprs.access(access).whole())
     }
 
     fn allocate_workspace(&mut self, nest: &Nest) {
@@ -68,14 +68,7 @@ impl<'a> Lowerer<'a> {
 
     /// What the kernel handles anyway: its sparse operands, and any dense dimension of the same index.
     fn budget(&self, workspace: AccessId) -> Value {
-        let index = self.kernel.exprs.access(workspace).subscripts[0];
-        let is_dense = self.kernel.indices[index].dimensions.iter().any(|&(tensor, dimension)| {
-            self.kernel.tensors[tensor]
-                .format
-                .levels
-                .iter()
-                .any(|level| level.dimension == dimension && !level.is_iterated())
-        });
+        let index = self.kernel.exprs.access(workspace).whole()[0];
         let operands = self
             .kernel
             .tensors
@@ -85,7 +78,9 @@ impl<'a> Lowerer<'a> {
             top if top.is_iterated() => Value::entries(id),
             top => Value::entries(id) + Value::ask(crate::loops::Query::Size(id, top.dimension)),
         });
-        sizes.fold(if is_dense { self.extents[index].clone() } else { 1.into() }, |all, size| all + size)
+        sizes.fold(if self.kernel.has_dense_range(index) { self.extent(index) } else { 1.into() }, |all, size| {
+            all + size
+        })
     }
 
     /// Whether anything asks which slots of a dense temporary had a term.

@@ -6,6 +6,7 @@
 
 use super::Lowerer;
 use super::cursors::Cursor;
+use super::iterators::Iter;
 use super::nests::{Loop, Source};
 use super::scopes::Scope;
 use super::sinks::Sink;
@@ -15,13 +16,14 @@ use crate::loops::{Segment, Side, Stmt, Value, Window};
 use crate::merger::Support;
 
 impl Lowerer<'_> {
+    /// Whether positions outside the iterator's segment also hold coordinates in the loop's range.
+    pub(super) fn may_stray(&self, iter: &Iter) -> bool {
+        iter.is_whole && iter.stream.coordinates.is_some() && self.kernel.format_of(iter.access).is_packed()
+    }
+
     pub(super) fn has_window(&self, own: &Loop<'_>) -> bool {
-        let holds_values = own
-            .iters
-            .iter()
-            .all(|iter| iter.coordinates.is_some() && iter.level + 1 == self.kernel.format_of(iter.access).rank());
-        // A lane past a segment has a coordinate of its tensor, which `extent` may have ruled out.
-        let is_whole = self.kernel.indices[own.index].extent.is_none();
+        let holds_values = own.iters.iter().all(|iter| iter.level + 1 == self.kernel.format_of(iter.access).rank());
+        let is_whole = own.iters.iter().all(|iter| self.may_stray(iter));
         // A workspace's coordinates are too wide for lanes.
         let is_narrow = own
             .iters
@@ -62,7 +64,7 @@ impl Lowerer<'_> {
                 Some(0) | None => Support::All,
                 Some(segment) => Support::Leaf(segment),
             });
-        let (extent, proceed) = (self.extents[own.index].clone(), own.holds(&|number| own.iters[number].has_more()));
+        let (extent, proceed) = (self.extent(own.index), own.holds(&|number| own.iters[number].has_more()));
         self.emit(Stmt::Window(Box::new(Window { segments, extent, proceed, needs, sides })));
     }
 

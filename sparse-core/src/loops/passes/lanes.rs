@@ -4,7 +4,7 @@
 //! short, so the last steps of a segment are one more full step: one mispredicted branch for each
 //! row, not two. That step ends where the segment does, and skips the lanes that reach back.
 
-use super::{Vars, lane_of, new_var, steps};
+use super::{Vars, lane_of, new_var, steps, substitute};
 use crate::expr::Type;
 use crate::ids::VarId;
 use crate::loops::{Array, Block, Effect, Shape, Stmt, Value, ValueKind};
@@ -92,6 +92,25 @@ pub fn sum(
     block.extend(sum.halve(SPARSE_LANES, 1));
     block.push(Stmt::Set(total.clone(), first));
     Some(block)
+}
+
+/// Gives each slot of a block an accumulator that lasts from block to block.
+pub fn blocks(stmt: &Stmt, running: VarId, width: usize, vars: &mut Vars) -> Option<Block> {
+    let (mut stmt, ty) = (stmt.clone(), vars[running].ty);
+    let Stmt::For { body, .. } = &mut stmt else { return None };
+    let Some(Stmt::For { var, body, shape, .. }) = body.last_mut().filter(|_| width <= 2 * DENSE_LANES) else {
+        return None;
+    };
+    let ((partial, _), (lane, number), total) =
+        (new_var(vars, "partial", ty), new_var(vars, "lane", Type::Usize), Value::var(running, ty));
+    substitute(body, running, &lane_of(partial, ty, Value::var(*var, Type::Usize)));
+    *shape = Shape::Vector(partial);
+    let add = Stmt::Set(total.clone(), total + lane_of(partial, ty, number));
+    Some(vec![
+        Stmt::Lanes(partial, width, Value::zero(ty)),
+        stmt,
+        Stmt::counted(lane, [0.into(), width.into()], vec![add]),
+    ])
 }
 
 /// Unrolls a loop, so that asking for its arrays ahead costs little.

@@ -22,6 +22,7 @@ fn widen(block: &mut Block, vars: &mut Vars) {
                 Shape::Plain | Shape::Vector(_) => None,
                 Shape::Independent => tiles::tiles(*var, range, body, vars),
                 Shape::Sum { running, streams } => lanes::sum(*var, range, body, *running, streams, vars),
+                &Shape::Blocks { running, width } => lanes::blocks(&stmt, running, width, vars),
                 Shape::Stream(streams) => Some(lanes::stream(*var, range, body, streams, vars)),
             },
             _ => None,

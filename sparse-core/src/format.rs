@@ -1,0 +1,124 @@
+//! Storage formats, and what each kind of level can do.
+
+use proc_macro2::TokenStream;
+
+#[derive(Clone)]
+pub struct Format {
+    pub container: Container,
+    /// One for each dimension, outermost first. Blocks are not among them.
+    pub levels: Vec<Level>,
+    /// In storage order.
+    pub blocks: Vec<Block>,
+    /// The type of positions and coordinates, as the user spelled it.
+    pub index_type: TokenStream,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
+    Tensor,
+    Filled,
+    /// Borrowed buffers, whose positions may start above zero.
+    View,
+    Slice,
+    Vec,
+    Array,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Level {
+    pub kind: LevelKind,
+    pub dimension: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LevelKind {
+    Dense,
+    Compressed,
+    Loose,
+    NonUnique,
+    Singleton,
+}
+
+impl LevelKind {
+    pub const ALL: [Self; 5] = [Self::Dense, Self::Compressed, Self::Loose, Self::NonUnique, Self::Singleton];
+
+    /// The name of its type.
+    pub fn name(self) -> String {
+        format!("{self:?}")
+    }
+}
+
+/// Dense slots for the remainders of one level's coordinates. That level holds the quotients.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    pub level: usize,
+    pub size: usize,
+    /// The level that it is stored beneath.
+    pub after: usize,
+}
+
+impl Level {
+    /// Whether a loop must step through the level's coordinates, from its parent, to find one.
+    /// Otherwise a coordinate is located by arithmetic, whenever it is known.
+    pub fn is_iterated(self) -> bool {
+        self.kind != LevelKind::Dense
+    }
+}
+
+impl Format {
+    /// A format of `rank` levels of one kind, in the order of the dimensions.
+    pub fn uniform(container: Container, kind: LevelKind, rank: usize) -> Self {
+        let levels = (0..rank).map(|dimension| Level { kind, dimension }).collect();
+        Self { container, levels, blocks: Vec::new(), index_type: quote::quote!(usize) }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.levels.len()
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.levels.iter().any(|level| level.is_iterated())
+    }
+
+    /// Whether every position holds an entry, so that reading outside a segment finds coordinates
+    /// that are within the shape.
+    pub fn is_packed(&self) -> bool {
+        self.blocks.is_empty() && self.levels.iter().all(|level| level.kind != LevelKind::Loose)
+    }
+
+    /// Whether appending writes it as it is, with no conversion at the end.
+    pub fn is_appended(&self) -> bool {
+        self.blocks.is_empty()
+            && self.levels.iter().all(|level| matches!(level.kind, LevelKind::Dense | LevelKind::Compressed))
+    }
+
+    /// Whether the two could share their arrays, whatever dimensions those stand for.
+    pub fn is_stored_as(&self, other: &Self) -> bool {
+        self.levels.iter().map(|level| level.kind).eq(other.levels.iter().map(|level| level.kind))
+            && self.blocks == other.blocks
+            && self.index_type.to_string() == other.index_type.to_string()
+    }
+
+    /// The size of a level's blocks, or 1.
+    pub fn block(&self, level: usize) -> usize {
+        self.blocks.iter().find(|block| block.level == level).map_or(1, |block| block.size)
+    }
+
+    pub fn blocks_after(&self, level: usize) -> Vec<Block> {
+        self.blocks.iter().copied().filter(|block| block.after == level).collect()
+    }
+
+    /// Whether a level lists a coordinate once for each entry of the next, in a run.
+    pub fn repeats(&self, level: usize) -> bool {
+        self.levels.get(level + 1).is_some_and(|next| next.kind == LevelKind::Singleton)
+    }
+
+    pub fn is_dense_in(&self, dimension: usize) -> bool {
+        self.levels.iter().any(|level| level.dimension == dimension && !level.is_iterated())
+    }
+
+    /// Reorders from dimensions to levels.
+    pub fn in_level_order<X: Clone>(&self, by_dimension: &[X]) -> Vec<X> {
+        self.levels.iter().map(|level| by_dimension[level.dimension].clone()).collect()
+    }
+}

@@ -1,0 +1,142 @@
+//! Reads affine subscripts, and gives every index its range.
+
+use super::{Binding, Parser, TermKind, Value, name_of, peel};
+use crate::diagnostic::{Result, at, error, spelled};
+use crate::expr::{Op, Shift, Subscript, Type};
+use crate::ids::{IndexSet, TermId};
+use crate::kernel::{Bound, Index};
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::{BinOp, Expr, Lit, UnOp};
+
+impl Parser {
+    /// `None` if the subscript is not affine, and so has to be computed and checked as a gather.
+    pub(super) fn affine(&mut self, expr: &Expr) -> Result<Option<Subscript>> {
+        let (op, x, y) = match peel(expr) {
+            Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => {
+                (Op::Add, Some(Subscript::default()), constant(number.base10_digits()))
+            }
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
+                (Op::Sub, Some(Subscript::default()), self.affine(&unary.expr)?)
+            }
+            Expr::Binary(sum) if matches!(sum.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_)) => {
+                let op = match sum.op {
+                    BinOp::Add(_) => Op::Add,
+                    BinOp::Sub(_) => Op::Sub,
+                    _ => Op::Mul,
+                };
+                (op, self.affine(&sum.left)?, self.affine(&sum.right)?)
+            }
+            other => return self.affine_leaf(other),
+        };
+        match x.zip(y).map(|(x, y)| combined(op, &x, &y)) {
+            Some(Some(Some(subscript))) => Ok(Some(subscript)),
+            Some(Some(None)) => {
+                let help =
+                    format!("keep factors below {}, and pass a large shift as a parameter", Subscript::LARGEST_FACTOR);
+                Err(error(expr, "the numbers in this subscript are too large", help))
+            }
+            _ => Ok((!self.uses_kernel(expr)).then(|| self.shift(expr.to_token_stream()))),
+        }
+    }
+
+    fn affine_leaf(&mut self, expr: &Expr) -> Result<Option<Subscript>> {
+        Ok(match name_of(expr).map(|name| (name, self.lookup(&name.to_string()))) {
+            Some((_, Some(&Binding::Index(index)))) => Some(index.into()),
+            Some((_, Some(&Binding::Value(Value::Plain(term))))) => self.affine_term(term),
+            // An upper-case name would be a constant.
+            Some((name, None)) if !name.to_string().starts_with(char::is_uppercase) => {
+                let help = format!("add it to the closure's parameters, or reduce over it: `sum(|{name}| ..)`");
+                return Err(error(name, format!("unknown index `{name}`"), help));
+            }
+            _ if matches!(expr, Expr::Lit(_) | Expr::Range(_)) => {
+                return Err(error(
+                    expr,
+                    format!("`{}` is not a subscript", spelled(expr)),
+                    "use an index, or a whole number",
+                ));
+            }
+            _ => (!self.uses_kernel(expr)).then(|| self.shift(expr.to_token_stream())),
+        })
+    }
+
+    /// The subscript that a `let` gave a name to.
+    fn affine_term(&mut self, term: TermId) -> Option<Subscript> {
+        // Narrower arithmetic wraps sooner than a subscript's would.
+        if self.types.peek(self.terms[term].ty).is_some_and(|ty| ty != Type::Usize) {
+            return None;
+        }
+        match self.terms[term].kind.clone() {
+            TermKind::Index(index) => Some(index.into()),
+            TermKind::Number(digits) => constant(&digits),
+            TermKind::Scalar(scalar) => Some(self.shift(self.kernel.scalars[scalar].source.clone())),
+            TermKind::Apply(op @ (Op::Add | Op::Sub | Op::Mul), sides) => {
+                combined(op, &self.affine_term(sides[0])?, &self.affine_term(sides[1])?)?
+            }
+            _ => None,
+        }
+    }
+
+    /// A Rust expression of any integer type, which is read once and then treated as exact.
+    fn shift(&mut self, source: TokenStream) -> Subscript {
+        let scalar = self.existing_scalar(&source, true).unwrap_or_else(|| {
+            let ty = self.types.known(Type::I128);
+            self.new_scalar(source, ty)
+        });
+        Shift { scalars: vec![(scalar, 1)], constant: 0 }.into()
+    }
+
+    /// Fits the indices that nothing else sizes to their subscripts, and checks that all have a range.
+    pub(super) fn size_indices(&mut self) -> Result<()> {
+        let kernel = &mut self.kernel;
+        if let Some((name, _)) =
+            self.extents.iter().find(|(name, _)| kernel.indices.iter().all(|(_, index)| *name != index.name))
+        {
+            return Err(error(name, format!("no index is called `{name}`"), "name a parameter of one of the closures"));
+        }
+        let is_sized = |index: &Index| index.extent.is_some() || !index.dimensions.is_empty() || !index.fits.is_empty();
+        loop {
+            let sized =
+                IndexSet::of(&Vec::from_iter(kernel.indices.ids().filter(|&index| is_sized(&kernel.indices[index]))));
+            let fitting = |bound: &Bound| {
+                let mut open = bound.subscript.terms.iter().filter(|term| !sized.has(term.0));
+                let &(index, coefficient) = open.next().filter(|_| open.next().is_none() && !bound.is_padded)?;
+                Some((index, coefficient, Bound { subscript: bound.subscript.without(index), ..*bound }))
+            };
+            let fits = Vec::from_iter(kernel.bounds.iter().filter_map(fitting));
+            if fits.is_empty() {
+                break;
+            }
+            fits.into_iter()
+                .for_each(|(index, coefficient, rest)| kernel.indices[index].fits.push((coefficient, rest)));
+        }
+        if let Some((_, Index { name, span, .. })) = kernel.indices.iter().find(|(_, index)| !is_sized(index)) {
+            let help = format!("use it as a whole subscript, or add the option `extent({name} = ..)`");
+            return Err(error(at(*span), format!("nothing gives the index `{name}` a range"), help));
+        }
+        // Later stages may need a second index for each one written, and one for each dimension copied.
+        let dimensions: usize = kernel.tensors.iter().map(|(_, tensor)| tensor.format.rank()).sum();
+        match kernel.indices.iter().last().filter(|_| 2 * kernel.indices.count() + dimensions > IndexSet::CAPACITY) {
+            Some((_, last)) => {
+                Err(error(at(last.span), "this kernel has too many indices and tensors", "split it in two"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// One that is out of range comes out as the largest `i128`, which no subscript takes.
+fn constant(digits: &str) -> Option<Subscript> {
+    let is_whole = digits.trim_start_matches('-').bytes().all(|digit| digit.is_ascii_digit());
+    is_whole.then(|| Shift { scalars: Vec::new(), constant: digits.parse().unwrap_or(i128::MAX) }.into())
+}
+
+/// `None` if the result is not affine, and `Some(None)` if its numbers are too large.
+fn combined(op: Op, x: &Subscript, y: &Subscript) -> Option<Option<Subscript>> {
+    Some(match (op, x.constant(), y.constant()) {
+        (Op::Add, ..) => x.plus(1, y),
+        (Op::Sub, ..) => x.plus(-1, y),
+        (_, Some(factor), _) => Subscript::default().plus(factor, y),
+        (_, _, factor) => Subscript::default().plus(factor?, x),
+    })
+}
