@@ -4,7 +4,7 @@
 
 mod common;
 
-use common::Outcome;
+use common::{Outcome, picture};
 use sparse_runtime::{io, prelude::*};
 use std::time::Instant;
 
@@ -45,7 +45,7 @@ fn compare(a: &Csr<f64>, b: &Csr<f64>) -> Outcome {
     let ((smaller, time), (not_larger, filled_time)) = (timed(|| less(a, b))?, timed(|| at_most(a, b))?);
     let ([rows, columns], explained) = (a.shape(), sparse_core::explain(LESS)?);
     println!("{}", explained.split("\n\n").find(|section| section.starts_with("lattices")).unwrap_or(&explained));
-    println!("\nwhere a < b\n{}", picture(&smaller));
+    println!("\nwhere a < b\n{}", picture(smaller.shape(), &smaller));
     println!("a and b are {rows} x {columns}, with {} and {} entries", a.nnz(), b.nnz());
     println!("a < b is true {} times ({time:.2} ms)", smaller.nnz());
     println!("a <= b is false {} times, and true everywhere else ({filled_time:.2} ms)", not_larger.stored().nnz());
@@ -68,19 +68,6 @@ fn timed<R>(kernel: impl Fn() -> Result<R, Error>) -> Result<(R, f64), Error> {
     Ok((kernel()?, best))
 }
 
-/// A darker character stands for a block with more entries.
-fn picture(a: &Csr<bool>) -> String {
-    let [rows, columns] = a.shape();
-    let (height, width) = (rows.min(16), columns.min(40));
-    let mut counts = Array2::<usize>::zeros((height, width));
-    for ([i, j], _) in a {
-        counts[[i * height / rows, j * width / columns]] += 1;
-    }
-    let most = counts.fold(1, |most, &count| most.max(count));
-    let shade = |count: &usize| ['·', '░', '▒', '▓', '█'][(4 * count).div_ceil(most)];
-    counts.rows().into_iter().map(|row| format!("  {}\n", String::from_iter(row.iter().map(shade)))).collect()
-}
-
 /// About a million entries in five bands, scattered by `seed`.
 fn banded(seed: usize) -> Csr<f64> {
     const SIZE: usize = 100_000;
@@ -94,7 +81,7 @@ fn banded(seed: usize) -> Csr<f64> {
 #[test]
 fn a_matrix_is_compared_with_its_transpose() -> Outcome {
     let (a, b) = with_transpose(Csr::from_dense(&array![[0., 2., -1.], [3., 0., 0.], [0., 0., 5.]]))?;
-    assert_eq!(picture(&less(&a, &b)?), "  ·██\n  ···\n  ···\n");
+    assert_eq!(picture([3, 3], &less(&a, &b)?), "  ·██\n  ···\n  ···\n");
     compare(&a, &b)
 }
 

@@ -3,6 +3,7 @@
 //! Each row checks that the two agree, and gives the best time of each from alternating runs.
 //! Kernels use every core unless `RAYON_NUM_THREADS` says otherwise; the plain loops use one.
 
+mod formats;
 mod inputs;
 mod plain;
 
@@ -71,8 +72,13 @@ fn mttkrp(a: &Csf3<f64>, u: &Array2<f64>, v: &Array2<f64>) -> Array2<f64> {
     |i, r| sum(|j, k| a[[i, j, k]] * u[[j, r]] * v[[k, r]])
 }
 
+#[sparse_kernel]
+fn conv2d(a: &Dcsr<f64>, f: &Array2<f64>) -> Dcsr<f64> {
+    |i, j| sum(|p, q| a[[i + p, j + q]] * f[[p, q]])
+}
+
 fn main() {
-    println!("| workload | input | kernel, ms | other, ms | speed-up |\n| --- | --- | ---: | ---: | ---: |");
+    println!("| workload | input | ours, ms | other, ms | speed-up |\n| --- | --- | ---: | ---: | ---: |");
     for (input, rows, columns, length) in [("16 a row", 100_000, 100_000, 16), ("500 a row", 4_000, 100_000, 500)] {
         let a = matrix([rows, columns], length, 1);
         let (b, c, u, v) = (shifted(&a, 2), shifted(&a, 3), dense([rows, 32], 4), dense([columns, 32], 5));
@@ -93,6 +99,9 @@ fn main() {
     race("spgemm", "12 a row", || spgemm(&a, &a), || plain::spgemm(&a, &a));
     let (a, u, v) = (inputs::fibres([5_000, 8_000, 12_000], 7), dense([8_000, 16], 8), dense([12_000, 16], 9));
     race("mttkrp", "8 a fibre", || mttkrp(&a, &u, &v), || plain::mttkrp(&a, &u, &v));
+    let (a, f): (Dcsr<f64>, _) = (matrix([2048; 2], 20, 10).convert(), dense([3, 3], 11));
+    race("conv2d", "1% of 2048 x 2048", || conv2d(&a, &f), || plain::conv2d(&a, &f));
+    formats::race_all();
 }
 
 fn race<Ours, Other: PartialEq<Ours>>(name: &str, input: &str, kernel: impl Fn() -> Ours, other: impl Fn() -> Other) {

@@ -135,3 +135,13 @@ pub fn mttkrp(a: &Csf3<f64>, u: &Array2<f64>, v: &Array2<f64>) -> Array2<f64> {
     }
     y
 }
+
+/// Scatters each entry to the windows that hold it.
+pub fn conv2d(a: &Dcsr<f64>, f: &Array2<f64>) -> Dcsr<f64> {
+    let shape = [a.shape()[0] + 1 - f.nrows(), a.shape()[1] + 1 - f.ncols()];
+    let terms = a.iter().flat_map(|([i, j], x)| {
+        f.indexed_iter().map(move |((p, q), y)| ([i.wrapping_sub(p), j.wrapping_sub(q)], x * y))
+    });
+    Dcsr::from_entries(shape, terms.filter(|&([i, j], _)| i < shape[0] && j < shape[1]))
+        .expect("they are inside the shape")
+}

@@ -39,3 +39,15 @@ pub fn graph() -> Csr<f64> {
     let edges = |i: usize| [(i, (i + 1) % VERTICES, 1.0), (i, i / 2, 2.5), (i, (i * i + 7) % VERTICES, 4.0)];
     matrix(VERTICES, (0..VERTICES).flat_map(edges))
 }
+
+/// A darker character stands for a block with more entries.
+pub fn picture<T>([rows, columns]: [usize; 2], entries: impl IntoIterator<Item = ([usize; 2], T)>) -> String {
+    let (height, width) = (rows.min(20), columns.min(50));
+    let mut counts = Array2::<usize>::zeros((height, width));
+    for ([i, j], _) in entries {
+        counts[[i * height / rows, j * width / columns]] += 1;
+    }
+    let most = counts.fold(1, |most, &count| most.max(count));
+    let shade = |count: &usize| ['·', '░', '▒', '▓', '█'][(4 * count).div_ceil(most)];
+    counts.rows().into_iter().map(|row| format!("  {}\n", String::from_iter(row.iter().map(shade)))).collect()
+}

@@ -129,7 +129,7 @@ impl Value {
         {
             return Self::constant(value, ty);
         }
-        if op == Op::Cast && operands[0].ty == ty {
+        if (op == Op::Cast && operands[0].ty == ty) || (matches!(op, Op::And | Op::Or) && operands[0] == operands[1]) {
             return operands.swap_remove(0);
         }
         if ty.is(Kinds::BITS) && operands.len() == 2 {

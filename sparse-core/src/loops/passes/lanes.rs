@@ -7,7 +7,7 @@
 use super::{Vars, lane_of, new_var, steps, substitute};
 use crate::expr::Type;
 use crate::ids::VarId;
-use crate::loops::{Array, Block, Effect, Shape, Stmt, Value, ValueKind};
+use crate::loops::{Array, Block, Effect, Shape, Stmt, Value, ValueKind, each_value};
 
 const SPARSE_LANES: usize = 4;
 const DENSE_LANES: usize = 16;
@@ -97,8 +97,12 @@ pub fn sum(
 /// Gives each slot of a block an accumulator that lasts from block to block.
 pub fn blocks(stmt: &Stmt, running: VarId, width: usize, vars: &mut Vars) -> Option<Block> {
     let (mut stmt, ty) = (stmt.clone(), vars[running].ty);
+    // Nothing is added to a sum that is never used.
+    let mut is_summed = false;
+    each_value(std::slice::from_mut(&mut stmt), &mut |value| is_summed |= value.variable() == Some(running));
     let Stmt::For { body, .. } = &mut stmt else { return None };
-    let Some(Stmt::For { var, body, shape, .. }) = body.last_mut().filter(|_| width <= 2 * DENSE_LANES) else {
+    let Some(Stmt::For { var, body, shape, .. }) = body.last_mut().filter(|_| is_summed && width <= 2 * DENSE_LANES)
+    else {
         return None;
     };
     let ((partial, _), (lane, number), total) =

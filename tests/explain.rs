@@ -1,0 +1,27 @@
+//! Snapshots of `explain`. Each file starts with its kernel, and `SNAPSHOTS=overwrite` repins the rest.
+
+use std::fs;
+
+const RULE: &str = "\n---\n";
+
+#[test]
+fn plans_lattices_iterators_and_loops_are_as_pinned() {
+    let files = Vec::from_iter(fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/snapshots")).unwrap());
+    assert!(!files.is_empty());
+    for path in files.into_iter().map(|file| file.unwrap().path()) {
+        let text = fs::read_to_string(&path).unwrap();
+        let (source, pinned) = text.split_once(RULE).unwrap();
+        let found = sparse_core::explain(source).unwrap();
+        if std::env::var("SNAPSHOTS").is_ok_and(|mode| mode == "overwrite") {
+            fs::write(&path, [source, RULE, &found].concat()).unwrap();
+        } else {
+            assert!(found == pinned, "{} is now:\n{found}", path.display());
+        }
+    }
+}
+
+#[test]
+fn a_mistake_has_a_line_and_a_column() {
+    let error = sparse_core::explain("fn f(a: &Csr<f64>) -> Csr<bool> {\n    |i, j| a[[i, j]] <= 1.0\n}").unwrap_err();
+    assert_eq!((error.line, error.column), (2, 22));
+}
