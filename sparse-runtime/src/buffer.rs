@@ -152,7 +152,7 @@ impl Buffer {
     }
 
     /// Appends whole items.
-    #[inline]
+    #[inline(always)]
     pub fn extend(&mut self, bytes: &[u8], count: usize) -> Outcome {
         assert_eq!(bytes.len(), count * self.item.size());
         self.grow(self.len + count)?;
@@ -163,7 +163,7 @@ impl Buffer {
     }
 
     /// Lengthens or shortens it to `len`, padding with `item`.
-    #[inline]
+    #[inline(always)]
     pub fn resize(&mut self, len: usize, item: &[u8]) -> Outcome {
         self.grow(len)?;
         self.len = self.len.min(len);
@@ -188,16 +188,18 @@ impl Buffer {
     /// Like [`resize`](Self::resize), in a buffer of indices. An index too large for it is cut.
     #[inline]
     pub fn resize_indices(&mut self, len: usize, index: usize) -> Outcome {
-        match self.item.size() {
-            2 => self.resize(len, &(index as u16).to_ne_bytes()),
-            4 => self.resize(len, &(index as u32).to_ne_bytes()),
-            _ => self.resize(len, &(index as u64).to_ne_bytes()),
-        }
+        self.grow(len)?;
+        self.len = self.len.min(len);
+        (self.len..len).try_for_each(|_| self.push_index(index))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_index(&mut self, index: usize) -> Outcome {
-        self.resize_indices(self.len + 1, index)
+        match self.item.size() {
+            2 => self.extend(&(index as u16).to_ne_bytes(), 1),
+            4 => self.extend(&(index as u32).to_ne_bytes(), 1),
+            _ => self.extend(&(index as u64).to_ne_bytes(), 1),
+        }
     }
 
     /// The largest index that it can hold.

@@ -3,11 +3,17 @@
 use crate::buffer::copy_bytes;
 use crate::error::Outcome;
 use crate::memory;
+use crate::support::prefetch;
 
 /// A counting sort is used while its counters are at most this many times the entries.
 const COUNTERS_PER_ENTRY: usize = 4;
-/// So few entries are sooner compared than counted.
-const FEW: usize = 48;
+/// So few entries are soonest sorted by comparing every pair, which needs no branch.
+const FEW: usize = 32;
+/// How many records ahead to ask for the place that one will go to.
+const AHEAD: usize = 16;
+/// Records are padded to one of these lengths, and the sort is compiled for each. The last holds a
+/// key of as many indices as a kernel can have.
+const RECORD_LENS: [usize; 6] = [2, 3, 4, 8, 16, 132];
 
 /// Records of equal length: a key, and then the bytes of a value in whole words.
 pub(crate) struct List {
@@ -19,7 +25,9 @@ pub(crate) struct List {
 
 impl List {
     pub fn new(key_len: usize, value_size: usize) -> Self {
-        Self { words: Vec::new(), key_len, value_size, record_len: key_len + value_size.div_ceil(size_of::<usize>()) }
+        let needed = key_len + value_size.div_ceil(size_of::<usize>());
+        let record_len = RECORD_LENS.into_iter().find(|&len| len >= needed).expect("no key is that long");
+        Self { words: Vec::new(), key_len, value_size, record_len }
     }
 
     pub fn len(&self) -> usize {
@@ -41,9 +49,7 @@ impl List {
         if self.words.capacity() - start < self.record_len {
             memory::grow(&mut self.words, start + self.record_len)?;
         }
-        for k in 0..self.record_len {
-            self.words.push(if k < self.key_len { key(k) } else { 0 });
-        }
+        self.words.extend((0..self.record_len).map(|k| if k < self.key_len { key(k) } else { 0 }));
         // SAFETY: the words after the key hold at least `value_size` bytes.
         unsafe { copy_bytes(value, self.words[start + self.key_len..].as_mut_ptr().cast()) };
         Ok(())
@@ -71,55 +77,75 @@ impl List {
 
     /// Each part of a key is below its size.
     pub fn sort(&mut self, sizes: &[usize]) -> Outcome {
-        let mut sorter = Sorter { sizes, record_len: self.record_len, scratch: Vec::new(), order: Vec::new() };
-        sorter.sort(&mut self.words, 0)
-    }
-}
-
-struct Sorter<'a> {
-    sizes: &'a [usize],
-    record_len: usize,
-    scratch: Vec<usize>,
-    order: Vec<(usize, usize)>,
-}
-
-impl Sorter<'_> {
-    /// The keys agree before `part`.
-    fn sort(&mut self, words: &mut [usize], part: usize) -> Outcome {
-        let (len, key) = (self.record_len, part..self.sizes.len());
-        if words.chunks_exact(len).is_sorted_by(|x, y| x[key.clone()].iter().le(&y[key.clone()])) {
-            return Ok(());
-        }
-        let count = words.len() / len;
-        self.scratch.clear();
-        memory::reserve(&mut self.scratch, words.len())?;
-        self.scratch.extend_from_slice(words);
-        let records = self.scratch.chunks_exact(len);
-        let mut place = |at: usize, record: &[usize]| {
-            words[at * len..][..len].iter_mut().zip(record).for_each(|(to, from)| *to = *from)
+        let sort = match self.record_len {
+            2 => sort::<2>,
+            3 => sort::<3>,
+            4 => sort::<4>,
+            8 => sort::<8>,
+            16 => sort::<16>,
+            _ => sort::<132>,
         };
-        if count <= FEW || self.sizes[part] / COUNTERS_PER_ENTRY > count {
-            self.order.clear();
-            memory::reserve(&mut self.order, count)?;
-            self.order.extend(records.map(|record| record[part]).zip(0..));
-            self.order.sort_unstable();
-            self.order.iter().enumerate().for_each(|(at, &(_, from))| place(at, &self.scratch[from * len..]));
-        } else {
-            let mut next = memory::filled(self.sizes[part] + 1, 0)?;
-            records.clone().for_each(|record| next[record[part] + 1] += 1);
-            (1..next.len()).for_each(|k| next[k] += next[k - 1]);
-            for record in records {
-                place(next[record[part]], record);
-                next[record[part]] += 1;
-            }
-        }
-        let mut rest = if key.len() > 1 { words } else { &mut [] };
-        while let Some(&first) = rest.get(part) {
-            let equal = rest.chunks_exact(len).take_while(|record| record[part] == first).count();
-            let run;
-            (run, rest) = rest.split_at_mut(equal * len);
-            self.sort(run, part + 1)?;
-        }
-        Ok(())
+        sort(&mut self.words, sizes)
     }
+}
+
+fn sort<const LEN: usize>(words: &mut [usize], sizes: &[usize]) -> Outcome {
+    sort_from::<LEN>(words.as_chunks_mut().0, sizes, 0, &mut Vec::new())
+}
+
+/// The keys agree before `part`.
+fn sort_from<const LEN: usize>(
+    records: &mut [[usize; LEN]],
+    sizes: &[usize],
+    part: usize,
+    old: &mut Vec<[usize; LEN]>,
+) -> Outcome {
+    if !records.is_sorted_by_key(|record| record[part]) {
+        old.clear();
+        memory::reserve(old, records.len())?;
+        old.extend_from_slice(records);
+        if records.len() <= FEW && sizes[part] <= i32::MAX as usize / FEW {
+            place_by_rank(old, records, part);
+        } else if sizes[part] / COUNTERS_PER_ENTRY <= records.len() {
+            place_by_count(old, records, part, sizes[part])?;
+        } else {
+            let mut order = Vec::new();
+            memory::reserve(&mut order, old.len())?;
+            order.extend(old.iter().map(|record| record[part]).zip(0..));
+            order.sort_unstable();
+            records.iter_mut().zip(order).for_each(|(record, (_, from))| *record = old[from]);
+        }
+    }
+    if part + 1 < sizes.len() {
+        for run in records.chunk_by_mut(|x, y| x[part] == y[part]).filter(|run| run.len() > 1) {
+            sort_from(run, sizes, part + 1, old)?;
+        }
+    }
+    Ok(())
+}
+
+fn place_by_rank<const LEN: usize>(from: &[[usize; LEN]], to: &mut [[usize; LEN]], part: usize) {
+    // Each key carries its place, so that of equal ones the earlier comes first.
+    let mut keys = [i32::MAX; FEW];
+    from.iter().enumerate().for_each(|(at, record)| keys[at] = (record[part] * FEW + at) as i32);
+    for (record, key) in from.iter().zip(keys) {
+        to[keys.iter().map(|&other| u32::from(other < key)).sum::<u32>() as usize] = *record;
+    }
+}
+
+fn place_by_count<const LEN: usize>(
+    from: &[[usize; LEN]],
+    to: &mut [[usize; LEN]],
+    part: usize,
+    size: usize,
+) -> Outcome {
+    let mut next = memory::filled(size + 1, 0)?;
+    from.iter().for_each(|record| next[record[part] + 1] += 1);
+    (1..next.len()).for_each(|k| next[k] += next[k - 1]);
+    for (at, record) in from.iter().enumerate() {
+        prefetch(to.as_ptr().wrapping_add(next[from.get(at + AHEAD).unwrap_or(record)[part]]).cast());
+        to[next[record[part]]] = *record;
+        next[record[part]] += 1;
+    }
+    Ok(())
 }

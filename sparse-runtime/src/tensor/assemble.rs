@@ -100,9 +100,20 @@ impl Assembly {
         let sizes = Vec::from_iter((0..layout.levels.len()).map(|level| layout.size(level)));
         list.sort(&sizes)?;
         storage.values.reserve(list.len())?;
+        let last = layout.levels.last().filter(|last| last.is_sparse());
+        if let Some(last) = last {
+            storage.levels[last.arrays].coordinates.reserve(list.len())?;
+        }
         // The position of the previous entry in each level, after that of the root.
         let mut positions = vec![0; sizes.len() + 1];
         for (key, value, shared) in list.iter() {
+            // Most entries only lengthen the segment of the one before.
+            if let Some(last) = last.filter(|_| shared + 1 == sizes.len() && storage.values.len() > 0) {
+                positions[sizes.len()] += 1;
+                storage.levels[last.arrays].coordinates.push_index(key[shared])?;
+                storage.values.extend(value, 1)?;
+                continue;
+            }
             for (k, level) in layout.levels.iter().enumerate().skip(shared) {
                 let (parent, arrays) = (positions[k], &mut storage.levels[level.arrays]);
                 positions[k + 1] = if level.is_sparse() {
