@@ -110,6 +110,10 @@ impl IndexSet {
         Self(self.0 & other.0)
     }
 
+    pub fn iter(self) -> impl Iterator<Item = IndexId> {
+        (0..Self::CAPACITY).map(IndexId::new).filter(move |&index| self.has(index))
+    }
+
     /// Those of `indices` that are in the set, in their order.
     pub fn pick(self, indices: &[IndexId]) -> Vec<IndexId> {
         indices.iter().copied().filter(|&index| self.has(index)).collect()

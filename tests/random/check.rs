@@ -26,7 +26,7 @@ pub fn check(seed: u64, kernel: &Kernel, run: Run<'_>) -> usize {
     (0..TRIALS).filter(is_decided).count()
 }
 
-fn inputs(kernel: &Kernel, draw: &mut Draw) -> (Vec<Data>, Vec<usize>) {
+pub fn inputs(kernel: &Kernel, draw: &mut Draw) -> (Vec<Data>, Vec<usize>) {
     let mut sizes = Vec::from_iter((0..kernel.index_count).map(|_| draw.pick(&[0, 1, 2, 2, 3, 3, 3, 4, 4, 5, 5, 6])));
     // One long index reaches the vector loops, and the searches of lopsided merges.
     if kernel.is_square {

@@ -138,6 +138,17 @@ impl Format {
         Self::Tensor { levels, index, is_filled: is_operand && draw.chance(12) }
     }
 
+    /// One that has no dense level, and so can have any shape.
+    pub fn hollow(self, rank: usize) -> Self {
+        let (mut levels, is_filled) = match self {
+            Self::Scalar => return self,
+            Self::Tensor { levels, is_filled, .. } => (levels, is_filled),
+            _ => ((0..rank).map(|dimension| (Level::Compressed, dimension)).collect(), false),
+        };
+        levels.iter_mut().filter(|level| level.0 == Level::Dense).for_each(|level| level.0 = Level::Compressed);
+        Self::Tensor { levels, index: "u64", is_filled }
+    }
+
     pub fn spelled(&self, ty: Ty) -> String {
         let element = ty.name();
         match self {

@@ -34,6 +34,7 @@ pub struct Author {
     pub names: Vec<Ty>,
     index_count: usize,
     has_target: bool,
+    pub is_hollow: bool,
     is_square: bool,
     pub is_elementwise: bool,
     /// How often an access takes every index in scope.
@@ -110,6 +111,7 @@ impl Author {
             return (self.draw.pick(&old), subscripts);
         }
         let format = Format::draw(&mut self.draw, subscripts.len(), true);
+        let format = if self.is_hollow { format.hollow(subscripts.len()) } else { format };
         self.parameters.push(Parameter { ty, format, subscripts: subscripts.clone() });
         (self.parameters.len() - 1, subscripts)
     }
@@ -117,22 +119,32 @@ impl Author {
 
 impl Kernel {
     pub fn draw(seed: u64) -> Self {
+        Self::draw_as(seed, false)
+    }
+
+    /// A kernel that `is_hollow` has nothing dense, and no option that makes it walk its gaps.
+    pub fn draw_as(seed: u64, is_hollow: bool) -> Self {
         let mut draw = Draw(seed);
         let (rank, is_square) = (draw.pick(&[0, 1, 1, 1, 2, 2, 2, 2, 2, 3]), draw.chance(40));
         let (has_target, fullness) = (rank > 0 && draw.chance(25), if rank > 0 && draw.chance(30) { 100 } else { 60 });
         let ty = if draw.chance(20) { Ty::Bool } else { draw.pick(&Ty::NUMBERS) };
         let (scope, depth) = (Vec::from_iter(0..rank), draw.pick(&[1, 1, 2, 2, 2, 3, 3]));
         let mut format = Format::draw(&mut draw, rank, false);
+        format = if is_hollow { format.hollow(rank) } else { format };
         let is_optional = format.is_sparse() && draw.chance(20);
         if let Format::Tensor { is_filled, .. } = &mut format {
             *is_filled = !has_target && !is_optional && draw.chance(20);
         }
         let output = || Parameter { ty, format: format.clone(), subscripts: (0..rank).map(Subscript::of).collect() };
-        let chances = [("drop_zeros", 10), ("allow_dense", 25), ("strict", 10), ("serial", 10)];
+        let chances =
+            [("drop_zeros", 10), ("allow_dense", if is_hollow { 0 } else { 25 }), ("strict", 10), ("serial", 10)];
         let options = Vec::from_iter(chances.into_iter().filter(|option| draw.chance(option.1)).map(|option| option.0));
 
-        let (parameters, names, affinity) =
-            (Vec::from_iter(has_target.then(output)), Vec::new(), draw.pick(&[0, 0, 30, 70]));
+        let (parameters, names, affinity) = (
+            Vec::from_iter(has_target.then(output)),
+            Vec::new(),
+            if is_hollow { 0 } else { draw.pick(&[0, 0, 30, 70]) },
+        );
         let mut author = Author {
             draw,
             parameters,
@@ -142,6 +154,7 @@ impl Kernel {
             has_target,
             is_square,
             is_elementwise: true,
+            is_hollow,
             affinity,
             fullness,
         };

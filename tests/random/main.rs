@@ -18,7 +18,7 @@ use formats::Data;
 use kernels::Kernel;
 use oracle::halve;
 use sparse_core::expr::{Constant, Type};
-use sparse_core::loops::{self, interpreter};
+use sparse_core::loops::{self, interpreter, interpreter::Fault};
 use sparse_runtime::prelude::*;
 use sparse_runtime::support::Overrides;
 use stored::Stored;
@@ -33,12 +33,44 @@ static COMPILED: &[(u64, Compiled)] = include!(concat!(env!("OUT_DIR"), "/kernel
 fn the_interpreter_agrees_with_the_oracle() {
     let seeds = Vec::from_iter(draw::seeds("SPARSE_INTERPRETED", 1500));
     check_each(&seeds, |seed, kernel| match sparse_core::Compiled::from_text(&kernel.source) {
-        Ok(compiled) => check(seed, kernel, &|inputs, sizes| interpret(kernel, &compiled, inputs, sizes)),
+        Ok(compiled) => check(seed, kernel, &|inputs, sizes| {
+            interpret(kernel, &compiled, inputs, sizes, usize::MAX).map_err(|fault| match fault {
+                Fault::Failure(loops::Failure::Densifies) => Failure::Densifies,
+                Fault::Failure(loops::Failure::DivisionByZero) => Failure::DivisionByZero,
+                other => panic!("{other:?}"),
+            })
+        }),
         Err(error) => {
             check_refusal(seed, kernel, &error.message);
             0
         }
     });
+}
+
+#[test]
+fn the_size_of_a_compressed_dimension_costs_nothing() {
+    const HUGE: usize = 1 << 40;
+    let (seeds, mut tried, mut slow) = (draw::seeds("SPARSE_INTERPRETED", 1500), 0, Vec::new());
+    for seed in seeds.clone() {
+        let kernel = Kernel::draw_as(seed, true);
+        let Ok(compiled) = sparse_core::Compiled::from_text(&kernel.source) else { continue };
+        // The diagonal has as many entries as the shape has rows.
+        let explained = compiled.explain();
+        if ["are visited, because", "whole space is walked", "diagonal"].iter().any(|excuse| explained.contains(excuse))
+        {
+            continue;
+        }
+        let (mut inputs, sizes) = check::inputs(&kernel, &mut draw::Draw(seed));
+        inputs.iter_mut().for_each(|input| input.shape.fill(HUGE));
+        inputs
+            .iter_mut()
+            .for_each(|input| input.entries = std::mem::take(&mut input.entries).into_iter().take(6).collect());
+        if let Err(Fault::TooSlow) = interpret(&kernel, &compiled, &inputs, &vec![HUGE; sizes.len()], 300_000) {
+            slow.push(format!("seed {seed}:\n{}\n", kernel.source));
+        }
+        tried += 1;
+    }
+    assert!(slow.is_empty() && 3 * tried >= seeds.count(), "of {tried}, these are slow:\n{}", slow.concat());
 }
 
 #[test]
@@ -90,7 +122,8 @@ fn interpret(
     compiled: &sparse_core::Compiled,
     inputs: &[Data],
     sizes: &Sizes,
-) -> Result<Data, Failure> {
+    budget: usize,
+) -> Result<Data, Fault> {
     let input = |name: &str| {
         let number: usize = name.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
         if name.starts_with("sizes") {
@@ -109,15 +142,8 @@ fn interpret(
             fill: constant(fill),
         }
     };
-    let host = interpreter::Host { input: &input, call: &|_, arguments| Constant::Float(halve(arguments[0].float())) };
-    match interpreter::run(&compiled.kernel, &compiled.program, &host) {
-        Ok(interpreter::Data { shape, entries, fill }) => Ok(Data {
-            shape,
-            entries: entries.into_iter().map(|(at, x)| (at, x.float())).collect(),
-            fill: fill.float(),
-        }),
-        Err(interpreter::Fault::Failure(loops::Failure::Densifies)) => Err(Failure::Densifies),
-        Err(interpreter::Fault::Failure(loops::Failure::DivisionByZero)) => Err(Failure::DivisionByZero),
-        Err(other) => panic!("{other:?}"),
-    }
+    let host =
+        interpreter::Host { budget, input: &input, call: &|_, arguments| Constant::Float(halve(arguments[0].float())) };
+    let interpreter::Data { shape, entries, fill } = interpreter::run(&compiled.kernel, &compiled.program, &host)?;
+    Ok(Data { shape, entries: entries.into_iter().map(|(at, x)| (at, x.float())).collect(), fill: fill.float() })
 }

@@ -8,7 +8,7 @@
 //! | a fold | some term can |
 
 use crate::expr::{Absent, Arena, Fold, Kinds, Node, Op, Type};
-use crate::ids::{ExprId, IndexSet};
+use crate::ids::{ExprId, IndexId, IndexSet};
 use std::collections::HashMap;
 
 /// Where `differs` is false, the expression equals `absent`.
@@ -25,19 +25,19 @@ pub fn along(arena: &mut Arena, e: ExprId, indices: IndexSet) -> Split {
 }
 
 /// Like [`along`], but a term that lacks one of `indices` is kept, since it spreads along that
-/// index. A product of such terms is still sparse.
+/// index. A product is still sparse if it has a factor along every index.
 pub fn across(arena: &mut Arena, e: ExprId, indices: IndexSet) -> Split {
     Splitter { arena, indices, done: HashMap::new() }.whole(e, true)
 }
 
 /// `guard`, with `differs` before it unless its own form already shows loops what to skip.
 pub fn narrowed(arena: &mut Arena, guard: ExprId, differs: ExprId, indices: IndexSet) -> ExprId {
-    if needs_an_entry(arena, guard, indices) { guard } else { arena.and(differs, guard) }
+    if indices.iter().all(|index| needs_an_entry(arena, guard, index)) { guard } else { arena.and(differs, guard) }
 }
 
-fn needs_an_entry(arena: &Arena, guard: ExprId, indices: IndexSet) -> bool {
-    let needs = |&e: &ExprId| needs_an_entry(arena, e, indices);
-    arena.free(guard).meets(indices)
+fn needs_an_entry(arena: &Arena, guard: ExprId, index: IndexId) -> bool {
+    let needs = |&e: &ExprId| needs_an_entry(arena, e, index);
+    arena.free(guard).has(index)
         && match arena.node(guard) {
             &Node::Has(access) => arena.access(access).is_sparse(),
             &Node::Found(fold) => needs(&arena.fold(fold).guard),
@@ -46,6 +46,20 @@ fn needs_an_entry(arena: &Arena, guard: ExprId, indices: IndexSet) -> bool {
             Node::If([condition, then, otherwise]) => (needs(condition) || needs(then)) && needs(otherwise),
             _ => false,
         }
+}
+
+/// True at least where `differs` holds for some value of `indices`. Each alternative is sought only
+/// along the indices that it has, since no entry would lead a loop along the others.
+fn somewhere(arena: &mut Arena, indices: &[IndexId], differs: ExprId) -> ExprId {
+    let mut groups = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for part in arena.parts(Op::Or, differs) {
+        groups.entry(arena.free(part).pick(indices)).or_default().push(part);
+    }
+    let each = Vec::from_iter(groups.into_iter().map(|(own, parts)| {
+        let either = arena.or_all(parts);
+        if own.is_empty() { either } else { arena.any(&own, either, false) }
+    }));
+    arena.or_all(each)
 }
 
 struct Splitter<'a> {
@@ -73,6 +87,13 @@ impl Splitter<'_> {
         split
     }
 
+    /// Whether a product has a factor along `index`: a sparse one, or a dense one that pays for the range.
+    fn has_factor(&mut self, product: ExprId, index: IndexId) -> bool {
+        let rest = self.arena.without(product, &|_, access| access.is_sparse() && access.indices().has(index));
+        self.arena.is_zero(rest)
+            || self.arena.accesses_under(&[rest]).iter().any(|&id| self.arena.access(id).indices().has(index))
+    }
+
     fn split_node(&mut self, e: ExprId, spreading: bool) -> Split {
         let node = self.arena.node(e).clone();
         match node {
@@ -81,7 +102,7 @@ impl Splitter<'_> {
             }
             Node::Apply(Op::And, _) if spreading && self.arena.ty(e) == Type::Bool => {
                 let product = self.split(e, false);
-                if self.arena.is_zero(product.absent) {
+                if self.arena.is_zero(product.absent) && self.indices.iter().all(|index| self.has_factor(e, index)) {
                     return product;
                 }
             }
@@ -126,10 +147,12 @@ impl Splitter<'_> {
             },
             Node::Fold(id) | Node::Found(id) => {
                 let (fold, is_empty) = (arena.fold(id).clone(), arena.is_zero(parts[0].absent));
-                if is_empty && !arena.facts(e).effects {
+                let is_narrow =
+                    self.indices.within(arena.free(e)).iter().all(|index| needs_an_entry(arena, fold.guard, index));
+                if is_empty && is_narrow && !arena.facts(e).effects {
                     arena.found(fold)
                 } else {
-                    arena.any(&fold.indices, if is_empty { parts[0].differs } else { any }, false)
+                    somewhere(arena, &fold.indices, if is_empty { parts[0].differs } else { any })
                 }
             }
             _ => any,

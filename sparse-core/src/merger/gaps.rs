@@ -112,7 +112,7 @@ impl Merger<'_> {
                 if !self.is_short(&fold, index) {
                     uniform = Some((index, either, guard.absent, term.absent));
                 }
-            } else if !arena.is_zero(either) {
+            } else if !arena.is_zero(either) || !self.kernel.has_dense_range(index) {
                 visited.push(index);
             }
         }

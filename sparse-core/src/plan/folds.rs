@@ -128,6 +128,15 @@ impl<'a> Planner<'a> {
         })
     }
 
+    /// Whether loops over `indices` inside the fold would follow stored entries, or else a dense operand.
+    fn is_narrow(&mut self, fold: &Fold, indices: IndexSet) -> bool {
+        indices.iter().all(|index| {
+            let elsewhere =
+                self.kernel.exprs.without(fold.guard, &|_, access| access.is_sparse() && access.indices().has(index));
+            self.kernel.exprs.is_zero(elsewhere) || self.kernel.has_dense_range(index)
+        })
+    }
+
     fn place(&mut self, id: FoldId, loops: &[IndexId]) -> [ExprId; 2] {
         let needs = self.needs(id);
         let loops = &loops[..loops.iter().rposition(|&index| needs.has(index)).map_or(0, |last| last + 1)];
@@ -144,6 +153,7 @@ impl<'a> Planner<'a> {
             Some(_) if is_lazy => {
                 self.pull(fold, loops, ", since it may fail or call, and so must wait for its branch")
             }
+            Some(_) if !self.is_narrow(&fold, needs) => self.pull(fold, loops, ", since it has terms all along those"),
             Some(obstacle) => self.push(id, loops, obstacle),
         };
         self.placed.insert((id, loops.to_vec()), placed);

@@ -31,6 +31,8 @@ pub struct Data {
 pub enum Fault {
     Shape,
     OutOfBounds,
+    /// The host's budget ran out.
+    TooSlow,
     Failure(Failure),
 }
 
@@ -39,6 +41,8 @@ pub struct Host<'a> {
     /// A parameter or a scalar, by its spelling.
     pub input: &'a dyn Fn(&str) -> Data,
     pub call: &'a dyn Fn(&str, &[Constant]) -> Constant,
+    /// The most statements to run.
+    pub budget: usize,
 }
 
 /// The kernel must have no hidden types.
@@ -51,6 +55,7 @@ pub fn run(kernel: &Kernel, program: &Program, host: &Host<'_>) -> Result<Data, 
         workspaces: HashMap::new(),
         building: None,
         origin: 0,
+        budget: host.budget,
     };
     for (id, tensor) in
         kernel.tensors.iter().filter(|(_, tensor)| matches!(tensor.role, Role::Operand(_) | Role::Target(_)))
@@ -94,6 +99,7 @@ struct Machine<'a> {
     building: Option<Building>,
     /// Where the present chunk starts.
     origin: usize,
+    budget: usize,
 }
 
 fn count(number: usize) -> Constant {
@@ -110,6 +116,7 @@ impl Machine<'_> {
     }
 
     fn block(&mut self, block: &Block) -> Result<(), Exit> {
+        self.budget = self.budget.checked_sub(block.len().max(1)).ok_or(Exit::Finish(Err(Fault::TooSlow)))?;
         block.iter().try_for_each(|stmt| self.stmt(stmt))
     }
 

@@ -19,7 +19,8 @@ struct Sum<'a> {
     var: VarId,
     before: &'a [Stmt],
     term: &'a Value,
-    after: &'a [Stmt],
+    /// If anything asks whether there was a term, the variable that says so and its next value.
+    found: Option<(&'a Value, &'a Value)>,
     partial: VarId,
     lane: (VarId, Value),
 }
@@ -28,13 +29,14 @@ impl Sum<'_> {
     /// One step in each lane, from `start`. The first `skipped` lanes add nothing.
     fn step(&self, width: usize, start: &Value, skipped: Option<Value>) -> Stmt {
         let (lane, term) = (self.lane.1.clone(), self.term.clone());
-        let term = match skipped {
-            Some(count) => Value::new(ValueKind::Skipping, term.ty, vec![term, lane.clone(), count]),
+        let skipping = |term: Value| match &skipped {
+            Some(count) => Value::new(ValueKind::Skipping, term.ty, vec![term, lane.clone(), count.clone()]),
             None => term,
         };
+        let found = self.found.map(|(found, next)| Stmt::Set(found.clone(), found.clone() | skipping(next.clone())));
         let partial = lane_of(self.partial, term.ty, lane.clone());
-        let add = Stmt::Set(partial.clone(), partial.accumulate(term));
-        let body = [&[Stmt::Let(self.var, start.clone() + lane)], self.before, &[add], self.after].concat();
+        let add = Stmt::Set(partial.clone(), partial.accumulate(skipping(term)));
+        let body = [&[Stmt::Let(self.var, start.clone() + lane)], self.before, &[add], found.as_slice()].concat();
         self.vector(width, body)
     }
 
@@ -61,8 +63,13 @@ pub fn sum(
     let at = body.iter().position(|stmt| matches!(stmt, Stmt::Set(place, _) if place.variable() == Some(running)))?;
     let Stmt::Set(total, Value { operands, .. }) = &body[at] else { return None };
     let [_, term] = &operands[..] else { return None };
+    let found = match &body[at + 1..] {
+        [] => None,
+        [Stmt::Set(found, next)] => Some((found, next)),
+        _ => return None,
+    };
     let (partial, lane) = (new_var(vars, "partial", total.ty).0, new_var(vars, "lane", Type::Usize));
-    let sum = Sum { var, before: &body[..at], term, after: &body[at + 1..], partial, lane };
+    let sum = Sum { var, before: &body[..at], term, found, partial, lane };
     let (start, base) = new_var(vars, "base", Type::Usize);
     let (single, position) = new_var(vars, "rest", Type::Usize);
     let (first, zero) = (lane_of(partial, total.ty, 0.into()), Value::zero(total.ty));
