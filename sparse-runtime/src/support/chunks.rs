@@ -15,9 +15,6 @@ const PARALLEL_FROM: usize = 1 << 17;
 const CHUNK: usize = 1 << 16;
 const MOST_CHUNKS: usize = 1 << 12;
 
-/// How many chunks a result of unknown size is built in, on one thread.
-const PACES: usize = 64;
-
 /// What a loop needs of its chunks, besides equal work.
 #[derive(Clone, Copy)]
 pub enum Split {
@@ -44,7 +41,7 @@ impl Chunks {
             Some(chunk) => work / chunk,
             None if work < PARALLEL_FROM => 1,
             None => match (rayon::current_num_threads(), split) {
-                (1, Split::Paced) => PACES.min(work / CHUNK),
+                (1, Split::Paced) => super::forecast::STRETCHES.min(work / CHUNK),
                 (1, _) => 1,
                 (threads, Split::Private(slots)) => threads.min(work / CHUNK).min(work / slots.max(1) / 2),
                 (threads, _) => (work / CHUNK).max(threads.min(work / (CHUNK / 4))),
