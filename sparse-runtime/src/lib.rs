@@ -1,4 +1,19 @@
 //! Sparse tensors, and an attribute that compiles a closure into SIMD, threaded loops over them.
+//!
+//! ```
+//! use sparse_runtime::prelude::*;
+//!
+//! #[sparse_kernel]
+//! fn less(a: &Csr<f64>, b: &Csr<f64>) -> Csr<bool> {
+//!     |i, j| a[[i, j]] < b[[i, j]]
+//! }
+//!
+//! let a = Csr::from_dense(&array![[-1.0, 0.0, 2.0]]);
+//! let b = Csr::from_dense(&array![[0.0, 3.0, 2.0]]);
+//! assert_eq!(less(&a, &b).to_dense(), array![[true, true, false]]);
+//! ```
+//!
+//! Start with [`sparse_kernel`] and [`Tensor`].
 #![warn(missing_docs)]
 
 mod buffer;
@@ -15,6 +30,25 @@ mod tensor;
 pub use element::{Element, Number, Real};
 pub use error::Error;
 pub use index::IndexType;
+/// Compiles a closure over indices into loops that suit the formats of its operands.
+///
+/// The closure's parameters are the indices of the result, or of the one `&mut` target that it
+/// assigns to. A kernel with a scalar result is a plain expression.
+///
+/// ```
+/// use sparse_runtime::prelude::*;
+///
+/// #[sparse_kernel(drop_zeros)]
+/// fn product(a: &Csr<i32>, b: &Csc<i32>) -> Result<Csr<i32>, Error> {
+///     |i, j| sum(|k| a[[i, k]] * b[[k, j]])
+/// }
+///
+/// let (a, b) = (Csr::from_dense(&array![[1, -1], [0, 2]]), Csc::from_dense(&array![[3], [3]]));
+/// assert_eq!(Vec::from_iter(&product(&a, &b)?), [([1, 0], 6)]);
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// The whole language, the options, and what a kernel means and costs are in `docs/kernels.md`.
 pub use sparse_macros::sparse_kernel;
 pub use tensor::{
     Block, Bsr, Compressed, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Dense, Entries, Filled,
@@ -35,3 +69,10 @@ pub mod prelude {
     };
     pub use num_complex::Complex;
 }
+
+/// Runs the examples of the manual as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/kernels.md")]
+#[doc = include_str!("../../docs/tensors.md")]
+struct Manual;
