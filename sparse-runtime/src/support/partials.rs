@@ -1,9 +1,9 @@
 //! Reductions over chunks. Partial results are combined in chunk order, so they repeat.
 
 use super::chunks::{Chunks, disjoint, lock};
-use super::{Operand, Outcome, Slots};
+use super::{Array, Operand, Outcome, Slots};
 use crate::{Element, IndexType};
-use std::sync::Mutex;
+use std::{ops::Range, slice, sync::Mutex};
 
 /// One worker's way to hand in a result for each chunk.
 pub struct Partials<'a, R> {
@@ -91,18 +91,34 @@ pub unsafe fn sums<T: Element, I: IndexType, const N: usize>(
                 start = start.wrapping_add(coordinate.wrapping_mul(total.strides[dimension]));
                 rest /= total.shape[dimension];
             }
-            for k in 0..width {
-                let (from, to) = (row * width + k, start.wrapping_add(k.wrapping_mul(step)));
-                // SAFETY: both offsets are those of one place in the shape, both blocks are
-                // initialised, and the workers have finished.
-                unsafe {
-                    total.values.store(to, T::op_add(total.values.load(to), part.values.load(from)));
-                    if part.flags.count() > 0 && part.flags.load(from) {
-                        total.flags.store(to, true);
-                    }
+            // SAFETY: both rows are those of one place in the shape, both blocks are initialised,
+            // and the workers have finished.
+            unsafe {
+                add_row(total.values, start, step, part.values, row * width..(row + 1) * width);
+                if part.flags.count() > 0 {
+                    add_row(total.flags, start, step, part.flags, row * width..(row + 1) * width);
                 }
             }
         }
     }
     Ok(())
+}
+
+/// Adds a run of `part` to every `step`th slot of `total` from `start`.
+///
+/// # Safety
+/// Those slots exist, are initialised and are this thread's alone. The run is not empty.
+unsafe fn add_row<T: Element>(total: Array<T>, start: usize, step: usize, part: Array<T>, run: Range<usize>) {
+    // SAFETY: as the caller promises. As slices, the rows are known not to overlap, and add in vectors.
+    unsafe {
+        let terms = slice::from_raw_parts(part.run(run.start, run.len()), run.len());
+        if step == 1 {
+            let sums = slice::from_raw_parts_mut(total.run(start, run.len()), run.len());
+            return sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = T::op_add(*sum, term));
+        }
+        for (k, &term) in terms.iter().enumerate() {
+            let at = start.wrapping_add(k.wrapping_mul(step));
+            total.store(at, T::op_add(total.load(at), term));
+        }
+    }
 }

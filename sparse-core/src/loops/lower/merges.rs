@@ -128,8 +128,9 @@ impl Lowerer<'_> {
                 shape = self.sum_shape(body, &own.sink, streams).unwrap_or(shape);
             }
         }
+        let spread = self.spread(iter);
         let block = self.block(|lowerer| {
-            lowerer.prefetch(own, &here);
+            lowerer.prefetch(own, &here, spread);
             let coordinate = lowerer.name(&lowerer.index_name(own), here.coordinate(true.into()));
             lowerer.visit(own, coordinate, &[&here], &[true.into()], true, body);
         });

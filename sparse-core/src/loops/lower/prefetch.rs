@@ -13,8 +13,11 @@ use crate::ids::AccessId;
 use crate::loops::{Array, Effect, Part, Query, Value};
 use crate::plan;
 
-/// How many entries ahead to ask for a dense row, for a sparse row, and for where that starts.
-const DENSE_ROW: usize = 16;
+/// How many entries ahead to ask for a dense row, and before that for its first line alone, which
+/// has the processor find its page.
+const DENSE_ROW: usize = 8;
+const DENSE_PAGE: usize = 16;
+/// How many entries ahead to ask for a sparse row, and for where that starts.
 const SPARSE_ROW: usize = 6;
 const ROW_START: usize = 12;
 /// How many entries ahead to ask for the arrays that the loop steps through.
@@ -22,11 +25,24 @@ const OWN_ENTRIES: usize = 128;
 const BLOCK_VALUES: usize = 512;
 /// How much of a sparse row to ask for. The processor follows on from there.
 const ROW_ENTRIES: usize = 16;
+/// Dense rows within a band of this many elements are in cache from the segments before.
+const CACHED: usize = 1 << 19;
 
 impl Lowerer<'_> {
+    /// How far apart the coordinates of a segment are, and the first that it would ask ahead for.
+    /// `None` if there is no looking ahead.
+    pub(super) fn spread(&mut self, iter: &Iter) -> Option<Value> {
+        let coordinates = iter.stream.coordinates.filter(|_| self.may_stray(iter))?;
+        let ahead = (iter.position.clone() + DENSE_PAGE).min(Value::ask(Query::Count(coordinates)) - 1);
+        let [first, last, ahead] = [iter.position.clone(), iter.end.clone() - 1, ahead]
+            .map(|position| Value::load(coordinates, Type::Usize, position, iter.has_more()));
+        let ahead = self.name("ahead", ahead);
+        Some(self.name("spread", last.max(ahead.clone()) - first.min(ahead)))
+    }
+
     /// `iter` is at the loop's present position.
-    pub(super) fn prefetch(&mut self, own: &Loop<'_>, iter: &Iter) {
-        let Some(coordinates) = iter.stream.coordinates.filter(|_| self.may_stray(iter)) else { return };
+    pub(super) fn prefetch(&mut self, own: &Loop<'_>, iter: &Iter, spread: Option<Value>) {
+        let (Some(coordinates), Some(spread)) = (iter.stream.coordinates, spread) else { return };
         let mut accesses = self.operands(&own.body, &|context| context.has(own.index));
         if let Sink::Planned(plan::Sink::Scatter(output, _)) = own.sink {
             accesses.push(output);
@@ -50,13 +66,19 @@ impl Lowerer<'_> {
             }
             if levels[1].is_iterated() {
                 self.prefetch_sparse_row(access, ahead(ROW_START), ahead(SPARSE_ROW));
-            } else {
-                let row = self.name("ahead", ahead(DENSE_ROW));
-                let scope = Scope { indices: [(indices[0], row), (indices[1], 0.into())].into(), ..Scope::default() };
-                let start = self.within(scope, |lowerer| lowerer.leaf(access).position).1;
-                let values = Array { tensor: self.tensor(access), part: Part::Values };
-                self.effect(Effect::Prefetch(values), vec![start, self.extent(indices[1])]);
+                continue;
             }
+            let width = self.extent(indices[1]);
+            self.when(Value::from(CACHED).below(&(spread.clone() * width.clone())), |lowerer| {
+                for (distance, count) in [(DENSE_PAGE, 1.into()), (DENSE_ROW, width)] {
+                    let row = lowerer.name("ahead", ahead(distance));
+                    let scope =
+                        Scope { indices: [(indices[0], row), (indices[1], 0.into())].into(), ..Scope::default() };
+                    let start = lowerer.within(scope, |lowerer| lowerer.leaf(access).position).1;
+                    let values = Array { tensor: lowerer.tensor(access), part: Part::Values };
+                    lowerer.effect(Effect::Prefetch(values), vec![start, count]);
+                }
+            });
         }
         // Those requests crowd out the processor's own, for the segment itself.
         if self.scope().block.len() > written {
