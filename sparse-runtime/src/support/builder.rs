@@ -82,12 +82,16 @@ impl Draft {
     pub fn expect_more(&mut self, entries: usize) {
         let last = self.layout.levels.len() - 1;
         if self.layout.levels[last].is_sparse() && entries > 0 {
-            let _ = self.make_room(last, entries.min(self.storage.index_limit()));
+            let _ = self.enlarge(last, entries.min(self.storage.index_limit()), Buffer::reserve);
         }
     }
 
     #[cold]
     fn make_room(&mut self, level: usize, count: usize) -> Outcome {
+        self.enlarge(level, count, Buffer::grow)
+    }
+
+    fn enlarge(&mut self, level: usize, count: usize, to_hold: fn(&mut Buffer, usize) -> Outcome) -> Outcome {
         let Storage { levels, values } = &mut self.storage;
         let (coordinates, len) = (&mut levels[level].coordinates, values.len());
         check_count(len, coordinates.index_limit())?;
@@ -96,8 +100,8 @@ impl Draft {
         if !memory::fits(needed.saturating_add(len).saturating_mul(values.item().size() + coordinates.item().size())) {
             return Err(too_large(format_args!("there is not enough memory for {needed} entries")));
         }
-        coordinates.grow(needed)?;
-        values.grow(needed)
+        to_hold(coordinates, needed)?;
+        to_hold(values, needed)
     }
 
     #[cold]

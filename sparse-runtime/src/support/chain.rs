@@ -13,7 +13,7 @@ use crate::tensor::{MAX_RANK, Storage, check_count};
 use crate::{Element, IndexType};
 use std::collections::VecDeque;
 use std::marker::PhantomData;
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, PoisonError, RwLock, RwLockWriteGuard};
 
 /// The positions and the coordinates of each level, and then the values.
 const ARRAYS: usize = 2 * MAX_RANK + 1;
@@ -40,8 +40,8 @@ fn is_positions(array: usize) -> bool {
 struct Pieced(RwLock<Buffer>);
 
 impl Pieced {
-    fn grow(&self, len: usize) -> Outcome {
-        self.0.write().unwrap_or_else(PoisonError::into_inner).grow(len)
+    fn write(&self) -> RwLockWriteGuard<'_, Buffer> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Copies the first `count` items of `piece`, adding `shift` to each if it is not zero.
@@ -63,7 +63,7 @@ impl Pieced {
         }
         let read = || self.0.read().unwrap_or_else(PoisonError::into_inner);
         if read().capacity() < at + count {
-            self.grow(at + count)?;
+            self.write().grow(at + count)?;
         }
         let (whole, size) = (read(), piece.item().size());
         // SAFETY: the range is within the capacity, the read lock keeps it in place, and the caller
@@ -105,7 +105,7 @@ impl Whole {
             if let Some(more) = ledger.forecast.after(end[VALUES]) {
                 // This is only an estimate, so having no room for it is no failure.
                 let in_step = self.arrays.iter().zip(end).filter(|&(_, len)| len == end[VALUES]);
-                in_step.for_each(|(array, len)| _ = array.grow(len + more));
+                in_step.for_each(|(array, len)| _ = array.write().reserve(len + more));
             }
         }
     }

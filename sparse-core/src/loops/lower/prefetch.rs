@@ -25,8 +25,10 @@ const OWN_ENTRIES: usize = 128;
 const BLOCK_VALUES: usize = 512;
 /// How much of a sparse row to ask for. The processor follows on from there.
 const ROW_ENTRIES: usize = 16;
-/// Dense rows within a band of this many elements are in cache from the segments before.
-const CACHED: usize = 1 << 19;
+/// A matrix is banded where a segment spans under this fraction of the rows, and at most this many of
+/// their elements. Those rows are in cache from the segments before.
+const BAND: usize = 4;
+const CACHED: usize = 1 << 21;
 
 impl Lowerer<'_> {
     /// How far apart the coordinates of a segment are, and the first that it would ask ahead for.
@@ -69,7 +71,8 @@ impl Lowerer<'_> {
                 continue;
             }
             let width = self.extent(indices[1]);
-            self.when(Value::from(CACHED).below(&(spread.clone() * width.clone())), |lowerer| {
+            let is_wide = self.extent(own.index).below(&(spread.clone() * BAND));
+            self.when(is_wide | Value::from(CACHED).below(&(spread.clone() * width.clone())), |lowerer| {
                 for (distance, count) in [(DENSE_PAGE, 1.into()), (DENSE_ROW, width)] {
                     let row = lowerer.name("ahead", ahead(distance));
                     let scope =

@@ -58,6 +58,12 @@ impl Lowerer<'_> {
                 };
             } else if let step @ 1.. = subscripts[0].coefficient(index) {
                 tensors.push((tensor, step as usize));
+                // An entry is met once for each place that it can have in a window.
+                let places = subscripts
+                    .iter()
+                    .filter(|subscript| subscript.terms.len() > 1)
+                    .filter_map(|subscript| subscript.terms.iter().map(|term| self.extent(term.0)).reduce(Value::min));
+                fan_out = places.reduce(|all, own| all * own).into_iter().fold(fan_out, Value::max);
             } else if subscripts.len() > 1 {
                 let rows = Value::ask(Query::Size(tensor, kernel.format_of(access).levels[0].dimension));
                 fan_out = fan_out.max(Value::entries(tensor) / rows.max(1.into()));
