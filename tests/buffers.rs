@@ -170,6 +170,7 @@ fn parts_go_in_and_come_out_in_the_same_buffers() {
 
 #[test]
 fn a_tensor_of_rank_six() {
+    #[allow(clippy::type_complexity)]
     #[sparse_kernel]
     fn reversed(
         a: &Tensor<i32, (Compressed<0>, Dense<1>, NonUnique<2>, Singleton<3>, Loose<4>, Compressed<5>, Block<5, 2>)>,

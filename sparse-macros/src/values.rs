@@ -60,7 +60,8 @@ impl Emitter<'_> {
         let is_native = match law.signature {
             // A pedantic clippy objects to `==` on floats.
             Signature::Test(_) => ty.is(if matches!(op, Op::Eq | Op::Ne) { Kinds::INTEGER } else { Kinds::REAL }),
-            _ => matches!(ty, Type::Bool | Type::F32 | Type::F64 | Type::I128),
+            // And any clippy to `* -1`.
+            _ => matches!(ty, Type::Bool | Type::F32 | Type::F64) || (ty == Type::I128 && op != Op::Mul),
         };
         if let (Notation::Infix(symbol), true) = (law.notation, is_native) {
             let (symbol, x, y) =
@@ -73,6 +74,7 @@ impl Emitter<'_> {
                 let result = self.ty(result);
                 code!((#(#operands)* as #result))
             }
+            (Op::Mul, _) if ty == Type::I128 => code!(::core::ops::Mul::mul(#(#operands),*)),
             (Op::Min, _) if ty == Type::I128 => code!(::core::cmp::min(#(#operands),*)),
             (Op::Max, _) if ty == Type::I128 => code!(::core::cmp::max(#(#operands),*)),
             (Op::Join, _) => {
