@@ -16,7 +16,7 @@ pub fn add_product<T: Element>(tuned: bool, running: T, x: T, y: T) -> T {
 /// pairs lanes in a way that takes a shuffle for every load.
 ///
 /// # Safety
-/// `tuned` is what [`dispatch`](super::dispatch) gave.
+/// `tuned` is what `dispatch` gave.
 #[inline(always)]
 pub unsafe fn in_vectors<T: Element, const N: usize>(tuned: bool, lanes: &mut [T; N], count: usize) {
     #[cfg(target_arch = "x86_64")]
