@@ -109,7 +109,7 @@ fn dense_output_bf16() {
 
 #[test]
 fn rule_a_kernel_may_be_generic_over_element_and_index() {
-    #[sparse_kernel]
+    #[sparse_runtime::sparse_kernel]
     fn spmv<T: Number, I: IndexType>(a: &Csr<T, I>, x: &[T]) -> Vec<T> {
         |i| sum(|j| a[[i, j]] * x[j])
     }

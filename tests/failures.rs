@@ -21,17 +21,17 @@ fn in_small_chunks(work: impl Fn() + Sync) {
     }
 }
 
-#[sparse_kernel]
+#[sparse_runtime::sparse_kernel]
 fn mapped(a: &Csr<i64>, f: &(dyn Fn(i64) -> Option<i64> + Sync)) -> Dcsr<i64> {
     |i, j| a.get([i, j]).map(|x| apply(f, x)).filter(|&x| x % 2 == 0)
 }
 
-#[sparse_kernel]
+#[sparse_runtime::sparse_kernel]
 fn mapped_product(y: &mut Csr<i64>, a: &Csr<i64>, f: &(dyn Fn(i64) -> Option<i64> + Sync)) {
     |i, j| y[[i, j]] = sum(|k| Some(apply(f, a.get([i, k])?) * a.get([k, j])?))
 }
 
-#[sparse_kernel]
+#[sparse_runtime::sparse_kernel]
 fn mapped_columns(a: &Csr<i64>, f: &(dyn Fn(i64) -> Option<i64> + Sync)) -> Vec<i64> {
     |j| sum(|i| a.get([i, j]).map(|x| apply(f, x))).unwrap_or(0)
 }

@@ -59,7 +59,7 @@ fn the_users_names_cannot_collide_with_the_expansions() {
     struct Ok;
     #[allow(dead_code)]
     type Result = ();
-    #[sparse_kernel]
+    #[sparse_runtime::sparse_kernel]
     fn scaled(__tensor0: &Csr<f64>, __tuned: f64, r#in: &[f64]) -> Vec<f64> {
         let __outcome = __tuned + 1.0;
         |__var0| sum(|r#for| __tensor0[[__var0, r#for]] * r#in[r#for]) * __outcome
@@ -80,7 +80,7 @@ fn views_of_any_strides_are_operands_and_targets() {
 
 #[test]
 fn a_closure_can_be_a_parameter() {
-    #[sparse_kernel]
+    #[sparse_runtime::sparse_kernel]
     fn mapped<F: Fn(f64) -> f64 + Sync>(a: &Csr<f64>, f: F) -> Result<Csr<f64>, Error> {
         |i, j| f(a[[i, j]])
     }
@@ -90,7 +90,7 @@ fn a_closure_can_be_a_parameter() {
 
 #[test]
 fn a_serial_kernel_may_call_what_is_not_sync() {
-    #[sparse_kernel(serial)]
+    #[sparse_runtime::sparse_kernel(serial)]
     fn logged(a: &Csr<f64>, last: &std::cell::Cell<f64>) -> Csr<f64> {
         |i, j| a.get([i, j]).map(|x| last.replace(x))
     }
@@ -103,7 +103,7 @@ fn a_branch_not_taken_makes_no_call() {
         assert!(x > 0.0);
         x.sqrt()
     }
-    #[sparse_kernel]
+    #[sparse_runtime::sparse_kernel]
     fn roots(a: &Csr<f64>) -> Csr<f64> {
         |i, j| if a[[i, j]] > 0.0 && checked_root(a[[i, j]]) > 1.0 { checked_root(a[[i, j]]) } else { 0.0 }
     }
@@ -112,7 +112,7 @@ fn a_branch_not_taken_makes_no_call() {
 
 #[test]
 fn one_kernel_serves_every_element_and_index_type() {
-    #[sparse_kernel]
+    #[sparse_runtime::sparse_kernel]
     fn product<T: Number, I: IndexType>(a: &Csr<T, I>, b: &Csr<T, I>) -> Csr<T, I> {
         |i, j| sum(|k| a[[i, k]] * b[[j, k]]) * 2 + a[[i, j]]
     }

@@ -2,5 +2,8 @@
 
 #[test]
 fn each_mistake_gets_one_error() {
-    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/ui/*.rs");
+    #[cfg(not(feature = "llvm"))]
+    cases.compile_fail("tests/ui/without_llvm/*.rs");
 }

@@ -1,5 +1,6 @@
 //! Storage formats, and what each kind of level can do.
 
+use crate::expr::Type;
 use proc_macro2::TokenStream;
 
 #[derive(Clone)]
@@ -74,6 +75,12 @@ impl Format {
 
     pub fn rank(&self) -> usize {
         self.levels.len()
+    }
+
+    /// The index type, if it is spelled by its own name.
+    pub fn index(&self) -> Option<Type> {
+        Type::named(&self.index_type.to_string())
+            .filter(|ty| matches!(ty, Type::U16 | Type::U32 | Type::U64 | Type::Usize))
     }
 
     pub fn is_sparse(&self) -> bool {

@@ -54,6 +54,12 @@ impl<K: Id, V> Table<K, V> {
     }
 }
 
+impl<K, V> FromIterator<V> for Table<K, V> {
+    fn from_iter<Items: IntoIterator<Item = V>>(items: Items) -> Self {
+        Self(Vec::from_iter(items), PhantomData)
+    }
+}
+
 impl<K: Id, V> Index<K> for Table<K, V> {
     type Output = V;
     fn index(&self, id: K) -> &V {

@@ -21,6 +21,8 @@ pub struct Kernel {
     pub calls: Table<CallId, Call>,
     /// The spelling, if there is one, of each type that only rustc knows.
     pub hidden: Table<HiddenId, Option<TokenStream>>,
+    /// The element types that are written, but not by their own names.
+    pub aliases: Vec<TokenStream>,
     /// The result or the target. A scalar result has none.
     pub output: Option<TensorId>,
     /// The closure's parameters.
@@ -36,6 +38,14 @@ pub struct Options {
     pub serial: bool,
     pub explain: bool,
     pub runtime: Option<syn::Path>,
+    pub backend: Backend,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    #[default]
+    Rust,
+    Llvm,
 }
 
 pub struct Tensor {

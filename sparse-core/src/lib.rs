@@ -1,7 +1,7 @@
 //! The compiler behind `#[sparse_kernel]`.
 //!
 //! To write kernels, depend on `sparse-runtime`. This crate is for tools, and its interface is
-//! [`explain`].
+//! [`explain`] and, with the feature `llvm`, `llvm::ir`.
 //!
 //! Data flows one way, and each stage reads only the one before it:
 //!
@@ -12,6 +12,7 @@
 //! | `plan` | loop orders, workspaces and copies |
 //! | `loops` | the loop IR, which a back end translates |
 
+mod budget;
 #[doc(hidden)]
 pub mod diagnostic;
 mod explain;
@@ -23,12 +24,16 @@ pub mod format;
 pub mod ids;
 #[doc(hidden)]
 pub mod kernel;
+#[cfg(feature = "llvm")]
+pub mod llvm;
 #[doc(hidden)]
 pub mod loops;
 #[doc(hidden)]
 pub mod merger;
 mod plan;
 mod syntax;
+#[doc(hidden)]
+pub mod text;
 
 use proc_macro2::TokenStream;
 use std::fmt;
@@ -45,9 +50,9 @@ use std::fmt;
 /// ```
 ///
 /// # Errors
-/// The mistake that the attribute would report.
+/// The mistake that the attribute would report, or a limit on text that `source` is past.
 pub fn explain(source: &str) -> Result<String, Error> {
-    Ok(Compiled::from_text(source)?.explain())
+    text::guarded(source, || Ok(Compiled::from_text(source)?.explain()))
 }
 
 /// A mistake in a kernel's text.
@@ -62,6 +67,18 @@ pub struct Error {
     pub message: String,
 }
 
+impl Error {
+    fn at(error: syn::Error) -> Self {
+        let start = error.span().start();
+        Self { line: start.line, column: start.column + 1, message: error.to_string() }
+    }
+
+    /// One that no token is to blame for.
+    fn whole(message: String) -> Self {
+        Self { line: 1, column: 1, message }
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "line {}, column {}: {}", self.line, self.column, self.message)
@@ -74,6 +91,7 @@ impl std::error::Error for Error {}
 pub struct Compiled {
     pub kernel: kernel::Kernel,
     pub program: loops::Program,
+    pub name: syn::Ident,
     notes: Vec<String>,
 }
 
@@ -81,30 +99,35 @@ pub struct Compiled {
 impl Compiled {
     /// `options` is what stands between the attribute's parentheses.
     pub fn new(options: TokenStream, function: &syn::ItemFn) -> syn::Result<Self> {
-        let (mut kernel, terms) = syntax::parse(options, function)?;
-        let statement = merger::merge(&mut kernel, &terms)?;
-        let plan = plan::plan(&mut kernel, statement);
-        let program = loops::lower(&mut kernel, &plan);
-        loops::verify(&kernel, &program).map_err(|fault| {
-            diagnostic::error(
-                &function.sig.ident,
-                format!("the compiler made a mistake: {fault}"),
-                "please report this kernel",
-            )
-        })?;
-        Ok(Self { kernel, program, notes: plan.notes })
+        Self::checked(options, function, syntax::Given::default(), |_, _| Ok(())).map(|(compiled, ())| compiled)
+    }
+
+    /// `check` sees the kernel as it was written.
+    fn checked<R>(
+        options: TokenStream,
+        function: &syn::ItemFn,
+        given: syntax::Given<'_>,
+        check: impl FnOnce(&kernel::Kernel, &syntax::Terms) -> syn::Result<R>,
+    ) -> syn::Result<(Self, R)> {
+        let compile = || {
+            let (kernel, terms) = syntax::parse(options, function, given)?;
+            let found = check(&kernel, &terms)?;
+            Ok((Self::from_terms(kernel, &terms, &function.sig.ident)?, found))
+        };
+        budget::within(compile).unwrap_or_else(|| Err(diagnostic::too_complex(&function.sig.ident)))
     }
 
     pub fn from_text(source: &str) -> Result<Self, Error> {
-        let compiled = syn::parse_str::<syn::ItemFn>(source).and_then(|function| {
-            let is_ours = |path: &syn::Path| path.segments.last().is_some_and(|last| last.ident == "sparse_kernel");
-            let attribute = function.attrs.iter().find(|attribute| is_ours(attribute.path()));
-            let options = attribute.and_then(|attribute| attribute.meta.require_list().ok());
-            Self::new(options.map(|list| list.tokens.clone()).unwrap_or_default(), &function)
-        });
-        compiled.map_err(|error| {
-            let start = error.span().start();
-            Error { line: start.line, column: start.column + 1, message: error.to_string() }
-        })
+        text::function(source).and_then(|(options, function)| Self::new(options, &function)).map_err(Error::at)
+    }
+
+    fn from_terms(mut kernel: kernel::Kernel, terms: &syntax::Terms, name: &syn::Ident) -> syn::Result<Self> {
+        let statement = merger::merge(&mut kernel, terms)?;
+        let plan = plan::plan(&mut kernel, statement);
+        let program = loops::lower(&mut kernel, &plan);
+        loops::verify(&kernel, &program).map_err(|fault| {
+            diagnostic::error(name, format!("the compiler made a mistake: {fault}"), "please report this kernel")
+        })?;
+        Ok(Self { kernel, program, name: name.clone(), notes: plan.notes })
     }
 }

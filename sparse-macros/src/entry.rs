@@ -9,7 +9,8 @@ use sparse_core::ids::{CallId, TensorId};
 use sparse_core::kernel::Role;
 
 impl Emitter<'_> {
-    pub fn function_body(&self) -> TokenStream {
+    /// With `text`, the loops are left to the LLVM back end.
+    pub fn function_body(&self, text: Option<&str>) -> TokenStream {
         let (kernel, runtime) = (self.kernel, self.runtime());
         let witnesses = kernel.hidden.ids().map(|id| {
             let (name, ty) = (local("type", id), self.ty(Type::Hidden(id)));
@@ -29,7 +30,7 @@ impl Emitter<'_> {
         });
         let calls = kernel.calls.ids().map(|id| self.call(id));
         let tensors = kernel.tensors.ids().map(|id| self.borrow(id));
-        let (prelude, loops) = (&kernel.prelude, self.block(&self.program.body));
+        let (prelude, outcome) = (&kernel.prelude, text.map_or_else(|| self.loops(), |text| self.llvm_call(text)));
         let finish = match kernel.fallible {
             true => code!(::core::result::Result::map_err(__outcome, |error| ::core::convert::From::from(*error))),
             false => code!(#runtime::support::or_panic(__outcome)),
@@ -42,10 +43,19 @@ impl Emitter<'_> {
             #(#tensors)*
             let __outcome = {
                 use #runtime::support as __rt;
-                let (__overrides, __tuned) = (__rt::Overrides::current(), false);
-                __rt::attempt(|| unsafe { #loops })
+                #outcome
             };
             #finish
+        }
+    }
+
+    fn loops(&self) -> TokenStream {
+        let (operands, loops) =
+            (self.kernel.tensors.ids().map(|id| self.operand_of(id)), self.block(&self.program.body));
+        code! {
+            #(#operands)*
+            let (__overrides, __tuned) = (__rt::Overrides::current(), false);
+            __rt::attempt(|| unsafe { #loops })
         }
     }
 
@@ -66,10 +76,22 @@ impl Emitter<'_> {
 
     /// The parameter is dereferenced once, so that every later use sees the same tensor.
     fn borrow(&self, id: TensorId) -> TokenStream {
+        let (parameter, mutable) = match &self.kernel.tensors[id].role {
+            Role::Operand(parameter) => (parameter, None),
+            Role::Target(parameter) => (parameter, Some(code!(mut))),
+            Role::Result | Role::Diagonal | Role::Temporary => return TokenStream::new(),
+        };
+        let (source, ty) = (local("source", id), self.borrowed(id));
+        // A spelling that is wrong is reported at the parameter.
+        let borrow = quote::quote_spanned!(Span::mixed_site().located_at(parameter.span())=> &#mutable #parameter);
+        code!(let #source: &#mutable #ty = #borrow;)
+    }
+
+    fn operand_of(&self, id: TensorId) -> TokenStream {
         let tensor = &self.kernel.tensors[id];
-        let (parameter, mutable, suffix) = match &tensor.role {
-            Role::Operand(parameter) => (parameter, None, ""),
-            Role::Target(parameter) => (parameter, Some(code!(mut)), "_mut"),
+        let suffix = match &tensor.role {
+            Role::Operand(_) => "",
+            Role::Target(_) => "_mut",
             Role::Result | Role::Diagonal | Role::Temporary => return TokenStream::new(),
         };
         let constructor = match tensor.format.container {
@@ -81,12 +103,7 @@ impl Emitter<'_> {
             Container::Array => "array",
         };
         let constructor = Ident::new(&format!("{constructor}{suffix}"), Span::mixed_site());
-        let (source, operand, ty, runtime) = (local("source", id), operand(id), self.borrowed(id), self.runtime());
-        // A spelling that is wrong is reported at the parameter.
-        let borrow = quote::quote_spanned!(Span::mixed_site().located_at(parameter.span())=> &#mutable #parameter);
-        code! {
-            let #source: &#mutable #ty = #borrow;
-            let #operand = #runtime::support::Operand::#constructor(#source);
-        }
+        let (source, operand) = (local("source", id), operand(id));
+        code!(let #operand = __rt::Operand::#constructor(#source);)
     }
 }

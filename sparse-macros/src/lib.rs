@@ -9,6 +9,7 @@
 
 mod effects;
 mod entry;
+mod llvm;
 mod names;
 mod regions;
 mod statements;
@@ -18,7 +19,7 @@ mod window;
 use proc_macro::TokenStream;
 use quote::ToTokens;
 use sparse_core::Compiled;
-use sparse_core::kernel::{Kernel, Role};
+use sparse_core::kernel::{Backend, Kernel, Role};
 use sparse_core::loops::Program;
 use syn::{FnArg, ItemFn, Pat, parse_quote};
 
@@ -26,18 +27,13 @@ use syn::{FnArg, ItemFn, Pat, parse_quote};
 pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut function = match syn::parse::<ItemFn>(item) {
         Ok(function) => function,
-        Err(error) => {
-            let at = sparse_core::diagnostic::at(error.span());
-            let help = "put it on a function with a body, such as `fn f(a: &Csr<f64>) -> Csr<f64> { |i, j| .. }`";
-            return sparse_core::diagnostic::error(at, format!("`sparse_kernel` cannot read this: {error}"), help)
-                .into_compile_error()
-                .into();
-        }
+        Err(error) => return sparse_core::diagnostic::unreadable(error).into_compile_error().into(),
     };
-    let body = match Compiled::new(options.into(), &function) {
-        Ok(compiled) => {
+    let body = match compile(options.into(), &function) {
+        Ok((compiled, text)) => {
             adapt(&mut function, &compiled);
-            Emitter { kernel: &compiled.kernel, program: &compiled.program }.function_body()
+            let emitter = Emitter { kernel: &compiled.kernel, program: &compiled.program };
+            emitter.function_body(text.as_deref())
         }
         // The function stays, so that its callers raise no errors of their own.
         Err(error) => error.into_compile_error(),
@@ -49,6 +45,15 @@ pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     }
     function.block.stmts = vec![syn::Stmt::Expr(syn::Expr::Verbatim(body), None)];
     function.into_token_stream().into()
+}
+
+/// For the LLVM back end, also gives the text that the kernel is compiled from when it is called.
+fn compile(options: proc_macro2::TokenStream, function: &ItemFn) -> syn::Result<(Compiled, Option<String>)> {
+    let compiled = Compiled::new(options.clone(), function)?;
+    match compiled.kernel.options.backend {
+        Backend::Rust => Ok((compiled, None)),
+        Backend::Llvm => llvm::as_text(options, function).map(|(compiled, text)| (compiled, Some(text))),
+    }
 }
 
 struct Emitter<'a> {

@@ -39,7 +39,7 @@ impl Emitter<'_> {
             &Gather::Sums(tensor, _) => {
                 let (total, is_strided) = (operand(tensor), region.uses().strided.contains(&tensor));
                 let start = if is_strided { assume_unit(tensor) } else { nothing() };
-                let worker = worker(code!((#range, #total)), code!(__task.take()?), start, nothing());
+                let worker = worker(code!((#range, #total)), code!(__task.take(#total)?), start, nothing());
                 code!(__rt::sums(&__chunks, #total, &|__task| #worker)?;)
             }
             Gather::Partials { .. } => {

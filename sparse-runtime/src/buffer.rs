@@ -10,12 +10,20 @@ use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 /// The first `len` items are initialised, with no padding.
+#[repr(C)]
 pub(crate) struct Buffer {
     start: NonNull<u8>,
     len: usize,
     capacity: usize,
     item: Layout,
 }
+
+#[cfg(feature = "llvm")]
+const _: () = {
+    use {sparse_core::llvm::abi, std::mem::offset_of};
+    assert!(offset_of!(Buffer, start) == abi::BUFFER_START && offset_of!(Buffer, len) == abi::BUFFER_LEN);
+    assert!(offset_of!(Buffer, capacity) == abi::BUFFER_CAPACITY);
+};
 
 // SAFETY: a buffer owns its items, which are plain numbers.
 unsafe impl Send for Buffer {}
@@ -167,7 +175,29 @@ impl Buffer {
     pub fn resize(&mut self, len: usize, item: &[u8]) -> Outcome {
         self.grow(len)?;
         self.len = self.len.min(len);
-        (self.len..len).try_for_each(|_| self.extend(item, 1))
+        let first = self.len;
+        (first..len.min(first + 8)).try_for_each(|_| self.extend(item, 1))?;
+        if self.len < len {
+            self.repeat(first, len);
+        }
+        Ok(())
+    }
+
+    /// Doubles the items from `first` on until there are `len` in all, which is within the capacity.
+    fn repeat(&mut self, first: usize, len: usize) {
+        assert!(first < self.len && len <= self.capacity);
+        while self.len < len {
+            let (count, size) = ((self.len - first).min(len - self.len), self.item.size());
+            // SAFETY: the items copied lie before `self.len`, and the copies from there up to the capacity.
+            unsafe {
+                ptr::copy_nonoverlapping(
+                    self.start().add(first * size),
+                    self.start().add(self.len * size),
+                    count * size,
+                )
+            };
+            self.len += count;
+        }
     }
 
     /// In a buffer of indices.

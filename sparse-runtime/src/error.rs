@@ -60,6 +60,22 @@ pub enum Error {
         /// What the operating system or the decompressor reported.
         source: io::Error,
     },
+    /// A kernel's text has a mistake, or is past a limit.
+    #[non_exhaustive]
+    Compile {
+        /// The line, counted from 1.
+        line: usize,
+        /// The character in that line, counted from 1.
+        column: usize,
+        /// What is wrong there, and how to mend it.
+        message: String,
+    },
+    /// A kernel that was compiled at run time is called with other types than it has.
+    #[non_exhaustive]
+    Type {
+        /// The parameter or the result, and both types.
+        message: String,
+    },
     /// The request is well formed, but cannot be served.
     #[non_exhaustive]
     Unsupported {
@@ -75,6 +91,7 @@ impl fmt::Display for Error {
             | Self::OutOfBounds { message }
             | Self::TooLarge { message }
             | Self::Malformed { message }
+            | Self::Type { message }
             | Self::Unsupported { message } => f.write_str(message),
             Self::Densifies { kernel } => write!(
                 f,
@@ -85,6 +102,7 @@ impl fmt::Display for Error {
             Self::Parse { path, line, message } => {
                 write!(f, "{}, line {line}: {message}", path.display())
             }
+            Self::Compile { line, column, message } => write!(f, "line {line}, column {column}: {message}"),
             Self::Io { path, source } => write!(f, "{}: {source}", path.display()),
         }
     }

@@ -12,6 +12,7 @@ pub trait IndexType: Width + Debug + Ord + Hash + Send + Sync + 'static {}
 pub trait Width: crate::buffer::Plain {
     /// The largest value, or `usize::MAX` if that is less.
     const LIMIT: usize;
+    const INDEX_LABEL: &'static str;
     /// Exact up to `LIMIT`.
     fn widen_index(self) -> usize;
     /// Exact up to `LIMIT`.
@@ -24,6 +25,7 @@ macro_rules! index_types {
 
         impl Width for $t {
             const LIMIT: usize = $t::MAX as usize;
+            const INDEX_LABEL: &'static str = stringify!($t);
 
             #[inline(always)]
             fn widen_index(self) -> usize {

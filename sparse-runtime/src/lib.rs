@@ -21,6 +21,8 @@ mod element;
 mod error;
 mod index;
 pub mod io;
+#[cfg(feature = "llvm")]
+pub mod jit;
 mod list;
 mod memory;
 #[doc(hidden)]
@@ -76,3 +78,7 @@ pub mod prelude {
 #[doc = include_str!("../../docs/kernels.md")]
 #[doc = include_str!("../../docs/tensors.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "llvm"))]
+#[doc = include_str!("../../docs/llvm.md")]
+struct LlvmManual;

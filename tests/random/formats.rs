@@ -138,6 +138,17 @@ impl Format {
         Self::Tensor { levels, index, is_filled: is_operand && draw.chance(12) }
     }
 
+    /// A few tensor formats of this rank, which change with the first seed.
+    pub fn listed(rank: usize, is_filled: bool) -> Vec<Self> {
+        let (mut draw, mut formats) = (Draw(crate::draw::seeds("SPARSE_JIT", 0).start), Vec::new());
+        while formats.len() < [6, 18, 10][rank - 1] {
+            if let Self::Tensor { levels, index, .. } = Self::draw(&mut draw, rank, false) {
+                formats.extend(Some(Self::Tensor { levels, index, is_filled }).filter(|own| !formats.contains(own)));
+            }
+        }
+        formats
+    }
+
     /// One that has no dense level, and so can have any shape.
     pub fn hollow(self, rank: usize) -> Self {
         let (mut levels, is_filled) = match self {

@@ -26,6 +26,26 @@ pub struct Kernel {
     pub is_elementwise: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Any,
+    /// Nothing is dense, and no option makes the kernel walk its gaps.
+    Hollow,
+    /// For text: formats come from a list, there are no calls, and each size is a parameter.
+    Listed,
+}
+
+impl Style {
+    fn format(self, draw: &mut Draw, rank: usize, is_operand: bool) -> Format {
+        let format = Format::draw(draw, rank, is_operand);
+        match (self, &format) {
+            (Self::Hollow, _) => format.hollow(rank),
+            (Self::Listed, Format::Tensor { .. }) => draw.pick(&Format::listed(rank, format.is_filled())),
+            _ => format,
+        }
+    }
+}
+
 pub struct Author {
     pub draw: Draw,
     pub parameters: Vec<Parameter>,
@@ -34,7 +54,7 @@ pub struct Author {
     pub names: Vec<Ty>,
     index_count: usize,
     has_target: bool,
-    pub is_hollow: bool,
+    pub style: Style,
     is_square: bool,
     pub is_elementwise: bool,
     /// How often an access takes every index in scope.
@@ -110,27 +130,21 @@ impl Author {
         if !old.is_empty() && (self.draw.chance(30) || self.parameters.len() > 5) {
             return (self.draw.pick(&old), subscripts);
         }
-        let format = Format::draw(&mut self.draw, subscripts.len(), true);
-        let format = if self.is_hollow { format.hollow(subscripts.len()) } else { format };
+        let format = self.style.format(&mut self.draw, subscripts.len(), true);
         self.parameters.push(Parameter { ty, format, subscripts: subscripts.clone() });
         (self.parameters.len() - 1, subscripts)
     }
 }
 
 impl Kernel {
-    pub fn draw(seed: u64) -> Self {
-        Self::draw_as(seed, false)
-    }
-
-    /// A kernel that `is_hollow` has nothing dense, and no option that makes it walk its gaps.
-    pub fn draw_as(seed: u64, is_hollow: bool) -> Self {
+    pub fn draw(seed: u64, style: Style) -> Self {
+        let is_hollow = style == Style::Hollow;
         let mut draw = Draw(seed);
         let (rank, is_square) = (draw.pick(&[0, 1, 1, 1, 2, 2, 2, 2, 2, 3]), draw.chance(40));
         let (has_target, fullness) = (rank > 0 && draw.chance(25), if rank > 0 && draw.chance(30) { 100 } else { 60 });
         let ty = if draw.chance(20) { Ty::Bool } else { draw.pick(&Ty::NUMBERS) };
         let (scope, depth) = (Vec::from_iter(0..rank), draw.pick(&[1, 1, 2, 2, 2, 3, 3]));
-        let mut format = Format::draw(&mut draw, rank, false);
-        format = if is_hollow { format.hollow(rank) } else { format };
+        let mut format = style.format(&mut draw, rank, false);
         let is_optional = format.is_sparse() && draw.chance(20);
         if let Format::Tensor { is_filled, .. } = &mut format {
             *is_filled = !has_target && !is_optional && draw.chance(20);
@@ -154,7 +168,7 @@ impl Kernel {
             has_target,
             is_square,
             is_elementwise: true,
-            is_hollow,
+            style,
             affinity,
             fullness,
         };
@@ -206,13 +220,16 @@ impl Author {
             |index: usize| self.parameters.iter().any(|parameter| parameter.subscripts.contains(&Subscript::of(index)));
         let sized = Vec::from_iter((0..self.index_count).filter(|&index| !is_used(index) || self.draw.chance(3)));
         let extents = String::from_iter(sized.iter().map(|index| format!("extent(i{index} = sizes[{index}]), ")));
-        declared.push("sizes: &Sizes".to_owned());
+        let own_sizes = 0..if self.style == Style::Listed { self.index_count } else { 0 };
+        declared.extend(own_sizes.clone().map(|index| format!("sizes[{index}]: usize")));
+        declared.extend((self.style != Style::Listed).then(|| "sizes: &Sizes".to_owned()));
         let result = if self.has_target { "()".to_owned() } else { output.format.spelled(output.ty) };
         let indices = String::from_iter((0..output.subscripts.len()).map(|index| format!("i{index}, ")));
         let closure = if indices.is_empty() { String::new() } else { format!("|{indices}| ") };
         let (options, declared) = (options.join(", "), declared.join(", "));
-        format!(
+        let source = format!(
             "#[sparse_kernel({extents}{options})]\nfn kernel({declared}) -> Result<{result}, Error> {{\n    {closure}{body}\n}}"
-        )
+        );
+        own_sizes.fold(source, |source, index| source.replace(&format!("sizes[{index}]"), &format!("size{index}")))
     }
 }

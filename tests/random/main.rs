@@ -1,12 +1,17 @@
 //! Seeded random kernels against a dense oracle, on the interpreter and as compiled code.
 //!
-//! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED` and `SPARSE_COMPILED` the counts.
+//! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED`, `SPARSE_COMPILED`, `SPARSE_JIT` and
+//! `SPARSE_MANGLED` the counts.
 #![forbid(unsafe_code)]
 
 mod check;
 mod draw;
 mod formats;
 mod kernels;
+#[cfg(feature = "llvm")]
+mod llvm;
+#[cfg(feature = "llvm")]
+mod mangled;
 mod optionals;
 mod oracle;
 mod stored;
@@ -15,7 +20,7 @@ mod terms;
 
 use check::{Failure, TRIALS, check, check_refusal};
 use formats::Data;
-use kernels::Kernel;
+use kernels::{Kernel, Style};
 use oracle::halve;
 use sparse_core::expr::{Constant, Type};
 use sparse_core::loops::{self, interpreter, interpreter::Fault};
@@ -32,7 +37,7 @@ static COMPILED: &[(u64, Compiled)] = include!(concat!(env!("OUT_DIR"), "/kernel
 #[test]
 fn the_interpreter_agrees_with_the_oracle() {
     let seeds = Vec::from_iter(draw::seeds("SPARSE_INTERPRETED", 1500));
-    check_each(&seeds, |seed, kernel| match sparse_core::Compiled::from_text(&kernel.source) {
+    check_each(&seeds, Style::Any, |seed, kernel| match sparse_core::Compiled::from_text(&kernel.source) {
         Ok(compiled) => check(seed, kernel, &|inputs, sizes| {
             interpret(kernel, &compiled, inputs, sizes, usize::MAX).map_err(|fault| match fault {
                 Fault::Failure(loops::Failure::Densifies) => Failure::Densifies,
@@ -52,7 +57,7 @@ fn the_size_of_a_compressed_dimension_costs_nothing() {
     const HUGE: usize = 1 << 40;
     let (seeds, mut tried, mut slow) = (draw::seeds("SPARSE_INTERPRETED", 1500), 0, Vec::new());
     for seed in seeds.clone() {
-        let kernel = Kernel::draw_as(seed, true);
+        let kernel = Kernel::draw(seed, Style::Hollow);
         let Ok(compiled) = sparse_core::Compiled::from_text(&kernel.source) else { continue };
         // The diagonal has as many entries as the shape has rows.
         let explained = compiled.explain();
@@ -89,32 +94,45 @@ fn small_chunks_on_threads_agree_with_the_oracle() {
 }
 
 fn check_compiled(overrides: Overrides) {
-    check_each(&Vec::from_iter(COMPILED.iter().map(|row| row.0)), |seed, kernel| {
+    check_each(&Vec::from_iter(COMPILED.iter().map(|row| row.0)), Style::Any, |seed, kernel| {
         let run = COMPILED.iter().find(|row| row.0 == seed).unwrap().1;
-        check(seed, kernel, &|inputs, sizes| {
-            overrides.during(|| run(inputs, sizes)).map_err(|error| match error {
-                Error::Densifies { .. } => Failure::Densifies,
-                Error::DivisionByZero { .. } => Failure::DivisionByZero,
-                other => panic!("{other}"),
-            })
-        })
+        check(seed, kernel, &|inputs, sizes| overrides.during(|| run(inputs, sizes)).map_err(failure))
     });
 }
 
+fn failure(error: Error) -> Failure {
+    match error {
+        Error::Densifies { .. } => Failure::Densifies,
+        Error::DivisionByZero { .. } => Failure::DivisionByZero,
+        other => panic!("{other}"),
+    }
+}
+
 /// `check` gives how many trials had an answer. Every kernel that fails is named.
-fn check_each(seeds: &[u64], check: impl Fn(u64, &Kernel) -> usize + std::panic::RefUnwindSafe) {
+fn check_each(seeds: &[u64], style: Style, check: impl Fn(u64, &Kernel) -> usize + std::panic::RefUnwindSafe) {
     let (mut decided, mut failed) = (0, Vec::new());
     for &seed in seeds {
-        match std::panic::catch_unwind(|| check(seed, &Kernel::draw(seed))) {
+        match std::panic::catch_unwind(|| check(seed, &Kernel::draw(seed, style))) {
             Ok(trials) => decided += trials,
             Err(_) => {
-                eprintln!("that was seed {seed}:\n{}\n", Kernel::draw(seed).source);
+                eprintln!("that was seed {seed}:\n{}\n", Kernel::draw(seed, style).source);
                 failed.push(seed);
             }
         }
     }
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
     assert!(2 * decided >= TRIALS * seeds.len(), "only {decided} trials had an answer");
+}
+
+fn interpreted(kernel: &Kernel, inputs: &[Data], number: usize) -> interpreter::Data {
+    let (Data { shape, entries, fill }, ty) =
+        (inputs[number].clone(), Type::named(&kernel.parameters[number].ty.name()).unwrap());
+    let constant = |x| Constant::Float(x).to(ty);
+    interpreter::Data {
+        shape,
+        entries: entries.into_iter().map(|(at, x)| (at, constant(x))).collect(),
+        fill: constant(fill),
+    }
 }
 
 fn interpret(
@@ -133,14 +151,7 @@ fn interpret(
                 fill: Constant::Int(sizes[number] as i128),
             };
         }
-        let (Data { shape, entries, fill }, ty) =
-            (inputs[number].clone(), Type::named(&kernel.parameters[number].ty.name()).unwrap());
-        let constant = |x| Constant::Float(x).to(ty);
-        interpreter::Data {
-            shape,
-            entries: entries.into_iter().map(|(at, x)| (at, constant(x))).collect(),
-            fill: constant(fill),
-        }
+        interpreted(kernel, inputs, number)
     };
     let host =
         interpreter::Host { budget, input: &input, call: &|_, arguments| Constant::Float(halve(arguments[0].float())) };

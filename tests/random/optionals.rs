@@ -68,7 +68,7 @@ impl Author {
                 })
             }
             75..90 if self.may_reduce() => self.reduction(ty, less, true),
-            90..96 if !self.is_hollow => {
+            90..96 if self.style != crate::kernels::Style::Hollow => {
                 let (at, table) = (self.term(Ty::I32, less), self.parameters.len());
                 self.parameters.push(Parameter { ty, format: Format::Vec, subscripts: vec![Subscript::constant(2)] });
                 self.is_elementwise = false;

@@ -116,7 +116,7 @@ impl Author {
                     _ => Value::of(0),
                 })
             }
-            24..29 if ty == Ty::F64 => {
+            24..29 if ty == Ty::F64 && self.style != crate::kernels::Style::Listed => {
                 let text = format!("({{ let given = {a}; let called: f64 = halve(given); called }})");
                 term(text, move |world| Value::of(oracle::halve(a.at(world).x)))
             }

@@ -12,6 +12,7 @@ mod rewrite;
 mod subscript;
 mod types;
 
+use crate::budget;
 use crate::ids::{AccessId, CallId, ExprId, FoldId, IndexId, IndexSet, ScalarId, Table, TensorId};
 pub use constant::Constant;
 pub use laws::{Absent, Identity, Notation, Op, Signature};
@@ -169,6 +170,7 @@ pub struct Arena {
 
 impl Arena {
     pub fn node(&self, e: ExprId) -> &Node {
+        budget::spend(1);
         &self.nodes[e].0
     }
 
@@ -236,6 +238,7 @@ impl Arena {
 
     /// Adds a node as it is. Those that have children come from `build`.
     pub fn add(&mut self, node: Node, ty: Type) -> ExprId {
+        budget::spend(4);
         let key = (node, ty);
         if let Some(&known) = self.known_nodes.get(&key) {
             return known;

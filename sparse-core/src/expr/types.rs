@@ -118,6 +118,11 @@ impl Type {
         }
     }
 
+    /// The bytes of a type that is not hidden.
+    pub fn size(self) -> usize {
+        self.part().map_or(self.bits().div_ceil(8) as usize, |part| 2 * part.size())
+    }
+
     /// The least and the greatest value of an integer type.
     pub fn range(self) -> (i128, i128) {
         let count = 1_i128 << self.bits();

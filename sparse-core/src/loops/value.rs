@@ -1,6 +1,7 @@
 //! The values of the loop IR, with constructors that fold what is known.
 
 use super::{Array, Part};
+use crate::budget;
 use crate::expr::{Constant, Kinds, Op, Type};
 use crate::ids::{CallId, ScalarId, TensorId, VarId};
 use std::ops;
@@ -60,6 +61,7 @@ pub enum Query {
 
 impl Value {
     pub fn new(kind: ValueKind, ty: Type, operands: Vec<Self>) -> Self {
+        budget::spend(16);
         Self { kind, ty, operands }
     }
 

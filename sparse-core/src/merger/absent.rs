@@ -36,16 +36,24 @@ pub fn narrowed(arena: &mut Arena, guard: ExprId, differs: ExprId, indices: Inde
 }
 
 fn needs_an_entry(arena: &Arena, guard: ExprId, index: IndexId) -> bool {
-    let needs = |&e: &ExprId| needs_an_entry(arena, e, index);
-    arena.free(guard).has(index)
-        && match arena.node(guard) {
-            &Node::Has(access) => arena.access(access).is_sparse(),
-            &Node::Found(fold) => needs(&arena.fold(fold).guard),
-            Node::Apply(Op::And, parts) => parts.iter().any(needs),
-            Node::Apply(Op::Or, parts) => parts.iter().all(needs),
-            Node::If([condition, then, otherwise]) => (needs(condition) || needs(then)) && needs(otherwise),
-            _ => false,
+    fn visit(arena: &Arena, guard: ExprId, index: IndexId, done: &mut HashMap<ExprId, bool>) -> bool {
+        if let Some(&known) = done.get(&guard) {
+            return known;
         }
+        let mut needs = |&e: &ExprId| visit(arena, e, index, done);
+        let answer = arena.free(guard).has(index)
+            && match arena.node(guard) {
+                &Node::Has(access) => arena.access(access).is_sparse(),
+                &Node::Found(fold) => needs(&arena.fold(fold).guard),
+                Node::Apply(Op::And, parts) => parts.iter().any(needs),
+                Node::Apply(Op::Or, parts) => parts.iter().all(needs),
+                Node::If([condition, then, otherwise]) => (needs(condition) || needs(then)) && needs(otherwise),
+                _ => false,
+            };
+        done.insert(guard, answer);
+        answer
+    }
+    visit(arena, guard, index, &mut HashMap::new())
 }
 
 /// True at least where `differs` holds for some value of `indices`. Each alternative is sought only

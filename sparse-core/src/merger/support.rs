@@ -1,7 +1,9 @@
 //! The coordinates of one index at which a guard can hold.
 
+use crate::budget;
 use crate::expr::{Arena, Node, Op};
 use crate::ids::{AccessId, ExprId, IndexId};
+use std::collections::HashMap;
 
 /// A set of coordinates, made from the sets of its leaves.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,8 +26,21 @@ pub enum Atom {
 impl Support<Atom> {
     /// `filling` gives the guard of the loops that fill a temporary.
     pub fn of(arena: &Arena, guard: ExprId, index: IndexId, filling: &dyn Fn(AccessId) -> ExprId) -> Self {
-        let of = |e| Self::of(arena, e, index, filling);
-        match arena.node(guard) {
+        Self::of_shared(arena, guard, index, filling, &mut HashMap::new())
+    }
+
+    fn of_shared(
+        arena: &Arena,
+        guard: ExprId,
+        index: IndexId,
+        filling: &dyn Fn(AccessId) -> ExprId,
+        done: &mut HashMap<ExprId, Self>,
+    ) -> Self {
+        if let Some(known) = done.get(&guard) {
+            return known.clone();
+        }
+        let mut of = |e| Self::of_shared(arena, e, index, filling, done);
+        let support = match arena.node(guard) {
             Node::Const(value) if value.is_zero() => Self::Never,
             Node::Const(_) => Self::All,
             _ if !arena.free(guard).has(index) => Self::Leaf(Atom::Condition(guard)),
@@ -38,7 +53,9 @@ impl Support<Atom> {
                 Self::any_of([Self::all_of([of(condition), of(then)]), of(otherwise)])
             }
             _ => Self::All,
-        }
+        };
+        done.insert(guard, support.clone());
+        support
     }
 }
 
@@ -80,6 +97,7 @@ impl<Leaf: Clone + PartialEq> Support<Leaf> {
 
     /// True only if this set is sure to lie inside the other.
     pub fn is_within(&self, other: &Self) -> bool {
+        budget::spend(1);
         match (self, other) {
             (Self::Never, _) | (_, Self::All) => true,
             (Self::Or(parts), _) => parts.iter().all(|part| part.is_within(other)),

@@ -68,6 +68,11 @@ impl Parser {
                 self.bind(name, Binding::Host(ty.clone().filter(|_| matches!(pattern, Pat::Ident(_)))));
             }
         }
+        self.needs_rust(
+            statement,
+            "statements before the closure exist",
+            "pass the value as a parameter, or move a `let` into the closure",
+        )?;
         self.kernel.prelude.push(statement.clone());
         Ok(())
     }

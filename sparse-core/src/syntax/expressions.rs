@@ -1,8 +1,8 @@
 //! Literals, names, operators, methods, blocks and `if`.
 
-use super::{Binding, Parser, TermKind, Value, name_of, peel};
+use super::{Binding, Parser, TermKind, Value, element_constant, name_of, peel};
 use crate::diagnostic::{Result, error, spelled};
-use crate::expr::{Constant, Kinds, Notation, Op, Signature, Type};
+use crate::expr::{Kinds, Notation, Op, Signature, Type};
 use crate::ids::TermId;
 use proc_macro2::Span;
 use quote::ToTokens;
@@ -32,7 +32,7 @@ impl Parser {
             Expr::Match(choice) => return self.matched(choice),
             Expr::Try(attempt) => self.attempt(attempt)?,
             Expr::Tuple(tuple) => {
-                return tuple.elems.iter().map(|x| self.value(x)).collect::<Result<_>>().map(Value::Tuple);
+                return tuple.elems.iter().map(|x| self.value(x)).collect::<Result<_>>().map(Value::tuple);
             }
             Expr::Macro(_) | Expr::Const(_) | Expr::Unsafe(_) if !self.uses_kernel(expr) => self.host(expr)?,
             _ => return Err(unsupported(expr)),
@@ -94,6 +94,8 @@ impl Parser {
             }
             None if name == "None" => return Ok(self.none(span)),
             None => match element_constant(&path.path) {
+                // Only rustc knows how wide the target's `usize` is.
+                Some((_, Type::Usize)) => self.scalar(path, Some(&syn::parse_quote!(usize))),
                 Some((value, ty)) => self.typed(TermKind::Literal(value), ty, span),
                 None => self.scalar(path, None),
             },
@@ -174,15 +176,11 @@ impl Parser {
             _ => operands[1..].iter().try_for_each(|&other| self.expect(other, ty))?,
         }
         self.types.demand(ty, law.accepts, &written(op), span);
-        let derived = match law.signature {
-            Signature::Test(_) => Some(Type::Bool),
-            Signature::Part => known[0].and_then(Type::part),
-            Signature::Raw => known[0].and_then(Type::raw),
-            _ => return Ok(self.term(TermKind::Apply(op, operands), ty, span)),
-        };
-        let result = match derived {
-            Some(ty) => self.types.known(ty),
-            None => self.types.opaque(None),
+        let result = match law.signature {
+            Signature::Test(_) => self.types.known(Type::Bool),
+            Signature::Part => self.types.derived(ty, Type::part, span),
+            Signature::Raw => self.types.derived(ty, Type::raw, span),
+            _ => ty,
         };
         Ok(self.term(TermKind::Apply(op, operands), result, span))
     }
@@ -358,19 +356,4 @@ fn written(op: Op) -> String {
         Notation::Infix(symbol) | Notation::Prefix(symbol) => symbol.to_owned(),
         _ => op.law().name.to_owned(),
     }
-}
-
-/// The constants of the element types that decide what is sparse, such as `f64::INFINITY`.
-fn element_constant(path: &syn::Path) -> Option<(Constant, Type)> {
-    let text = spelled(path);
-    let (ty, name) = text.split_once("::")?;
-    let ty = Type::named(ty)?;
-    let value = match name {
-        "MIN" | "MAX" if ty.is(Kinds::INTEGER) && ty != Type::Usize => Constant::extreme(ty, name == "MAX"),
-        "INFINITY" | "NEG_INFINITY" if ty.is(Kinds::FLOAT) => Constant::extreme(ty, name == "INFINITY"),
-        "NAN" if ty.is(Kinds::FLOAT) => Constant::Float(f64::NAN),
-        "ZERO" | "ONE" if matches!(ty, Type::F16 | Type::Bf16) => Constant::Int((name == "ONE").into()),
-        _ => return None,
-    };
-    Some((value, ty))
 }

@@ -57,6 +57,16 @@ pub fn types<'a>(arguments: &[&'a GenericArgument]) -> Vec<&'a Type> {
     arguments.iter().filter_map(|x| if let GenericArgument::Type(ty) = x { Some(ty) } else { None }).collect()
 }
 
+/// The element type, if it is spelled by its own name.
+pub fn element_type(ty: &Type) -> Option<crate::expr::Type> {
+    let (name, arguments) = split(ty)?;
+    match types(&arguments)[..] {
+        [] => crate::expr::Type::named(&name),
+        [part] => crate::expr::Type::named(&format!("{name}<{}>", element_type(part)?.name())),
+        _ => None,
+    }
+}
+
 /// `None` if the type is not spelled as any tensor is.
 pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
     let dense =

@@ -19,11 +19,20 @@ enum State {
     },
 }
 
+struct Derived {
+    from: TypeVar,
+    rule: fn(Type) -> Option<Type>,
+    result: TypeVar,
+    span: Span,
+}
+
 #[derive(Default)]
 pub struct Inference {
     vars: Table<TypeVar, State>,
     /// The kinds that each use of an operator accepts, with its name.
     demands: Vec<(TypeVar, Kinds, String, Span)>,
+    /// Types that follow from others which were not yet known.
+    derived: Vec<Derived>,
     /// Generic parameters and aliases, by their spelling.
     pub named: Vec<(String, TypeVar)>,
 }
@@ -39,6 +48,16 @@ impl Inference {
 
     pub fn opaque(&mut self, spelling: Option<TokenStream>) -> TypeVar {
         self.vars.add(State::Open { kinds: Kinds::ANY, opaque: true, spelling })
+    }
+
+    /// The type that `rule` gives for another, now or once that is known.
+    pub fn derived(&mut self, from: TypeVar, rule: fn(Type) -> Option<Type>, span: Span) -> TypeVar {
+        if let Some(ty) = self.peek(from).and_then(rule) {
+            return self.known(ty);
+        }
+        let result = self.opaque(None);
+        self.derived.push(Derived { from, rule, result, span });
+        result
     }
 
     fn root(&self, mut var: TypeVar) -> TypeVar {
@@ -99,6 +118,15 @@ impl Inference {
     }
 
     pub fn check(&mut self, kernel: &mut Kernel) -> Result<()> {
+        for Derived { from, rule, result, span } in std::mem::take(&mut self.derived) {
+            let Some(ty) = rule(self.resolve(from, kernel)) else { continue };
+            let own = self.known(ty);
+            if !self.unify(result, own) {
+                let message =
+                    format!("mismatched types: expected {}, found `{}`", self.describe(result, kernel), ty.name());
+                return Err(error(at(span), message, "convert it with `as`"));
+            }
+        }
         for (var, kinds, what, span) in std::mem::take(&mut self.demands) {
             let ty = self.resolve(var, kernel);
             if ty.may_be(kinds) {

@@ -6,6 +6,7 @@
 
 mod accesses;
 mod body;
+mod constants;
 mod expressions;
 mod formats;
 mod inference;
@@ -18,22 +19,38 @@ mod signature;
 mod subscripts;
 mod terms;
 
+use crate::budget;
 use crate::diagnostic::{Result, at, error};
 use crate::expr::{Constant, Kinds, Op, Type};
 use crate::ids::{IndexId, ScalarId, Table, TensorId, TermId, TypeVar};
-use crate::kernel::Kernel;
+use crate::kernel::{Backend, Kernel, Role};
+use crate::text::Supplied;
+pub use constants::element_constant;
+pub use formats::element_type;
 use inference::Inference;
 use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
 pub use terms::{Body, Place, Reduction, ReductionKind, Term, TermKind, Terms};
 
+/// What is known of a kernel besides its tokens.
+#[derive(Clone, Copy, Default)]
+pub struct Given<'a> {
+    /// Unless an option names another.
+    pub backend: Backend,
+    /// Empty, unless rustc has been asked.
+    pub types: &'a Supplied,
+}
+
 /// `options` is what stands between the attribute's parentheses.
-pub fn parse(options: TokenStream, function: &syn::ItemFn) -> Result<(Kernel, Terms)> {
+pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> Result<(Kernel, Terms)> {
     let mut parser = Parser::default();
+    parser.kernel.options.backend = given.backend;
     let settings = options::parse(options, &mut parser.kernel.options)?;
     parser.extents = settings.extents;
     let result = parser.signature(&function.sig, settings.returns.as_ref())?;
     let body = parser.body(function, result)?;
     parser.size_indices()?;
+    parser.supply(given.types, result);
     parser.finish(body)
 }
 
@@ -43,6 +60,18 @@ enum Value {
     Plain(TermId),
     Optional { some: TermId, value: TermId },
     Tuple(Vec<Value>),
+}
+
+impl Value {
+    /// Each use of a tuple copies it, so a tuple of tuples can double with every `let`.
+    fn tuple(parts: Vec<Self>) -> Self {
+        budget::spend(64 * parts.iter().map(Self::size).sum::<usize>());
+        Self::Tuple(parts)
+    }
+
+    fn size(&self) -> usize {
+        if let Self::Tuple(parts) = self { 1 + parts.iter().map(Self::size).sum::<usize>() } else { 1 }
+    }
 }
 
 /// What a name stands for.
@@ -77,6 +106,7 @@ struct Parser {
 
 impl Parser {
     fn term(&mut self, kind: TermKind, ty: TypeVar, span: Span) -> TermId {
+        budget::spend(64);
         self.terms.add(Term { kind, ty, span })
     }
 
@@ -133,6 +163,39 @@ impl Parser {
         self.expect(term, ty)
     }
 
+    /// Refuses what only the Rust back end has, if this is another.
+    fn needs_rust(&self, tokens: impl ToTokens, what: &str, help: &str) -> Result<()> {
+        match self.kernel.options.backend {
+            Backend::Rust => Ok(()),
+            Backend::Llvm => {
+                Err(error(tokens, format!("{what} only in the Rust back end, and this kernel is for LLVM"), help))
+            }
+        }
+    }
+
+    /// Takes rustc's word for the types that aliases and constants hid.
+    fn supply(&mut self, types: &Supplied, result: TypeVar) {
+        let Some((result_types, types)) = types.split_last() else { return };
+        let mut types = types.iter();
+        let mut settle =
+            |var: TypeVar, ty: Option<Type>| ty.map(|ty| self.types.known(ty)).map(|ty| self.types.unify(var, ty));
+        for (id, &element) in self.elements.iter() {
+            let tensor = &mut self.kernel.tensors[id];
+            let own = match tensor.role {
+                Role::Result => Some(result_types),
+                Role::Operand(_) | Role::Target(_) => types.next(),
+                Role::Diagonal | Role::Temporary => None,
+            };
+            let [ty, index] = own.copied().unwrap_or_default();
+            settle(element, ty);
+            if let Some(index) = index {
+                tensor.format.index_type = syn::Ident::new(index.name(), Span::call_site()).into_token_stream();
+            }
+        }
+        self.scalar_types.iter().zip(types).for_each(|((_, &scalar), own)| _ = settle(scalar, own[0]));
+        settle(result, result_types[0]);
+    }
+
     /// Gives everything its final type.
     fn finish(mut self, body: Body) -> Result<(Kernel, Terms)> {
         let (kernel, types) = (&mut self.kernel, &mut self.types);
@@ -185,7 +248,7 @@ fn number(digits: &str, ty: Type, span: Span) -> Result<Constant> {
 }
 
 /// Looks through parentheses, and through the invisible ones that `macro_rules!` adds.
-fn peel(mut expr: &syn::Expr) -> &syn::Expr {
+pub fn peel(mut expr: &syn::Expr) -> &syn::Expr {
     loop {
         expr = match expr {
             syn::Expr::Paren(inner) => &inner.expr,
@@ -196,7 +259,7 @@ fn peel(mut expr: &syn::Expr) -> &syn::Expr {
 }
 
 /// The name, if the expression is only that.
-fn name_of(expr: &syn::Expr) -> Option<&syn::Ident> {
+pub fn name_of(expr: &syn::Expr) -> Option<&syn::Ident> {
     match peel(expr) {
         syn::Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
         _ => None,

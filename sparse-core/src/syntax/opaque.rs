@@ -5,7 +5,7 @@
 
 use super::reductions::is_reduction;
 use super::{Binding, Parser, TermKind, peel};
-use crate::diagnostic::{Result, error, spelled};
+use crate::diagnostic::{Result, at, error, spelled};
 use crate::expr::Type;
 use crate::format::Container;
 use crate::ids::{ScalarId, TermId, TypeVar};
@@ -19,7 +19,7 @@ impl Parser {
     pub(super) fn scalar(&mut self, source: impl ToTokens, declared: Option<&syn::Type>) -> TermId {
         let id = self.existing_scalar(&source, false).unwrap_or_else(|| {
             let ty = match declared {
-                Some(ty @ (syn::Type::Path(_) | syn::Type::Group(_))) => self.element(ty),
+                Some(ty @ (syn::Type::Path(_) | syn::Type::Group(_) | syn::Type::Paren(_))) => self.element(ty),
                 _ => self.types.opaque(None),
             };
             self.new_scalar(source.to_token_stream(), ty)
@@ -29,9 +29,9 @@ impl Parser {
 
     /// A shift is read as an `i128`, so it is not the same scalar as a value with its spelling.
     pub(super) fn existing_scalar(&self, source: impl ToTokens, is_shift: bool) -> Option<ScalarId> {
-        let (text, scalars) = (spelled(source), &self.kernel.scalars);
+        let (text, scalars) = (source.into_token_stream().to_string(), &self.kernel.scalars);
         let is_same_kind = |id: ScalarId| (self.types.peek(self.scalar_types[id]) == Some(Type::I128)) == is_shift;
-        scalars.ids().find(|&id| spelled(&scalars[id].source) == text && is_same_kind(id))
+        scalars.ids().find(|&id| scalars[id].source.to_string() == text && is_same_kind(id))
     }
 
     pub(super) fn new_scalar(&mut self, source: TokenStream, ty: TypeVar) -> ScalarId {
@@ -90,6 +90,12 @@ impl Parser {
     }
 
     fn new_call(&mut self, name: String, source: TokenStream, arguments: Vec<TermId>, span: Span) -> Result<TermId> {
+        let what = format!("`{name}` is not part of the kernel language, and calls exist");
+        self.needs_rust(
+            at(span),
+            &what,
+            "use the kernel's own operators and methods, or pass the value as a parameter",
+        )?;
         let is_target = |name: &Ident, _: &[TokenTree]| matches!(self.lookup(&name.to_string()), Some(&Binding::Tensor(tensor)) if self.kernel.output == Some(tensor));
         if let Some(target) = find_name(source.clone(), &is_target) {
             let message = format!("a call cannot use the target `{target}`, which is being written");

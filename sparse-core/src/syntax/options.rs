@@ -1,7 +1,7 @@
 //! The attribute's options.
 
-use crate::diagnostic::{Result, error, spelled};
-use crate::kernel::Options;
+use crate::diagnostic::{Result, error, helped, spelled};
+use crate::kernel::{Backend, Options};
 use proc_macro2::TokenStream;
 use syn::parse::Parser as _;
 
@@ -12,11 +12,12 @@ pub struct Settings {
     pub extents: Vec<(syn::Ident, syn::Expr)>,
 }
 
-const KNOWN: &str = "the options are `drop_zeros`, `allow_dense`, `strict`, `serial`, `explain`, \
+const KNOWN: &str = "the options are `drop_zeros`, `allow_dense`, `strict`, `serial`, `llvm`, `explain`, \
                      `extent(i = ..)`, `returns = Type` and `crate = path`";
 
 pub fn parse(tokens: TokenStream, options: &mut Options) -> Result<Settings> {
     let (mut settings, mut seen) = (Settings::default(), Vec::new());
+    let mut is_llvm = false;
     let parser = syn::meta::parser(|meta| {
         let name = spelled(&meta.path);
         let misused = |example: &str| {
@@ -31,6 +32,7 @@ pub fn parse(tokens: TokenStream, options: &mut Options) -> Result<Settings> {
             "allow_dense" => &mut options.allow_dense,
             "strict" => &mut options.strict,
             "serial" => &mut options.serial,
+            "llvm" => &mut is_llvm,
             "explain" => &mut options.explain,
             "crate" => {
                 let path = meta.value().and_then(|value| value.parse());
@@ -62,6 +64,9 @@ pub fn parse(tokens: TokenStream, options: &mut Options) -> Result<Settings> {
         *flag = true;
         if meta.input.is_empty() || meta.input.peek(syn::Token![,]) { Ok(()) } else { Err(misused("")) }
     });
-    parser.parse2(tokens)?;
+    parser.parse2(tokens).map_err(|fault| helped(fault, KNOWN))?;
+    if is_llvm {
+        options.backend = Backend::Llvm;
+    }
     Ok(settings)
 }

@@ -3,7 +3,7 @@
 use super::{Parser, Reduction, ReductionKind, TermKind, Value, peel};
 use crate::diagnostic::{Result, error};
 use crate::expr::{Op, Type};
-use crate::ids::TermId;
+use crate::ids::{Table, TermId};
 use syn::{Expr, spanned::Spanned};
 
 const BUILT_IN: [(&str, ReductionKind); 9] = [
@@ -90,12 +90,16 @@ impl Parser {
     }
 
     fn varies(&self, term: TermId) -> bool {
-        match &self.terms[term].kind {
-            TermKind::Literal(_) | TermKind::Number(_) | TermKind::Scalar(_) | TermKind::Argument(_) => false,
-            kind @ (TermKind::Apply(..) | TermKind::Call(..) | TermKind::If(_)) => {
-                kind.operands().into_iter().any(|x| self.varies(x))
-            }
-            _ => true,
+        let mut varies = Table::<TermId, bool>::default();
+        for (_, term) in self.terms.iter() {
+            varies.add(match &term.kind {
+                TermKind::Literal(_) | TermKind::Number(_) | TermKind::Scalar(_) | TermKind::Argument(_) => false,
+                kind @ (TermKind::Apply(..) | TermKind::Call(..) | TermKind::If(_)) => {
+                    kind.operands().into_iter().any(|x| varies[x])
+                }
+                _ => true,
+            });
         }
+        varies[term]
     }
 }

@@ -20,6 +20,7 @@ impl Parser {
             return Err(error(&qualifier, format!("a kernel cannot be `{qualifier}`"), "remove it"));
         }
         for parameter in signature.generics.type_params() {
+            self.needs_rust(&parameter.ident, "generics exist", "name the type, such as `f64`")?;
             let hidden = self.kernel.hidden.add(Some(parameter.ident.to_token_stream()));
             let ty = self.types.known(Type::Hidden(hidden));
             self.types.named.push((parameter.ident.to_string(), ty));
@@ -128,13 +129,10 @@ impl Parser {
         if let Some(&(_, named)) = self.types.named.iter().find(|(name, _)| *name == text) {
             return named;
         }
-        let known = formats::split(ty).and_then(|(name, arguments)| match formats::types(&arguments)[..] {
-            [part] => Type::named(&format!("{name}<{}>", spelled(part))),
-            _ => Type::named(&name),
-        });
-        if let Some(known) = known {
+        if let Some(known) = formats::element_type(ty) {
             return self.types.known(known);
         }
+        self.kernel.aliases.push(ty.to_token_stream());
         let alias = self.types.opaque(Some(ty.to_token_stream()));
         self.types.named.push((text, alias));
         alias

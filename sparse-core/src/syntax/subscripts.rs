@@ -1,6 +1,7 @@
 //! Reads affine subscripts, and gives every index its range.
 
 use super::{Binding, Parser, TermKind, Value, name_of, peel};
+use crate::budget;
 use crate::diagnostic::{Result, at, error, spelled};
 use crate::expr::{Op, Shift, Subscript, Type};
 use crate::ids::{IndexSet, TermId};
@@ -62,6 +63,7 @@ impl Parser {
 
     /// The subscript that a `let` gave a name to.
     fn affine_term(&mut self, term: TermId) -> Option<Subscript> {
+        budget::spend(16);
         // Narrower arithmetic wraps sooner than a subscript's would.
         if self.types.peek(self.terms[term].ty).is_some_and(|ty| ty != Type::Usize) {
             return None;

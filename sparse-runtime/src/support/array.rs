@@ -6,6 +6,7 @@ use std::hint::select_unpredictable;
 use std::ptr::NonNull;
 
 /// A pointer and a length, with no lifetime: a kernel holds the borrow that it came from.
+#[repr(C)]
 pub struct Array<X> {
     start: *mut X,
     /// `usize::MAX` for a strided array, whose offsets may be negative.
@@ -25,10 +26,10 @@ unsafe impl<X: Send + Sync> Send for Array<X> {}
 unsafe impl<X: Send + Sync> Sync for Array<X> {}
 
 impl<X: Copy> Array<X> {
-    pub(super) const EMPTY: Self = Self { start: NonNull::dangling().as_ptr(), len: 0 };
+    pub(crate) const EMPTY: Self = Self { start: NonNull::dangling().as_ptr(), len: 0 };
 
     #[inline(always)]
-    pub(super) fn new(start: *mut X, len: usize) -> Self {
+    pub(crate) fn new(start: *mut X, len: usize) -> Self {
         Self { start, len }
     }
 
@@ -38,7 +39,7 @@ impl<X: Copy> Array<X> {
     }
 
     #[inline(always)]
-    pub(super) fn in_buffer(buffer: &Buffer) -> Self {
+    pub(crate) fn in_buffer(buffer: &Buffer) -> Self {
         Self::new(buffer.start().cast(), buffer.len())
     }
 

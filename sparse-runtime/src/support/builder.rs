@@ -11,20 +11,21 @@ use crate::{Element, IndexType, Levels, Tensor, memory};
 use std::marker::PhantomData;
 
 /// Slots past a reservation that a [`Writer`] may overwrite with whole vectors.
-pub(super) const SPARE: usize = 16;
+pub(crate) const SPARE: usize = 16;
 
 /// The part of a builder that does not depend on its types.
-pub(super) struct Draft {
-    pub layout: Layout,
-    pub storage: Storage,
-    /// The bytes of what dense slots hold unless they are set, and then zeros.
-    fill: [u8; size_of::<u128>()],
+#[repr(C)]
+pub(crate) struct Draft {
     /// The coordinate of a dense first level that has position 0.
     pub origin: usize,
+    pub storage: Storage,
+    pub layout: Layout,
+    /// The bytes of what dense slots hold unless they are set, and then zeros.
+    fill: [u8; size_of::<u128>()],
 }
 
 #[repr(transparent)]
-pub struct Builder<T, I>(pub(super) Draft, pub(super) PhantomData<(T, I)>);
+pub struct Builder<T, I>(pub(crate) Draft, pub(crate) PhantomData<(T, I)>);
 
 /// Appends to the last level without checks. It lives in registers.
 pub struct Writer<T, I> {
@@ -70,7 +71,7 @@ impl Draft {
         if self.storage.values.capacity() == 0 { Split::Paced } else { Split::Freely }
     }
 
-    fn expect(&mut self, entries: usize) -> Outcome {
+    pub fn expect(&mut self, entries: usize) -> Outcome {
         let dense = self.layout.levels.iter().take_while(|level| !level.is_sparse()).count();
         let segments = (0..dense).try_fold(1, |slots, level| self.layout.below(slots, level))?;
         self.storage.levels[dense].positions.reserve(segments + 1)?;
@@ -87,7 +88,7 @@ impl Draft {
     }
 
     #[cold]
-    fn make_room(&mut self, level: usize, count: usize) -> Outcome {
+    pub fn make_room(&mut self, level: usize, count: usize) -> Outcome {
         self.enlarge(level, count, Buffer::grow)
     }
 
@@ -105,14 +106,14 @@ impl Draft {
     }
 
     #[cold]
-    fn open(&mut self, level: usize, parent: usize) -> Outcome {
+    pub fn open(&mut self, level: usize, parent: usize) -> Outcome {
         let arrays = &mut self.storage.levels[level];
         // Every chunk opens the first level's one segment.
         if level == 0 && arrays.positions.len() > 0 { Ok(()) } else { arrays.open(parent) }
     }
 
     #[cold]
-    fn set(&mut self, position: usize, value: &[u8]) -> Outcome {
+    pub fn set(&mut self, position: usize, value: &[u8]) -> Outcome {
         self.storage.values.resize(position, &self.fill[..value.len()])?;
         self.storage.values.extend(value, 1)
     }

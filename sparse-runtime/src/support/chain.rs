@@ -8,9 +8,9 @@ use super::builder::Draft;
 use super::chunks::{Chunks, disjoint, lock};
 use super::forecast::Forecast;
 use super::{Builder, Outcome};
+use crate::IndexType;
 use crate::buffer::Buffer;
 use crate::tensor::{MAX_RANK, Storage, check_count};
-use crate::{Element, IndexType};
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError, RwLock, RwLockWriteGuard};
@@ -180,7 +180,7 @@ impl<'a> Task<'a> {
 /// One worker's way to get, with each chunk, a builder for it.
 pub struct Appender<'a, 'b, T, I>(&'a mut Task<'b>, PhantomData<(T, I)>);
 
-impl<T: Element, I: IndexType> Appender<'_, '_, T, I> {
+impl<T, I> Appender<'_, '_, T, I> {
     #[allow(clippy::type_complexity)]
     #[inline(always)]
     pub fn take(&mut self) -> Outcome<Option<((usize, usize), &mut Builder<T, I>)>> {
@@ -193,7 +193,7 @@ impl<T: Element, I: IndexType> Appender<'_, '_, T, I> {
 
 /// Runs chunks that each append their part of `result`, which must be empty.
 #[inline(always)]
-pub fn append<T: Element, I: IndexType>(
+pub fn append<T, I>(
     chunks: &Chunks,
     result: &mut Builder<T, I>,
     worker: &(impl Fn(&mut Appender<'_, '_, T, I>) -> Outcome + Sync),

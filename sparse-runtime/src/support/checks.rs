@@ -47,13 +47,14 @@ pub fn reach(kernel: &str, subscript: &str, [low, high]: [i128; 2], of: Dimensio
 /// A computed subscript must be inside its dimension.
 #[inline(always)]
 pub fn gather<const N: usize>(kernel: &str, at: usize, name: &str, shape: [usize; N], dimension: usize) -> Outcome {
-    #[cold]
-    fn error(kernel: &str, at: usize, of: Dimension<'_>) -> Box<Error> {
-        // One that is too large for `isize` was negative.
-        let message = format!("in `{kernel}`, the subscript {} lies outside {}", at.cast_signed(), describe(of));
-        Box::new(Error::OutOfBounds { message })
-    }
-    if at < shape[dimension] { Ok(()) } else { Err(error(kernel, at, (name, &{ shape }, dimension))) }
+    if at < shape[dimension] { Ok(()) } else { Err(outside(kernel, at, (name, &{ shape }, dimension))) }
+}
+
+#[cold]
+pub fn outside(kernel: &str, at: usize, of: Dimension<'_>) -> Box<Error> {
+    // One that is too large for `isize` was negative.
+    let message = format!("in `{kernel}`, the subscript {} lies outside {}", at.cast_signed(), describe(of));
+    Box::new(Error::OutOfBounds { message })
 }
 
 /// An integer that can be added to a subscript.

@@ -27,9 +27,7 @@ impl<T: Element, const N: usize> Slots<T, N> {
 
     /// The slots of a format that has blocks and no sparse level, all zero.
     pub fn blocked<L: Levels<Shape = [usize; N]>>(shape: [usize; N]) -> Outcome<Self> {
-        let layout = Layout::of::<L>(shape);
-        layout.check(usize::MAX)?;
-        Ok(Self::counted(shape, (0..L::LEVELS.len()).map(|level| layout.size(level)).product())?.zeroed())
+        Ok(Self::counted(shape, Layout::of::<L>(shape).dense_slots()?)?.zeroed())
     }
 
     /// One slot for each of an operand's `count` entries.

@@ -7,19 +7,19 @@
 mod array;
 #[cfg(target_arch = "x86_64")]
 pub mod avx2;
-mod builder;
+pub(crate) mod builder;
 mod chain;
 mod checks;
 mod chunks;
 mod dense;
 mod dispatch;
 mod forecast;
-mod operand;
-mod partials;
-mod targets;
+pub(crate) mod operand;
+pub(crate) mod partials;
+pub(crate) mod targets;
 mod terms;
 mod witness;
-mod workspace;
+pub(crate) mod workspace;
 
 pub use crate::element::Scalar;
 pub use crate::error::{Outcome, or_panic};
@@ -27,7 +27,7 @@ pub use array::Array;
 pub(crate) use array::prefetch;
 pub use builder::{Builder, Writer};
 pub use chain::append;
-pub use checks::{Shift, agree, attempt, densifies, division_by_zero, gather, reach, within};
+pub use checks::{Shift, agree, attempt, densifies, division_by_zero, gather, outside, reach, within};
 pub use chunks::{Chunks, Split, disjoint};
 pub use dense::Slots;
 pub use dispatch::{Overrides, dispatch};
@@ -39,7 +39,24 @@ pub use terms::{add_product, in_vectors, skipping};
 pub use witness::Witness;
 pub use workspace::Workspace;
 
-pub use crate::__sparse_if_avx2 as if_avx2;
+#[cfg(feature = "llvm")]
+pub use crate::jit::lazy::{LazyKernel, shift};
+pub use crate::{__sparse_if_avx2 as if_avx2, __sparse_with_llvm as with_llvm};
+
+/// Gives its contents if the feature `llvm` is on, and otherwise says that it is needed.
+#[cfg(feature = "llvm")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __sparse_with_llvm {
+    ({ $($code:tt)* } else { $($error:tt)* }) => {{ $($code)* }};
+}
+
+#[cfg(not(feature = "llvm"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __sparse_with_llvm {
+    ({ $($code:tt)* } else { $($error:tt)* }) => {{ $($error)* }};
+}
 
 /// Keeps its contents only where [`avx2`] exists.
 #[cfg(target_arch = "x86_64")]

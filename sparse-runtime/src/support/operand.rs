@@ -8,8 +8,16 @@ use crate::tensor::{Description, Kind, LevelArrays, first_where};
 use crate::{Compressed, Dense, Element, Filled, IndexType, Levels, Tensor, View};
 use ndarray::{ArrayRef, Dim, Dimension};
 
+/// Code from the LLVM back end reads this too.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Operand<T, I, const N: usize> {
+    pub values: Array<T>,
+    /// For a dense workspace, which slots received a term.
+    pub flags: Array<bool>,
+    /// What the positions of a view count from.
+    pub base: usize,
+    pub(crate) levels: &'static [Description],
     /// By dimension.
     pub shape: [usize; N],
     /// By dimension, for a tensor without compressed levels. A negative stride wraps around.
@@ -17,13 +25,17 @@ pub struct Operand<T, I, const N: usize> {
     /// By level, not counting blocks.
     pub positions: [Array<I>; N],
     pub coordinates: [Array<I>; N],
-    pub values: Array<T>,
-    /// For a dense workspace, which slots received a term.
-    pub flags: Array<bool>,
     pub fill: T,
-    /// What the positions of a view count from.
+}
+
+/// What an operand has besides its values.
+pub(crate) struct Structure<'a, I> {
+    /// A workspace has none: all its levels are compressed.
+    pub levels: &'a [Description],
+    pub shape: &'a [usize],
+    pub positions: &'a [Array<I>],
+    pub coordinates: &'a [Array<I>],
     pub base: usize,
-    levels: &'static [Description],
 }
 
 impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
@@ -79,9 +91,18 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
     /// # Safety
     /// The tensor is still borrowed, and has a sparse level.
     pub unsafe fn entries_before(&self, coordinate: usize) -> usize {
+        let Self { levels, shape, positions, coordinates, base, .. } = self;
+        // SAFETY: as the caller promises.
+        unsafe { Structure { levels, shape, positions, coordinates, base: *base }.entries_before(coordinate) }
+    }
+}
+
+impl<I: IndexType> Structure<'_, I> {
+    /// # Safety
+    /// As for [`Operand::entries_before`].
+    pub unsafe fn entries_before(&self, coordinate: usize) -> usize {
         let mut position = 0;
-        for k in 0..self.levels.len().max(N) {
-            // A workspace has no descriptions: all its levels are compressed.
+        for k in 0..self.levels.len().max(self.shape.len()) {
             let plain = Description { kind: Kind::Compressed, dimension: 0, block: 1, arrays: k };
             let Description { kind, dimension, block, arrays } = self.levels.get(k).copied().unwrap_or(plain);
             let (positions, coordinates) = (self.positions[arrays], self.coordinates[arrays]);
@@ -168,10 +189,16 @@ where
 /// The strides of a dense block whose dimensions are nested in `order`.
 #[inline]
 pub(super) fn strides<const N: usize>(shape: [usize; N], order: impl DoubleEndedIterator<Item = usize>) -> [usize; N] {
-    let (mut strides, mut stride) = ([0; N], 1_usize);
+    let mut strides = [0; N];
+    nest(&mut strides, &shape, order);
+    strides
+}
+
+#[inline]
+pub(crate) fn nest(strides: &mut [usize], shape: &[usize], order: impl DoubleEndedIterator<Item = usize>) {
+    let mut stride = 1_usize;
     for dimension in order.rev() {
         strides[dimension] = stride;
         stride = stride.wrapping_mul(shape[dimension]);
     }
-    strides
 }

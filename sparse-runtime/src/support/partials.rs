@@ -1,9 +1,10 @@
 //! Reductions over chunks. Partial results are combined in chunk order, so they repeat.
 
 use super::chunks::{Chunks, disjoint, lock};
+use super::operand::nest;
 use super::{Array, Operand, Outcome, Slots};
-use crate::{Element, IndexType};
-use std::{ops::Range, slice, sync::Mutex};
+use crate::{Element, IndexType, memory};
+use std::{iter, ops::Range, option, slice, sync::Mutex, vec};
 
 /// One worker's way to hand in a result for each chunk.
 pub struct Partials<'a, R> {
@@ -25,68 +26,99 @@ impl<R> Partials<'_, R> {
     }
 }
 
+pub type Results<R> = iter::Chain<option::IntoIter<R>, iter::Flatten<vec::IntoIter<Option<R>>>>;
+
 /// The result of each chunk, in order. A single chunk allocates nothing.
 pub fn partials<R: Copy + Send>(
     chunks: &Chunks,
     worker: &(dyn Fn(&mut Partials<'_, R>) -> Outcome + Sync),
-) -> Outcome<impl Iterator<Item = R> + use<R>> {
+) -> Outcome<Results<R>> {
     let results = Mutex::new((None, vec![None; chunks.count() - 1]));
     disjoint(chunks, &|| worker(&mut Partials { chunks, results: &results, chunk: 0 }))?;
     let (first, rest) = std::mem::take(&mut *lock(&results));
     Ok(first.into_iter().chain(rest.into_iter().flatten()))
 }
 
-/// One worker's way to get, with each chunk, a dense block that no other chunk adds to.
-pub struct Sums<'a, T, I, const N: usize> {
-    chunks: &'a Chunks,
-    total: Operand<T, I, N>,
-    private: &'a Mutex<Vec<Option<Slots<T, N>>>>,
+/// Dense slots, with a flag for each or for none.
+#[derive(Clone, Copy)]
+pub(crate) struct Block<'a, T> {
+    pub shape: &'a [usize],
+    pub strides: &'a [usize],
+    pub values: Array<T>,
+    pub flags: Array<bool>,
 }
 
-impl<T: Element, I: IndexType, const N: usize> Sums<'_, T, I, N> {
-    #[allow(clippy::type_complexity)]
-    pub fn take(&mut self) -> Outcome<Option<((usize, usize), Operand<T, I, N>)>> {
-        let Some((chunk, range)) = self.chunks.claim() else { return Ok(None) };
-        let mut block = self.total;
-        if chunk > 0 {
-            let order = self.order();
-            let shape = order.map(|dimension| block.shape[dimension]);
-            let mut slots = Slots::workspace(shape, T::ABSENT, block.flags.count() > 0)?;
-            let private = slots.operand();
-            (block.values, block.flags) = (private.values, private.flags);
-            block.strides = super::operand::strides(block.shape, order.into_iter());
-            lock(self.private)[chunk - 1] = Some(slots);
-        }
-        Ok(Some((range, block)))
+type Claim<X> = Outcome<Option<((usize, usize), X)>>;
+
+/// One worker's way to get, with each chunk, a dense block that no other chunk adds to.
+pub struct Sums<'a, T> {
+    chunks: &'a Chunks,
+    total: Block<'a, T>,
+    private_strides: &'a [usize],
+    private: &'a Mutex<Vec<Option<Slots<T, 1>>>>,
+}
+
+impl<'a, T: Element> Sums<'a, T> {
+    /// `total` is what was given to [`sums`].
+    #[inline]
+    pub fn take<I: IndexType, const N: usize>(&mut self, total: Operand<T, I, N>) -> Claim<Operand<T, I, N>> {
+        Ok(self.claim()?.map(|(range, Block { strides, values, flags, .. })| {
+            let mut own = total;
+            (own.strides, own.values, own.flags) = (std::array::from_fn(|k| strides[k]), values, flags);
+            (range, own)
+        }))
     }
 
-    /// The dimensions of the total, from the longest stride to the shortest.
-    fn order(&self) -> [usize; N] {
-        let mut order = std::array::from_fn(|k| k);
-        order.sort_by_key(|&k| std::cmp::Reverse((self.total.strides[k] as isize).unsigned_abs()));
-        order
+    pub(crate) fn claim(&mut self) -> Claim<Block<'a, T>> {
+        let Some((chunk, range)) = self.chunks.claim() else { return Ok(None) };
+        if chunk == 0 {
+            return Ok(Some((range, self.total)));
+        }
+        let mut slots = Slots::workspace([memory::volume(self.total.shape)?], T::ABSENT, self.total.flags.count() > 0)?;
+        let Operand { values, flags, .. } = slots.operand();
+        lock(self.private)[chunk - 1] = Some(slots);
+        Ok(Some((range, Block { strides: self.private_strides, values, flags, ..self.total })))
     }
 }
 
 /// Runs chunks that add to any slots of `total`. The first adds to it directly.
 ///
 /// # Safety
-/// `total` is dense, initialised and mutably borrowed. If it has flags, it is row-major.
+/// `total` is dense, initialised and mutably borrowed.
+#[inline]
 pub unsafe fn sums<T: Element, I: IndexType, const N: usize>(
     chunks: &Chunks,
     total: Operand<T, I, N>,
-    worker: &(dyn Fn(&mut Sums<'_, T, I, N>) -> Outcome + Sync),
+    worker: &(dyn Fn(&mut Sums<'_, T>) -> Outcome + Sync),
 ) -> Outcome {
-    let private = Mutex::new(Vec::from_iter((1..chunks.count()).map(|_| None)));
-    let handle = || Sums { chunks, total, private: &private };
-    disjoint(chunks, &|| worker(&mut handle()))?;
-    let order = handle().order();
-    let (width, step) = (total.shape[order[N - 1]], total.strides[order[N - 1]]);
-    for slots in lock(&private).iter_mut().flatten() {
-        let part = slots.operand();
+    let Operand { shape, strides, values, flags, .. } = total;
+    // SAFETY: as the caller promises.
+    unsafe { add_to(chunks, Block { shape: &shape, strides: &strides, values, flags }, worker) }
+}
+
+/// # Safety
+/// As for [`sums`].
+pub(crate) unsafe fn add_to<T: Element>(
+    chunks: &Chunks,
+    total: Block<'_, T>,
+    worker: &(dyn Fn(&mut Sums<'_, T>) -> Outcome + Sync),
+) -> Outcome {
+    let private = &Mutex::new(Vec::from_iter((1..chunks.count()).map(|_| None)));
+    if chunks.count() == 1 {
+        return worker(&mut Sums { chunks, total, private_strides: &[], private });
+    }
+    // A private block nests its dimensions as the total does. Those of size 1 have any stride, and go outermost.
+    let (mut order, mut strides) = (Vec::from_iter(0..total.shape.len()), total.strides.to_vec());
+    order.sort_by_key(|&k| (total.shape[k] > 1, std::cmp::Reverse(total.strides[k].cast_signed().unsigned_abs())));
+    nest(&mut strides, total.shape, order.iter().copied());
+    disjoint(chunks, &|| worker(&mut Sums { chunks, total, private_strides: &strides, private }))?;
+
+    let (&last, outer) = order.split_last().expect("a tensor has a dimension");
+    let (width, step) = (total.shape[last], total.strides[last]);
+    for part in lock(private).iter_mut().flatten().map(Slots::operand) {
         for row in 0..part.values.count().checked_div(width).unwrap_or(0) {
             let (mut rest, mut start) = (row, 0_usize);
-            for &dimension in order[..N - 1].iter().rev() {
+            for &dimension in outer.iter().rev() {
                 let coordinate = rest % total.shape[dimension];
                 start = start.wrapping_add(coordinate.wrapping_mul(total.strides[dimension]));
                 rest /= total.shape[dimension];

@@ -3,10 +3,32 @@
 use super::builder::Draft;
 use super::{Builder, Outcome};
 use crate::buffer::Buffer;
-use crate::tensor::{Pattern, Storage};
+use crate::tensor::{Layout, Pattern, Storage};
 use crate::{Element, IndexType, Levels, Tensor};
 use std::marker::PhantomData;
 use std::sync::Arc;
+
+/// A tensor, whatever its types.
+pub(crate) trait Target: Send + Sync {
+    fn layout(&self) -> Layout;
+
+    /// With its blocks, and without.
+    #[cfg(feature = "llvm")]
+    fn levels(&self) -> [&'static [crate::tensor::Description]; 2];
+
+    /// An empty storage for its types.
+    fn fresh(&self) -> Storage;
+
+    /// # Safety
+    /// The tensor is not used again before [`put_storage`](Self::put_storage).
+    unsafe fn take_storage(&mut self) -> Storage;
+
+    /// # Safety
+    /// As for [`Tensor::from_storage`].
+    unsafe fn put_storage(&mut self, storage: Storage);
+}
+
+pub(crate) type AnyTarget = dyn Target + 'static;
 
 impl<T: Element, I: IndexType> Builder<T, I> {
     /// Replaces `target`, in its own buffers if they are large enough.
@@ -15,7 +37,16 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// As for [`finish`](Self::finish), with the shape of `target`.
     #[inline]
     pub unsafe fn replace<L: Levels, J: IndexType>(self, target: &mut Tensor<T, L, J>) -> Outcome {
-        let new = self.0.finish(target.layout(), Storage::of::<T, J>())?;
+        // SAFETY: as the caller promises.
+        unsafe { self.0.replace(target) }
+    }
+}
+
+impl Draft {
+    /// # Safety
+    /// As for [`Builder::replace`], and the draft has the target's element type.
+    pub unsafe fn replace(self, target: &mut dyn Target) -> Outcome {
+        let new = self.finish(target.layout(), target.fresh())?;
         // SAFETY: the buffers are put back at once, and hold the tensor that the caller vouches for.
         unsafe {
             let mut old = target.take_storage();
@@ -40,10 +71,20 @@ fn swap_pattern(pattern: &mut Arc<Pattern>, other: &mut Pattern) -> bool {
     Arc::get_mut(pattern).map(|own| std::mem::swap(own, other)).is_some()
 }
 
-impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
-    /// # Safety
-    /// The tensor is not used again before [`put_storage`](Self::put_storage).
-    #[inline]
+impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {
+    fn layout(&self) -> Layout {
+        Tensor::layout(self)
+    }
+
+    #[cfg(feature = "llvm")]
+    fn levels(&self) -> [&'static [crate::tensor::Description]; 2] {
+        [L::LEVELS, L::UNBLOCKED]
+    }
+
+    fn fresh(&self) -> Storage {
+        Storage::of::<T, I>()
+    }
+
     unsafe fn take_storage(&mut self) -> Storage {
         let mut storage = Storage::of::<T, I>();
         storage.values = Buffer::from_vec(std::mem::take(&mut self.values));
@@ -51,9 +92,6 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         storage
     }
 
-    /// # Safety
-    /// As for [`from_storage`](Self::from_storage).
-    #[inline]
     unsafe fn put_storage(&mut self, mut storage: Storage) {
         self.count = storage.count(&self.layout());
         // SAFETY: as the caller promises.
@@ -66,19 +104,28 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 
 /// A builder that has taken the buffers of a target that the kernel does not read. Dropping it
 /// gives them back: filled if it was finished, and otherwise as a tensor with no entries.
-pub struct Recycled<'a, T: Element, L: Levels, I: IndexType> {
-    target: &'a mut Tensor<T, L, I>,
+pub struct Recycled<'a, T, I> {
+    target: &'a mut AnyTarget,
     pub builder: Builder<T, I>,
     finished: bool,
 }
 
-impl<'a, T: Element, L: Levels, I: IndexType> Recycled<'a, T, L, I> {
+impl<'a, T: Element, I: IndexType> Recycled<'a, T, I> {
     /// # Safety
     /// `L` has only dense and compressed levels. The result is dropped, not leaked: until then
     /// `target` is not a valid tensor.
     #[inline]
-    pub unsafe fn new(target: &'a mut Tensor<T, L, I>) -> Outcome<Self> {
-        let mut draft = Draft::new(target.layout(), Storage::of::<T, I>(), &[])?;
+    pub unsafe fn new<L: Levels>(target: &'a mut Tensor<T, L, I>) -> Outcome<Self> {
+        // SAFETY: as the caller promises.
+        unsafe { Self::of(target) }
+    }
+}
+
+impl<'a, T, I> Recycled<'a, T, I> {
+    /// # Safety
+    /// As for [`new`](Self::new), and the builder is used only with the target's types.
+    pub(crate) unsafe fn of(target: &'a mut AnyTarget) -> Outcome<Self> {
+        let mut draft = Draft::new(target.layout(), target.fresh(), &[])?;
         // SAFETY: `drop` puts the buffers back.
         draft.storage = unsafe { target.take_storage() };
         draft.storage.clear();
@@ -95,7 +142,7 @@ impl<'a, T: Element, L: Levels, I: IndexType> Recycled<'a, T, L, I> {
     }
 }
 
-impl<T: Element, L: Levels, I: IndexType> Drop for Recycled<'_, T, L, I> {
+impl<T, I> Drop for Recycled<'_, T, I> {
     fn drop(&mut self) {
         let draft = &mut self.builder.0;
         if !self.finished {

@@ -19,8 +19,8 @@ const ALWAYS_DENSE: usize = 1 << 10;
 const WORD: usize = u64::BITS as usize;
 
 /// The part of a workspace that does not depend on its type.
-struct Scratch {
-    extents: Vec<usize>,
+pub(crate) struct Scratch {
+    pub extents: Vec<usize>,
     /// One value for each coordinate, or none if the table is in use.
     dense: Buffer,
     /// Which of `dense` have been reached.
@@ -33,12 +33,12 @@ struct Scratch {
     table: HashTable<usize>,
     list: List,
     /// The tensor that it was last drained into.
-    levels: Vec<LevelArrays>,
-    values: Buffer,
+    pub levels: Vec<LevelArrays>,
+    pub values: Buffer,
 }
 
 impl Scratch {
-    fn new(
+    pub fn new(
         extents: &[usize],
         element: Layout,
         identity: &[u8],
@@ -62,7 +62,13 @@ impl Scratch {
         }))
     }
 
-    fn hashed_slot(&mut self, at: &[usize], identity: &[u8]) -> Outcome<*mut u8> {
+    /// The dense values, their bits, and the list of words, unless the table is in use.
+    #[inline(always)]
+    pub fn dense_parts(&mut self) -> Option<(*mut u8, *mut u64, *mut usize)> {
+        (self.dense.len() > 0).then(|| (self.dense.start(), self.reached.as_mut_ptr(), self.words.as_mut_ptr()))
+    }
+
+    pub fn hashed_slot(&mut self, at: &[usize], identity: &[u8]) -> Outcome<*mut u8> {
         let (Self { table, list, .. }, hash) = (self, FxBuildHasher.hash_one(at));
         let record = match table.find(hash, |&record| list.key(record).iter().eq(at)) {
             Some(&record) => record,
@@ -76,8 +82,38 @@ impl Scratch {
         Ok(list.value_start(record))
     }
 
-    fn insert(&mut self, at: &[usize], value: &[u8]) -> Outcome {
-        self.list.push(|k| at[k], value)
+    #[inline]
+    pub fn insert(&mut self, at: impl Fn(usize) -> usize, value: &[u8]) -> Outcome {
+        self.list.push(at, value)
+    }
+
+    /// Empties it into `levels` and `values`.
+    ///
+    /// # Safety
+    /// `T` is the type of its values, and `word_count` words have been listed.
+    #[inline(always)]
+    pub unsafe fn drain<T: Element>(&mut self, word_count: usize, identity: T) -> Outcome {
+        if self.dense.len() == 0 {
+            self.drain_list()?;
+            return self.close();
+        }
+        self.sort_words(word_count)?;
+        let (to_coordinates, to_values) =
+            (self.levels[0].coordinates.start().cast::<usize>(), self.values.start().cast::<T>());
+        let (dense, reached, mut count) = (self.dense.start().cast::<T>(), self.reached.as_mut_ptr(), 0);
+        // SAFETY: only words and bits that exist are listed, and there is room for all their bits.
+        unsafe {
+            for &word in &self.words[..word_count] {
+                for bit in ones(reached.add(word).replace(0)) {
+                    to_coordinates.add(count).write(word * WORD + bit);
+                    to_values.add(count).write(dense.add(word * WORD + bit).replace(identity));
+                    count += 1;
+                }
+            }
+            self.levels[0].coordinates.set_len(count);
+            self.values.set_len(count);
+        }
+        self.close()
     }
 
     /// Sorts the first `count` of `words`, and makes room for all that they can stand for.
@@ -161,9 +197,9 @@ impl<T: Element, const N: usize> Workspace<T, N> {
     #[inline(always)]
     pub fn open(&mut self) -> Open<'_, T, N> {
         let (scratch, identity) = (&mut *self.scratch, self.identity);
-        let (dense, reached, words) =
-            (scratch.dense.start().cast(), scratch.reached.as_mut_ptr(), scratch.words.as_mut_ptr());
-        Open { is_dense: N == 1 && scratch.dense.len() > 0, scratch, identity, dense, reached, words, word_count: 0 }
+        let parts = scratch.dense_parts().filter(|_| N == 1);
+        let (dense, reached, words) = parts.unwrap_or_default();
+        Open { is_dense: parts.is_some(), scratch, identity, dense: dense.cast(), reached, words, word_count: 0 }
     }
 }
 
@@ -197,44 +233,18 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
     /// Adds an entry at a place that gets no other.
     #[inline(always)]
     pub fn insert(&mut self, at: [usize; N], value: T) -> Outcome {
-        self.scratch.insert(&at, bytes_of(&value))
+        self.scratch.insert(|k| at[k], bytes_of(&value))
     }
 
     /// Empties the workspace into a tensor of compressed levels, which lasts until the next call.
     #[inline(always)]
     pub fn drain(&mut self) -> Outcome<Operand<T, usize, N>> {
-        if self.is_dense {
-            self.drain_dense()?
-        } else {
-            self.scratch.drain_list()?
-        }
-        self.scratch.close()?;
-        let Scratch { extents, levels, values, .. } = &*self.scratch;
-        Ok(Operand::strided(std::array::from_fn(|k| extents[k]), [0; N], Array::in_buffer(values)).with_pattern(levels))
-    }
-
-    #[inline(always)]
-    fn drain_dense(&mut self) -> Outcome {
-        let word_count = std::mem::take(&mut self.word_count);
-        self.scratch.sort_words(word_count)?;
+        // SAFETY: it was made for `T`, and `slot` has counted the words.
+        unsafe { self.scratch.drain(std::mem::take(&mut self.word_count), self.identity)? };
         // Sorting borrowed the words, which ended the old pointer's right to them.
         self.words = self.scratch.words.as_mut_ptr();
-        let Scratch { levels, values, .. } = &mut *self.scratch;
-        let (to_coordinates, to_values, mut count) =
-            (levels[0].coordinates.start().cast::<usize>(), values.start().cast::<T>(), 0);
-        // SAFETY: `slot` listed only words and bits that exist, and there is room for all their bits.
-        unsafe {
-            for &word in std::slice::from_raw_parts(self.words, word_count) {
-                for bit in ones(self.reached.add(word).replace(0)) {
-                    to_coordinates.add(count).write(word * WORD + bit);
-                    to_values.add(count).write(self.dense.add(word * WORD + bit).replace(self.identity));
-                    count += 1;
-                }
-            }
-            levels[0].coordinates.set_len(count);
-            values.set_len(count);
-        }
-        Ok(())
+        let Scratch { extents, levels, values, .. } = &*self.scratch;
+        Ok(Operand::strided(std::array::from_fn(|k| extents[k]), [0; N], Array::in_buffer(values)).with_pattern(levels))
     }
 }
 

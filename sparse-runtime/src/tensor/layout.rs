@@ -56,6 +56,12 @@ impl Layout {
         memory::volume(&[slots, self.size(level)])
     }
 
+    /// The slots of a format that has no sparse level.
+    pub fn dense_slots(&self) -> Outcome<usize> {
+        self.check(usize::MAX)?;
+        Ok((0..self.levels.len()).map(|level| self.size(level)).product())
+    }
+
     /// Fails if indices up to `limit` cannot hold a sparse level's coordinates, or memory a run of
     /// dense levels.
     pub fn check(&self, limit: usize) -> Outcome {

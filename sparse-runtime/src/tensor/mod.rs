@@ -28,6 +28,8 @@ pub use entries::Entries;
 pub(crate) use entries::Walk;
 pub use filled::Filled;
 pub(crate) use layout::{Layout, first_where};
+#[cfg(feature = "llvm")]
+pub(crate) use levels::Listed;
 pub use levels::{Block, Compressed, Dense, Level, Levels, Loose, NonUnique, Singleton, Subscript};
 pub(crate) use levels::{Description, Kind, MAX_RANK};
 use std::{fmt, marker::PhantomData, sync::Arc};

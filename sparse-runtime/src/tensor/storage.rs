@@ -10,6 +10,7 @@ use crate::{Element, IndexType};
 use std::{alloc, sync::Arc};
 
 #[derive(Clone, PartialEq)]
+#[repr(C)]
 pub(crate) struct LevelArrays {
     pub positions: Buffer,
     pub coordinates: Buffer,
@@ -35,9 +36,10 @@ impl LevelArrays {
     }
 }
 
+#[repr(C)]
 pub(crate) struct Storage {
-    pub levels: Pattern,
     pub values: Buffer,
+    pub levels: Pattern,
 }
 
 impl Storage {

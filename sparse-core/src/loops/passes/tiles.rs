@@ -7,7 +7,7 @@
 use super::{Vars, lane_of, new_var, steps, substitute};
 use crate::expr::Type;
 use crate::ids::VarId;
-use crate::loops::{Block, Effect, Stmt, Value, ValueKind, each_stmt, each_value};
+use crate::loops::{Block, Effect, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
 use std::collections::{HashMap, HashSet};
 
 /// Each width takes what the wider ones leave, and the plain loop the rest.
@@ -112,7 +112,8 @@ impl Tile<'_> {
             }
         }
         if !run.is_empty() {
-            widened.push(Stmt::counted(self.lane.0, [0.into(), self.width.into()], std::mem::take(run)));
+            let (range, body) = ([0.into(), self.width.into()], std::mem::take(run));
+            widened.push(Stmt::For { var: self.lane.0, range, body, shape: Shape::Independent });
         }
     }
 }

@@ -1,0 +1,78 @@
+//! Statements of the loop IR, as instructions and blocks.
+
+use super::ir::V;
+use super::lanes::{self, Lanes};
+use super::{Binding, Emitter};
+use crate::ids::VarId;
+use crate::loops::{Shape, Stmt};
+use inkwell::types::BasicType;
+
+impl<'c> Emitter<'c> {
+    pub(super) fn block(&mut self, block: &[Stmt]) {
+        block.iter().for_each(|stmt| self.stmt(stmt));
+    }
+
+    pub(super) fn declare(&mut self, var: VarId, start: V<'c>) {
+        let address = self.variable(self.for_memory(start, self.var_type(var)), &self.program.vars[var].name);
+        self.own.vars.insert(var, Binding::Memory(address));
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        match stmt {
+            Stmt::Let(var, value) => {
+                let start = self.value(value);
+                self.declare(*var, start);
+            }
+            Stmt::Lanes(var, count, value) => {
+                let (ty, start) = (self.var_type(*var), Lanes::Same(self.value(value)));
+                let address = self.local(self.stored(ty).array_type(*count as u32), &self.program.vars[*var].name);
+                self.store_run(address, &start, *count, ty);
+                self.own.vars.insert(*var, Binding::Memory(address));
+            }
+            Stmt::Set(place, value) => {
+                let var = place.variable().expect("only variables are assigned to");
+                let lane = place.operands.first().map(|lane| self.value(lane));
+                let (address, value) =
+                    (lane.map_or(self.memory(var), |lane| self.lane_address(var, lane)), self.value(value));
+                self.write(address, value, self.var_type(var));
+            }
+            Stmt::For { var, range, body, shape } => {
+                let is_independent = matches!(shape, Shape::Independent | Shape::Vector(_));
+                if let Some(width) = lanes::width(range, body).filter(|_| is_independent) {
+                    return self.all_steps(*var, width, body);
+                }
+                let range = range.each_ref().map(|end| self.value(end));
+                self.counted(&self.program.vars[*var].name, range, |emitter, number| {
+                    emitter.fix(*var, Lanes::Same(number));
+                    emitter.block(body);
+                });
+            }
+            Stmt::While(condition, body) => {
+                self.repeat(|emitter| emitter.value(condition), |emitter| emitter.block(body))
+            }
+            Stmt::If(condition, then, otherwise) => {
+                let holds = self.value(condition);
+                match holds.known() {
+                    Some(truth) => self.block(if truth != 0 { then } else { otherwise }),
+                    None => self.choose(holds, |emitter| emitter.block(then), |emitter| emitter.block(otherwise)),
+                }
+            }
+            Stmt::Escape(label, body) => {
+                let after = self.new_block("escaped");
+                self.own.labels.insert(*label, after);
+                self.block(body);
+                self.jump(after);
+                self.builder.position_at_end(after);
+            }
+            Stmt::Leave(label) => {
+                self.jump(self.own.labels[label]);
+                self.unreached();
+            }
+            Stmt::Do(effect, operands) => self.effect(*effect, operands),
+            Stmt::Append { level, room, body } => self.append(*level, room, body),
+            Stmt::Update { tensor, at, slot, body } => self.update(*tensor, at, *slot, body),
+            Stmt::Region(region) => self.region(region),
+            Stmt::Window(window) => self.window(window),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The LLVM back end, which compiles a kernel's text for the processor that it runs on.
+//!
+//! To run such kernels, use `sparse_runtime::jit`.
+
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("the feature `llvm` needs a 64-bit target");
+
+#[doc(hidden)]
+pub mod abi;
+mod emit;
+mod machine;
+
+use crate::kernel::Backend;
+use crate::text::{self, Interface, Source};
+use crate::{Error, budget, diagnostic};
+use inkwell::module::Module;
+#[doc(hidden)]
+pub use machine::Code;
+use machine::Machine;
+
+/// A kernel's LLVM IR for this processor, before it is optimised. `source` is one function, which
+/// may begin with `#[sparse_kernel(..)]`.
+///
+/// ```
+/// let ir = sparse_core::llvm::ir(
+///     "fn less(a: &Csr<f64>, b: &Csr<f64>) -> Csr<bool> { |i, j| a[[i, j]] < b[[i, j]] }",
+/// )?;
+/// assert!(ir.contains("fcmp olt double"));
+/// # Ok::<(), sparse_core::Error>(())
+/// ```
+///
+/// # Errors
+/// A mistake in the text, or something in it that only the Rust back end has.
+pub fn ir(source: &str) -> Result<String, Error> {
+    let source = Source { text: source, supplied: None };
+    Ok(translate(source, true, |_, module| Ok(module.print_to_string().to_string()))?.product)
+}
+
+#[doc(hidden)]
+pub struct Translated<Product> {
+    pub interface: Interface,
+    pub requests: abi::Requests,
+    pub product: Product,
+}
+
+/// `tuned` code takes only arrays whose last stride is 1.
+#[doc(hidden)]
+pub fn compile(source: Source<'_>, tuned: bool, services: &abi::Services) -> Result<Translated<Code>, Error> {
+    translate(source, tuned, |machine, module| machine.load(module, services))
+}
+
+/// What the code may count on.
+#[derive(Clone, Copy)]
+struct Assumptions {
+    /// The answer to [`Query::Tuned`](crate::loops::Query::Tuned).
+    tuned: bool,
+    avx2: bool,
+}
+
+fn translate<Product: Send>(
+    source: Source<'_>,
+    tuned: bool,
+    finish: impl FnOnce(&Machine, &Module<'_>) -> Result<Product, String> + Send,
+) -> Result<Translated<Product>, Error> {
+    text::guarded(source.text, || {
+        let (compiled, interface) = text::compile(source, Backend::Llvm)?;
+        let machine = Machine::host().map_err(Error::whole)?;
+        let assumptions = Assumptions { tuned, avx2: machine.has("avx2") };
+        let finish = |module: &Module<'_>| machine.adopt(module).and_then(|()| finish(&machine, module));
+        let emitted = budget::within(|| emit::emit(&compiled.kernel, &compiled.program, assumptions, finish));
+        let (product, requests) = emitted.ok_or_else(|| Error::at(diagnostic::too_complex(&compiled.name)))?;
+        Ok(Translated { interface, requests, product: product.map_err(Error::whole)? })
+    })
+}

@@ -1,0 +1,182 @@
+//! A call's result or sparse target, from its allocation until the kernel finishes.
+
+use super::{Fields, Frame, Memory, count, layout_of};
+use crate::buffer::Buffer;
+use crate::memory;
+use crate::support::builder::{Draft, SPARE};
+use crate::support::targets::AnyTarget;
+use crate::support::{Array, Builder, Outcome, Recycled};
+use crate::tensor::{Layout, LevelArrays, MAX_RANK, Pattern, Storage};
+use sparse_core::expr::Type;
+use sparse_core::ids::TensorId;
+use sparse_core::llvm::abi::{self, Word};
+use sparse_core::loops::{Allocation, Finish, Part};
+use std::marker::PhantomData;
+use std::mem::offset_of;
+use std::sync::Arc;
+
+const _: () = {
+    let second = offset_of!(Draft, storage.levels) + size_of::<LevelArrays>();
+    assert!(offset_of!(Draft, origin) == abi::DRAFT_ORIGIN && SPARE == abi::SPARE);
+    assert!(offset_of!(Draft, storage.values) == abi::draft_buffer(Part::Values));
+    assert!(second + offset_of!(LevelArrays, positions) == abi::draft_buffer(Part::Positions(1)));
+    assert!(second + offset_of!(LevelArrays, coordinates) == abi::draft_buffer(Part::Coordinates(1)));
+};
+
+/// A finished result, without its types.
+#[derive(Default)]
+pub struct Made {
+    pub(crate) shape: [usize; MAX_RANK],
+    pub(crate) values: Option<Buffer>,
+    /// With the number of entries.
+    pub(crate) pattern: Option<(Arc<Pattern>, usize)>,
+    /// A scalar, or a fill.
+    pub(crate) word: Word,
+}
+
+pub(super) enum Pending<'a> {
+    Unstarted(Option<&'a mut AnyTarget>),
+    Building(Builder<(), ()>, Option<&'a mut AnyTarget>),
+    Recycling(Recycled<'a, (), ()>),
+    Finished(Made),
+}
+
+impl Pending<'_> {
+    fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::Unstarted(None))
+    }
+
+    pub fn into_made(self) -> Made {
+        let Self::Finished(made) = self else { unreachable!("a verified program finishes") };
+        made
+    }
+}
+
+impl Frame<'_> {
+    fn output_tensor(&self) -> TensorId {
+        self.call.interface.output.expect("the kernel gives a tensor")
+    }
+
+    fn empty_storage(&self, index: Type) -> Storage {
+        Storage::new(layout_of(self.call.interface.tensors[self.output_tensor()].element), layout_of(index))
+    }
+
+    fn new_draft(&self, shape: &[usize], fill: &Word, entries: usize) -> Outcome<Draft> {
+        let ([levels, unblocked], output) = (self.call.levels, self.output_tensor());
+        // Without its blocks, a result may need larger indices than its own.
+        let index =
+            if levels.len() > unblocked.len() { Type::Usize } else { self.call.interface.tensors[output].index };
+        let mut draft = Draft::new(Layout::new(unblocked, shape), self.empty_storage(index), self.bytes(output, fill))?;
+        draft.expect(entries)?;
+        Ok(draft)
+    }
+
+    /// # Safety
+    /// As for [`effect`](Self::effect).
+    pub(super) unsafe fn start_building(&mut self, shape: &[usize], rest: &[Word], recycles: bool) -> Outcome {
+        // SAFETY: the kernel's own frame has an output, and nothing points into it yet.
+        let output = unsafe { &mut *self.output };
+        *output = match output.take() {
+            // SAFETY: the compiler recycles only formats that appending writes, and the output is dropped.
+            Pending::Unstarted(Some(target)) if recycles => Pending::Recycling(unsafe { Recycled::of(target)? }),
+            Pending::Unstarted(target) => {
+                Pending::Building(Builder(self.new_draft(shape, &rest[0], count(&rest[1]))?, PhantomData), target)
+            }
+            _ => unreachable!("the output is allocated once"),
+        };
+        if let Pending::Building(builder, _) | Pending::Recycling(Recycled { builder, .. }) = output {
+            self.draft = &raw mut builder.0;
+        }
+        Ok(())
+    }
+
+    /// Room for the values of a result that is written by position. They count only once it is finished.
+    ///
+    /// # Safety
+    /// `fields` has room for the result's.
+    pub(super) unsafe fn result_slots(
+        &self,
+        allocation: Allocation,
+        shape: &[usize],
+        fields: Fields,
+    ) -> Outcome<Buffer> {
+        let (layout, output) = (Layout::new(self.call.levels[0], shape), self.output_tensor());
+        let slots = match allocation {
+            // SAFETY: the model is a parameter, and the number of its values does not depend on their type.
+            Allocation::Like(model) => unsafe { self.fields(model).block::<u8>() }.values.count(),
+            _ if layout.is_packed() => memory::volume(shape)?,
+            _ => layout.dense_slots()?,
+        };
+        let mut values = Buffer::new(layout_of(self.call.interface.tensors[output].element));
+        values.reserve(slots)?;
+        if !layout.is_packed() {
+            values.resize(slots, self.bytes(output, &Word::default()))?;
+        }
+        let order = self.call.levels[1].iter().map(|level| level.dimension);
+        // SAFETY: as the caller promises.
+        unsafe { fields.write_dense(shape, order, Array::new(values.start(), slots), &mut []) };
+        Ok(values)
+    }
+
+    /// # Safety
+    /// As for [`effect`](Self::effect): the loops have written all that `finish` says.
+    pub(super) unsafe fn finish(&mut self, finish: Finish, operands: &[Word]) -> Outcome {
+        let has_result = self.call.interface.result.is_some();
+        // SAFETY: as the caller promises.
+        let made = unsafe {
+            match ((*self.output).take(), finish) {
+                (Pending::Recycling(recycled), _) => recycled.finish().map(|()| Made::default())?,
+                (Pending::Building(builder, Some(target)), _) => builder.0.replace(target).map(|()| Made::default())?,
+                (Pending::Building(builder, None), _) => self.built(builder.0)?,
+                (_, Finish::Like(_)) if operands[0] == Word::default() => {
+                    self.built(self.new_draft(self.fields(self.output_tensor()).shape(), &Word::default(), 0)?)?
+                }
+                (_, Finish::Like(model)) => self.written(Some(model)),
+                (_, Finish::Stored) if has_result => self.written(None),
+                _ => Made::default(),
+            }
+        };
+        // SAFETY: the kernel's own frame has an output, and its draft is not used again.
+        unsafe {
+            *self.output = Pending::Finished(Made { word: operands.last().copied().unwrap_or_default(), ..made })
+        };
+        Ok(())
+    }
+
+    fn built(&self, draft: Draft) -> Outcome<Made> {
+        let layout = Layout { levels: self.call.levels[0], ..draft.layout };
+        let into = self.empty_storage(self.call.interface.tensors[self.output_tensor()].index);
+        Ok(made(layout, draft.finish(layout, into)?))
+    }
+
+    /// # Safety
+    /// Every slot of the result has been written.
+    unsafe fn written(&mut self, model: Option<TensorId>) -> Made {
+        let (output, tensors) = (self.output_tensor(), &self.call.interface.tensors);
+        let mut storage = self.empty_storage(tensors[output].index);
+        // SAFETY: the fields are those of the allocation, whose slots the caller vouches for.
+        let layout = unsafe {
+            let block = self.fields(output).block::<u8>();
+            let Memory::Dense { values, .. } = &mut self.temporary(output).memory else {
+                unreachable!("a result has slots")
+            };
+            storage.values = values.take();
+            storage.values.set_len(block.values.count());
+            Layout::new(self.call.levels[0], block.shape)
+        };
+        let Some(model) = model else { return made(layout, storage) };
+        let pattern = tensors[model].place.and_then(|place| self.call.arguments[place].pattern);
+        let (pattern, count) = pattern.expect("only a tensor parameter is a model");
+        Made {
+            shape: layout.shape,
+            values: Some(storage.values),
+            pattern: Some((Arc::clone(pattern), count)),
+            word: Word::default(),
+        }
+    }
+}
+
+fn made(layout: Layout, mut storage: Storage) -> Made {
+    let (count, values) = (storage.count(&layout), Some(storage.values.take()));
+    Made { shape: layout.shape, values, pattern: Some((storage.into_pattern(), count)), word: Word::default() }
+}

@@ -1,0 +1,82 @@
+//! Single values for compiled code: a kernel's scalars, and the operators that have no instruction.
+
+use super::{Frame, with_type};
+use crate::Error;
+use crate::error::too_large;
+use crate::support::{self, Outcome, Scalar, Shift};
+use num_complex::{Complex32, Complex64};
+use sparse_core::expr::{Op, Type};
+use sparse_core::ids::ScalarId;
+use sparse_core::llvm::abi::Word;
+use sparse_core::text::{Fault, Formula};
+
+impl Frame<'_> {
+    pub(super) fn scalar(&self, id: ScalarId) -> Outcome<Word> {
+        let (kernel, (formula, ty, source)) = (&self.call.interface.name, &self.call.interface.scalars[id]);
+        if let (&Formula::Parameter(place), false) = (formula, matches!(ty, Type::Usize | Type::I128)) {
+            // SAFETY: a scalar argument is its value, and then zeros.
+            return Ok(unsafe { self.call.arguments[place].address().cast::<Word>().read() });
+        }
+        match formula.evaluate(&|place, dimension| self.integer(place, dimension)) {
+            Err(Fault::DivisionByZero) => support::division_by_zero(kernel).map(|()| Word::default()),
+            Ok(extent @ ..0) if *ty == Type::Usize => {
+                Err(Box::new(Error::Shape { message: format!("in `{kernel}`, the extent `{source}` is {extent}") }))
+            }
+            Ok(extent) if *ty == Type::Usize && extent <= u64::MAX.into() => Ok([extent as u64, 0]),
+            // SAFETY: both are sixteen bytes of plain integers.
+            Ok(shift) if shift.unsigned_abs() <= u64::MAX.into() => {
+                Ok(unsafe { std::mem::transmute::<i128, Word>(shift) })
+            }
+            _ => Err(too_large(format_args!("in `{kernel}`, `{source}` does not fit in 64 bits"))),
+        }
+    }
+
+    /// An integer argument, or a tensor's size in a dimension.
+    fn integer(&self, place: usize, dimension: Option<usize>) -> i128 {
+        let (argument, ty) = (&self.call.arguments[place], self.call.interface.parameters[place].spelling.element);
+        // SAFETY: the argument has the parameter's type, which the formula was checked against.
+        unsafe {
+            match (dimension, ty) {
+                (Some(dimension), _) => {
+                    super::Fields::new(argument.address().cast_mut(), argument.ty.rank()).shape()[dimension].exact()
+                }
+                (None, Type::I128) => argument.address().cast::<i128>().read_unaligned(),
+                (None, _) => {
+                    with_type!(ty, T in [I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Usize usize] => {
+                        argument.address().cast::<T>().read().exact()
+                    })
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `operand` holds a value of type `ty`, and `answer` can be written.
+pub(super) unsafe fn function(op: Op, ty: Type, operand: *const Word, answer: *mut Word) {
+    fn inexact<T: Scalar>(op: Op, x: T) -> T {
+        match op {
+            Op::Sqrt => T::op_sqrt(x),
+            Op::Exp => T::op_exp(x),
+            Op::ExpM1 => T::op_exp_m1(x),
+            Op::Ln1p => T::op_ln_1p(x),
+            Op::Sin => T::op_sin(x),
+            Op::Tanh => T::op_tanh(x),
+            _ => unreachable!("compiled code does the others itself"),
+        }
+    }
+    // SAFETY: as the caller promises.
+    unsafe {
+        match (op, ty) {
+            (Op::Norm, Type::Complex32) => {
+                answer.cast::<f32>().write(Scalar::op_norm(operand.cast::<Complex32>().read()))
+            }
+            (Op::Norm, _) => answer.cast::<f64>().write(Scalar::op_norm(operand.cast::<Complex64>().read())),
+            _ => {
+                with_type!(ty, T in [F16 half::f16, Bf16 half::bf16, F32 f32, F64 f64, Complex32 Complex32, Complex64 Complex64] => {
+                    answer.cast::<T>().write(inexact(op, operand.cast::<T>().read()));
+                })
+            }
+        }
+    }
+}

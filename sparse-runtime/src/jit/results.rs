@@ -1,0 +1,90 @@
+//! From what compiled code made to the typed result of a call.
+
+use super::host::Made;
+use super::signature::{OWNED, Type, row_major};
+use crate::tensor::Description;
+use crate::{Element, Filled, IndexType, Levels, Tensor};
+use ndarray::{Array, Dim, Dimension, IntoDimension};
+use sparse_core::format::Container;
+use std::marker::PhantomData;
+
+/// What a call can give: a tensor, `Filled`, `Vec`, an array, an element or `()`. This trait is sealed.
+pub trait Output: Assembled {}
+
+impl<R: Assembled> Output for R {}
+
+pub trait Assembled {
+    const TYPE: Type;
+    /// With its blocks, and without.
+    const LEVELS: [&'static [Description]; 2] = [&[]; 2];
+
+    /// # Safety
+    /// A kernel with this result made it.
+    unsafe fn from_made(made: Made) -> Self;
+}
+
+impl Assembled for () {
+    const TYPE: Type = Type::scalar("()");
+
+    unsafe fn from_made(_: Made) {}
+}
+
+impl<T: Element> Assembled for T {
+    const TYPE: Type = Type::scalar(T::LABEL);
+
+    unsafe fn from_made(made: Made) -> Self {
+        // SAFETY: the word holds the kernel's result.
+        unsafe { made.word.as_ptr().cast::<T>().read() }
+    }
+}
+
+impl<T: Element> Assembled for Vec<T> {
+    const TYPE: Type = Type::tensor(OWNED, Container::Vec, [T::LABEL, "usize"], row_major(1));
+    const LEVELS: [&'static [Description]; 2] = [row_major(1); 2];
+
+    unsafe fn from_made(made: Made) -> Self {
+        // SAFETY: the values are the kernel's elements.
+        unsafe { made.values.expect("a tensor has values").into_vec() }
+    }
+}
+
+impl<T: Element, const N: usize> Assembled for Array<T, Dim<[usize; N]>>
+where
+    Dim<[usize; N]>: Dimension,
+    [usize; N]: IntoDimension<Dim = Dim<[usize; N]>>,
+{
+    const TYPE: Type = Type::tensor(OWNED, Container::Array, [T::LABEL, "usize"], row_major(N));
+    const LEVELS: [&'static [Description]; 2] = [row_major(N); 2];
+
+    unsafe fn from_made(made: Made) -> Self {
+        let shape: [usize; N] = std::array::from_fn(|k| made.shape[k]);
+        // SAFETY: as the caller promises.
+        Self::from_shape_vec(shape.into_dimension(), unsafe { Vec::from_made(made) })
+            .expect("there is one slot for each element")
+    }
+}
+
+impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Assembled for Tensor<T, L, I> {
+    const TYPE: Type = Type::tensor(OWNED, Container::Tensor, [T::LABEL, I::INDEX_LABEL], L::LEVELS);
+    const LEVELS: [&'static [Description]; 2] = [L::LEVELS, L::UNBLOCKED];
+
+    unsafe fn from_made(mut made: Made) -> Self {
+        let (shape, (pattern, count)) =
+            (std::array::from_fn(|k| made.shape[k]), made.pattern.take().expect("a tensor has a pattern"));
+        // SAFETY: as the caller promises.
+        Self { shape, pattern, values: unsafe { Vec::from_made(made) }, count, index: PhantomData }
+    }
+}
+
+impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Assembled for Filled<Tensor<T, L, I>> {
+    const TYPE: Type = Type::tensor(OWNED, Container::Filled, [T::LABEL, I::INDEX_LABEL], L::LEVELS);
+    const LEVELS: [&'static [Description]; 2] = [L::LEVELS, L::UNBLOCKED];
+
+    unsafe fn from_made(made: Made) -> Self {
+        // SAFETY: the word holds the fill, and the rest is as for a tensor.
+        unsafe {
+            let fill = made.word.as_ptr().cast::<T>().read();
+            Self::new(Tensor::from_made(made), fill)
+        }
+    }
+}

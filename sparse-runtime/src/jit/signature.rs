@@ -1,0 +1,226 @@
+//! The types of a compiled kernel as values, so that a call can be checked against them.
+
+use super::Argument;
+use crate::support::Outcome;
+use crate::tensor::{Description, Kind, Listed, MAX_RANK};
+use crate::{Compressed, Dense, Error, NonUnique, Singleton};
+use sparse_core::format::{Container, LevelKind};
+use sparse_core::text::{Interface, Layout, Spelling};
+use std::{borrow::Cow, fmt};
+
+/// A kernel's name, and the types that it takes and gives. It displays as Rust would have it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    name: String,
+    parameters: Vec<(String, Type)>,
+    result: Type,
+}
+
+/// The type of a parameter or a result. It displays as Rust would have it, as in `&Csr<f64>`.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Type {
+    /// `None` for a scalar, and for `()`.
+    container: Option<Container>,
+    element: &'static str,
+    index: &'static str,
+    levels: Cow<'static, [Description]>,
+    /// `&`, `&mut ` or nothing.
+    borrow: &'static str,
+}
+
+pub(super) const SHARED: &str = "&";
+pub(super) const MUTABLE: &str = "&mut ";
+pub(super) const OWNED: &str = "";
+
+/// The levels of a dense array of this rank.
+pub(super) const fn row_major(rank: usize) -> &'static [Description] {
+    <(Dense<0>, Dense<1>, Dense<2>, Dense<3>, Dense<4>, Dense<5>)>::LEVELS.split_at(rank).0
+}
+
+const ALIASES: [(&str, &[Description]); 9] = [
+    ("SparseVec", <(Compressed<0>,)>::LEVELS),
+    ("Csr", <(Dense<0>, Compressed<1>)>::LEVELS),
+    ("Csc", <(Dense<1>, Compressed<0>)>::LEVELS),
+    ("Dcsr", <(Compressed<0>, Compressed<1>)>::LEVELS),
+    ("Dcsc", <(Compressed<1>, Compressed<0>)>::LEVELS),
+    ("Coo", <(NonUnique<0>, Singleton<1>)>::LEVELS),
+    ("Coo3", <(NonUnique<0>, Singleton<1>, Singleton<2>)>::LEVELS),
+    ("Csf3", <(Compressed<0>, Compressed<1>, Compressed<2>)>::LEVELS),
+    ("Csf4", <(Compressed<0>, Compressed<1>, Compressed<2>, Compressed<3>)>::LEVELS),
+];
+
+impl Type {
+    pub(super) const fn scalar(element: &'static str) -> Self {
+        Self { container: None, element, index: "", levels: Cow::Borrowed(&[]), borrow: OWNED }
+    }
+
+    pub(super) const fn tensor(
+        borrow: &'static str,
+        container: Container,
+        [element, index]: [&'static str; 2],
+        levels: &'static [Description],
+    ) -> Self {
+        Self { container: Some(container), element, index, levels: Cow::Borrowed(levels), borrow }
+    }
+
+    fn of(Spelling { element, format }: &Spelling, borrow: &'static str) -> Self {
+        let Some(format) = format else { return Self::scalar(element.name()) };
+        let borrow = if format.container == Container::View { OWNED } else { borrow };
+        let (container, levels) = (Some(format.container), Cow::Owned(descriptions(format)));
+        Self { container, element: element.name(), index: format.index.name(), levels, borrow }
+    }
+
+    /// The name of its element type, such as `f64` or `Complex<f32>`; `()` for no result.
+    pub fn element(&self) -> &str {
+        self.element
+    }
+
+    /// Its number of dimensions, which is 0 for a scalar.
+    pub fn rank(&self) -> usize {
+        self.levels.iter().filter(|level| level.kind != Kind::Block).count()
+    }
+
+    /// Whether it is the parameter that the kernel writes to.
+    pub fn is_target(&self) -> bool {
+        self.borrow == MUTABLE
+    }
+
+    pub(super) fn names(&self) -> [Option<sparse_core::expr::Type>; 2] {
+        [self.element, self.index].map(sparse_core::expr::Type::named)
+    }
+
+    /// A `Vec` and a slice may stand for each other.
+    fn matches(&self, other: &Self) -> bool {
+        let key = |ty: &Self| {
+            (
+                ty.container.map(|own| if own == Container::Vec { Container::Slice } else { own }),
+                ty.element,
+                ty.index,
+                ty.borrow,
+            )
+        };
+        key(self) == key(other) && self.levels == other.levels
+    }
+}
+
+fn descriptions(Layout { levels, blocks, .. }: &Layout) -> Vec<Description> {
+    let mut all = Vec::with_capacity(2 * MAX_RANK);
+    for (number, level) in levels.iter().enumerate() {
+        let kind = match level.kind {
+            LevelKind::Dense => Kind::Dense,
+            LevelKind::Compressed => Kind::Compressed,
+            LevelKind::Loose => Kind::Loose,
+            LevelKind::NonUnique => Kind::NonUnique,
+            LevelKind::Singleton => Kind::Singleton,
+        };
+        let block = blocks.iter().find(|block| block.level == number).map_or(1, |block| block.size);
+        all.push(Description { kind, dimension: level.dimension, block, arrays: number });
+        all.extend(blocks.iter().filter(|block| block.after == number).map(|block| Description {
+            kind: Kind::Block,
+            dimension: levels[block.level].dimension,
+            block: block.size,
+            arrays: 0,
+        }));
+    }
+    all
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { element, borrow, levels, .. } = self;
+        let index = if self.index == "u32" { String::new() } else { format!(", {}", self.index) };
+        let alias = ALIASES.iter().find(|alias| alias.1 == &levels[..]).map(|alias| alias.0);
+        let spelled = Vec::from_iter(levels.iter().map(|level| match level.kind {
+            Kind::Block => format!("Block<{}, {}>", level.dimension, level.block),
+            kind => format!("{kind:?}<{}>", level.dimension),
+        }));
+        let tensor = match (alias, &spelled[..]) {
+            (Some(alias), _) => format!("{alias}<{element}{index}>"),
+            (_, [rows, columns, _, _])
+                if [rows, columns] == ["Dense<0>", "Compressed<1>"] && self.rank() == 2 && levels[2].dimension == 0 =>
+            {
+                format!("Bsr<{element}, {}, {}{index}>", levels[0].block, levels[1].block)
+            }
+            (_, [only]) => format!("Tensor<{element}, ({only},){index}>"),
+            _ => format!("Tensor<{element}, ({}){index}>", spelled.join(", ")),
+        };
+        match self.container {
+            None => write!(f, "{element}"),
+            Some(Container::Tensor) => write!(f, "{borrow}{tensor}"),
+            Some(Container::Filled) => write!(f, "{borrow}Filled<{tensor}>"),
+            Some(Container::View) => write!(f, "{}", tensor.replacen('<', "View<", 1)),
+            Some(Container::Slice) => write!(f, "{borrow}[{element}]"),
+            Some(Container::Vec) => write!(f, "{borrow}Vec<{element}>"),
+            Some(Container::Array) => write!(f, "{borrow}Array{}<{element}>", self.rank()),
+        }
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Signature {
+    pub(super) fn of(interface: &Interface) -> Self {
+        let parameters = interface
+            .parameters
+            .iter()
+            .map(|own| (own.name.clone(), Type::of(&own.spelling, if own.is_target { MUTABLE } else { SHARED })));
+        let result = interface.result.as_ref().map_or(Type::scalar("()"), |result| Type::of(result, OWNED));
+        Self { name: interface.name.clone(), parameters: parameters.collect(), result }
+    }
+
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Each parameter's name and type, in order.
+    pub fn parameters(&self) -> &[(String, Type)] {
+        &self.parameters
+    }
+
+    /// What a call gives if it succeeds.
+    pub fn result(&self) -> &Type {
+        &self.result
+    }
+
+    fn first_misfit<'a>(&'a self, arguments: &'a [Argument<'_>]) -> Option<(&'a (String, Type), &'a Type)> {
+        self.parameters
+            .iter()
+            .zip(arguments.iter().map(|argument| &argument.ty))
+            .find(|((_, wanted), given)| !wanted.matches(given))
+    }
+
+    pub(super) fn accepts(&self, arguments: &[Argument<'_>], result: &Type) -> bool {
+        arguments.len() == self.parameters.len()
+            && self.first_misfit(arguments).is_none()
+            && self.result.matches(result)
+    }
+
+    pub(super) fn check(&self, arguments: &[Argument<'_>], result: &Type) -> Outcome {
+        let name = &self.name;
+        let message = match self.first_misfit(arguments) {
+            _ if self.accepts(arguments, result) => return Ok(()),
+            _ if arguments.len() != self.parameters.len() => {
+                let given = Vec::from_iter(arguments.iter().map(|argument| argument.ty.to_string())).join(", ");
+                format!("`{self}` is called with the wrong number of arguments: `({given})`")
+            }
+            Some(((parameter, wanted), given)) => {
+                format!("`{name}` takes `{parameter}: {wanted}`, but is given `{given}`")
+            }
+            None => format!("`{name}` gives `{}`, but is asked for `{result}`", self.result),
+        };
+        Err(Box::new(Error::Type { message }))
+    }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parameters = Vec::from_iter(self.parameters.iter().map(|(name, ty)| format!("{name}: {ty}")));
+        write!(f, "fn {}({})", self.name, parameters.join(", "))?;
+        if self.result.element == "()" { Ok(()) } else { write!(f, " -> {}", self.result) }
+    }
+}
