@@ -23,8 +23,8 @@ impl Frame<'_> {
                 Err(Box::new(Error::Shape { message: format!("in `{kernel}`, the extent `{source}` is {extent}") }))
             }
             Ok(extent) if *ty == Type::Usize && extent <= u64::MAX.into() => Ok([extent as u64, 0]),
-            // SAFETY: both are sixteen bytes of plain integers.
             Ok(shift) if shift.unsigned_abs() <= u64::MAX.into() => {
+                // SAFETY: both are sixteen bytes of plain integers.
                 Ok(unsafe { std::mem::transmute::<i128, Word>(shift) })
             }
             _ => Err(too_large(format_args!("in `{kernel}`, `{source}` does not fit in 64 bits"))),
