@@ -4,7 +4,7 @@
 //! use sparse_runtime::{jit::Kernel, prelude::*};
 //!
 //! let less = Kernel::compile("fn less(a: &Csr<f64>, t: f64) -> Csr<bool> { |i, j| a[[i, j]] < t }")?;
-//! let a = Csr::from_dense(&array![[-2.0, 0.0, -0.5]]);
+//! let a = Csr::<f64>::from_dense(&array![[-2.0, 0.0, -0.5]]);
 //! let c: Csr<bool> = less.call((&a, -1.0))?;
 //! assert_eq!(c.to_dense(), array![[true, false, false]]);
 //! # Ok::<(), Error>(())
