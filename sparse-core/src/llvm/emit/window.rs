@@ -68,6 +68,10 @@ impl<'c> Emitter<'c> {
         if !(self.assumptions.tuned && self.assumptions.avx2 && suits) || self.writer().element.is(Kinds::COMPLEX) {
             return;
         }
+        // Eight `f64`s would go in one register of 512 bits, which makes the whole step a fifth slower on Skylake.
+        for limit in ["min-legal-vector-width", "prefer-vector-width"] {
+            self.current().add_attribute(AttributeLoc::Function, self.context.create_string_attribute(limit, "256"));
+        }
         let first = &window.sides[0].value;
         let same = (first.known().is_some() && window.sides.iter().all(|side| side.value == *first))
             .then(|| self.value(first));
