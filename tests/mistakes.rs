@@ -6,4 +6,6 @@ fn each_mistake_gets_one_error() {
     cases.compile_fail("tests/ui/*.rs");
     #[cfg(not(feature = "llvm"))]
     cases.compile_fail("tests/ui/without_llvm/*.rs");
+    #[cfg(not(feature = "vulkan"))]
+    cases.compile_fail("tests/ui/without_vulkan/*.rs");
 }

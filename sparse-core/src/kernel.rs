@@ -46,6 +46,16 @@ pub enum Backend {
     #[default]
     Rust,
     Llvm,
+    Spirv,
+}
+
+/// What runs the loops. It is all that the plan and lowering know of a back end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// A few threads, each of which takes many steps in turn.
+    Threads,
+    /// Very many invocations, which take a step each. Arrays have no strides of their own.
+    Grid,
 }
 
 pub struct Tensor {
@@ -110,6 +120,10 @@ pub struct Call {
 }
 
 impl Kernel {
+    pub fn target(&self) -> Target {
+        if self.options.backend == Backend::Spirv { Target::Grid } else { Target::Threads }
+    }
+
     pub fn format_of(&self, access: AccessId) -> &Format {
         &self.tensors[self.exprs.access(access).tensor].format
     }

@@ -1,7 +1,7 @@
 //! The compiler behind `#[sparse_kernel]`.
 //!
 //! To write kernels, depend on `sparse-runtime`. This crate is for tools, and its interface is
-//! [`explain`] and, with the feature `llvm`, `llvm::ir`.
+//! [`explain`] and, with the features of those names, `llvm::ir` and `spirv::modules`.
 //!
 //! Data flows one way, and each stage reads only the one before it:
 //!
@@ -31,6 +31,8 @@ pub mod loops;
 #[doc(hidden)]
 pub mod merger;
 mod plan;
+#[cfg(feature = "spirv")]
+pub mod spirv;
 mod syntax;
 #[doc(hidden)]
 pub mod text;
@@ -118,7 +120,14 @@ impl Compiled {
     }
 
     pub fn from_text(source: &str) -> Result<Self, Error> {
-        text::function(source).and_then(|(options, function)| Self::new(options, &function)).map_err(Error::at)
+        Self::from_text_for(source, kernel::Backend::Rust)
+    }
+
+    /// The back end is the one to take unless the text names another.
+    pub fn from_text_for(source: &str, backend: kernel::Backend) -> Result<Self, Error> {
+        let (options, function) = text::function(source).map_err(Error::at)?;
+        let given = syntax::Given { backend, types: &[] };
+        Self::checked(options, &function, given, |_, _| Ok(())).map(|(compiled, ())| compiled).map_err(Error::at)
     }
 
     fn from_terms(mut kernel: kernel::Kernel, terms: &syntax::Terms, name: &syn::Ident) -> syn::Result<Self> {

@@ -100,6 +100,7 @@ impl Emitter<'_> {
                 slots(code!(counted(#shape, #model.values.count())? #zeroed))
             }
             Allocation::Accumulators { flagged } => slots(code!(workspace(#shape, #(#rest,)* #flagged)?)),
+            Allocation::List { .. } => unreachable!("only a grid has them"),
             Allocation::Workspace => {
                 code! {
                     let mut #storage = __rt::Workspace::<#element, #rank>::new(#shape, #(#rest,)* __overrides)?;

@@ -9,8 +9,8 @@ use sparse_core::ids::{CallId, TensorId};
 use sparse_core::kernel::Role;
 
 impl Emitter<'_> {
-    /// With `text`, the loops are left to the LLVM back end.
-    pub fn function_body(&self, text: Option<&str>) -> TokenStream {
+    /// `outcome` is the code of the back end, which gives the kernel's result or its error.
+    pub fn function_body(&self, outcome: TokenStream) -> TokenStream {
         let (kernel, runtime) = (self.kernel, self.runtime());
         let witnesses = kernel.hidden.ids().map(|id| {
             let (name, ty) = (local("type", id), self.ty(Type::Hidden(id)));
@@ -30,7 +30,7 @@ impl Emitter<'_> {
         });
         let calls = kernel.calls.ids().map(|id| self.call(id));
         let tensors = kernel.tensors.ids().map(|id| self.borrow(id));
-        let (prelude, outcome) = (&kernel.prelude, text.map_or_else(|| self.loops(), |text| self.llvm_call(text)));
+        let prelude = &kernel.prelude;
         let finish = match kernel.fallible {
             true => code!(::core::result::Result::map_err(__outcome, |error| ::core::convert::From::from(*error))),
             false => code!(#runtime::support::or_panic(__outcome)),
@@ -49,7 +49,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn loops(&self) -> TokenStream {
+    pub fn loops(&self) -> TokenStream {
         let (operands, loops) =
             (self.kernel.tensors.ids().map(|id| self.operand_of(id)), self.block(&self.program.body));
         code! {
@@ -81,7 +81,8 @@ impl Emitter<'_> {
             Role::Target(parameter) => (parameter, Some(code!(mut))),
             Role::Result | Role::Diagonal | Role::Temporary => return TokenStream::new(),
         };
-        let (source, ty) = (local("source", id), self.borrowed(id));
+        let (source, runtime, owned) = (local("source", id), self.runtime(), self.owned(id));
+        let ty = if self.on_device.is_some() { code!(#runtime::gpu::Gpu<#owned>) } else { self.borrowed(id) };
         // A spelling that is wrong is reported at the parameter.
         let borrow = quote::quote_spanned!(Span::mixed_site().located_at(parameter.span())=> &#mutable #parameter);
         code!(let #source: &#mutable #ty = #borrow;)

@@ -12,6 +12,8 @@ mod entry;
 mod llvm;
 mod names;
 mod regions;
+#[cfg(feature = "spirv")]
+mod spirv;
 mod statements;
 mod values;
 mod window;
@@ -19,8 +21,10 @@ mod window;
 use proc_macro::TokenStream;
 use quote::ToTokens;
 use sparse_core::Compiled;
+use sparse_core::expr::Type;
 use sparse_core::kernel::{Backend, Kernel, Role};
-use sparse_core::loops::Program;
+use sparse_core::loops::{Array, Program};
+use std::collections::HashMap;
 use syn::{FnArg, ItemFn, Pat, parse_quote};
 
 #[proc_macro_attribute]
@@ -29,15 +33,8 @@ pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
         Ok(function) => function,
         Err(error) => return sparse_core::diagnostic::unreadable(error).into_compile_error().into(),
     };
-    let body = match compile(options.into(), &function) {
-        Ok((compiled, text)) => {
-            adapt(&mut function, &compiled);
-            let emitter = Emitter { kernel: &compiled.kernel, program: &compiled.program };
-            emitter.function_body(text.as_deref())
-        }
-        // The function stays, so that its callers raise no errors of their own.
-        Err(error) => error.into_compile_error(),
-    };
+    // After an error the function stays, so that its callers raise no errors of their own.
+    let body = compile(options.into(), &mut function).unwrap_or_else(syn::Error::into_compile_error);
     for input in &mut function.sig.inputs {
         if let FnArg::Typed(parameter) = input {
             parameter.attrs.retain(|attribute| !attribute.path().is_ident("format"));
@@ -47,18 +44,48 @@ pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     function.into_token_stream().into()
 }
 
-/// For the LLVM back end, also gives the text that the kernel is compiled from when it is called.
-fn compile(options: proc_macro2::TokenStream, function: &ItemFn) -> syn::Result<(Compiled, Option<String>)> {
-    let compiled = Compiled::new(options.clone(), function)?;
-    match compiled.kernel.options.backend {
-        Backend::Rust => Ok((compiled, None)),
-        Backend::Llvm => llvm::as_text(options, function).map(|(compiled, text)| (compiled, Some(text))),
-    }
+/// The modules that the runtime scans and sorts with.
+#[cfg(feature = "spirv")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn device_library(_: TokenStream) -> TokenStream {
+    spirv::device_library().into()
+}
+
+/// Gives the function's new body.
+fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn) -> syn::Result<proc_macro2::TokenStream> {
+    let mut compiled = Compiled::new(options.clone(), function)?;
+    let body = match compiled.kernel.options.backend {
+        Backend::Rust => Emitter::on_host(&compiled).function_body(Emitter::on_host(&compiled).loops()),
+        Backend::Llvm => {
+            let text;
+            (compiled, text) = llvm::as_text(options, function)?;
+            Emitter::on_host(&compiled).function_body(Emitter::on_host(&compiled).llvm_call(&text))
+        }
+        #[cfg(feature = "spirv")]
+        Backend::Spirv => spirv::function_body(&compiled)?,
+        #[cfg(not(feature = "spirv"))]
+        Backend::Spirv => {
+            let help = "run `cargo add sparse-runtime --features vulkan`";
+            let message = "this kernel's tensors are on a GPU, but the feature `vulkan` is off";
+            return Err(sparse_core::diagnostic::error(&compiled.name, message, help));
+        }
+    };
+    adapt(function, &compiled);
+    Ok(body)
 }
 
 struct Emitter<'a> {
     kernel: &'a Kernel,
     program: &'a Program,
+    /// If the arrays are on a device, the type of the items of each.
+    on_device: Option<&'a HashMap<Array, Type>>,
+}
+
+impl<'a> Emitter<'a> {
+    fn on_host(compiled: &'a Compiled) -> Self {
+        Self { kernel: &compiled.kernel, program: &compiled.program, on_device: None }
+    }
 }
 
 /// Makes a target's binding mutable, as a view passed by value must be, and adds what `explain` asks for.

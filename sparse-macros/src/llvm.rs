@@ -6,7 +6,6 @@ use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use sparse_core::Compiled;
 use sparse_core::expr::Type;
-use sparse_core::format::Container;
 use sparse_core::kernel::Role;
 use sparse_core::loops::{Effect, Finish, Stmt};
 use syn::ItemFn;
@@ -78,14 +77,6 @@ impl Emitter<'_> {
             };
             return self.ty(value[0].ty);
         };
-        let (tensor, runtime) = (&self.kernel.tensors[id], self.runtime());
-        let (element, rank) = (self.ty(tensor.element), tensor.format.rank());
-        match tensor.format.container {
-            _ if tensor.role != Role::Result => code!(()),
-            Container::Array => {
-                code!(#runtime::ndarray::Array<#element, #runtime::ndarray::Dim<[::core::primitive::usize; #rank]>>)
-            }
-            _ => self.borrowed(id),
-        }
+        if self.kernel.tensors[id].role == Role::Result { self.owned(id) } else { code!(()) }
     }
 }

@@ -38,6 +38,18 @@ pub fn array(Array { tensor, part }: Array) -> TokenStream {
     }
 }
 
+/// What a device's `Job` calls an array. Only a dense temporary has flags, so they can take a level's number.
+pub fn key(Array { tensor, part }: Array) -> TokenStream {
+    let number = match part {
+        Part::Values => 0,
+        Part::Flags => 1,
+        Part::Positions(level) => 1 + 2 * level,
+        Part::Coordinates(level) => 2 + 2 * level,
+    };
+    let tensor = tensor.number();
+    code!((#tensor, #number))
+}
+
 impl Emitter<'_> {
     pub fn runtime(&self) -> TokenStream {
         self.kernel.options.runtime.as_ref().map_or(quote!(::sparse_runtime), ToTokens::to_token_stream)
@@ -105,6 +117,18 @@ impl Emitter<'_> {
             Container::Array => {
                 code!(#runtime::ndarray::ArrayRef<#element, #runtime::ndarray::Dim<[::core::primitive::usize; #rank]>>)
             }
+        }
+    }
+
+    /// The type of a result with the tensor's spelling.
+    pub fn owned(&self, id: TensorId) -> TokenStream {
+        let (tensor, runtime) = (&self.kernel.tensors[id], self.runtime());
+        let (element, rank) = (self.ty(tensor.element), tensor.format.rank());
+        match tensor.format.container {
+            Container::Array => {
+                code!(#runtime::ndarray::Array<#element, #runtime::ndarray::Dim<[::core::primitive::usize; #rank]>>)
+            }
+            _ => self.borrowed(id),
         }
     }
 

@@ -81,6 +81,7 @@ impl Emitter<'_> {
             }
             Stmt::Region(region) => self.region(region),
             Stmt::Window(window) => self.window(window),
+            Stmt::Spread(_) => unreachable!("only a grid has them"),
         }
     }
 }

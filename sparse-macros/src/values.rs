@@ -1,7 +1,7 @@
 //! Values of the loop IR, as Rust expressions.
 
 use crate::Emitter;
-use crate::names::{array, code, local, operand};
+use crate::names::{array, code, key, local, operand};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;
 use sparse_core::expr::{Kinds, Notation, Op, Signature, Type};
@@ -15,6 +15,9 @@ impl Emitter<'_> {
     /// An expression that can be an operand as it stands.
     pub fn value(&self, value: &Value) -> TokenStream {
         let operands = self.values(&value.operands);
+        if let Some(fetched) = self.fetched(value, &operands) {
+            return fetched;
+        }
         match value.kind {
             ValueKind::Const(constant) => self.constant(constant, value.ty),
             ValueKind::Var(var) => local("var", var).into_token_stream(),
@@ -51,6 +54,29 @@ impl Emitter<'_> {
                 code!(#call(#(#operands),*))
             }
         }
+    }
+
+    /// The value, if it has to come from a device.
+    fn fetched(&self, value: &Value, operands: &[TokenStream]) -> Option<TokenStream> {
+        let (ValueKind::Load(array) | ValueKind::Seek { array, .. } | ValueKind::Ask(Query::Count(array))) = value.kind
+        else {
+            return None;
+        };
+        let stored = self.on_device?[&array];
+        let (item, ty, key) = (self.ty(stored), self.ty(value.ty), key(array));
+        let read = |at: &TokenStream| match stored == value.ty {
+            true => code!(__job.read::<#item>(#key, #at)?),
+            false => code!(__rt::Scalar::op_cast::<#ty>(__job.read::<#item>(#key, #at)?)),
+        };
+        Some(match (operands, self.value(&Value::zero(value.ty))) {
+            ([], _) => code!(__job.count(#key)),
+            ([at], _) => read(at),
+            ([at, when], zero) => {
+                let read = read(at);
+                code!((if #when { #read } else { #zero }))
+            }
+            _ => code!(__job.seek::<#item>(#key, #(#operands),*)?),
+        })
     }
 
     /// `ty` is the type of the first operand.
@@ -107,6 +133,7 @@ fn ask(query: Query) -> TokenStream {
         Query::Appended(level) => code!(__builder.count(#level)),
         Query::Origin => code!(__builder.origin()),
         Query::Stored => code!(__builder.stored()),
+        Query::Item => code!(0_usize),
         Query::Tuned => code!(__tuned),
     }
 }

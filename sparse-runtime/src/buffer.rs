@@ -37,8 +37,12 @@ unsafe impl Sync for Buffer {}
 pub unsafe trait Plain: Copy {}
 
 pub(crate) fn bytes_of<X: Plain>(item: &X) -> &[u8] {
+    bytes_of_all(std::slice::from_ref(item))
+}
+
+pub(crate) fn bytes_of_all<X: Plain>(items: &[X]) -> &[u8] {
     // SAFETY: a plain item has no padding.
-    unsafe { std::slice::from_raw_parts(ptr::from_ref(item).cast(), size_of::<X>()) }
+    unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) }
 }
 
 impl Buffer {

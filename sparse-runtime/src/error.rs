@@ -76,6 +76,12 @@ pub enum Error {
         /// The parameter or the result, and both types.
         message: String,
     },
+    /// There is no GPU, it has been lost, or a kernel's tensors are on different ones.
+    #[non_exhaustive]
+    Device {
+        /// What happened, and what to do.
+        message: String,
+    },
     /// The request is well formed, but cannot be served.
     #[non_exhaustive]
     Unsupported {
@@ -92,6 +98,7 @@ impl fmt::Display for Error {
             | Self::TooLarge { message }
             | Self::Malformed { message }
             | Self::Type { message }
+            | Self::Device { message }
             | Self::Unsupported { message } => f.write_str(message),
             Self::Densifies { kernel } => write!(
                 f,

@@ -19,6 +19,8 @@
 mod buffer;
 mod element;
 mod error;
+#[cfg(feature = "vulkan")]
+pub mod gpu;
 mod index;
 pub mod io;
 #[cfg(feature = "llvm")]
@@ -82,3 +84,7 @@ struct Manual;
 #[cfg(all(doctest, feature = "llvm"))]
 #[doc = include_str!("../../docs/llvm.md")]
 struct LlvmManual;
+
+#[cfg(all(doctest, feature = "vulkan"))]
+#[doc = include_str!("../../docs/gpu.md")]
+struct GpuManual;

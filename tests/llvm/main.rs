@@ -9,7 +9,7 @@ mod ir;
 mod operators;
 mod untrusted;
 
-include!(concat!(env!("OUT_DIR"), "/suite.rs"));
+include!(concat!(env!("OUT_DIR"), "/llvm_suite.rs"));
 
 macro_rules! call {
     (($($name:ident: $format:ident<$t:ident>),+) -> [$($result:tt)+] $body:tt) => {{

@@ -1,4 +1,4 @@
-//! Writes the parts of the tests that rustc has to compile: random kernels, and the types and tests for LLVM.
+//! Writes the parts of the tests that rustc has to compile: random kernels, and the types and tests for the other back ends.
 #![allow(dead_code)]
 
 mod draw;
@@ -7,29 +7,43 @@ mod kernels;
 mod optionals;
 mod oracle;
 mod subscripts;
-#[path = "../llvm/suite.rs"]
+#[path = "../common/suite.rs"]
 mod suite;
 mod terms;
 
 use formats::{Format, Ty};
+use sparse_core::kernel::Backend;
 use std::fmt::{self, Write};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("cargo::rerun-if-env-changed=SPARSE_SEED\ncargo::rerun-if-env-changed=SPARSE_COMPILED");
+    for variable in ["SPARSE_SEED", "SPARSE_COMPILED", "SPARSE_DEVICE"] {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
     println!("cargo::rerun-if-changed=tests/random");
     let folder = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
-    for (name, text) in [("kernels.rs", kernels()?), ("listed.rs", listed()?), ("suite.rs", suite::modules()?)] {
+    let mut files = vec![("kernels.rs", kernels(draw::seeds("SPARSE_COMPILED", 150), Backend::Rust)?)];
+    if cfg!(feature = "llvm") {
+        files.extend([("listed.rs", listed()?), ("llvm_suite.rs", suite::for_llvm()?)]);
+    }
+    if cfg!(feature = "vulkan") {
+        let kernels =
+            suite::retargeted(&kernels(draw::seeds("SPARSE_DEVICE", 170), Backend::Spirv)?, "on_device::on_device(");
+        files.extend([("vulkan_kernels.rs", kernels), ("vulkan_suite.rs", suite::for_vulkan()?)]);
+    }
+    for (name, text) in files {
         std::fs::write(folder.join(name), text)?;
     }
     Ok(())
 }
 
-fn kernels() -> Result<String, fmt::Error> {
+fn kernels(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt::Error> {
     let mut table = String::new();
-    for seed in draw::seeds("SPARSE_COMPILED", 150) {
+    for seed in seeds {
         let kernel = kernels::Kernel::draw(seed, kernels::Style::Any);
         // The interpreter's test judges the refusals.
-        if sparse_core::explain(&kernel.source).is_err() {
+        let has_no_device =
+            backend == Backend::Spirv && kernel.parameters.iter().all(|own| own.format == Format::Scalar);
+        if has_no_device || sparse_core::Compiled::from_text_for(&kernel.source, backend).is_err() {
             continue;
         }
         let has_target = kernel.source.contains("t0: &mut");

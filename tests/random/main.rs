@@ -1,9 +1,12 @@
 //! Seeded random kernels against a dense oracle, on the interpreter and as compiled code.
 //!
-//! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED`, `SPARSE_COMPILED`, `SPARSE_JIT` and
-//! `SPARSE_MANGLED` the counts.
+//! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED`, `SPARSE_COMPILED`, `SPARSE_JIT`,
+//! `SPARSE_MANGLED` and `SPARSE_DEVICE` the counts.
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "vulkan")]
+#[path = "../vulkan/audit.rs"]
+mod audit;
 mod check;
 mod draw;
 mod formats;
@@ -23,6 +26,7 @@ use formats::Data;
 use kernels::{Kernel, Style};
 use oracle::halve;
 use sparse_core::expr::{Constant, Type};
+use sparse_core::kernel::Backend;
 use sparse_core::loops::{self, interpreter, interpreter::Fault};
 use sparse_runtime::prelude::*;
 use sparse_runtime::support::Overrides;
@@ -36,18 +40,31 @@ static COMPILED: &[(u64, Compiled)] = include!(concat!(env!("OUT_DIR"), "/kernel
 
 #[test]
 fn the_interpreter_agrees_with_the_oracle() {
+    check_interpreted(Backend::Rust);
+}
+
+#[test]
+fn the_loops_for_a_grid_agree_with_the_oracle() {
+    check_interpreted(Backend::Spirv);
+}
+
+fn check_interpreted(backend: Backend) {
     let seeds = Vec::from_iter(draw::seeds("SPARSE_INTERPRETED", 1500));
-    check_each(&seeds, Style::Any, |seed, kernel| match sparse_core::Compiled::from_text(&kernel.source) {
-        Ok(compiled) => check(seed, kernel, &|inputs, sizes| {
-            interpret(kernel, &compiled, inputs, sizes, usize::MAX).map_err(|fault| match fault {
-                Fault::Failure(loops::Failure::Densifies) => Failure::Densifies,
-                Fault::Failure(loops::Failure::DivisionByZero) => Failure::DivisionByZero,
-                other => panic!("{other:?}"),
-            })
-        }),
-        Err(error) => {
-            check_refusal(seed, kernel, &error.message);
-            0
+    check_each(&seeds, Style::Any, |seed, kernel| {
+        match sparse_core::Compiled::from_text_for(&kernel.source, backend) {
+            Ok(compiled) => check(seed, kernel, &|inputs, sizes| {
+                interpret(kernel, &compiled, inputs, sizes, usize::MAX).map_err(|fault| match fault {
+                    Fault::Failure(loops::Failure::Densifies) => Failure::Densifies,
+                    Fault::Failure(loops::Failure::DivisionByZero) => Failure::DivisionByZero,
+                    other => panic!("{other:?}"),
+                })
+            }),
+            Err(error) => {
+                if !["is for a GPU", "target on a device"].iter().any(|reason| error.message.contains(reason)) {
+                    check_refusal(seed, kernel, &error.message);
+                }
+                0
+            }
         }
     });
 }
@@ -80,22 +97,31 @@ fn the_size_of_a_compressed_dimension_costs_nothing() {
 
 #[test]
 fn the_tuned_loops_agree_with_the_oracle() {
-    check_compiled(Overrides::default());
+    check_compiled(COMPILED, Overrides::default());
 }
 
 #[test]
 fn the_portable_loops_agree_with_the_oracle() {
-    check_compiled(Overrides { general: true, hashed: true, chunk: None });
+    check_compiled(COMPILED, Overrides { general: true, hashed: true, chunk: None });
 }
 
 #[test]
 fn small_chunks_on_threads_agree_with_the_oracle() {
-    check_compiled(Overrides { chunk: Some(5), ..Overrides::default() });
+    check_compiled(COMPILED, Overrides { chunk: Some(5), ..Overrides::default() });
 }
 
-fn check_compiled(overrides: Overrides) {
-    check_each(&Vec::from_iter(COMPILED.iter().map(|row| row.0)), Style::Any, |seed, kernel| {
-        let run = COMPILED.iter().find(|row| row.0 == seed).unwrap().1;
+#[cfg(feature = "vulkan")]
+#[test]
+fn kernels_on_a_device_agree_with_the_oracle() {
+    #[allow(clippy::too_many_arguments, clippy::type_complexity, unused_variables)]
+    static ON_DEVICE: &[(u64, Compiled)] = include!(concat!(env!("OUT_DIR"), "/vulkan_kernels.rs"));
+    assert!(ON_DEVICE.len() >= 100);
+    check_compiled(ON_DEVICE, Overrides::default());
+}
+
+fn check_compiled(table: &'static [(u64, Compiled)], overrides: Overrides) {
+    check_each(&Vec::from_iter(table.iter().map(|row| row.0)), Style::Any, |seed, kernel| {
+        let run = table.iter().find(|row| row.0 == seed).unwrap().1;
         check(seed, kernel, &|inputs, sizes| overrides.during(|| run(inputs, sizes)).map_err(failure))
     });
 }

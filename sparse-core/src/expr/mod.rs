@@ -144,6 +144,8 @@ pub enum CombineKind {
     Op(Op),
     /// The first term decides, so the loops stop there.
     Any,
+    /// The terms increase, and it gives the least whole number that is not among them.
+    FirstGap,
     Other,
 }
 

@@ -113,7 +113,7 @@ impl Kernel {
                     CombineKind::Op(Op::Add) => "sum",
                     CombineKind::Op(Op::Mul) => "product",
                     CombineKind::Op(op) => op.law().name,
-                    CombineKind::Any | CombineKind::Other => "reduce",
+                    CombineKind::Any | CombineKind::FirstGap | CombineKind::Other => "reduce",
                 };
                 let parts = all(&[fold.term, fold.guard]);
                 format!("{name}(|{}| {} where {})", self.names(&fold.indices), parts[0].text, parts[1].text)

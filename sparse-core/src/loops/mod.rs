@@ -17,6 +17,8 @@ use crate::ids::{AccessId, IndexId, LabelId, Table, TensorId, VarId};
 use crate::kernel::Kernel;
 use crate::merger::{Lattice, Support};
 use crate::plan::Plan;
+#[cfg(feature = "spirv")]
+pub(crate) use passes::tidy::prune;
 pub use uses::Uses;
 pub use value::{Query, Value, ValueKind};
 pub use verify::verify;
@@ -95,6 +97,7 @@ pub enum Stmt {
     },
     Region(Box<Region>),
     Window(Box<Window>),
+    Spread(Box<Spread>),
 }
 
 /// What a pass or a back end may assume about a `For`. Either may ignore it.
@@ -172,6 +175,12 @@ pub enum Allocation {
     Accumulators { flagged: bool },
     /// Identity, and the entries handled, which is what a dense array may cost.
     Workspace,
+    /// Fill. A workspace or a sparse output that only takes [`Effect::Insert`]. Once it is sorted by
+    /// its first `unsorted` levels, without moving equal entries past each other, it is in order.
+    ///
+    /// With `terms`, a place may be inserted many times. [`Effect::Drain`] then leaves the values to be
+    /// stored, and gives that vector a segment for each: the values that were inserted there, in order.
+    List { unsorted: usize, terms: Option<TensorId> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -220,6 +229,20 @@ pub enum Gather {
     Sums(TensorId, Value),
     /// Each chunk leaves some variables. In chunk order, `merge` then runs with their values.
     Partials { left: Vec<VarId>, merge: Block },
+}
+
+/// A loop whose steps share nothing, so that all may run at once. Only a grid has them.
+#[derive(Clone)]
+pub struct Spread {
+    pub var: VarId,
+    pub range: [Value; 2],
+    pub body: Block,
+    /// Pairs of variables: a total from outside the loop, and the part of it that a step declares.
+    pub folds: Vec<[Value; 2]>,
+    /// Folds the parts into the totals, after each step. It is associative and commutative.
+    pub merge: Block,
+    /// Whether the only total is a flag, which no later step can change once it is true.
+    pub stops: bool,
 }
 
 /// Merges segments several coordinates at a time, inside a [`Stmt::Append`].
@@ -278,6 +301,7 @@ impl Stmt {
             Self::Leave(_) => (Vec::new(), Vec::new()),
             Self::Do(_, operands) => (operands.iter_mut().collect(), Vec::new()),
             Self::Update { at, body, .. } => (at.iter_mut().collect(), vec![body]),
+            Self::Spread(spread) => (spread.range.iter_mut().collect(), vec![&mut spread.body, &mut spread.merge]),
             Self::Region(region) => {
                 let (mut values, mut blocks) = (vec![&mut region.extent], vec![&mut region.setup, &mut region.body]);
                 values.extend(region.work.iter_mut().flat_map(|work| [&mut work.per_coordinate, &mut work.scale]));
@@ -303,6 +327,27 @@ impl Stmt {
     pub fn counted(var: VarId, range: [Value; 2], body: Block) -> Self {
         Self::For { var, range, body, shape: Shape::Plain }
     }
+}
+
+/// A search for the first number in the range that passes a test which all later ones pass, and the
+/// variable that it is left in. If none does, that is the range's end.
+pub fn bisect(
+    vars: &mut Table<VarId, Var>,
+    name: &str,
+    [from, to]: [Value; 2],
+    test: impl FnOnce(&Value) -> Value,
+) -> (Block, Value) {
+    let ids = [name, "high", "middle"].map(|name| vars.add(Var { name: name.to_owned(), ty: Type::Usize }));
+    let [low, high, middle] = ids.map(|var| Value::var(var, Type::Usize));
+    let halve = vec![
+        Stmt::Let(ids[2], low.clone() + (high.clone() - low.clone()) / 2),
+        Stmt::If(
+            test(&middle),
+            vec![Stmt::Set(high.clone(), middle.clone())],
+            vec![Stmt::Set(low.clone(), middle + 1)],
+        ),
+    ];
+    (vec![Stmt::Let(ids[0], from), Stmt::Let(ids[1], to), Stmt::While(low.below(&high), halve)], low)
 }
 
 /// Calls `visit` on every statement, each before those inside it.

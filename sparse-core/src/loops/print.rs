@@ -93,6 +93,14 @@ impl Printer<'_> {
             }
             Stmt::Region(region) => return self.region(region),
             Stmt::Window(window) => return self.window(window),
+            Stmt::Spread(spread) => {
+                let [from, to] = spread.range.each_ref().map(|end| self.value(end).operand());
+                let heading =
+                    |printer: &mut Self| format!("for {} in {from}..{to}, all at once", printer.declare(spread.var));
+                return self.nested(heading, |printer| {
+                    spread.body.iter().chain(&spread.merge).for_each(|stmt| printer.stmt(stmt));
+                });
+            }
         };
         self.line(&line);
     }
@@ -184,6 +192,7 @@ impl Printer<'_> {
                     Allocation::Builder { .. } => "sparse",
                     Allocation::Accumulators { .. } => "accumulators",
                     Allocation::Workspace => "workspace",
+                    Allocation::List { .. } => "list",
                 };
                 format!("allocate {} as {kind}({all})", self.tensor(tensor))
             }
@@ -240,6 +249,7 @@ impl Printer<'_> {
             ValueKind::Ask(Query::Appended(level)) => format!("output.crd{level}.len"),
             ValueKind::Ask(Query::Origin) => "output.origin".to_owned(),
             ValueKind::Ask(Query::Stored) => "output.val.len".to_owned(),
+            ValueKind::Ask(Query::Item) => "item".to_owned(),
             ValueKind::Ask(Query::Tuned) => "tuned".to_owned(),
             ValueKind::Load(array) if operands.len() == 1 => format!("{}[{all}]", self.array(array)),
             ValueKind::Load(array) => format!("{}[{} if {}]", self.array(array), operands[0].text, operands[1].text),

@@ -57,6 +57,8 @@ pub enum Query {
     Stored,
     /// Whether this copy of the loops has wide vectors, and unit strides along last dimensions.
     Tuned,
+    /// The number of this step among all that run at once. Where they run in turn, it is 0.
+    Item,
 }
 
 impl Value {
@@ -71,6 +73,11 @@ impl Value {
 
     pub fn zero(ty: Type) -> Self {
         Self::constant(Constant::Int(0), ty)
+    }
+
+    /// A coordinate beyond every other.
+    pub fn past() -> Self {
+        Self::constant(Constant::extreme(Type::Usize, true), Type::Usize)
     }
 
     pub fn var(var: VarId, ty: Type) -> Self {

@@ -18,7 +18,7 @@ pub fn verify(kernel: &Kernel, program: &Program) -> Verdict {
 struct Context {
     vars: Vec<VarId>,
     labels: Vec<LabelId>,
-    /// Inside a region, how many of `vars` were declared outside it.
+    /// Inside a region or a spread loop, how many of `vars` were declared outside it.
     shared: Option<usize>,
     is_appending: bool,
 }
@@ -110,6 +110,16 @@ impl Verifier<'_> {
                     )
                 })?;
                 merge.map_or(Ok(()), |merge| self.block(left, merge))
+            }
+            Stmt::Spread(spread) => {
+                self.counts(&spread.range)?;
+                self.scoped(&[], |verifier| {
+                    verifier.context.shared = Some(verifier.context.vars.len());
+                    verifier.context.vars.push(spread.var);
+                    verifier.statements(&spread.body)?;
+                    spread.folds.iter().try_for_each(|[total, part]| verifier.typed(part, total.ty))
+                })?;
+                self.block(&Vec::from_iter(spread.folds.iter().filter_map(|[_, part]| part.variable())), &spread.merge)
             }
             Stmt::Window(window) => {
                 require(self.context.is_appending, "a window has no room")?;

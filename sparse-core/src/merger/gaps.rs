@@ -187,7 +187,7 @@ impl Merger<'_> {
             let ([next, entry], one) = (arena.arguments(Type::Usize), arena.int(1, Type::Usize));
             let (follows, after) = (arena.apply(Op::Eq, &[next, entry]), arena.apply(Op::Add, &[next, one]));
             let (identity, step) = (arena.zero(Type::Usize), arena.choose(follows, after, next));
-            let combine = Combine { kind: CombineKind::Other, identity, step, ordered: true };
+            let combine = Combine { kind: CombineKind::FirstGap, identity, step, ordered: true };
             let (gap, extent) =
                 (arena.folded(Fold { guard: gaps.differs, combine, ..fold.clone() }), arena.extent(index));
             let exists = arena.apply(Op::Lt, &[gap, extent]);

@@ -11,7 +11,7 @@ mod order;
 use crate::expr::{Access, Combine, Node, Op, Presence};
 use crate::format::Container;
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TensorId};
-use crate::kernel::{Kernel, Role};
+use crate::kernel::{Kernel, Role, Target};
 use crate::merger::Statement;
 use folds::Planner;
 use std::collections::BTreeMap;
@@ -96,12 +96,13 @@ impl Planner<'_> {
             && other.container != Container::View
             && !kernel.is_diagonal(model)
             && (source == output || !is_target);
+        let is_certain = is_target || kernel.target() == Target::Grid;
         let arena = &mut kernel.exprs;
         let (elsewhere, there) = (arena.without(guard, &|id, _| id == model), arena.given(guard, &[model]));
         let condition = arena.settled(there);
         let facts = arena.facts(condition);
         let is_simple =
-            if is_target { arena.is_true(condition) } else { facts.free.is_empty() && !facts.effects && !facts.loops };
+            if is_certain { arena.is_true(condition) } else { facts.free.is_empty() && !facts.effects && !facts.loops };
         (alike && arena.is_zero(elsewhere) && is_simple).then_some(condition)
     }
 

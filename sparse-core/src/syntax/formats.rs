@@ -30,6 +30,7 @@ pub struct Spelling<'a> {
     pub element: &'a Type,
     /// For a view, which is passed by value: whether it can be written through.
     pub view: Option<bool>,
+    pub is_on_device: bool,
 }
 
 pub fn peel(mut ty: &Type) -> &Type {
@@ -69,8 +70,12 @@ pub fn element_type(ty: &Type) -> Option<crate::expr::Type> {
 
 /// `None` if the type is not spelled as any tensor is.
 pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
-    let dense =
-        |container, rank, element, view| Spelling { format: Format::uniform(container, Dense, rank), element, view };
+    let dense = |container, rank, element, view| Spelling {
+        format: Format::uniform(container, Dense, rank),
+        element,
+        view,
+        is_on_device: false,
+    };
     if let Type::Slice(slice) = peel(ty) {
         return Ok(Some(dense(Container::Slice, 1, &*slice.elem, None)));
     }
@@ -84,8 +89,18 @@ pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
     }
     let ((levels, mut blocks), index_type) = match (name.as_str(), ALIASES.iter().find(|alias| alias.0 == name)) {
         ("Vec", _) => return Ok(Some(dense(Container::Vec, 1, element, None))),
+        ("Gpu", _) => {
+            let is_owned = |inner: &Spelling<'_>| inner.view.is_none() && inner.format.container != Container::Slice;
+            let inner =
+                recognise(element)?.filter(|inner| is_owned(inner) && !inner.is_on_device).ok_or_else(|| {
+                    let help = "write it as in `Gpu<Csr<f32>>`, `Gpu<Vec<f32>>` or `Gpu<Array2<f32>>`";
+                    error(element, "`Gpu` needs an owned tensor that is spelled out", help)
+                })?;
+            return Ok(Some(Spelling { is_on_device: true, ..inner }));
+        }
         ("Filled", _) => {
-            let inner = recognise(element)?.filter(|inner| inner.format.container == Container::Tensor);
+            let inner =
+                recognise(element)?.filter(|inner| inner.format.container == Container::Tensor && !inner.is_on_device);
             let mut inner = inner.ok_or_else(|| {
                 error(element, "`Filled` needs a tensor that is spelled out", "write it as in `Filled<Csr<f64>>`")
             })?;
@@ -108,7 +123,7 @@ pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
         index_type.and_then(|&argument| types(&[argument]).pop()).map_or(quote!(u32), |ty| peel(ty).to_token_stream());
     let (container, view) =
         if name.ends_with("View") { (Container::View, Some(false)) } else { (Container::Tensor, None) };
-    Ok(Some(Spelling { format: Format { container, levels, blocks, index_type }, element, view }))
+    Ok(Some(Spelling { format: Format { container, levels, blocks, index_type }, element, view, is_on_device: false }))
 }
 
 fn number(argument: &GenericArgument) -> Option<usize> {

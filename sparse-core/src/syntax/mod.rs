@@ -7,6 +7,7 @@
 mod accesses;
 mod body;
 mod constants;
+mod device;
 mod expressions;
 mod formats;
 mod inference;
@@ -51,7 +52,11 @@ pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> 
     let body = parser.body(function, result)?;
     parser.size_indices()?;
     parser.supply(given.types, result);
-    parser.finish(body)
+    let (kernel, terms) = parser.finish(body)?;
+    if kernel.options.backend == Backend::Spirv {
+        device::check(&kernel, &terms)?;
+    }
+    Ok((kernel, terms))
 }
 
 /// What an expression gives.
@@ -92,6 +97,8 @@ struct Parser {
     /// The element type of each tensor, and the types of each scalar and call, until they are known.
     elements: Table<TensorId, TypeVar>,
     scalar_types: Table<ScalarId, TypeVar>,
+    /// The spelling of each tensor of the signature, and whether that is on a device.
+    places: Vec<(TokenStream, bool)>,
     /// What the `extent` option gives the indices of each name.
     extents: Vec<(syn::Ident, syn::Expr)>,
     /// Later names shadow earlier ones.
@@ -165,12 +172,12 @@ impl Parser {
 
     /// Refuses what only the Rust back end has, if this is another.
     fn needs_rust(&self, tokens: impl ToTokens, what: &str, help: &str) -> Result<()> {
-        match self.kernel.options.backend {
-            Backend::Rust => Ok(()),
-            Backend::Llvm => {
-                Err(error(tokens, format!("{what} only in the Rust back end, and this kernel is for LLVM"), help))
-            }
-        }
+        let other = match self.kernel.options.backend {
+            Backend::Rust => return Ok(()),
+            Backend::Llvm => "LLVM",
+            Backend::Spirv => "a GPU",
+        };
+        Err(error(tokens, format!("{what} only in the Rust back end, and this kernel is for {other}"), help))
     }
 
     /// Takes rustc's word for the types that aliases and constants hid.

@@ -65,7 +65,7 @@ pub fn parse(tokens: TokenStream, options: &mut Options) -> Result<Settings> {
         if meta.input.is_empty() || meta.input.peek(syn::Token![,]) { Ok(()) } else { Err(misused("")) }
     });
     parser.parse2(tokens).map_err(|fault| helped(fault, KNOWN))?;
-    if is_llvm {
+    if is_llvm && options.backend == Backend::Rust {
         options.backend = Backend::Llvm;
     }
     Ok(settings)

@@ -20,7 +20,6 @@ impl Parser {
             return Err(error(&qualifier, format!("a kernel cannot be `{qualifier}`"), "remove it"));
         }
         for parameter in signature.generics.type_params() {
-            self.needs_rust(&parameter.ident, "generics exist", "name the type, such as `f64`")?;
             let hidden = self.kernel.hidden.add(Some(parameter.ident.to_token_stream()));
             let ty = self.types.known(Type::Hidden(hidden));
             self.types.named.push((parameter.ident.to_string(), ty));
@@ -30,7 +29,13 @@ impl Parser {
                 self.parameter(parameter)?;
             }
         }
-        self.result(signature, returns)
+        let result = self.result(signature, returns)?;
+        self.place_tensors(signature)?;
+        self.check_target()?;
+        if let Some(parameter) = signature.generics.type_params().next() {
+            self.needs_rust(&parameter.ident, "generics exist", "name the type, such as `f64`")?;
+        }
+        Ok(result)
     }
 
     fn parameter(&mut self, parameter: &syn::PatType) -> Result<()> {
@@ -68,7 +73,7 @@ impl Parser {
             return Err(error(&parameter.ty, "a target cannot be `Filled`", "return the `Filled<..>` instead"));
         }
         let role = if is_target { Role::Target(name.clone()) } else { Role::Operand(name.clone()) };
-        let tensor = self.spelled_tensor(&name.to_string(), role, spelling);
+        let tensor = self.spelled_tensor(&name.to_string(), role, ty, spelling);
         self.bind(name, Binding::Tensor(tensor));
         self.kernel.output = self.kernel.output.or(is_target.then_some(tensor));
         Ok(())
@@ -98,7 +103,8 @@ impl Parser {
             )),
             (Some(ty), None) => match recognise(ty)? {
                 Some(spelling) if spelling.view.is_none() => {
-                    let tensor = self.spelled_tensor("result", Role::Result, spelling);
+                    let written = written.map_or(ty, |written| succeeding(written).unwrap_or(written));
+                    let tensor = self.spelled_tensor("result", Role::Result, written, spelling);
                     self.kernel.output = Some(tensor);
                     Ok(self.elements[tensor])
                 }
@@ -113,7 +119,10 @@ impl Parser {
         }
     }
 
-    fn spelled_tensor(&mut self, name: &str, role: Role, spelling: Spelling<'_>) -> TensorId {
+    fn spelled_tensor(&mut self, name: &str, role: Role, written: &syn::Type, spelling: Spelling<'_>) -> TensorId {
+        // The format may have been given for an alias inside `Gpu<..>`.
+        let is_on_device = spelling.is_on_device || formats::split(written).is_some_and(|(name, _)| name == "Gpu");
+        self.places.push((written.to_token_stream(), is_on_device));
         let element = self.element(spelling.element);
         self.tensor(name, role, spelling.format, element)
     }

@@ -39,6 +39,11 @@ pub use terms::{add_product, in_vectors, skipping};
 pub use witness::Witness;
 pub use workspace::Workspace;
 
+#[cfg(feature = "vulkan")]
+pub use crate::gpu::{
+    Module,
+    job::{Input, Job},
+};
 #[cfg(feature = "llvm")]
 pub use crate::jit::lazy::{LazyKernel, shift};
 pub use crate::{__sparse_if_avx2 as if_avx2, __sparse_with_llvm as with_llvm};

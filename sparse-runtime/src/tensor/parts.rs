@@ -45,11 +45,20 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
                 unused("coordinates", coordinates.len())?;
             }
         }
-        let has_hollows = check::levels(&layout, &storage.levels, values.len())?;
         storage.values = Buffer::from_vec(values);
-        // SAFETY: every rule has just been checked, and the buffers have these types.
-        let tensor = unsafe { Self::from_storage(shape, storage) };
+        // SAFETY: the buffers have these types.
+        let (tensor, has_hollows) = unsafe { Self::from_unchecked_storage(shape, storage) }?;
         if has_hollows { tensor.try_convert() } else { Ok(tensor) }
+    }
+
+    /// Checks the rules. Also gives whether some coordinate has nothing beneath it.
+    ///
+    /// # Safety
+    /// The storage holds `T` and `I`.
+    pub(crate) unsafe fn from_unchecked_storage(shape: L::Shape, storage: Storage) -> Result<(Self, bool), Error> {
+        let has_hollows = check::levels(&Layout::of::<L>(shape), &storage.levels, storage.values.len())?;
+        // SAFETY: every rule has just been checked, and the caller vouches for the types.
+        Ok((unsafe { Self::from_storage(shape, storage) }, has_hollows))
     }
 }
 

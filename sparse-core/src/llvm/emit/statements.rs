@@ -73,6 +73,7 @@ impl<'c> Emitter<'c> {
             Stmt::Update { tensor, at, slot, body } => self.update(*tensor, at, *slot, body),
             Stmt::Region(region) => self.region(region),
             Stmt::Window(window) => self.window(window),
+            Stmt::Spread(_) => unreachable!("only a grid has them"),
         }
     }
 }

@@ -127,6 +127,7 @@ impl<'c> Emitter<'c> {
             Query::Appended(level) => self.buffer(Part::Coordinates(level)).len(),
             Query::Stored => self.buffer(Part::Values).len(),
             Query::Origin => self.origin(),
+            Query::Item => self.count(0),
             Query::Tuned => self.constant(Constant::Bool(self.assumptions.tuned), Type::Bool),
         }
     }

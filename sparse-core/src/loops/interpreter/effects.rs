@@ -2,7 +2,7 @@
 
 use super::fragment::Fragment;
 use super::store::Store;
-use super::{Building, Data, Exit, Fault, Machine, Workspace};
+use super::{Building, Data, Exit, Fault, List, Machine, Workspace};
 use crate::expr::Constant;
 use crate::format::Container;
 use crate::ids::TensorId;
@@ -55,9 +55,14 @@ impl Machine<'_> {
             }
             Effect::Insert(tensor) => {
                 let (value, at) = operands.split_last().expect("there is a value");
+                if let Some(list) = self.lists.get_mut(&tensor) {
+                    list.entries.push((numbers(at), *value));
+                    return Ok(());
+                }
                 let slots = &mut self.workspaces.get_mut(&tensor).expect("it has been allocated").slots;
                 assert!(slots.insert(numbers(at), *value).is_none(), "a place is inserted twice");
             }
+            Effect::Drain(tensor) if self.lists.contains_key(&tensor) => self.sort(tensor),
             Effect::Drain(tensor) => {
                 let Workspace { shape, identity, slots } =
                     self.workspaces.get_mut(&tensor).expect("it has been allocated");
@@ -67,6 +72,28 @@ impl Machine<'_> {
             Effect::Finish(finish) => return Err(Exit::Finish(Ok(self.finish(finish, operands)))),
         }
         Ok(())
+    }
+
+    fn sort(&mut self, tensor: TensorId) {
+        let List { shape, fill, unsorted, terms, mut entries } = self.lists.remove(&tensor).expect("it is a list");
+        let format = &self.kernel.tensors[tensor].format;
+        entries.sort_by_key(|entry| format.in_level_order(&entry.0)[..unsorted].to_vec());
+        assert!(entries.is_sorted_by_key(|entry| format.in_level_order(&entry.0)), "a list is out of order");
+        let runs = Vec::from_iter(entries.chunk_by(|x, y| x.0 == y.0));
+        let mut store = Store::of(format, &shape, fill, runs.iter().map(|run| run[0].clone()));
+        if let Some(terms) = terms {
+            let mut all = Store::of(&self.kernel.tensors[terms].format, &[0], fill, []);
+            all.positions[0] = vec![0];
+            for slot in 0..store.values.len() {
+                all.values.extend(runs.get(slot).into_iter().copied().flatten().map(|entry| Some(entry.1)));
+                all.positions[0].push(all.values.len());
+            }
+            self.stores.insert(terms, all);
+            store = store.unwritten(format, &shape);
+        } else {
+            assert_eq!(runs.len(), entries.len(), "a place is inserted twice");
+        }
+        self.stores.insert(tensor, store);
     }
 
     fn allocate(&mut self, tensor: TensorId, allocation: Allocation, operands: &[Constant]) {
@@ -91,6 +118,10 @@ impl Machine<'_> {
                     entries: Vec::new(),
                     room: (0, 0),
                 });
+                return;
+            }
+            Allocation::List { unsorted, terms } => {
+                self.lists.insert(tensor, List { shape, fill, unsorted, terms, entries: Vec::new() });
                 return;
             }
             Allocation::Workspace => {

@@ -53,6 +53,7 @@ pub fn run(kernel: &Kernel, program: &Program, host: &Host<'_>) -> Result<Data, 
         vars: HashMap::new(),
         stores: HashMap::new(),
         workspaces: HashMap::new(),
+        lists: HashMap::new(),
         building: None,
         origin: 0,
         budget: host.budget,
@@ -90,12 +91,21 @@ struct Workspace {
     slots: BTreeMap<Vec<usize>, Constant>,
 }
 
+struct List {
+    shape: Vec<usize>,
+    fill: Constant,
+    unsorted: usize,
+    terms: Option<TensorId>,
+    entries: Vec<Entry>,
+}
+
 struct Machine<'a> {
     kernel: &'a Kernel,
     host: &'a Host<'a>,
     vars: HashMap<VarId, Vec<Constant>>,
     stores: HashMap<TensorId, Store>,
     workspaces: HashMap<TensorId, Workspace>,
+    lists: HashMap<TensorId, List>,
     building: Option<Building>,
     /// Where the present chunk starts.
     origin: usize,
@@ -157,6 +167,13 @@ impl Machine<'_> {
                 self.bind(*slot, *workspace.slots.get(&at).unwrap_or(&workspace.identity));
                 self.block(body)?;
                 self.workspaces.get_mut(tensor).expect("it was just read").slots.insert(at, self.vars[slot][0]);
+            }
+            Stmt::Spread(spread) => {
+                for step in self.number(&spread.range[0])..self.number(&spread.range[1]) {
+                    self.bind(spread.var, count(step));
+                    self.block(&spread.body)?;
+                    self.block(&spread.merge)?;
+                }
             }
             Stmt::Region(region) => self.region(region)?,
             Stmt::Window(window) => self.window(window)?,
@@ -281,6 +298,7 @@ impl Machine<'_> {
             Query::Appended(level) => fragment().coordinates[level].len(),
             Query::Base(tensor) => self.stores[&tensor].base,
             Query::Origin => self.origin,
+            Query::Item => 0,
             Query::Stored => fragment().values.len(),
             Query::Tuned => return Constant::Int(1).to(Type::Bool),
         })

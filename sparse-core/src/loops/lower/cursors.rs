@@ -57,7 +57,9 @@ impl Lowerer<'_> {
 
     /// The cursor beneath the first `depth` levels and their blocks. All their indices are bound.
     pub(super) fn cursor(&mut self, access: AccessId, depth: usize) -> Cursor {
-        let Some(level) = depth.checked_sub(1) else { return Cursor::new(0.into(), true.into(), true) };
+        let Some(level) = depth.checked_sub(1) else {
+            return Cursor::new(self.root(self.tensor(access)), true.into(), true);
+        };
         let (format, key) = (self.kernel.format_of(access).clone(), self.key(access, level));
         let mut cursor = match self.find(|scope| scope.cursors.get(&key)) {
             Some(cursor) => cursor,
@@ -110,7 +112,7 @@ impl Lowerer<'_> {
     /// The offset of a place in a tensor that has no sparse level.
     fn offset(&self, tensor: TensorId, at: &[Value]) -> Value {
         let own = &self.kernel.tensors[tensor];
-        if own.format.container == Container::Array && own.role != Role::Result {
+        if own.format.container == Container::Array && own.role != Role::Result && !self.is_grid() {
             let steps = at
                 .iter()
                 .enumerate()
@@ -155,20 +157,21 @@ impl Lowerer<'_> {
 
     /// Reads a dense operand at computed subscripts, after checking each.
     pub(super) fn gather(&mut self, tensor: TensorId, subscripts: &[ExprId]) -> Value {
-        let mut at = Vec::new();
+        let (mut at, mut is_safe) = (Vec::new(), Value::from(true));
         for (dimension, &subscript) in subscripts.iter().enumerate() {
             let coordinate = self.value(subscript);
             at.push(self.name("at", coordinate));
             let is_inside = matches!(*self.kernel.exprs.node(subscript), Node::Index(index) if self.kernel.indices[index].dimensions.contains(&(tensor, dimension)));
             if !is_inside {
                 self.effect(Effect::Gather(tensor, dimension), vec![at[dimension].clone()]);
+                // A step of a grid reports a failure, but goes on.
+                if self.is_grid() {
+                    is_safe = is_safe & at[dimension].below(&Value::ask(Query::Size(tensor, dimension)));
+                }
             }
         }
         let (own, array) = (&self.kernel.tensors[tensor], Array { tensor, part: Part::Values });
-        self.name(
-            &format!("{}_value", own.name),
-            Value::load(array, own.element, self.offset(tensor, &at), true.into()),
-        )
+        self.name(&format!("{}_value", own.name), Value::load(array, own.element, self.offset(tensor, &at), is_safe))
     }
 
     pub(super) fn has(&mut self, access: AccessId) -> Value {
@@ -212,7 +215,12 @@ impl Lowerer<'_> {
                 Value::load(Array { tensor: key.0, part: Part::Positions(level) }, Type::Usize, at, present.clone());
             bound - present.clone().select(self.base(access), 0.into())
         };
+        // The host of a grid knows the lengths of arrays, but would have to wait for their contents.
+        let is_whole = self.is_grid() && level == 0 && position.known().is_some();
         let [start, end] = match format.levels[level].kind {
+            LevelKind::Compressed | LevelKind::NonUnique if is_whole => {
+                [0.into(), Value::ask(Query::Count(Array { tensor: key.0, part: Part::Coordinates(0) }))]
+            }
             LevelKind::Singleton => [position, run_end.expect("the level above is a list's")],
             LevelKind::Loose => [0, 1].map(|side| listed(position.clone() * 2 + side)),
             _ => [0, 1].map(|side| listed(position.clone() + side)),

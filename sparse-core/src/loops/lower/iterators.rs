@@ -82,9 +82,27 @@ impl Iter {
         if self.is_reversed() { self.end.below(&self.position) } else { self.position.below(&self.end) }
     }
 
-    /// A bound on its coordinates, unless it is a window.
+    /// How many positions are left. Unless it is a window, that bounds its coordinates.
     pub fn remaining(&self) -> Value {
-        self.end.clone() - self.position.clone()
+        let [position, end] = [self.position.clone(), self.end.clone()];
+        if self.is_reversed() { position - end } else { end - position }
+    }
+
+    /// The iterator so many positions on, which exist `when` that holds. Its coordinate never goes back: a block
+    /// that a list repeats stays at its last slot.
+    pub fn advanced(&self, by: Value, when: Value) -> Self {
+        let (is_reversed, block) = (self.is_reversed(), self.stream.block);
+        let step = |from: &Value, by: Value| if is_reversed { from.clone() - by } else { from.clone() + by };
+        let mut position = step(&self.position, by);
+        if let Some(array) = self.stream.coordinates.filter(|_| self.stream.repeats && block > 1) {
+            let [first, entry] = [&self.position, &position].map(|at| (at.clone() - usize::from(is_reversed)) / block);
+            let follows = when & entry.compare(Op::Ne, &first);
+            let before = if is_reversed { entry.clone() + 1 } else { entry.clone() - 1 };
+            let [own, other] = [entry.clone(), before].map(|at| Value::load(array, Type::Usize, at, follows.clone()));
+            let last = entry * block + if is_reversed { 1 } else { block - 1 };
+            position = (follows & own.compare(Op::Eq, &other)).select(last, position);
+        }
+        Self { position, ..self.clone() }
     }
 
     /// The loop's coordinate at the position, which exists `when` that holds. Not for a window.
@@ -101,15 +119,21 @@ impl Iter {
 
     /// Its next coordinate, or `past` if it has run out. It has been brought to `floor`.
     pub fn next(&self, floor: &Value, past: &Value) -> Value {
-        let Mapping::Window { step, span: [low, high] } = &self.mapping else {
-            return self.has_more().select(self.coordinate(self.has_more()), past.clone());
+        let next = match self.is_window() {
+            true => self.first_window(self.has_more()).max(floor.clone()),
+            false => self.coordinate(self.has_more()),
         };
-        let stored =
-            self.stream.coordinate(&(self.position.clone() - usize::from(*step < 0)), self.has_more()).cast(Type::I64);
+        self.has_more().select(next, past.clone())
+    }
+
+    /// The first window that can hold the coordinate at the position, which exists `when` that holds.
+    pub fn first_window(&self, when: Value) -> Value {
+        let Mapping::Window { step, span: [low, high] } = &self.mapping else { unreachable!("it is a window") };
+        let stored = self.stream.coordinate(&(self.position.clone() - usize::from(*step < 0)), when).cast(Type::I64);
         let distance = if *step > 0 { stored - high.clone() } else { low.clone() - stored };
         let steps =
             (distance.max(Value::zero(Type::I64)) + whole(step.abs() - 1, Type::I64)) / whole(step.abs(), Type::I64);
-        self.has_more().select(steps.cast(Type::Usize).max(floor.clone()), past.clone())
+        steps.cast(Type::Usize)
     }
 }
 

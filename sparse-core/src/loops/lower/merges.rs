@@ -14,7 +14,7 @@ use super::cursors::Cursor;
 use super::iterators::Iter;
 use super::nests::{Loop, Source};
 use super::sinks::Sink;
-use crate::expr::{Constant, Op, Type};
+use crate::expr::{Op, Type};
 use crate::loops::{Array, Part, Shape, Stmt, Value};
 use crate::merger::Support;
 use crate::plan;
@@ -56,6 +56,9 @@ impl Loop<'_> {
 
 impl Lowerer<'_> {
     pub(super) fn merge(&mut self, mut own: Loop<'_>) {
+        if self.is_grid() {
+            return self.spread_loop(&own);
+        }
         if own.iters.is_empty() && own.support == Support::All {
             return self.count(&own, own.range.clone(), own.body);
         }
@@ -89,7 +92,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn index_name(&self, own: &Loop<'_>) -> String {
+    pub(super) fn index_name(&self, own: &Loop<'_>) -> String {
         self.kernel.names(&[own.index])
     }
 
@@ -213,7 +216,7 @@ impl Lowerer<'_> {
     fn leap(&mut self, own: &Loop<'_>) {
         let (iters, [from, to]) = (Vec::from_iter(&own.iters), own.range.clone());
         let (floor, done) = (self.variable("floor", from), self.new_label());
-        let past = Value::constant(Constant::extreme(Type::Usize, true), Type::Usize);
+        let past = Value::past();
         let block = self.block(|lowerer| {
             let mut next = lowerer.next_coordinates(&iters, &floor, &past);
             let least = |source: Option<&Source>| match source {
@@ -256,12 +259,12 @@ impl Lowerer<'_> {
         self.emit(Stmt::Escape(done, vec![Stmt::While(true.into(), block)]));
     }
 
-    fn name_after(&mut self, iter: &Iter, what: &str, value: Value) -> Value {
+    pub(super) fn name_after(&mut self, iter: &Iter, what: &str, value: Value) -> Value {
         self.variable(&format!("{}_{what}", self.tensor_name(iter.access)), value)
     }
 
     /// The coordinate of each iterator, or `past` if it has run out.
-    fn next_coordinates(&mut self, iters: &[&Iter], floor: &Value, past: &Value) -> Vec<Value> {
+    pub(super) fn next_coordinates(&mut self, iters: &[&Iter], floor: &Value, past: &Value) -> Vec<Value> {
         iters.iter().map(|iter| self.name_after(iter, "next", iter.next(floor, past))).collect()
     }
 
@@ -273,7 +276,7 @@ impl Lowerer<'_> {
             .collect()
     }
 
-    fn flags(&mut self, iters: &[&Iter], next: &[Value], coordinate: &Value) -> Vec<Value> {
+    pub(super) fn flags(&mut self, iters: &[&Iter], next: &[Value], coordinate: &Value) -> Vec<Value> {
         iters
             .iter()
             .zip(next)
@@ -281,7 +284,7 @@ impl Lowerer<'_> {
             .collect()
     }
 
-    fn visit(
+    pub(super) fn visit(
         &mut self,
         own: &Loop<'_>,
         coordinate: Value,

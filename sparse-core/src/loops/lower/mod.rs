@@ -6,6 +6,7 @@
 
 mod cursors;
 mod iterators;
+mod lists;
 mod merges;
 mod nests;
 mod prefetch;
@@ -13,6 +14,7 @@ mod ranges;
 mod regions;
 mod scopes;
 mod sinks;
+mod spreads;
 mod stages;
 mod values;
 mod window;
@@ -20,7 +22,7 @@ mod window;
 use super::{Allocation, Effect, Failure, Finish, Iteration, Program, Stmt, Value, Var};
 use crate::expr::{Node, Op, Shift};
 use crate::ids::{ExprId, IndexId, Table, TensorId, VarId};
-use crate::kernel::{Kernel, Role};
+use crate::kernel::{Kernel, Role, Target};
 use crate::merger::Lattice;
 use crate::plan::{self, Nest, Plan};
 use scopes::Scope;
@@ -66,6 +68,10 @@ impl Lowerer<'_> {
             let value = self.value(nest.value);
             return self.effect(Effect::Finish(Finish::Scalar), vec![value]);
         };
+        if self.is_grid() && matches!(nest.sink, plan::Sink::Append) {
+            self.list_output(output, nest, fill.clone().unwrap_or(Value::zero(self.kernel.tensors[output].element)));
+            return self.effect(Effect::Finish(Finish::Stored), Vec::from_iter(fill));
+        }
         let is_result = self.kernel.tensors[output].role == Role::Result;
         let mut shape = self.sizes(&self.kernel.output_indices);
         let mut condition = None;
@@ -92,6 +98,10 @@ impl Lowerer<'_> {
             plan.nests.iter().for_each(|nest| lowerer.nest(nest))
         });
         self.effect(Effect::Finish(finish), condition.into_iter().chain(fill).collect());
+    }
+
+    fn is_grid(&self) -> bool {
+        self.kernel.target() == Target::Grid
     }
 
     fn sizes(&self, indices: &[IndexId]) -> Vec<Value> {

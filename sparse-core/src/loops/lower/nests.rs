@@ -35,6 +35,9 @@ pub struct Loop<'a> {
 
 impl Lowerer<'_> {
     pub(super) fn nest(&mut self, nest: &Nest) {
+        if self.is_grid() {
+            return self.spread_nest(nest);
+        }
         let (loops, body) = (&nest.loops[..], [nest.guard, nest.value]);
         let (gather, is_parallel) = match nest.sink {
             plan::Sink::Append => (Gather::Append, true),
@@ -62,6 +65,19 @@ impl Lowerer<'_> {
 
     /// The value of a fold, and whether it found a term.
     pub(super) fn fold(&mut self, id: FoldId) -> [Value; 2] {
+        let results = if self.is_grid() { self.spread_fold(id) } else { self.fold_in_turn(id) };
+        let (fold, arena) = (self.kernel.exprs.fold(id).clone(), &mut self.kernel.exprs);
+        for (e, value) in [arena.folded(fold.clone()), arena.found(fold)].into_iter().zip(results.clone()) {
+            if matches!(self.kernel.exprs.node(e), Node::Fold(_) | Node::Found(_))
+                && self.find(|scope| scope.values.get(&e)).is_none()
+            {
+                self.remember(e, value);
+            }
+        }
+        results
+    }
+
+    fn fold_in_turn(&mut self, id: FoldId) -> [Value; 2] {
         let fold = self.kernel.exprs.fold(id).clone();
         let (loops, body, combine) = (&fold.indices[..], [fold.guard, fold.term], fold.combine);
         let start = |lowerer: &mut Self| {
@@ -79,7 +95,7 @@ impl Lowerer<'_> {
             });
             [running, found]
         };
-        let results = if self.is_outermost() {
+        if self.is_outermost() {
             let ([running, found], flat) = (start(self), self.flat(loops, body));
             let is_parallel = !combine.ordered && exit.is_none();
             self.region(loops, body, &plan::Sink::Return.into(), flat, is_parallel, |lowerer, chunk| {
@@ -99,20 +115,11 @@ impl Lowerer<'_> {
             [running, found]
         } else {
             accumulate(self, &|lowerer, sink| lowerer.walk(loops, body, sink, None))
-        };
-        let arena = &mut self.kernel.exprs;
-        for (e, value) in [arena.folded(fold.clone()), arena.found(fold)].into_iter().zip(results.clone()) {
-            if matches!(self.kernel.exprs.node(e), Node::Fold(_) | Node::Found(_))
-                && self.find(|scope| scope.values.get(&e)).is_none()
-            {
-                self.remember(e, value);
-            }
         }
-        results
     }
 
     /// The operand whose values alone the nest reads, if it needs neither levels nor coordinates.
-    fn flat(&mut self, loops: &[IndexId], body: Body) -> Option<AccessId> {
+    pub(super) fn flat(&mut self, loops: &[IndexId], body: Body) -> Option<AccessId> {
         let (own, arena) = (IndexSet::of(loops), &self.kernel.exprs);
         let varying =
             arena.nodes_under(&body, &|e| arena.free(e).meets(own)).into_iter().filter(|&e| arena.free(e).meets(own));

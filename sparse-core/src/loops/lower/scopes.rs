@@ -22,6 +22,8 @@ pub struct Scope {
     pub segments: HashMap<Key, [Value; 2]>,
     pub allocated: Vec<TensorId>,
     pub filled: Vec<TensorId>,
+    /// On a grid, a temporary is filled for all steps at once. This is the position of the present one's share.
+    pub roots: HashMap<TensorId, Value>,
 }
 
 impl Lowerer<'_> {

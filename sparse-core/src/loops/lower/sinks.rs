@@ -1,6 +1,7 @@
 //! What becomes of a nest's values, and the bookkeeping around each loop of a sparse output.
 
 use super::iterators::Iter;
+use super::lists::Place;
 use super::nests::{Loop, Source};
 use super::{Body, Lowerer};
 use crate::expr::{Combine, Kinds, Op, Presence};
@@ -24,6 +25,7 @@ pub enum Sink {
         parent: Value,
         has_room: bool,
     },
+    List(TensorId, Place),
     Planned(plan::Sink),
 }
 
@@ -94,7 +96,7 @@ impl Lowerer<'_> {
         let takes_rejects = match sink {
             Sink::Accumulate { combine, exit, .. } => exit.is_none() && !self.kernel.exprs.facts(combine.step).effects,
             &Sink::Build { has_room, .. } => has_room,
-            Sink::Planned(_) => false,
+            Sink::List(..) | Sink::Planned(_) => false,
         };
         if takes_rejects && self.is_cheap(body) {
             let [keep, value] = self.speculate(body, &|_, _| false);
@@ -120,7 +122,7 @@ impl Lowerer<'_> {
             .then_some(Shape::Sum { running: running.variable()?, streams })
     }
 
-    fn send(&mut self, sink: &Sink, value: Value, keep: Value) {
+    pub(super) fn send(&mut self, sink: &Sink, value: Value, keep: Value) {
         match sink {
             Sink::Accumulate { found, exit: Some(exit), .. } => {
                 self.set(found, true.into());
@@ -148,6 +150,7 @@ impl Lowerer<'_> {
                     Stmt::Append { level: level - 1, room: 1.into(), body: vec![push] }
                 });
             }
+            Sink::List(tensor, place) => self.insert(*tensor, place, value),
             &Sink::Planned(planned) => self.send_planned(planned, value),
         }
     }
@@ -164,10 +167,7 @@ impl Lowerer<'_> {
                 let (tensor, at) = (self.tensor(access), self.name("slot", position));
                 let running = self.name("running", Value::load(values(tensor), value.ty, at.clone(), true.into()));
                 let next = self.step(combine, running, value);
-                self.effect(Effect::Store(values(tensor)), vec![at.clone(), next]);
-                if self.kernel.exprs.access(access).presence == Presence::Flagged && self.asks_presence(access) {
-                    self.effect(Effect::Store(Array { tensor, part: Part::Flags }), vec![at, true.into()]);
-                }
+                self.store_slot(access, at, next);
             }
             plan::Sink::Collect(access, None) => {
                 self.effect(Effect::Insert(self.tensor(access)), [self.coordinates(access), vec![value]].concat())
@@ -181,6 +181,15 @@ impl Lowerer<'_> {
                 self.emit(Stmt::Update { tensor: self.tensor(access), at: self.coordinates(access), slot, body });
             }
             plan::Sink::Return | plan::Sink::Append => unreachable!("these have sinks of their own"),
+        }
+    }
+
+    /// Sets a slot of a dense tensor that terms are scattered into.
+    pub(super) fn store_slot(&mut self, access: AccessId, at: Value, value: Value) {
+        let tensor = self.tensor(access);
+        self.effect(Effect::Store(Array { tensor, part: Part::Values }), vec![at.clone(), value]);
+        if self.kernel.exprs.access(access).presence == Presence::Flagged && self.asks_presence(access) {
+            self.effect(Effect::Store(Array { tensor, part: Part::Flags }), vec![at, true.into()]);
         }
     }
 

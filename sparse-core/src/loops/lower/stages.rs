@@ -36,6 +36,10 @@ impl<'a> Lowerer<'a> {
                     lowerer.scope().filled.push(tensor);
                     lowerer.nest(nest);
                 }
+                _ if lowerer.is_grid() => {
+                    lowerer.nest(nest);
+                    lowerer.scope().filled.push(tensor);
+                }
                 _ => {
                     lowerer.at_depth(lowerer.private_depth(), |lowerer| lowerer.allocate_workspace(nest));
                     lowerer.nest(nest);

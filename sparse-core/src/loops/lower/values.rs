@@ -23,7 +23,8 @@ impl Lowerer<'_> {
             });
         }
         let home = home.max(self.private_depth());
-        if self.scopes[home..].iter().any(|scope| !scope.varying.is_empty()) {
+        // On a grid, no step can keep a value for the next.
+        if !self.is_grid() && self.scopes[home..].iter().any(|scope| !scope.varying.is_empty()) {
             return self.on_first_use(e, home);
         }
         let value = self.compute(e);

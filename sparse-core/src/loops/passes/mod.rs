@@ -1,7 +1,7 @@
 //! Rewrites of the loop IR. Each looks only at a loop's shape, never at what the kernel is.
 
 mod lanes;
-mod tidy;
+pub(super) mod tidy;
 mod tiles;
 
 use super::{Block, Program, Shape, Stmt, Value, ValueKind, Var, each_value};

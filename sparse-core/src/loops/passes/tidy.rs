@@ -5,12 +5,17 @@ use crate::loops::{Block, Gather, Stmt, Value, ValueKind, each_stmt};
 use std::collections::{HashMap, HashSet};
 
 pub fn tidy(body: &mut Block) {
-    while sweep(body, &live(&mut body.clone())) {}
+    prune(body, &[]);
+}
+
+/// Like [`tidy`], for a block that the variables `kept` outlive.
+pub fn prune(body: &mut Block, kept: &[VarId]) {
+    while sweep(body, &live(&mut body.clone(), kept)) {}
 }
 
 /// The variables that effects and control flow depend on.
-fn live(body: &mut Block) -> HashSet<VarId> {
-    let (mut pending, mut inputs) = (Vec::new(), HashMap::<VarId, Vec<VarId>>::new());
+fn live(body: &mut Block, kept: &[VarId]) -> HashSet<VarId> {
+    let (mut pending, mut inputs) = (kept.to_vec(), HashMap::<VarId, Vec<VarId>>::new());
     each_stmt(body, &mut |stmt| {
         let assigned = match stmt {
             Stmt::Let(var, value) if !matches!(value.kind, ValueKind::Call(_)) => Some(*var),
@@ -49,6 +54,10 @@ fn sweep(block: &mut Block, live: &HashSet<VarId>) -> bool {
             Stmt::Set(place, _) => place.variable().is_some_and(|var| live.contains(&var)),
             Stmt::For { body, .. } | Stmt::Escape(_, body) => !body.is_empty(),
             Stmt::If(_, then, otherwise) => !then.is_empty() || !otherwise.is_empty(),
+            Stmt::Spread(spread) => {
+                spread.folds.retain(|[total, _]| total.variable().is_some_and(|var| live.contains(&var)));
+                !spread.body.is_empty()
+            }
             Stmt::Region(region) => {
                 if let Gather::Partials { left, .. } = &mut region.gather {
                     left.retain(|var| live.contains(var));

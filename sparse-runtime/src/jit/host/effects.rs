@@ -104,6 +104,7 @@ impl<'a> Frame<'a> {
                     fields.write_dense(&shape, 0..stored.rank, Array::in_buffer(&values), &mut flags);
                     (Some(fields), Memory::Dense { values, _flags: flags })
                 }
+                Allocation::List { .. } => unreachable!("only a grid has them"),
                 Allocation::Dense | Allocation::Like(_) => {
                     let values = self.result_slots(allocation, &shape, fields)?;
                     (Some(fields), Memory::Dense { values, _flags: Vec::new() })

@@ -1,0 +1,177 @@
+//! A phase, as a compute module.
+
+mod casts;
+mod complex;
+mod floats;
+mod memory;
+mod module;
+mod operators;
+mod term;
+
+use super::schedule::{GROUP, Phase};
+use super::{CUT_SHORT, DIVISION_BY_ZERO, outside};
+use crate::expr::{Kinds, Op, Type};
+use crate::ids::VarId;
+use crate::loops::{Array, Effect, Failure, Stmt, Value, ValueKind};
+use module::{Local, Module, Pushed};
+use rspirv::spirv::{self, BuiltIn, StorageClass, Word};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use term::Term;
+
+struct Emitter<'m> {
+    module: &'m Module,
+    items: &'m HashMap<Array, Type>,
+    addresses: HashMap<Array, Term<'m>>,
+    shared: HashMap<Array, Word>,
+    /// The phase's inputs, and its item.
+    given: Vec<(Value, Term<'m>)>,
+    locals: RefCell<HashMap<VarId, Local<'m>>>,
+}
+
+/// Each of the parameters starts on a word of 8 bytes.
+pub fn emit(phase: &Phase, items: &HashMap<Array, Type>) -> super::Module {
+    let module = Module::new();
+    let [[x, y], [width, _], [place, _]] =
+        [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups, BuiltIn::LocalInvocationId].map(|which| module.built_in(which));
+    let first = (y * width + x).cast(Type::Usize) * GROUP as i64;
+    let (item, count) = (first + place.cast(Type::Usize), module.pushed(Pushed::Count));
+
+    let (arrays, inputs) = phase.parameters();
+    let mut words = 0;
+    let mut next = |ty: Type| {
+        words += ty.size().div_ceil(8);
+        module.parameter(words - ty.size().div_ceil(8), ty)
+    };
+    let addresses = arrays.into_iter().map(|array| (array, next(Type::Usize))).collect();
+    let mut given = Vec::from_iter(inputs.into_iter().map(|input| (input.clone(), next(input.ty))));
+    given.push((Value::var(phase.item, Type::Usize), item));
+    let shared = phase.shared.iter().map(|array| {
+        let (item, length) = (module.ty(items[array]), module.bits(2 * GROUP as u64, Type::U32).id);
+        let all = module.builder().type_array(item, length);
+        (*array, module.global(StorageClass::Workgroup, all))
+    });
+    let emitter =
+        Emitter { module: &module, items, addresses, shared: shared.collect(), given, locals: RefCell::default() };
+
+    // A grid of two axes may have groups to spare.
+    module.when(first.lt(count), || {
+        module.when(item.lt(count), || emitter.block(&phase.work));
+        for (number, stage) in phase.stages.iter().enumerate() {
+            if number > 0 {
+                module.barrier();
+            }
+            emitter.block(stage);
+        }
+    });
+    if let Some(was_cut) = module.was_cut() {
+        module.when(was_cut.get(), || module.fail(CUT_SHORT, None));
+    }
+    module.finish(GROUP as u32)
+}
+
+impl<'m> Emitter<'m> {
+    fn local(&self, var: VarId, ty: Type) -> Local<'m> {
+        *self.locals.borrow_mut().entry(var).or_insert_with(|| self.module.local(ty))
+    }
+
+    fn block(&self, block: &[Stmt]) {
+        block.iter().for_each(|stmt| self.stmt(stmt));
+    }
+
+    fn stmt(&self, stmt: &Stmt) {
+        let module = self.module;
+        match stmt {
+            Stmt::Let(var, value) => self.local(*var, value.ty).set(self.value(value)),
+            Stmt::Set(place, value) => {
+                self.local(place.variable().expect("it is one"), place.ty).set(self.value(value))
+            }
+            Stmt::If(condition, then, otherwise) => {
+                module.branch(self.value(condition), || self.block(then), || self.block(otherwise))
+            }
+            Stmt::While(condition, body) => module.repeat(|| self.value(condition), || self.block(body)),
+            Stmt::Do(effect, operands) => self.effect(*effect, &self.values(operands)),
+            _ => unreachable!("a phase has no such statement"),
+        }
+    }
+
+    fn effect(&self, effect: Effect, x: &[Term<'m>]) {
+        match effect {
+            Effect::Store(array) => {
+                let item = x[1].cast(self.items[&array]);
+                match self.in_group(array, x[0]) {
+                    Some(pointer) => self.module.effect(spirv::Op::Store, &[pointer, item.id], []),
+                    None => self.module.store(self.address(array, x[0]), item),
+                }
+            }
+            Effect::Fail(Failure::DivisionByZero) => self.module.fail(DIVISION_BY_ZERO, None),
+            Effect::Gather(tensor, dimension) => {
+                self.module.when(x[0].ge(x[1]), || self.module.fail(outside(tensor, dimension), Some(x[0])))
+            }
+            _ => unreachable!("the host does the others"),
+        }
+    }
+
+    fn in_group(&self, array: Array, at: Term<'m>) -> Option<Word> {
+        let (all, module) = (*self.shared.get(&array)?, self.module);
+        let pointer = module.pointer(StorageClass::Workgroup, module.ty(self.items[&array]));
+        Some(module.raw(spirv::Op::AccessChain, pointer, &[all, at.cast(Type::U32).id], []))
+    }
+
+    fn address(&self, array: Array, at: Term<'m>) -> Term<'m> {
+        self.addresses[&array] + (at << i64::from(self.items[&array].size().ilog2()))
+    }
+
+    fn load(&self, array: Array, ty: Type, at: Term<'m>, when: Option<Term<'m>>) -> Term<'m> {
+        let (module, stored) = (self.module, self.items[&array]);
+        match (self.in_group(array, at), when) {
+            (Some(pointer), _) => module.op(spirv::Op::Load, stored, &[pointer]).cast(ty),
+            (None, None) => module.load(self.address(array, at), stored).cast(ty),
+            // Reading the parameters instead is harmless, and needs no branch.
+            (None, Some(when)) => {
+                let address = when.select(self.address(array, at), module.pushed(Pushed::Parameters));
+                when.select(module.load(address, stored).cast(ty), 0)
+            }
+        }
+    }
+
+    fn seek(&self, array: Array, [from, to, target]: [Term<'m>; 3]) -> Term<'m> {
+        let [low, high] = [from, to].map(|end| self.module.variable(end));
+        self.module.repeat(
+            || low.get().lt(high.get()),
+            || {
+                let middle = (low.get() + high.get()) >> 1;
+                let is_below = self.load(array, Type::Usize, middle, None).lt(target);
+                low.set(low.get().unless(is_below, middle + 1));
+                high.set(middle.unless(is_below, high.get()));
+            },
+        );
+        low.get()
+    }
+
+    fn values(&self, values: &[Value]) -> Vec<Term<'m>> {
+        values.iter().map(|value| self.value(value)).collect()
+    }
+
+    fn value(&self, value: &Value) -> Term<'m> {
+        if let Some(&(_, term)) = self.given.iter().find(|(given, _)| given.kind == value.kind) {
+            return term;
+        }
+        let (x, ty) = (self.values(&value.operands), value.ty);
+        match value.kind {
+            ValueKind::Const(constant) => self.module.constant(constant, ty),
+            ValueKind::Var(var) => self.local(var, ty).get(),
+            ValueKind::Load(array) => self.load(array, ty, x[0], x.get(1).copied()),
+            ValueKind::Seek { array, .. } => self.seek(array, [x[0], x[1], x[2]]),
+            ValueKind::Apply(op @ (Op::Div | Op::Rem))
+                if ty.is(Kinds::UNSIGNED) && value.operands[1].truth() == Some(true) =>
+            {
+                self.module.op(if op == Op::Div { spirv::Op::UDiv } else { spirv::Op::UMod }, ty, &[x[0].id, x[1].id])
+            }
+            ValueKind::Apply(op) => operators::apply(op, ty, &x),
+            ValueKind::Accumulate => operators::apply(Op::Add, ty, &x),
+            ValueKind::Select => x[0].select(x[1], x[2]),
+            _ => unreachable!("a phase has no such value"),
+        }
+    }
+}

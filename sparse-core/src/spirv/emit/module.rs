@@ -1,0 +1,316 @@
+//! A module under construction: its types, constants, variables and control flow.
+
+use super::term::Term;
+use crate::expr::{Constant, Kinds, Type};
+use rspirv::binary::Assemble;
+use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
+use rspirv::spirv::{
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl, GlslStd450Op,
+    LoopControl, MemoryModel, Op, SelectionControl, StorageClass, Word,
+};
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::{BTreeSet, HashMap};
+
+/// What Vulkan calls each capability that a device may lack, and still run some kernels.
+const FEATURES: [(Capability, &str); 5] = [
+    (Capability::Float64, "shaderFloat64"),
+    (Capability::Int16, "shaderInt16"),
+    (Capability::Int8, "shaderInt8"),
+    (Capability::StorageBuffer16BitAccess, "storageBuffer16BitAccess"),
+    (Capability::StorageBuffer8BitAccess, "storageBuffer8BitAccess"),
+];
+
+/// The fields of the push constants, each a `u64`.
+#[derive(Clone, Copy)]
+pub enum Pushed {
+    /// The address of the phase's parameters.
+    Parameters,
+    /// The address of the words in which a failure is reported.
+    Faults,
+    Count,
+    /// Always zero, which the driver cannot know.
+    Zero,
+}
+
+pub struct Module {
+    builder: RefCell<Builder>,
+    capabilities: RefCell<BTreeSet<Capability>>,
+    /// The widths of the floats in use.
+    floats: RefCell<BTreeSet<u32>>,
+    constants: RefCell<HashMap<(Word, u64), Word>>,
+    /// They have to open the function, and so are put there last.
+    locals: RefCell<Vec<Instruction>>,
+    globals: RefCell<Vec<Word>>,
+    pushed: Cell<[Word; 4]>,
+    /// The variable that says whether the device has cut a loop short, if there is a loop.
+    was_cut: Cell<Option<Word>>,
+    main: Word,
+    library: Word,
+}
+
+/// A variable of the function.
+#[derive(Clone, Copy)]
+pub struct Local<'m> {
+    module: &'m Module,
+    pointer: Word,
+    ty: Type,
+}
+
+impl<'m> Local<'m> {
+    pub fn get(self) -> Term<'m> {
+        self.module.op(Op::Load, self.ty, &[self.pointer])
+    }
+
+    pub fn set(self, value: Term<'_>) {
+        self.module.effect(Op::Store, &[self.pointer, value.id], []);
+    }
+}
+
+impl Module {
+    pub fn new() -> Self {
+        let mut builder = Builder::new();
+        builder.set_version(1, 5);
+        builder.memory_model(AddressingModel::PhysicalStorageBuffer64, MemoryModel::GLSL450);
+        let (library, void) = (builder.ext_inst_import("GLSL.std.450"), builder.type_void());
+        let signature = builder.type_function(void, []);
+        let main = builder.begin_function(void, None, FunctionControl::NONE, signature).expect("none is open");
+        builder.begin_block(None).expect("a function is open");
+        let module = Self {
+            builder: builder.into(),
+            capabilities: BTreeSet::from([Capability::Shader, Capability::PhysicalStorageBufferAddresses]).into(),
+            floats: RefCell::default(),
+            constants: RefCell::default(),
+            locals: RefCell::default(),
+            globals: RefCell::default(),
+            pushed: Cell::default(),
+            was_cut: Cell::default(),
+            main,
+            library,
+        };
+        module.read_pushed();
+        module
+    }
+
+    pub fn builder(&self) -> RefMut<'_, Builder> {
+        self.builder.borrow_mut()
+    }
+
+    pub fn needs(&self, capability: Capability) {
+        self.capabilities.borrow_mut().insert(capability);
+    }
+
+    /// The type that a value has in registers. There, the 16-bit floats are `f32`s that they can hold.
+    pub fn ty(&self, ty: Type) -> Word {
+        if let Some(part) = ty.part() {
+            let part = self.ty(part);
+            return self.builder().type_vector(part, 2);
+        }
+        match (ty.is(Kinds::FLOAT), ty.bits()) {
+            (_, 1) => return self.builder().type_bool(),
+            (true, 64) => self.needs(Capability::Float64),
+            (false, 64) => self.needs(Capability::Int64),
+            (false, 16) => self.needs(Capability::Int16),
+            (false, 8) => self.needs(Capability::Int8),
+            _ => {}
+        }
+        if ty.is(Kinds::FLOAT) {
+            self.floats.borrow_mut().insert(ty.bits().max(32));
+            return self.builder().type_float(ty.bits().max(32), None);
+        }
+        self.builder().type_int(ty.bits(), 0)
+    }
+
+    pub fn pointer(&self, class: StorageClass, to: Word) -> Word {
+        self.builder().type_pointer(None, class, to)
+    }
+
+    fn append(&self, instruction: Instruction) {
+        self.builder().insert_into_block(InsertPoint::End, instruction).expect("a block is open");
+    }
+
+    /// An instruction with a result, whose operands are `ids` and then `more`.
+    pub fn raw(&self, op: Op, ty: Word, ids: &[Word], more: impl IntoIterator<Item = Operand>) -> Word {
+        let id = self.builder().id();
+        self.append(Instruction::new(
+            op,
+            Some(ty),
+            Some(id),
+            ids.iter().map(|&id| Operand::IdRef(id)).chain(more).collect(),
+        ));
+        id
+    }
+
+    pub fn op(&self, op: Op, ty: Type, ids: &[Word]) -> Term<'_> {
+        self.term(self.raw(op, self.ty(ty), ids, []), ty)
+    }
+
+    pub fn effect(&self, op: Op, ids: &[Word], more: impl IntoIterator<Item = Operand>) {
+        self.append(Instruction::new(op, None, None, ids.iter().map(|&id| Operand::IdRef(id)).chain(more).collect()));
+    }
+
+    pub fn term(&self, id: Word, ty: Type) -> Term<'_> {
+        Term { module: self, id, ty }
+    }
+
+    pub fn call(&self, function: GlslStd450Op, operands: &[Term<'_>]) -> Term<'_> {
+        let (ty, ids) = (operands[0].ty, operands.iter().map(|operand| Operand::IdRef(operand.id)));
+        let more = [Operand::LiteralExtInstInteger(function as u32)].into_iter().chain(ids);
+        self.term(self.raw(Op::ExtInst, self.ty(ty), &[self.library], more), ty)
+    }
+
+    /// An integer or a `bool` with these bits.
+    pub fn bits(&self, bits: u64, ty: Type) -> Term<'_> {
+        let (word, bits) = (self.ty(ty), bits & (u64::MAX >> (64 - ty.bits())));
+        let id = *self.constants.borrow_mut().entry((word, bits)).or_insert_with(|| match (ty.bits(), bits) {
+            (1, 0) => self.builder().constant_false(word),
+            (1, _) => self.builder().constant_true(word),
+            (64, _) => self.builder().constant_bit64(word, bits),
+            _ => self.builder().constant_bit32(word, bits as u32),
+        });
+        self.term(id, ty)
+    }
+
+    /// Drivers simplify `x * 0.0` and its like whatever they are told, so they are shown no float constant.
+    pub fn constant(&self, value: Constant, ty: Type) -> Term<'_> {
+        if let Some(part) = ty.part() {
+            let [re, im] = [value.complex().re, value.complex().im].map(|x| self.constant(Constant::Float(x), part));
+            return re.join(im);
+        }
+        if !ty.is(Kinds::FLOAT) {
+            return self.bits(value.to(ty).int() as u64, ty);
+        }
+        let (wide, raw) = if ty == Type::F64 { (ty, Type::U64) } else { (Type::F32, Type::U32) };
+        (self.bits(value.to(ty).raw(wide), raw) | self.pushed(Pushed::Zero).cast(raw)).with_bits_as(ty)
+    }
+
+    pub fn global(&self, class: StorageClass, ty: Word) -> Word {
+        let pointer = self.pointer(class, ty);
+        let (id, operands) = (self.builder().id(), vec![Operand::StorageClass(class)]);
+        self.builder().insert_types_global_values(
+            InsertPoint::End,
+            Instruction::new(Op::Variable, Some(pointer), Some(id), operands),
+        );
+        self.globals.borrow_mut().push(id);
+        id
+    }
+
+    /// It starts as zero.
+    pub fn local(&self, ty: Type) -> Local<'_> {
+        let word = self.ty(ty);
+        let zero = match ty.is(Kinds::BITS) {
+            true => self.bits(0, ty).id,
+            false => {
+                *self.constants.borrow_mut().entry((word, 0)).or_insert_with(|| self.builder().constant_null(word))
+            }
+        };
+        let (to, pointer) = (self.pointer(StorageClass::Function, word), self.builder().id());
+        let operands = vec![Operand::StorageClass(StorageClass::Function), Operand::IdRef(zero)];
+        self.locals.borrow_mut().push(Instruction::new(Op::Variable, Some(to), Some(pointer), operands));
+        Local { module: self, pointer, ty }
+    }
+
+    pub fn variable(&self, start: Term<'_>) -> Local<'_> {
+        let local = self.local(start.ty);
+        local.set(start);
+        local
+    }
+
+    fn read_pushed(&self) {
+        let word = self.ty(Type::Usize);
+        let block = self.builder().type_struct([word; 4]);
+        self.builder().decorate(block, Decoration::Block, []);
+        let (all, to) =
+            (self.global(StorageClass::PushConstant, block), self.pointer(StorageClass::PushConstant, word));
+        self.pushed.set([0, 1, 2, 3].map(|field| {
+            self.builder().member_decorate(block, field, Decoration::Offset, [Operand::LiteralBit32(8 * field)]);
+            let pointer = self.raw(Op::AccessChain, to, &[all, self.bits(field.into(), Type::U32).id], []);
+            self.raw(Op::Load, word, &[pointer], [])
+        }));
+    }
+
+    pub fn pushed(&self, field: Pushed) -> Term<'_> {
+        self.term(self.pushed.get()[field as usize], Type::Usize)
+    }
+
+    /// Its first two components.
+    pub fn built_in(&self, which: BuiltIn) -> [Term<'_>; 2] {
+        let word = self.ty(Type::U32);
+        let vector = self.builder().type_vector(word, 3);
+        let variable = self.global(StorageClass::Input, vector);
+        self.builder().decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(which)]);
+        let all = self.raw(Op::Load, vector, &[variable], []);
+        [0, 1].map(|axis| {
+            self.term(self.raw(Op::CompositeExtract, word, &[all], [Operand::LiteralBit32(axis)]), Type::U32)
+        })
+    }
+
+    fn labels<const N: usize>(&self) -> [Word; N] {
+        std::array::from_fn(|_| self.builder().id())
+    }
+
+    /// Ends the present block with a jump, and starts the one called `next`.
+    fn jump(&self, to: Word, next: Word) {
+        self.builder().branch(to).expect("a block is open");
+        self.builder().begin_block(Some(next)).expect("no block is open");
+    }
+
+    fn fork(&self, condition: Term<'_>, then: Word, otherwise: Word) {
+        self.builder().branch_conditional(condition.id, then, otherwise, []).expect("a block is open");
+        self.builder().begin_block(Some(then)).expect("no block is open");
+    }
+
+    pub fn branch(&self, condition: Term<'_>, then: impl FnOnce(), otherwise: impl FnOnce()) {
+        let [taken, other, after] = self.labels();
+        self.effect(Op::SelectionMerge, &[after], [Operand::SelectionControl(SelectionControl::NONE)]);
+        self.fork(condition, taken, other);
+        then();
+        self.jump(after, other);
+        otherwise();
+        self.jump(after, after);
+    }
+
+    pub fn when(&self, condition: Term<'_>, then: impl FnOnce()) {
+        self.branch(condition, then, || ());
+    }
+
+    /// Mesa's software driver leaves a loop without a word once a shader has taken 65,535 steps.
+    /// So the condition is tested again afterwards.
+    pub fn repeat<'m>(&'m self, condition: impl Fn() -> Term<'m>, body: impl FnOnce()) {
+        let [header, test, inside, again, after] = self.labels();
+        self.jump(header, header);
+        self.effect(Op::LoopMerge, &[after, again], [Operand::LoopControl(LoopControl::NONE)]);
+        self.jump(test, test);
+        self.fork(condition(), inside, after);
+        body();
+        self.jump(again, again);
+        self.jump(header, after);
+        let was_cut = self.was_cut().unwrap_or_else(|| self.local(Type::Bool));
+        self.was_cut.set(Some(was_cut.pointer));
+        was_cut.set(was_cut.get() | condition());
+    }
+
+    pub fn was_cut(&self) -> Option<Local<'_>> {
+        self.was_cut.get().map(|pointer| Local { module: self, pointer, ty: Type::Bool })
+    }
+
+    pub fn finish(self, group: u32) -> crate::spirv::Module {
+        let (mut builder, mut capabilities) = (self.builder.into_inner(), self.capabilities.into_inner());
+        builder.ret().and_then(|()| builder.end_function()).expect("a block is open");
+        builder.entry_point(ExecutionModel::GLCompute, self.main, "main", self.globals.into_inner());
+        builder.execution_mode(self.main, ExecutionMode::LocalSize, [group, 1, 1]);
+        let mut features =
+            Vec::from_iter(FEATURES.iter().filter(|row| capabilities.contains(&row.0)).map(|row| row.1.to_owned()));
+        for width in self.floats.into_inner() {
+            features.extend(
+                ["SignedZeroInfNanPreserve", "RoundingModeRTE"].map(|mode| format!("shader{mode}Float{width}")),
+            );
+            capabilities.extend([Capability::SignedZeroInfNanPreserve, Capability::RoundingModeRTE]);
+            builder.execution_mode(self.main, ExecutionMode::SignedZeroInfNanPreserve, [width]);
+            builder.execution_mode(self.main, ExecutionMode::RoundingModeRTE, [width]);
+        }
+        capabilities.into_iter().for_each(|capability| builder.capability(capability));
+        let mut module = builder.module();
+        module.functions[0].blocks[0].instructions.splice(..0, self.locals.into_inner());
+        crate::spirv::Module { words: module.assemble(), features }
+    }
+}

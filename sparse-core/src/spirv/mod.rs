@@ -1,0 +1,66 @@
+//! The SPIR-V back end, which turns a kernel into compute modules for Vulkan 1.2.
+//!
+//! To run such kernels, use `sparse_runtime::gpu`.
+
+mod emit;
+#[doc(hidden)]
+pub mod schedule;
+
+use crate::Error;
+use crate::ids::{Id, TensorId};
+use crate::kernel::Backend;
+use crate::text::{self, Source};
+#[doc(hidden)]
+pub use emit::emit;
+use schedule::Schedule;
+
+/// The words of each of a kernel's phases, in the order in which they first run. `source` is one function,
+/// which may begin with `#[sparse_kernel(..)]`. Its tensors may be written with or without `Gpu<..>`.
+///
+/// ```
+/// let modules = sparse_core::spirv::modules(
+///     "fn less(a: &Csr<f32>, b: &Csr<f32>) -> Csr<bool> { |i, j| a[[i, j]] < b[[i, j]] }",
+/// )?;
+/// assert!(modules.iter().all(|words| words[0] == 0x0723_0203));
+/// # Ok::<(), sparse_core::Error>(())
+/// ```
+///
+/// # Errors
+/// A mistake in the text, or something in it that a GPU kernel cannot have.
+pub fn modules(source: &str) -> Result<Vec<Vec<u32>>, Error> {
+    text::guarded(source, || {
+        let (compiled, _) = text::compile(Source { text: source, supplied: None }, Backend::Spirv)?;
+        let mut schedule = compiled.schedule().map_err(Error::at)?;
+        let items = schedule.items.clone();
+        Ok(schedule.phases().into_iter().map(|phase| emit(phase, &items).words).collect())
+    })
+}
+
+#[doc(hidden)]
+#[derive(PartialEq)]
+pub struct Module {
+    pub words: Vec<u32>,
+    /// What a device has to have, by the names in Vulkan.
+    pub features: Vec<String>,
+}
+
+impl crate::Compiled {
+    #[doc(hidden)]
+    pub fn schedule(&self) -> syn::Result<Schedule> {
+        crate::budget::within(|| Schedule::new(&self.kernel, &self.program))
+            .ok_or_else(|| crate::diagnostic::too_complex(&self.name))
+    }
+}
+
+/// What a phase writes to report a failure.
+#[doc(hidden)]
+pub const CUT_SHORT: u32 = 1;
+#[doc(hidden)]
+pub const DIVISION_BY_ZERO: u32 = 2;
+/// The report of a gather that is out of bounds has its tensor above these bits, and its dimension in them.
+#[doc(hidden)]
+pub const DIMENSION_BITS: u32 = 3;
+
+fn outside(tensor: TensorId, dimension: usize) -> u32 {
+    (((tensor.number() + 1) << DIMENSION_BITS) + dimension) as u32
+}

@@ -1,0 +1,146 @@
+//! Sorts a list, and builds the levels of a tensor from it, outermost first.
+
+use super::lists::{List, Tier};
+use super::spaces::Flattener;
+use super::{Builder, Step, offset, product, store, when};
+use crate::expr::{Op, Type};
+use crate::format::LevelKind;
+use crate::ids::TensorId;
+use crate::kernel::Role;
+use crate::loops::{Array, Part, Value, bisect};
+
+/// Where each entry lies in the levels that have been built.
+struct Slots {
+    count: Value,
+    /// How many slots of the last sparse level start before each entry. `None` above the first.
+    ranks: Option<Ranks>,
+    /// The key and the size of each dense level since.
+    dense: Vec<(Array, Value)>,
+}
+
+#[derive(Clone, Copy)]
+enum Ranks {
+    /// Each entry has a slot to itself.
+    Own,
+    Scanned(Array),
+}
+
+impl Ranks {
+    fn before(self, entry: Value) -> Value {
+        if let Self::Scanned(array) = self { offset(array, entry) } else { entry }
+    }
+}
+
+impl Slots {
+    fn of(&self, entry: &Value) -> Value {
+        let above = self.ranks.map_or(0.into(), |ranks| ranks.before(entry.clone() + 1) - 1);
+        self.dense.iter().fold(above, |slot, (key, size)| slot * size.clone() + offset(*key, entry.clone()))
+    }
+}
+
+impl Flattener<'_> {
+    pub fn drain(&mut self, tensor: TensorId) {
+        let list = self.lists.remove(&tensor).expect("it has been allocated");
+        let (own, out) = (&self.kernel.tensors[tensor], &mut self.out);
+        let entries = list.count.clone();
+        if list.unsorted > 0 {
+            out.sort(&list, &entries, own.element);
+        }
+        let (mut slots, mut next) = (Slots { count: 1.into(), ranks: None, dense: Vec::new() }, 0);
+        for tiers in list.tiers.chunk_by(|_, later| later.kind == LevelKind::Singleton) {
+            let keys = &list.columns[next..][..tiers.len()];
+            next += tiers.len();
+            if tiers[0].kind == LevelKind::Dense {
+                let size = out.on_host(tiers[0].size.clone());
+                slots.count = out.on_host(product(slots.count, size.clone()));
+                slots.dense.push((keys[0], size));
+                continue;
+            }
+            let (ranks, count) = match keys[0].tensor == tensor {
+                true => (Ranks::Own, entries.clone()),
+                false => out.coordinates(tensor, tiers, keys, &slots, &entries),
+            };
+            out.steps.extend((own.role == Role::Result).then(|| Step::Fits(count.clone())));
+            let positions = Array { tensor, part: Part::Positions(tiers[0].level) };
+            out.positions(positions, tiers[0].kind == LevelKind::Loose, &slots, &entries, ranks);
+            slots = Slots { count, ranks: Some(ranks), dense: Vec::new() };
+        }
+        let (listed, values) = (list.columns[next], Array { tensor, part: Part::Values });
+        if listed == values {
+            return;
+        }
+        out.steps.push(Step::Reserve(values, slots.count.clone()));
+        if let Some(terms) = list.terms {
+            return out.positions(
+                Array { tensor: terms, part: Part::Positions(0) },
+                false,
+                &slots,
+                &entries,
+                Ranks::Own,
+            );
+        }
+        let fill = out.on_host(list.fill);
+        out.run(slots.count.clone(), |_, slot| vec![store(values, slot.clone(), fill)]);
+        out.run(entries, |_, entry| {
+            vec![store(values, slots.of(entry), Value::load(listed, own.element, entry.clone(), true.into()))]
+        });
+    }
+}
+
+impl Builder {
+    fn sort(&mut self, list: &List, entries: &Value, element: Type) {
+        let (order, keys) = (self.array(Type::Usize), list.written.iter().zip(&list.tiers).take(list.unsorted));
+        self.steps.push(Step::Sort { keys: keys.map(|(&key, tier)| (key, tier.size.clone())).collect(), order });
+        self.steps.extend(list.columns.iter().map(|&array| Step::Reserve(array, entries.clone())));
+        self.run(entries.clone(), |_, entry| {
+            let source = offset(order, entry.clone()) & u32::MAX as usize;
+            let types = list.tiers.iter().map(|_| Type::Usize).chain([element]);
+            let moved =
+                list.written.iter().zip(types).map(|(&from, ty)| Value::load(from, ty, source.clone(), true.into()));
+            list.columns.iter().zip(moved).map(|(&to, item)| store(to, entry.clone(), item)).collect()
+        });
+    }
+
+    /// Keeps the keys of each entry that starts a slot. Gives how many those are, too.
+    fn coordinates(
+        &mut self,
+        tensor: TensorId,
+        tiers: &[Tier],
+        keys: &[Array],
+        above: &Slots,
+        entries: &Value,
+    ) -> (Ranks, Value) {
+        let heads = self.reserved(Type::Usize, entries.clone() + 1);
+        self.run(entries.clone(), |_, entry| {
+            let before = entry.clone().max(1.into()) - 1;
+            let pairs = keys.iter().map(|&key| [entry, &before].map(|at| offset(key, at.clone())));
+            let pairs = pairs.chain([[above.of(entry), above.of(&before)]]);
+            let is_head =
+                pairs.fold(entry.compare(Op::Eq, &before), |any, [own, other]| any | own.compare(Op::Ne, &other));
+            vec![store(heads, entry.clone(), is_head.as_count())]
+        });
+        let count = self.scan(heads, entries.clone());
+        let levels = Vec::from_iter(tiers.iter().map(|tier| Array { tensor, part: Part::Coordinates(tier.level) }));
+        self.steps.extend(levels.iter().map(|&array| Step::Reserve(array, count.clone())));
+        self.run(entries.clone(), |_, entry| {
+            let [slot, next] = [0, 1].map(|side| offset(heads, entry.clone() + side));
+            let stores = levels.iter().zip(keys).map(|(&to, &key)| store(to, slot.clone(), offset(key, entry.clone())));
+            vec![when(slot.below(&next), stores.collect())]
+        });
+        (Ranks::Scanned(heads), count)
+    }
+
+    /// Each position is found by a search, so that a long stretch of empty segments is shared out too.
+    fn positions(&mut self, array: Array, is_loose: bool, above: &Slots, entries: &Value, ranks: Ranks) {
+        let parents = above.count.clone();
+        let count =
+            self.on_host(if is_loose { product(parents, 2.into()) } else { parents.min(Value::past() - 1) + 1 });
+        self.steps.push(Step::Reserve(array, count.clone()));
+        self.run(count, |own, at| {
+            let parent = if is_loose { (at.clone() + 1) / 2 } else { at.clone() };
+            let is_reached = |entry: &Value| parent.compare(Op::Le, &above.of(entry));
+            let (search, first) = bisect(&mut own.vars, "", [0.into(), entries.clone()], is_reached);
+            [search, vec![store(array, at.clone(), ranks.before(first))]].concat()
+        });
+    }
+}

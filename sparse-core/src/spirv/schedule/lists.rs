@@ -1,0 +1,123 @@
+//! Writes the entries of a list side by side, in the order of their items: count, scan and fill.
+
+use super::spaces::Flattener;
+use super::{GROUP, Phase, Step, offset, pieces, store, when};
+use crate::expr::Type;
+use crate::format::LevelKind;
+use crate::ids::TensorId;
+use crate::loops::{Array, Part, Stmt, Value};
+
+/// One key of a list: a level, a block, or the item that a temporary is filled for.
+pub(super) struct Tier {
+    pub kind: LevelKind,
+    pub size: Value,
+    pub level: usize,
+    key: Key,
+}
+
+enum Key {
+    Context(Value),
+    /// Of a dimension's coordinate, and the size of its blocks.
+    Quotient(usize, usize),
+    Remainder(usize, usize),
+}
+
+pub(super) struct List {
+    pub tiers: Vec<Tier>,
+    pub fill: Value,
+    pub terms: Option<TensorId>,
+    /// Where the keys and then the values lie once they are in order.
+    pub columns: Vec<Array>,
+    /// Where they are first written, and how many of those they have to be sorted by.
+    pub written: Vec<Array>,
+    pub unsorted: usize,
+    /// A variable of the host's.
+    pub count: Value,
+}
+
+impl Flattener<'_> {
+    pub fn open_list(
+        &mut self,
+        tensor: TensorId,
+        shape: &[Value],
+        fill: Value,
+        unsorted: usize,
+        terms: Option<TensorId>,
+    ) {
+        let (own, mut tiers) = (&self.kernel.tensors[tensor], Vec::new());
+        let dense = |size: Value, key: Key| Tier { kind: LevelKind::Dense, size, level: 0, key };
+        tiers.extend(self.open.last().map(|space| dense(space.count.clone(), Key::Context(space.item.clone()))));
+        let (format, contexts) = (&own.format, tiers.len());
+        for (level, own) in format.levels.iter().enumerate() {
+            let (size, block) = (shape[own.dimension].clone(), format.block(level));
+            tiers.push(Tier {
+                kind: own.kind,
+                size: pieces(size, block),
+                level,
+                key: Key::Quotient(own.dimension, block),
+            });
+            tiers.extend(format.blocks_after(level).into_iter().map(|block| {
+                dense(block.size.into(), Key::Remainder(format.levels[block.level].dimension, block.size))
+            }));
+        }
+        let unsorted = match unsorted {
+            _ if !format.blocks.is_empty() => tiers.len(),
+            0 => 0,
+            levels => contexts + levels,
+        };
+
+        // If each entry has a slot of the last level to itself, its columns are that level's arrays.
+        let last = tiers.iter().rposition(|tier| tier.kind != LevelKind::Singleton);
+        let kept = last.filter(|&last| terms.is_none() && tiers[last].kind != LevelKind::Dense);
+        let mut columns = Vec::from_iter(tiers.iter().enumerate().map(|(number, tier)| match kept {
+            Some(first) if number >= first => Array { tensor, part: Part::Coordinates(tier.level) },
+            _ => self.out.array(Type::Usize),
+        }));
+        let holder = terms.or(kept.map(|_| tensor));
+        columns.push(holder.map_or_else(|| self.out.array(own.element), |tensor| Array { tensor, part: Part::Values }));
+        let types = tiers.iter().map(|_| Type::Usize).chain([own.element]);
+        let written = if unsorted == 0 { columns.clone() } else { types.map(|ty| self.out.array(ty)).collect() };
+        // It stays empty if the host does not reach the loops that fill it.
+        self.out.steps.extend(written.iter().map(|&array| Step::Reserve(array, 0.into())));
+        let count = self.out.on_host(0.into());
+        self.lists.insert(tensor, List { tiers, fill, terms, columns, written, unsorted, count });
+    }
+
+    /// Nothing follows an insertion, so it ends its space's phase.
+    pub fn insert(&mut self, tensor: TensorId, operands: Vec<Value>, mask: &Value) {
+        let mut operands = Vec::from_iter(operands.into_iter().map(|operand| self.name(operand, mask)));
+        let (value, mut phase) = (operands.pop().expect("it has a value"), self.cut());
+        let (count, slot) = match mask.known() {
+            Some(_) => (phase.count.clone(), Value::var(phase.item, Type::Usize)),
+            None => self.compact(&mut phase, mask),
+        };
+        let list = &self.lists[&tensor];
+        let keys = list.tiers.iter().map(|tier| match tier.key {
+            Key::Context(ref item) => item.clone(),
+            Key::Quotient(dimension, block) => operands[dimension].clone() / block,
+            Key::Remainder(dimension, block) => operands[dimension].clone() % block,
+        });
+        let stores =
+            list.written.iter().zip(keys.chain([value])).map(|(&array, item)| store(array, slot.clone(), item));
+        match mask.known() {
+            Some(_) => phase.work.extend(stores),
+            // The two phases could disagree only if the device cut a loop short.
+            None => phase.then(when(mask.clone() & slot.below(&count), stores.collect())),
+        }
+        self.out.steps.extend(list.written.iter().map(|&array| Step::Reserve(array, count.clone())));
+        self.out.steps.push(Step::Run(phase));
+        self.out.steps.extend(mask.known().is_none().then_some(Step::Check));
+        self.out.steps.push(Step::Host(Stmt::Set(list.count.clone(), count)));
+    }
+
+    /// Runs a copy of the phase that only counts. Gives the total, and the slot of each item that is kept.
+    fn compact(&mut self, phase: &mut Phase, mask: &Value) -> (Value, Value) {
+        let groups = self.out.on_host(pieces(phase.count.clone(), GROUP));
+        let counts = self.out.reserved(Type::Usize, groups.clone() + 1);
+        let rank = self.out.sum_group(phase, &[mask.cast(Type::U32)]).remove(0).as_count();
+        let mut counting = Phase { is_rehearsal: true, ..phase.clone() };
+        counting.then(when(phase.is_last_of_group(), vec![store(counts, phase.group(), rank.clone())]));
+        self.out.steps.push(Step::Run(counting));
+        (self.out.scan(counts, groups), offset(counts, phase.group()) + rank - 1)
+    }
+}

@@ -1,0 +1,272 @@
+//! Cuts a program into phases, wherever a loop starts or ends.
+//!
+//! A branch with a loop inside is cut too. Its condition becomes a *mask*: a variable that each
+//! piece tests again.
+
+use super::lists::List;
+use super::{Builder, GROUP, Phase, Step, declare, declared, id, offset, pieces, product, store, when};
+use crate::expr::Type;
+use crate::format::Format;
+use crate::ids::{TensorId, VarId};
+use crate::kernel::{Kernel, Role};
+use crate::loops::{
+    Allocation, Array, Block, Effect, Finish, Part, Query, Spread, Stmt, Value, ValueKind, bisect, each_stmt,
+    each_value,
+};
+use std::collections::{HashMap, HashSet};
+
+/// By the item of each space that is inside another.
+pub(super) type Parents = HashMap<VarId, Parent>;
+
+pub(super) struct Parent {
+    /// The item of the outer space.
+    pub outer: Value,
+    /// Declares `found`, which is that item as this space sees it. Each phase that needs it runs this again.
+    pub search: Block,
+    pub found: Value,
+}
+
+pub(super) struct Space {
+    pub item: Value,
+    pub count: Value,
+    /// What its next phase will do.
+    pub pending: Block,
+}
+
+/// How an item stands to the step of the outer loop that it belongs to.
+pub(super) struct Link {
+    pub parent: Value,
+    /// Its number among the parent's items, and how many those are.
+    pub lane: Value,
+    pub lanes: Value,
+}
+
+pub(super) struct Flattener<'a> {
+    pub kernel: &'a Kernel,
+    pub out: Builder,
+    /// The spaces around the present statement, outermost first. With none, it is the host's.
+    pub open: Vec<Space>,
+    pub lists: HashMap<TensorId, List>,
+    parents: Parents,
+    /// The variables that differ from item to item.
+    varying: HashSet<VarId>,
+}
+
+pub(super) fn flatten(kernel: &Kernel, out: Builder, mut body: Block) -> (Builder, Parents) {
+    let (mut varying, mut shapes) = (HashSet::new(), HashMap::new());
+    each_stmt(&mut body, &mut |stmt| match stmt {
+        Stmt::Spread(spread) => varying.extend(declared(&mut spread.body).into_iter().chain([spread.var])),
+        Stmt::Do(Effect::Allocate(tensor, _), sizes) => drop(shapes.insert(*tensor, sizes.clone())),
+        _ => {}
+    });
+    each_value(&mut body, &mut |value| {
+        if let ValueKind::Ask(Query::Size(tensor, dimension)) = value.kind
+            && let Some(shape) = shapes.get(&tensor)
+        {
+            *value = shape[dimension].clone();
+        }
+    });
+    let mut flattener =
+        Flattener { kernel, out, open: Vec::new(), lists: HashMap::new(), parents: Parents::new(), varying };
+    flattener.block(body, &true.into());
+    (flattener.out, flattener.parents)
+}
+
+/// Whether it needs more than one phase.
+pub(super) fn is_wide(block: &mut [Stmt]) -> bool {
+    let mut found = false;
+    each_stmt(block, &mut |stmt| {
+        found |= matches!(
+            stmt,
+            Stmt::Spread(_)
+                | Stmt::For { .. }
+                | Stmt::Do(Effect::Allocate(..) | Effect::Insert(_) | Effect::Drain(_) | Effect::Finish(_), _)
+        )
+    });
+    found
+}
+
+/// The slots of a tensor that has no sparse level.
+fn volume(format: &Format, shape: &[Value]) -> Value {
+    let sizes = format.in_level_order(shape).into_iter().enumerate();
+    sizes
+        .flat_map(|(level, size)| [pieces(size, format.block(level)), format.block(level).into()])
+        .fold(1.into(), product)
+}
+
+impl Flattener<'_> {
+    pub fn block(&mut self, block: Block, mask: &Value) {
+        for mut stmt in block {
+            if !is_wide(std::slice::from_mut(&mut stmt)) {
+                self.add(stmt, mask);
+                continue;
+            }
+            match stmt {
+                Stmt::If(condition, then, otherwise) if self.open.is_empty() => {
+                    let [then, otherwise] = [then, otherwise].map(|block| self.steps(|own| own.block(block, mask)));
+                    self.out.steps.push(Step::If(condition, then, otherwise));
+                }
+                Stmt::If(condition, then, otherwise) => {
+                    let masks = [condition.clone(), !condition].map(|holds| self.variable(holds, mask));
+                    self.block(then, &masks[0]);
+                    self.block(otherwise, &masks[1]);
+                }
+                Stmt::Spread(spread) => self.spread(*spread, mask),
+                Stmt::For { var, range, body, .. } => self.in_order(var, range, body, mask),
+                Stmt::Do(effect, operands) => self.effect(effect, operands, mask),
+                _ => unreachable!("lowering puts no spread loop inside a plain one"),
+            }
+        }
+    }
+
+    /// The steps that `write` adds, taken out again.
+    pub fn steps(&mut self, write: impl FnOnce(&mut Self)) -> Vec<Step> {
+        let before = self.out.steps.len();
+        write(self);
+        self.out.steps.split_off(before)
+    }
+
+    /// Adds a statement for the items of the innermost space at which `mask` holds.
+    pub fn add(&mut self, mut stmt: Stmt, mask: &Value) {
+        let Some(space) = self.open.last_mut() else { return self.out.steps.push(Step::Host(stmt)) };
+        // A phase knows only the sizes that it is given.
+        each_stmt(std::slice::from_mut(&mut stmt), &mut |stmt| {
+            if let Stmt::Do(Effect::Gather(tensor, dimension), operands) = stmt {
+                operands.resize(2, Value::ask(Query::Size(*tensor, *dimension)));
+            }
+        });
+        each_value(std::slice::from_mut(&mut stmt), &mut |value| {
+            if value.kind == ValueKind::Ask(Query::Item) {
+                *value = space.item.clone();
+            }
+        });
+        match space.pending.last_mut() {
+            _ if mask.known().is_some() => space.pending.push(stmt),
+            Some(Stmt::If(same, block, _)) if same == mask => block.push(stmt),
+            _ => space.pending.push(when(mask.clone(), vec![stmt])),
+        }
+    }
+
+    /// A variable that is `start` where the mask holds, and zero elsewhere.
+    pub fn variable(&mut self, start: Value, mask: &Value) -> Value {
+        let variable = self.out.var(start.ty);
+        self.varying.extend(self.open.last().map(|_| id(&variable)));
+        self.add(declare(&variable, start), mask);
+        variable
+    }
+
+    /// The value in a form that later phases can use, wherever the mask holds.
+    pub fn name(&mut self, value: Value, mask: &Value) -> Value {
+        let is_lasting = value.operands.is_empty() || (self.is_uniform(&value) && !self.open.is_empty());
+        if is_lasting { value } else { self.variable(value, mask) }
+    }
+
+    /// Whether the host knows it.
+    fn is_uniform(&self, value: &Value) -> bool {
+        !value.any(&|part| match part.kind {
+            ValueKind::Var(var) => self.varying.contains(&var),
+            kind => matches!(kind, ValueKind::Load(_) | ValueKind::Seek { .. } | ValueKind::Ask(Query::Item)),
+        })
+    }
+
+    /// Ends the innermost space's phase, and gives it.
+    pub fn cut(&mut self) -> Phase {
+        let space = self.open.last_mut().expect("the host has no phases");
+        Phase::new(&space.item, space.count.clone(), std::mem::take(&mut space.pending))
+    }
+
+    pub fn flush(&mut self) {
+        let phase = self.cut();
+        self.out.steps.push(Step::Run(phase));
+    }
+
+    fn spread(&mut self, mut spread: Spread, mask: &Value) {
+        spread.range = spread.range.map(|end| self.name(end, mask));
+        if !spread.folds.is_empty() {
+            return self.fold(spread, mask);
+        }
+        let [from, to] = spread.range;
+        let link = self.enter(to - from.clone(), mask);
+        self.add(Stmt::Let(spread.var, from + link.lane), &true.into());
+        self.block(spread.body, &true.into());
+        self.flush();
+        self.open.pop();
+    }
+
+    /// Opens a space with this many items for each of the present one's at which the mask holds.
+    pub fn enter(&mut self, lanes: Value, mask: &Value) -> Link {
+        let (item, always) = (self.out.var(Type::Usize), Value::from(true));
+        let space = |count: Value| Space { item: item.clone(), count, pending: Vec::new() };
+        let Some((outer, parents)) = self.open.last().map(|outer| (outer.item.clone(), outer.count.clone())) else {
+            let lanes = self.out.on_host(lanes);
+            self.open.push(space(lanes.clone()));
+            return Link { parent: 0.into(), lane: item, lanes };
+        };
+        let (search, link) = if mask.known().is_some() && self.is_uniform(&lanes) {
+            self.flush();
+            let (lanes, parent) = (self.out.on_host(lanes), self.out.var(Type::Usize));
+            let count = self.out.on_host(product(parents, lanes.clone()));
+            self.open.push(space(count));
+            let lane = self.variable(item.clone() - parent.clone() * lanes.clone(), &always);
+            (vec![declare(&parent, item.clone() / lanes.clone())], Link { parent, lane, lanes })
+        } else {
+            let offsets = self.out.reserved(Type::Usize, parents.clone().min(Value::past() - 1) + 1);
+            let lanes = self.variable(lanes, mask);
+            self.add(store(offsets, outer.clone(), lanes), &always);
+            self.flush();
+            let (total, firsts) = (self.out.scan(offsets, parents), self.out.array(Type::Usize));
+            self.open.push(space(total.clone()));
+            // An item searches only among the parents of its own group.
+            self.out.steps.push(Step::Locate { offsets, total, firsts });
+            let range = [0, 1].map(|side| offset(firsts, item.clone() / GROUP + side));
+            let holds = |parent: &Value| item.below(&offset(offsets, parent.clone() + 1));
+            let (search, parent) = bisect(&mut self.out.vars, "", range, holds);
+            let [start, end] = [0, 1].map(|side| offset(offsets, parent.clone() + side));
+            let [lane, lanes] = [item.clone(), end].map(|place| self.variable(place - start.clone(), &always));
+            (search, Link { parent, lane, lanes })
+        };
+        self.parents.insert(id(&item), Parent { outer, search, found: link.parent.clone() });
+        link
+    }
+
+    fn effect(&mut self, effect: Effect, mut operands: Vec<Value>, mask: &Value) {
+        match effect {
+            Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands),
+            Effect::Insert(tensor) => self.insert(tensor, operands, mask),
+            Effect::Drain(tensor) => self.drain(tensor),
+            Effect::Finish(Finish::Like(model)) => {
+                self.out.steps.push(Step::Finish(operands.get(1).cloned(), Some(model)))
+            }
+            Effect::Finish(_) => self.out.steps.push(Step::Finish(operands.pop(), None)),
+            _ => unreachable!("one invocation can do the others"),
+        }
+    }
+
+    fn allocate(&mut self, tensor: TensorId, allocation: Allocation, mut shape: Vec<Value>) {
+        let own = &self.kernel.tensors[tensor];
+        let (start, values) = (shape.split_off(own.format.rank()).pop(), Array { tensor, part: Part::Values });
+        if own.role == Role::Result {
+            self.out.steps.push(Step::Admit(shape.clone()));
+        }
+        let count = match allocation {
+            Allocation::List { unsorted, terms } => {
+                return self.open_list(tensor, &shape, start.expect("it has a fill"), unsorted, terms);
+            }
+            Allocation::Like(model) => Value::entries(model),
+            Allocation::Dense | Allocation::Accumulators { .. } => volume(&own.format, &shape),
+            Allocation::Builder { .. } | Allocation::Workspace => unreachable!("a grid has lists instead"),
+        };
+        self.out.steps.push(Step::Reserve(values, count));
+        if !own.format.is_packed() {
+            self.out.steps.push(Step::Zero(values));
+        }
+        if let Some(start) = start {
+            let start = self.out.on_host(start);
+            self.out.run(Value::entries(tensor), |_, slot| vec![store(values, slot.clone(), start)]);
+        }
+        if allocation == (Allocation::Accumulators { flagged: true }) {
+            let flags = Array { tensor, part: Part::Flags };
+            self.out.steps.extend([Step::Reserve(flags, Value::entries(tensor)), Step::Zero(flags)]);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! What a kernel for a GPU cannot have.
+
+use super::{Parser, TermKind, Terms};
+use crate::diagnostic::{Result, at, error, spelled};
+use crate::expr::{Op, Type};
+use crate::kernel::{Backend, Kernel, Role, Tensor};
+
+const TRANSCENDENTAL: [Op; 9] = [Op::Exp, Op::ExpM1, Op::Ln, Op::Ln1p, Op::Sin, Op::Cos, Op::Tan, Op::Tanh, Op::Powf];
+
+impl Parser {
+    /// Chooses the back end by where the tensors are. They have to be all in one place.
+    pub(super) fn place_tensors(&mut self, signature: &syn::Signature) -> Result<()> {
+        let Some((first, _)) = self.places.iter().find(|(_, is_on_device)| *is_on_device) else { return Ok(()) };
+        if let Some((other, _)) = self.places.iter().find(|(_, is_on_device)| !is_on_device) {
+            let message = format!("`{}` is on a device, but this is on the host", spelled(first));
+            return Err(error(other, message, "put every tensor of the kernel in `Gpu<..>`, or none"));
+        }
+        if self.kernel.options.backend == Backend::Llvm {
+            let help = "for a GPU, write the kernel with `#[sparse_kernel]` and without `llvm`";
+            return Err(error(first, "the LLVM back end takes only tensors on the host", help));
+        }
+        if self.kernel.tensors.iter().all(|(_, tensor)| tensor.role == Role::Result) {
+            let help = "pass a tensor that is on the device, or write into a target";
+            return Err(error(&signature.ident, "nothing tells this kernel which device to run on", help));
+        }
+        self.kernel.options.backend = Backend::Spirv;
+        Ok(())
+    }
+
+    pub(super) fn check_target(&self) -> Result<()> {
+        let is_sparse_target = |tensor: &Tensor| matches!(tensor.role, Role::Target(_)) && tensor.format.is_sparse();
+        match self.kernel.tensors.iter().zip(&self.places).find(|((_, tensor), _)| is_sparse_target(tensor)) {
+            Some((_, (ty, _))) if self.kernel.options.backend == Backend::Spirv => {
+                Err(error(ty, "a target on a device has to be dense", "return the sparse tensor instead"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A module is written before rustc knows any type, and Vulkan lacks some functions.
+pub fn check(kernel: &Kernel, terms: &Terms) -> Result<()> {
+    let unknown = |tokens| {
+        let message = format!("a kernel for a GPU has to name its types, and `{}` could be any", spelled(tokens));
+        error(tokens, message, "write the type itself, such as `f32` or `u32`")
+    };
+    let formats = kernel.tensors.iter().map(|(_, tensor)| &tensor.format);
+    let indices = formats.filter(|format| format.index().is_none()).map(|format| &format.index_type);
+    if let Some(alias) = kernel.aliases.iter().chain(indices).next() {
+        return Err(unknown(alias));
+    }
+    for (_, term) in terms.terms.iter() {
+        if term.ty.is_hidden() {
+            let help = "pass it as a parameter of a type such as `f32`";
+            return Err(error(at(term.span), "a kernel for a GPU has to know the type of this", help));
+        }
+        if let (TermKind::Apply(op, _), Type::F64 | Type::Complex64) = (&term.kind, term.ty)
+            && TRANSCENDENTAL.contains(op)
+        {
+            let message = format!("Vulkan has no `{}` of `{}`", op.law().name, term.ty.name());
+            return Err(error(at(term.span), message, "compute it in `f32`, or on the host"));
+        }
+    }
+    Ok(())
+}

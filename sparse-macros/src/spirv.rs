@@ -1,0 +1,148 @@
+//! A kernel for a device: its modules as bytes, and its schedule as calls to the runtime's `Job`.
+
+use crate::Emitter;
+use crate::names::{code, key, local, operand};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use sparse_core::Compiled;
+use sparse_core::expr::Type;
+use sparse_core::ids::{Id, TensorId};
+use sparse_core::kernel::Role;
+use sparse_core::loops::Value;
+use sparse_core::spirv::schedule::library::{self, DIGIT, SCANNED};
+use sparse_core::spirv::schedule::{GROUP, Phase, Step};
+use sparse_core::spirv::{CUT_SHORT, DIMENSION_BITS, DIVISION_BY_ZERO, Module, emit};
+
+pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
+    let schedule = compiled.schedule()?;
+    let emitter = Emitter { kernel: &compiled.kernel, program: &compiled.program, on_device: Some(&schedule.items) };
+    let mut host = Host { emitter: &emitter, modules: Vec::new() };
+    let (steps, name) = (host.steps(&schedule.steps), &compiled.kernel.name);
+    let modules = host.modules.iter().map(literal);
+    let parameters =
+        compiled.kernel.tensors.iter().filter(|(_, tensor)| matches!(tensor.role, Role::Operand(_) | Role::Target(_)));
+    let bindings = parameters.map(|(id, tensor)| {
+        let (operand, source, name, rank) = (operand(id), local("source", id), &tensor.name, tensor.format.rank());
+        code!(let #operand = __job.bind::<_, #rank>(#name, #source)?;)
+    });
+    let first = local("source", TensorId::new(0));
+    Ok(emitter.function_body(code! {
+        let __tuned = false;
+        __rt::attempt(|| unsafe {
+            use __rt::Module;
+            let __job = __rt::Job::new(#name, #first.device(), &[#(#modules),*])?;
+            #(#bindings)*
+            #steps
+        })
+    }))
+}
+
+/// The modules and the numbers that the runtime shares with the compiler.
+pub fn device_library() -> TokenStream {
+    let (phases, items) = library::library();
+    let modules = phases.iter().map(|(name, phase)| {
+        let (name, module) = (Ident::new(name, Span::call_site()), literal(&emit(phase, &items)));
+        code!(const #name: Module = #module;)
+    });
+    let codes = [("CUT_SHORT", CUT_SHORT), ("DIVISION_BY_ZERO", DIVISION_BY_ZERO), ("DIMENSION_BITS", DIMENSION_BITS)];
+    let sizes = [("GROUP", GROUP), ("SCANNED", SCANNED), ("DIGIT", DIGIT)];
+    let numbers = codes.map(|(name, code)| (name, code as usize)).into_iter().chain(sizes).map(|(name, number)| {
+        let name = Ident::new(name, Span::call_site());
+        code!(pub(super) const #name: usize = #number;)
+    });
+    modules.chain(numbers).collect()
+}
+
+/// A byte string takes rustc much less time than a list of words.
+fn literal(Module { words, features }: &Module) -> TokenStream {
+    let bytes = Literal::byte_string(&Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())));
+    code!(Module { bytes: #bytes, features: &[#(#features),*] })
+}
+
+struct Host<'a> {
+    emitter: &'a Emitter<'a>,
+    modules: Vec<Module>,
+}
+
+impl Host<'_> {
+    fn steps(&mut self, steps: &[Step]) -> TokenStream {
+        steps.iter().map(|step| self.step(step)).collect()
+    }
+
+    fn step(&mut self, step: &Step) -> TokenStream {
+        let emitter = self.emitter;
+        let call = |method: TokenStream, arguments: &[TokenStream]| code!(__job.#method(#(#arguments),*)?;);
+        match step {
+            Step::Host(stmt) => emitter.block(std::slice::from_ref(stmt)),
+            Step::If(condition, then, otherwise) => {
+                let (condition, then, otherwise) = (emitter.value(condition), self.steps(then), self.steps(otherwise));
+                code!(if #condition { #then } else { #otherwise })
+            }
+            Step::While(condition, body) => {
+                let (condition, body) = (emitter.value(condition), self.steps(body));
+                code!(while #condition { #body })
+            }
+            Step::Admit(shape) => {
+                let (ty, shape) = (self.result_type(), emitter.values(shape));
+                code!(__job.admit::<#ty>(&[#(#shape),*])?;)
+            }
+            Step::Fits(count) => call(code!(fits), &[emitter.value(count)]),
+            Step::Reserve(array, count) => {
+                let item = emitter.on_device.expect("it is for a device")[array].size();
+                call(code!(reserve), &[key(*array), emitter.value(count), code!(#item)])
+            }
+            Step::Zero(array) => call(code!(zero), &[key(*array)]),
+            Step::Release(array) => {
+                let array = key(*array);
+                code!(__job.release(#array);)
+            }
+            Step::Run(phase) => call(code!(run), &self.phase(phase)),
+            Step::Scan(array) => call(code!(scan), &[key(*array)]),
+            Step::Locate { offsets, total, firsts } => {
+                call(code!(locate), &[key(*offsets), emitter.value(total), key(*firsts)])
+            }
+            Step::Sort { keys, order } => {
+                let (arrays, bounds) =
+                    (keys.iter().map(|own| key(own.0)), keys.iter().map(|own| emitter.value(&own.1)));
+                call(code!(sort), &[code!(&[#((#arrays, #bounds)),*]), key(*order)])
+            }
+            Step::Check => call(code!(check), &[]),
+            Step::Finish(value, model) => self.finish(value.as_ref(), *model),
+        }
+    }
+
+    fn phase(&mut self, phase: &Phase) -> [TokenStream; 4] {
+        let module = emit(phase, self.emitter.on_device.expect("it is for a device"));
+        let number = self.modules.iter().position(|other| *other == module).unwrap_or_else(|| {
+            self.modules.push(module);
+            self.modules.len() - 1
+        });
+        let (arrays, inputs) = phase.parameters();
+        let (arrays, inputs) = (arrays.into_iter().map(key), self.emitter.values(&inputs));
+        [
+            code!(#number),
+            self.emitter.value(&phase.count),
+            code!(&[#(#arrays),*]),
+            code!(&[#(__rt::Input::new(&#inputs)),*]),
+        ]
+    }
+
+    fn result_type(&self) -> TokenStream {
+        self.emitter.owned(self.emitter.kernel.output.expect("there is a result"))
+    }
+
+    fn finish(&self, value: Option<&Value>, model: Option<TensorId>) -> TokenStream {
+        let (emitter, kernel) = (self.emitter, self.emitter.kernel);
+        let or_zero = |ty: Type| emitter.value(value.unwrap_or(&Value::zero(ty)));
+        match kernel.output.filter(|&output| kernel.tensors[output].role == Role::Result) {
+            Some(result) => {
+                let (ty, fill) = (self.result_type(), or_zero(kernel.tensors[result].element));
+                let tensors = [result, model.unwrap_or(result)].map(Id::number);
+                code!(__job.finish::<#ty>([#(#tensors),*], #fill))
+            }
+            None => {
+                let value = value.map_or(code!(()), |value| emitter.value(value));
+                code!(let __result = #value; __job.check()?; ::core::result::Result::Ok(__result))
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The Vulkan instance. It is made once and kept, since unloading drivers is slow and not safe among threads.
+
+use super::{device_error, lock};
+use crate::error::Outcome;
+use ash::vk;
+use std::ffi::c_void;
+use std::sync::{Mutex, OnceLock};
+
+static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// What the validation layers have said so far, about the devices that were opened with them.
+pub fn validation_messages() -> Vec<String> {
+    lock(&MESSAGES).clone()
+}
+
+pub(super) fn instance(validates: bool) -> Outcome<&'static ash::Instance> {
+    static INSTANCES: [OnceLock<Result<(ash::Entry, ash::Instance), String>>; 2] = [const { OnceLock::new() }; 2];
+    let made = INSTANCES[usize::from(validates)].get_or_init(|| create(validates)).as_ref();
+    made.map(|(_, instance)| instance).map_err(|cause| no_device(cause))
+}
+
+pub(super) fn no_device(cause: &str) -> Box<crate::Error> {
+    device_error(format!("there is no Vulkan device: {cause}; install your GPU's driver, or Mesa's software one"))
+}
+
+fn create(validates: bool) -> Result<(ash::Entry, ash::Instance), String> {
+    // SAFETY: this is the system's Vulkan loader, and it stays loaded as long as the instance.
+    let entry = unsafe { ash::Entry::load() }.map_err(|cause| format!("the loader is missing ({cause})"))?;
+    let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
+    let (layers, extensions) = ([c"VK_LAYER_KHRONOS_validation".as_ptr()], [ash::ext::debug_utils::NAME.as_ptr()]);
+    let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+    if validates {
+        info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
+    }
+    let refused = |result: vk::Result| format!("the loader finds no driver that will do ({result:?})");
+    // SAFETY: every name outlives the call.
+    let instance = unsafe { entry.create_instance(&info, None) }.map_err(refused)?;
+    if validates {
+        type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
+        type Type = vk::DebugUtilsMessageTypeFlagsEXT;
+        let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(Severity::WARNING | Severity::ERROR)
+            .message_type(Type::VALIDATION | Type::PERFORMANCE)
+            .pfn_user_callback(Some(record));
+        // SAFETY: the extension is enabled, and the callback is a plain function.
+        unsafe { ash::ext::debug_utils::Instance::new(&entry, &instance).create_debug_utils_messenger(&info, None) }
+            .map_err(refused)?;
+    }
+    Ok((entry, instance))
+}
+
+unsafe extern "system" fn record(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    _: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layers pass a message that lasts for the call.
+    let message = unsafe { (*data).message_as_c_str() };
+    lock(&MESSAGES).push(message.unwrap_or_default().to_string_lossy().into_owned());
+    vk::FALSE
+}

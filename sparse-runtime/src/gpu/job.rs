@@ -1,0 +1,225 @@
+//! One call of a kernel on a device: what the generated code calls.
+#![allow(missing_docs)]
+
+use super::library::{CUT_SHORT, DIMENSION_BITS, DIVISION_BY_ZERO};
+use super::pool::Buffer;
+use super::queue::Queue;
+use super::{Device, Gpu, Module, Resident, device_error};
+use crate::buffer::{Plain, bytes_of};
+use crate::error::{Outcome, too_large};
+use crate::support::{division_by_zero, outside};
+use crate::tensor::{check_count, first_where};
+use crate::{Element, IndexType};
+use ash::vk;
+use rustc_hash::FxHashMap;
+use std::cell::{OnceCell, RefCell};
+use std::sync::{Arc, MutexGuard};
+
+/// The number of a tensor, and that of one of its arrays.
+type Key = (usize, usize);
+
+/// What the host knows of a parameter.
+pub struct Operand<T, const N: usize> {
+    pub shape: [usize; N],
+    pub fill: T,
+}
+
+/// A value as a phase is given it.
+pub struct Input<'a>(&'a [u8]);
+
+impl<'a> Input<'a> {
+    pub fn new<T: Element>(value: &'a T) -> Self {
+        Self(bytes_of(value))
+    }
+}
+
+/// It has its device to itself. An array that it has not been given has no items.
+pub struct Job<'a> {
+    kernel: &'static str,
+    device: &'a Device,
+    queue: RefCell<MutexGuard<'a, Queue>>,
+    pipelines: Vec<vk::Pipeline>,
+    arrays: RefCell<FxHashMap<Key, Arc<Buffer>>>,
+    /// The name and the shape of each parameter.
+    operands: RefCell<Vec<(&'static str, Vec<usize>)>>,
+    /// The result's shape, and its largest position.
+    result: OnceCell<(Vec<usize>, usize)>,
+}
+
+impl<'a> Job<'a> {
+    /// Every pipeline is made now, so that what a device lacks is found whatever the data.
+    ///
+    /// # Safety
+    /// The macro wrote the modules.
+    pub unsafe fn new(kernel: &'static str, device: &'a Device, modules: &[Module]) -> Outcome<Self> {
+        let mut queue = device.queue();
+        let faults = Arc::clone(&queue.faults);
+        queue.zero(&faults)?;
+        // SAFETY: as the caller promises.
+        let pipelines =
+            modules.iter().map(|module| unsafe { queue.pipelines.get(module, kernel) }).collect::<Outcome<_>>()?;
+        let (arrays, operands, result) = Default::default();
+        Ok(Self { kernel, device, queue: queue.into(), pipelines, arrays, operands, result })
+    }
+
+    /// Parameters are bound in order, and numbered from 0.
+    pub fn bind<X: Resident, const N: usize>(
+        &self,
+        name: &'static str,
+        tensor: &Gpu<X>,
+    ) -> Outcome<Operand<X::Element, N>> {
+        let mut operands = self.operands.borrow_mut();
+        if tensor.device != *self.device {
+            let (kernel, first) = (self.kernel, operands.first().map_or("", |first| first.0));
+            let devices = format!("\"{}\" and \"{}\"", self.device.name(), tensor.device.name());
+            return Err(device_error(format!(
+                "in `{kernel}`, `{first}` and `{name}` are on different devices ({devices}); upload both with one `Device`, or its clones"
+            )));
+        }
+        let arrays = tensor
+            .arrays
+            .iter()
+            .enumerate()
+            .filter_map(|(number, array)| Some(((operands.len(), number), array.clone()?)));
+        self.arrays.borrow_mut().extend(arrays);
+        operands.push((name, tensor.shape.clone()));
+        Ok(Operand { shape: std::array::from_fn(|dimension| tensor.shape[dimension]), fill: tensor.fill })
+    }
+
+    pub fn admit<X: Resident>(&self, shape: &[usize]) -> Outcome {
+        self.result.get_or_init(|| (shape.to_vec(), X::LIMIT));
+        X::admit(shape)
+    }
+
+    pub fn fits(&self, count: usize) -> Outcome {
+        check_count(count, self.result.get().expect("the result has been admitted").1)
+    }
+
+    fn array(&self, key: Key) -> Arc<Buffer> {
+        Arc::clone(&self.arrays.borrow()[&key])
+    }
+
+    fn keep(&self, key: Key, array: Buffer) {
+        self.arrays.borrow_mut().insert(key, Arc::new(array));
+    }
+
+    pub fn count(&self, key: Key) -> usize {
+        self.arrays.borrow().get(&key).map_or(0, |array| array.count)
+    }
+
+    pub fn reserve(&self, key: Key, count: usize, item: usize) -> Outcome {
+        self.queue.borrow_mut().reserve(count, item).map(|array| self.keep(key, array))
+    }
+
+    pub fn release(&self, key: Key) {
+        self.arrays.borrow_mut().remove(&key);
+    }
+
+    /// # Safety
+    /// The array has been reserved by this job.
+    pub unsafe fn zero(&self, key: Key) -> Outcome {
+        self.queue.borrow_mut().zero(&self.array(key))
+    }
+
+    /// # Safety
+    /// As for [`zero`](Self::zero).
+    pub unsafe fn scan(&self, key: Key) -> Outcome {
+        self.queue.borrow_mut().scan(&self.array(key))
+    }
+
+    pub fn locate(&self, offsets: Key, total: usize, firsts: Key) -> Outcome {
+        self.queue.borrow_mut().locate(&self.array(offsets), total).map(|array| self.keep(firsts, array))
+    }
+
+    pub fn sort(&self, keys: &[(Key, usize)], order: Key) -> Outcome {
+        let arrays = Vec::from_iter(keys.iter().map(|&(key, bound)| (self.array(key), bound)));
+        let keys = Vec::from_iter(arrays.iter().map(|(array, bound)| (&**array, *bound)));
+        self.queue.borrow_mut().sort(&keys).map(|array| self.keep(order, array))
+    }
+
+    /// # Safety
+    /// This is a step of the schedule that the modules came from, and those before it have been taken.
+    pub unsafe fn run(&self, module: usize, count: usize, arrays: &[Key], inputs: &[Input<'_>]) -> Outcome {
+        let address = |key: &Key| self.arrays.borrow().get(key).map_or(0, |array| array.address());
+        let mut parameters = Vec::from_iter(arrays.iter().flat_map(|key| address(key).to_le_bytes()));
+        for Input(bytes) in inputs {
+            parameters.extend(*bytes);
+            parameters.resize(parameters.len().next_multiple_of(size_of::<u64>()), 0);
+        }
+        // SAFETY: a schedule keeps every access inside its arrays.
+        unsafe { self.queue.borrow_mut().dispatch(self.pipelines[module], count, &parameters) }
+    }
+
+    /// # Safety
+    /// The array holds a `T` there.
+    pub unsafe fn read<T: Plain>(&self, key: Key, at: usize) -> Outcome<T> {
+        let (array, mut item) = (self.array(key), Vec::new());
+        let keep = |bytes: &[u8]| {
+            item = bytes.to_vec();
+            Ok(())
+        };
+        self.checked(|queue| queue.download(&array, at..at + 1, keep))?;
+        // SAFETY: as the caller promises, and no phase has failed.
+        Ok(unsafe { item.as_ptr().cast::<T>().read_unaligned() })
+    }
+
+    /// The first position in a range whose item is at least the target.
+    ///
+    /// # Safety
+    /// The array holds `I`s there.
+    pub unsafe fn seek<I: IndexType>(&self, key: Key, from: usize, to: usize, target: usize) -> Outcome<usize> {
+        let failure = OnceCell::new();
+        // SAFETY: as the caller promises.
+        let first = first_where(from..to, |at| match unsafe { self.read::<I>(key, at) } {
+            Ok(item) => item.widen_index() >= target,
+            Err(error) => failure.set(error).is_ok(),
+        });
+        failure.into_inner().map_or(Ok(first), Err)
+    }
+
+    /// Waits, and fails if a phase has.
+    pub fn check(&self) -> Outcome {
+        self.checked(|_| Ok(()))
+    }
+
+    fn checked(&self, read: impl FnOnce(&mut Queue) -> Outcome) -> Outcome {
+        let (kernel, [code, detail]) = (self.kernel, self.queue.borrow_mut().with_fault(read)?);
+        match code {
+            0 => Ok(()),
+            CUT_SHORT => Err(too_large(format_args!(
+                "the device \"{}\" stopped a long loop of `{kernel}`; simplify its body, or run it on the host",
+                self.device.name()
+            ))),
+            DIVISION_BY_ZERO => division_by_zero(kernel),
+            _ => {
+                let (name, shape) = &self.operands.borrow()[(code >> DIMENSION_BITS) - 1];
+                Err(outside(kernel, detail, (name, shape, code % (1 << DIMENSION_BITS))))
+            }
+        }
+    }
+
+    /// The tensor `values`, with the levels of the tensor `pattern`.
+    ///
+    /// # Safety
+    /// The schedule has ended, and its result is an `X`.
+    pub unsafe fn finish<X: Resident>(&self, [values, pattern]: [usize; 2], fill: X::Element) -> Outcome<Gpu<X>> {
+        self.check()?;
+        let (shape, arrays) =
+            (self.result.get().expect("the result has been admitted").0.clone(), self.arrays.borrow());
+        let keys = [(values, 0)].into_iter().chain((1..=2 * shape.len()).map(|number| (pattern, number)));
+        Ok(Gpu {
+            device: self.device.clone(),
+            arrays: keys.map(|key| arrays.get(&key).cloned()).collect(),
+            shape,
+            fill,
+        })
+    }
+}
+
+impl Drop for Job<'_> {
+    fn drop(&mut self) {
+        self.arrays.get_mut().clear();
+        // If this fails, so will the next call.
+        let _ = self.queue.get_mut().rest();
+    }
+}

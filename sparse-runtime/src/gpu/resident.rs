@@ -1,0 +1,138 @@
+//! The types that can be on a device, each as a shape and some arrays.
+
+use crate::buffer::{Buffer, bytes_of_all};
+use crate::error::Outcome;
+use crate::tensor::{Layout, Storage};
+use crate::{Element, Filled, IndexType, Levels, Tensor, memory};
+use ndarray::{Array, Dimension};
+use std::alloc;
+
+/// What a device can hold: a [`Tensor`], a [`Filled`], a `Vec` or an owned array. This trait is sealed.
+pub trait Resident: Parts {}
+
+impl<X: Parts> Resident for X {}
+
+/// Takes the bytes of an array, and the size of its items.
+pub type Send<'a> = &'a mut dyn FnMut(&[u8], usize) -> Outcome;
+
+/// Gives the array with some number, which has such items.
+pub struct Source<'a>(pub(super) &'a mut dyn FnMut(usize, alloc::Layout) -> Outcome<Buffer>);
+
+/// The arrays are numbered: the values first, and then the positions and the coordinates of each level.
+pub trait Parts: Sized {
+    type Element: Element;
+    /// The largest position.
+    const LIMIT: usize = usize::MAX;
+
+    fn sizes(&self) -> Vec<usize>;
+
+    fn gap(&self) -> Self::Element {
+        Default::default()
+    }
+
+    fn send(&self, send: Send<'_>) -> Outcome;
+
+    /// Fails unless the type can have this shape.
+    fn admit(shape: &[usize]) -> Outcome {
+        memory::volume(shape).map(drop)
+    }
+
+    /// # Safety
+    /// The source gives arrays with the items that it is asked for, and they hold values of those types.
+    unsafe fn receive(shape: &[usize], gap: Self::Element, source: Source<'_>) -> Outcome<Self>;
+}
+
+impl<T: Element> Parts for Vec<T> {
+    type Element = T;
+
+    fn sizes(&self) -> Vec<usize> {
+        vec![self.len()]
+    }
+
+    fn send(&self, send: Send<'_>) -> Outcome {
+        send(bytes_of_all(self), size_of::<T>())
+    }
+
+    unsafe fn receive(_: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
+        // SAFETY: as the caller promises.
+        Ok(unsafe { source.0(0, alloc::Layout::new::<T>())?.into_vec() })
+    }
+}
+
+impl<T: Element, D: Dimension> Parts for Array<T, D> {
+    type Element = T;
+
+    fn sizes(&self) -> Vec<usize> {
+        self.shape().to_vec()
+    }
+
+    fn send(&self, send: Send<'_>) -> Outcome {
+        send(bytes_of_all(self.as_standard_layout().as_slice().expect("it is in order")), size_of::<T>())
+    }
+
+    unsafe fn receive(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Self> {
+        let mut dim = D::zeros(shape.len());
+        dim.slice_mut().copy_from_slice(shape);
+        // SAFETY: as the caller promises.
+        Ok(Self::from_shape_vec(dim, unsafe { Vec::receive(shape, gap, source)? })
+            .expect("there is a value for each place"))
+    }
+}
+
+impl<T: Element, L: Levels, I: IndexType> Parts for Tensor<T, L, I> {
+    type Element = T;
+    const LIMIT: usize = I::LIMIT;
+
+    fn sizes(&self) -> Vec<usize> {
+        self.shape.as_ref().to_vec()
+    }
+
+    fn send(&self, send: Send<'_>) -> Outcome {
+        self.values.send(send)?;
+        let levels = self.pattern[..self.shape.as_ref().len()].iter();
+        levels
+            .flat_map(|level| [&level.positions, &level.coordinates])
+            .try_for_each(|array| send(array.bytes(), size_of::<I>()))
+    }
+
+    fn admit(shape: &[usize]) -> Outcome {
+        Layout::new(L::LEVELS, shape).check(I::LIMIT)
+    }
+
+    unsafe fn receive(sizes: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
+        let (mut storage, mut shape) = (Storage::of::<T, I>(), L::Shape::default());
+        shape.as_mut().copy_from_slice(sizes);
+        let levels = storage.levels[..sizes.len()].iter_mut().flat_map(|level| level.buffers());
+        for (number, array) in [&mut storage.values].into_iter().chain(levels).enumerate() {
+            *array = source.0(number, array.item())?;
+        }
+        // SAFETY: as the caller promises. The rules are checked, since kernels on the host must not trust a driver.
+        Ok(unsafe { Self::from_unchecked_storage(shape, storage) }?.0)
+    }
+}
+
+impl<T: Element, L: Levels, I: IndexType> Parts for Filled<Tensor<T, L, I>> {
+    type Element = T;
+    const LIMIT: usize = I::LIMIT;
+
+    fn sizes(&self) -> Vec<usize> {
+        self.stored.sizes()
+    }
+
+    fn gap(&self) -> T {
+        self.fill
+    }
+
+    fn send(&self, send: Send<'_>) -> Outcome {
+        self.stored.send(send)
+    }
+
+    fn admit(shape: &[usize]) -> Outcome {
+        Tensor::<T, L, I>::admit(shape)
+    }
+
+    unsafe fn receive(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Self> {
+        // SAFETY: as the caller promises.
+        Ok(Self::new(unsafe { Tensor::receive(shape, gap, source)? }, gap))
+    }
+}

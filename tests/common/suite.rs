@@ -1,0 +1,43 @@
+//! For the build script: the behavioural tests again, with their kernels on another back end.
+//!
+//! A kernel that needs the Rust back end is left alone if it is written `#[sparse_runtime::sparse_kernel]`.
+
+use std::{fs, io};
+
+const ANSWERS: [&str; 12] = [
+    "affine",
+    "costs",
+    "elements",
+    "elementwise",
+    "failures",
+    "formats",
+    "language",
+    "presence",
+    "reductions",
+    "reports",
+    "subscripts",
+    "targets",
+];
+/// These are about the host's own memory and threads.
+const HOST: [&str; 2] = ["buffers", "threads"];
+
+pub fn for_llvm() -> io::Result<String> {
+    ANSWERS.into_iter().chain(HOST).map(|name| module(name, "sparse_kernel(llvm,")).collect()
+}
+
+pub fn for_vulkan() -> io::Result<String> {
+    ANSWERS.into_iter().map(|name| module(name, "on_device::on_device(")).collect()
+}
+
+/// `attribute` is open, for the kernel's own options.
+pub fn retargeted(source: &str, attribute: &str) -> String {
+    source
+        .replace("#[sparse_kernel(", &format!("#[{attribute}"))
+        .replace("#[sparse_kernel]", &format!("#[{attribute})]"))
+}
+
+fn module(name: &str, attribute: &str) -> io::Result<String> {
+    println!("cargo::rerun-if-changed=tests/{name}.rs");
+    let source = retargeted(&fs::read_to_string(format!("tests/{name}.rs"))?, attribute);
+    Ok(format!("mod {name} {{\n{}}}\n", source.replace("mod common;", "use crate::common;")))
+}
