@@ -4,7 +4,7 @@
 
 mod common;
 
-use common::{Outcome, picture};
+use common::Outcome;
 use sparse_runtime::{io, prelude::*};
 use std::time::Instant;
 
@@ -43,10 +43,10 @@ fn main() -> std::process::ExitCode {
 
 fn compare(a: &Csr<f64>, b: &Csr<f64>) -> Outcome {
     let ((smaller, time), (not_larger, filled_time)) = (timed(|| less(a, b))?, timed(|| at_most(a, b))?);
-    let ([rows, columns], explained) = (a.shape(), sparse_core::explain(LESS)?);
+    let explained = sparse_core::explain(LESS)?;
     println!("{}", explained.split("\n\n").find(|section| section.starts_with("lattices")).unwrap_or(&explained));
-    println!("\nwhere a < b\n{}", picture(smaller.shape(), &smaller));
-    println!("a and b are {rows} x {columns}, with {} and {} entries", a.nnz(), b.nnz());
+    println!("\na < b: {smaller}\n");
+    println!("a and b have {} and {} entries", a.nnz(), b.nnz());
     println!("a < b is true {} times ({time:.2} ms)", smaller.nnz());
     println!("a <= b is false {} times, and true everywhere else ({filled_time:.2} ms)", not_larger.stored().nnz());
     Ok(())
@@ -81,7 +81,7 @@ fn banded(seed: usize) -> Csr<f64> {
 #[test]
 fn a_matrix_is_compared_with_its_transpose() -> Outcome {
     let (a, b) = with_transpose(Csr::from_dense(&array![[0., 2., -1.], [3., 0., 0.], [0., 0., 5.]]))?;
-    assert_eq!(picture([3, 3], &less(&a, &b)?), "  ·██\n  ···\n  ···\n");
+    assert_eq!(Vec::from_iter(&less(&a, &b)?), [([0, 1], true), ([0, 2], true)]);
     compare(&a, &b)
 }
 

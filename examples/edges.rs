@@ -2,7 +2,6 @@
 
 mod common;
 
-use common::picture;
 use sparse_runtime::{io, prelude::*};
 
 /// Only windows that hold a pixel are visited. Inside a shape the terms cancel, and the zero is dropped.
@@ -26,9 +25,7 @@ fn shapes() -> Dcsr<f64> {
 fn main() -> std::process::ExitCode {
     common::report(|| {
         let image = std::env::args_os().nth(1).map_or_else(|| Ok(shapes()), io::read)?;
-        for (title, x) in [("image", &image), ("edges", &edges(&image))] {
-            println!("{title}, {} pixels\n{}", x.nnz(), picture(x.shape(), x));
-        }
+        println!("image: {image}\n\nedges: {}", edges(&image));
         Ok(())
     })
 }

@@ -90,10 +90,10 @@ fn evaluate(source: &str, inputs: &[&str]) -> Result<String, Failure> {
     });
     let (arguments, start) = (Vec::from_iter(arguments), Instant::now());
     let result = match kernel.signature().result().to_string().as_str() {
-        "Csr<f64>" => matrix(&kernel.call::<Csr<f64>>(arguments)?),
-        "Csr<bool>" => matrix(&kernel.call::<Csr<bool>>(arguments)?),
-        "Filled<Csr<f64>>" => filled(&kernel.call::<Filled<Csr<f64>>>(arguments)?),
-        "Filled<Csr<bool>>" => filled(&kernel.call::<Filled<Csr<bool>>>(arguments)?),
+        "Csr<f64>" => kernel.call::<Csr<f64>>(arguments)?.to_string(),
+        "Csr<bool>" => kernel.call::<Csr<bool>>(arguments)?.to_string(),
+        "Filled<Csr<f64>>" => kernel.call::<Filled<Csr<f64>>>(arguments)?.to_string(),
+        "Filled<Csr<bool>>" => kernel.call::<Filled<Csr<bool>>>(arguments)?.to_string(),
         "Vec<f64>" => vector(&kernel.call::<Vec<f64>>(arguments)?),
         "Vec<bool>" => vector(&kernel.call::<Vec<bool>>(arguments)?),
         "Vec<usize>" => vector(&kernel.call::<Vec<usize>>(arguments)?),
@@ -105,33 +105,23 @@ fn evaluate(source: &str, inputs: &[&str]) -> Result<String, Failure> {
     Ok(format!("{}\n{result}\ncompiled in {compiling:.1?}, and ran in {:.1?}", kernel.signature(), start.elapsed()))
 }
 
-fn matrix<T: Element>(a: &Csr<T>) -> String {
-    let ([rows, columns], count) = (a.shape(), a.nnz());
-    let entries = String::from_iter(a.iter().take(SHOWN).map(|(at, value)| format!("\n  {at:?}: {value:?}")));
-    format!("{rows} x {columns}, with {count} stored{entries}{}", if count > SHOWN { "\n  .." } else { "" })
-}
-
-fn filled<T: Element>(a: &Filled<Csr<T>>) -> String {
-    format!("{}\n  elsewhere: {:?}", matrix(a.stored()), a.fill())
-}
-
 fn vector<T: Element>(x: &[T]) -> String {
     format!("{} values, from {:?}", x.len(), &x[..x.len().min(SHOWN)])
 }
 
 #[test]
 fn it_runs_prints_and_reports_mistakes() {
-    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files/real_general_unsorted.mtx");
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files/cases/real_general_unsorted.mtx");
     let eval = |arguments: &[&str]| {
         run(&Vec::from_iter(arguments.iter().map(|&word| word.to_owned()))).unwrap_or_else(|error| error.to_string())
     };
     let a: Csr<f64> = sparse_runtime::io::read(file).unwrap();
     let positive = a.values().iter().filter(|&&x| x > 0.0).count();
     assert!(eval(&["count(|i, j| a[[i, j]] > b)", file, "0"]).contains(&format!("-> usize\n{positive}\n")));
-    assert!(eval(&["|i, j| a[[i, j]] <= b[[i, j]]", file, file]).contains("with 0 stored\n  elsewhere: true"));
+    assert!(eval(&["|i, j| a[[i, j]] <= b[[i, j]]", file, file]).contains("with 0 entries, and true elsewhere"));
     let doubled = eval(&["fn twice(m: &Csr<f64>) -> Csr<f64> { |i, j| 2.0 * m[[i, j]] }", file]);
-    assert!(doubled.contains(&format!(": {:?}\n", 2.0 * a.values()[0])), "{doubled}");
-    assert!(eval(&["--lattices", "|i, j| a[[i, j]] < b[[i, j]]"]).contains("a: a[i, j] < 0.0"));
+    assert!(doubled.contains(&format!(" {:?} ", 2.0 * a.values()[0])), "{doubled}");
+    assert!(eval(&["--lattices", "|i, j| a[[i, j]] < b[[i, j]]"]).contains("only a is stored: a[i, j] < 0.0"));
     assert!(eval(&["--ir", "|i, j| a[[i, j]] < b[[i, j]]"]).contains("fcmp olt"));
     assert!(eval(&["|i, j| a[[i, k]]", file]).starts_with("line 1, column 14: unknown index `k`"));
     assert!(eval(&["|i, j| a[[i, j]]", "missing.mtx"]).starts_with("missing.mtx: "));

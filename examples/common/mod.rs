@@ -6,12 +6,12 @@ use std::process::ExitCode;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-/// Runs `example` on the Matrix Market file that the command names, or else on `built_in`.
+/// Runs `example` on the file that the command names, or else on `built_in`.
 pub fn run(built_in: fn() -> Csr<f64>, example: fn(&Csr<f64>) -> Outcome) -> ExitCode {
     report(|| match &Vec::from_iter(std::env::args_os().skip(1))[..] {
         [] => example(&built_in()),
         [path] => example(&square(sparse_runtime::io::read(path)?)?),
-        _ => Err("give one Matrix Market file, or none".into()),
+        _ => Err("give one matrix file, or none".into()),
     })
 }
 
@@ -38,16 +38,4 @@ pub fn graph() -> Csr<f64> {
     const VERTICES: usize = 2000;
     let edges = |i: usize| [(i, (i + 1) % VERTICES, 1.0), (i, i / 2, 2.5), (i, (i * i + 7) % VERTICES, 4.0)];
     matrix(VERTICES, (0..VERTICES).flat_map(edges))
-}
-
-/// A darker character stands for a block with more entries.
-pub fn picture<T>([rows, columns]: [usize; 2], entries: impl IntoIterator<Item = ([usize; 2], T)>) -> String {
-    let (height, width) = (rows.min(20), columns.min(50));
-    let mut counts = Array2::<usize>::zeros((height, width));
-    for ([i, j], _) in entries {
-        counts[[i * height / rows, j * width / columns]] += 1;
-    }
-    let most = counts.fold(1, |most, &count| most.max(count));
-    let shade = |count: &usize| ['·', '░', '▒', '▓', '█'][(4 * count).div_ceil(most)];
-    counts.rows().into_iter().map(|row| format!("  {}\n", String::from_iter(row.iter().map(shade)))).collect()
 }

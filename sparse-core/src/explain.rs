@@ -2,17 +2,31 @@
 
 use crate::Compiled;
 use crate::format::LevelKind;
+use crate::ids::AccessId;
 use crate::loops::Iteration;
 use crate::merger::{Lattice, Point};
+
+const LATTICES: &str = "A loop meets coordinates at which only some of its operands store an entry. Its lattice lists \
+those cases,\neach with what is left to compute there. The first that applies is taken, and if none does, the \
+coordinate is skipped.";
+const ITERATORS: &str = "How a loop steps through each operand. A tensor is stored as levels, one for each \
+dimension. A sparse level\nkeeps its coordinates in `crd`, and in `pos` where those beneath each parent start. To \
+locate is to jump ahead.";
+const LOOPS: &str = "The code that a back end translates. `pos1`, `crd1` and `val` are a tensor's positions and \
+coordinates in\nlevel 1, and its values. `x[k if c]` is zero unless `c` holds, and `push` stores an entry of the result.";
 
 impl Compiled {
     pub fn explain(&self) -> String {
         let notes = String::from_iter(self.notes.iter().map(|note| format!("  - {note}\n")));
         let loops = String::from_iter(self.program.show(&self.kernel).lines().map(|line| format!("  {line}\n")));
-        let sections =
-            [("plan", notes), ("lattices", self.lattices()), ("iterators", self.iterators()), ("loops", loops)];
-        let sections =
-            sections.iter().filter(|(_, text)| !text.is_empty()).map(|(title, text)| format!("\n{title}\n{text}"));
+        let sections = [
+            ("plan", "What the compiler chose, and why.", notes),
+            ("lattices", LATTICES, self.lattices()),
+            ("iterators", ITERATORS, self.iterators()),
+            ("loops", LOOPS, loops),
+        ];
+        let sections = sections.iter().filter(|(.., text)| !text.is_empty());
+        let sections = sections.map(|(title, legend, text)| format!("\n{title}\n{legend}\n{text}"));
         format!("kernel {}\n{}", self.kernel.name, String::from_iter(sections))
     }
 
@@ -71,20 +85,37 @@ impl Compiled {
         format!("{heading}\n{own}    wrapped in an iterator over the non-empty windows of {window}\n{window_steps}")
     }
 
-    fn lattice(&self, lattice: &Lattice) -> String {
-        let index = self.kernel.names(&[lattice.index]);
-        let list = |points: &[Point]| {
-            String::from_iter(points.iter().map(|point| format!("    {}\n", point.show(&self.kernel))))
-        };
-        let is_iterated =
-            |point: &Point| point.operands.iter().any(|&operand| self.kernel.iterates(operand, lattice.index));
-        match (lattice.points.iter().any(is_iterated), lattice.points.len() == lattice.optimised.len()) {
-            (false, _) => format!("  {index}: no level is compressed, so every coordinate is located\n"),
-            (true, true) => format!("  {index}:\n{}", list(&lattice.points)),
+    fn lattice(&self, Lattice { index, points, optimised }: &Lattice) -> String {
+        let heading = format!("  the loop over {}", self.kernel.names(&[*index]));
+        let list = |points: &[Point]| String::from_iter(points.iter().map(|point| self.case(point, &points[0])));
+        let is_iterated = |point: &Point| point.operands.iter().any(|&operand| self.kernel.iterates(operand, *index));
+        match (points.iter().any(is_iterated), points.len() == optimised.len()) {
+            (false, _) => format!("{heading} takes every coordinate, as no operand is sparse along it\n"),
+            (true, true) => format!("{heading}\n{}", list(points)),
             (true, false) => {
-                format!("  {index}:\n{}  {index}, optimised:\n{}", list(&lattice.points), list(&lattice.optimised))
+                format!(
+                    "{heading}\n{}  which, as a dense level lacks nothing, comes to\n{}",
+                    list(points),
+                    list(optimised)
+                )
             }
         }
+    }
+
+    fn case(&self, point: &Point, fullest: &Point) -> String {
+        let tensor = |id: AccessId| self.kernel.exprs.access(id).tensor;
+        let name =
+            |&id: &AccessId| match fullest.operands.iter().any(|&other| other != id && tensor(other) == tensor(id)) {
+                true => self.kernel.show_access(id),
+                false => self.kernel.tensors[tensor(id)].name.clone(),
+            };
+        let only = if point.operands.len() < fullest.operands.len() { "only " } else { "" };
+        let condition = match &Vec::from_iter(point.operands.iter().map(name))[..] {
+            [] => "nothing is".to_owned(),
+            [one] => format!("{only}{one} is"),
+            [others @ .., last] => format!("{only}{} and {last} are", others.join(", ")),
+        };
+        format!("    where {condition} stored: {}\n", self.kernel.show(point.value))
     }
 }
 

@@ -47,7 +47,7 @@ use std::fmt;
 /// let text = sparse_core::explain(
 ///     "fn less(a: &Csr<f64>, b: &Csr<f64>) -> Csr<bool> { |i, j| a[[i, j]] < b[[i, j]] }",
 /// )?;
-/// assert!(text.contains("a: a[i, j] < 0.0"));
+/// assert!(text.contains("where only a is stored: a[i, j] < 0.0"));
 /// # Ok::<(), sparse_core::Error>(())
 /// ```
 ///

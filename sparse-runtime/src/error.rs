@@ -1,6 +1,7 @@
 //! The one error type.
 
-use std::{fmt, io, path::PathBuf};
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 /// Why a constructor, a kernel or a reader failed. `Display` gives a sentence that names the cause.
 #[derive(Debug)]
@@ -45,19 +46,19 @@ pub enum Error {
     /// A file's contents are wrong.
     #[non_exhaustive]
     Parse {
-        /// The file.
+        /// The file. It is empty if the bytes came from a reader.
         path: PathBuf,
-        /// The line, counted from 1.
+        /// The line, counted from 1, or 0 in a binary file.
         line: usize,
         /// What is wrong there.
         message: String,
     },
-    /// A file could not be opened or read.
+    /// A file could not be opened, read or written.
     #[non_exhaustive]
     Io {
-        /// The file.
+        /// The file. It is empty for a reader or a writer.
         path: PathBuf,
-        /// What the operating system or the decompressor reported.
+        /// What the operating system reported.
         source: io::Error,
     },
     /// A kernel's text has a mistake, or is past a limit.
@@ -106,12 +107,27 @@ impl fmt::Display for Error {
                  result would fill up; return `Filled<..>` or a dense array, or add `allow_dense`"
             ),
             Self::DivisionByZero { kernel } => write!(f, "`{kernel}` divides an integer by zero"),
-            Self::Parse { path, line, message } => {
-                write!(f, "{}, line {line}: {message}", path.display())
-            }
+            Self::Parse { path, line: 0, message } => write!(f, "{}{message}", named(path, ": ")),
+            Self::Parse { path, line, message } => write!(f, "{}line {line}: {message}", named(path, ", ")),
             Self::Compile { line, column, message } => write!(f, "line {line}, column {column}: {message}"),
-            Self::Io { path, source } => write!(f, "{}: {source}", path.display()),
+            Self::Io { path, source } => write!(f, "{}{source}", named(path, ": ")),
         }
+    }
+}
+
+fn named(path: &Path, then: &str) -> String {
+    if path.as_os_str().is_empty() { String::new() } else { format!("{}{then}", path.display()) }
+}
+
+impl Error {
+    /// Names the file that was being read or written.
+    pub(crate) fn in_file(mut self, file: &Path) -> Self {
+        match &mut self {
+            Self::Parse { path, .. } | Self::Io { path, .. } => *path = file.to_owned(),
+            Self::TooLarge { message } | Self::Unsupported { message } => message.insert_str(0, &named(file, ": ")),
+            _ => {}
+        }
+        self
     }
 }
 

@@ -13,7 +13,14 @@
 //! assert_eq!(less(&a, &b).to_dense(), array![[true, true, false]]);
 //! ```
 //!
-//! Start with [`sparse_kernel`] and [`Tensor`].
+//! Start with [`sparse_kernel`], [`Tensor`] and [`io`].
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `sprs`, `faer`, `nalgebra-sparse` | `TryFrom` both ways with their matrices, with no copy where the layouts agree |
+//! | `serde` | `Serialize`, and a `Deserialize` that checks |
+//! | `llvm` | `jit`: kernels compiled from text, at run time |
+//! | `vulkan` | `gpu`: kernels on a Vulkan device |
 #![warn(missing_docs)]
 
 mod buffer;
@@ -22,11 +29,13 @@ mod error;
 #[cfg(feature = "vulkan")]
 pub mod gpu;
 mod index;
+mod interop;
 pub mod io;
 #[cfg(feature = "llvm")]
 pub mod jit;
 mod list;
 mod memory;
+mod show;
 #[doc(hidden)]
 pub mod support;
 mod tensor;
@@ -34,25 +43,7 @@ mod tensor;
 pub use element::{Element, Number, Real};
 pub use error::Error;
 pub use index::IndexType;
-/// Compiles a closure over indices into loops that suit the formats of its operands.
-///
-/// The closure's parameters are the indices of the result, or of the one `&mut` target that it
-/// assigns to. A kernel with a scalar result is a plain expression.
-///
-/// ```
-/// use sparse_runtime::prelude::*;
-///
-/// #[sparse_kernel(drop_zeros)]
-/// fn product(a: &Csr<i32>, b: &Csc<i32>) -> Result<Csr<i32>, Error> {
-///     |i, j| sum(|k| a[[i, k]] * b[[k, j]])
-/// }
-///
-/// let (a, b) = (Csr::from_dense(&array![[1, -1], [0, 2]]), Csc::from_dense(&array![[3], [3]]));
-/// assert_eq!(Vec::from_iter(&product(&a, &b)?), [([1, 0], 6)]);
-/// # Ok::<(), Error>(())
-/// ```
-///
-/// The whole language, the options, and what a kernel means and costs are in `docs/kernels.md`.
+#[doc = include_str!("attribute.md")]
 pub use sparse_macros::sparse_kernel;
 pub use tensor::{
     Block, Bsr, Compressed, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Dense, Entries, Filled,
@@ -77,9 +68,16 @@ pub mod prelude {
 /// Runs the examples of the manual as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
-#[doc = include_str!("../../docs/kernels.md")]
-#[doc = include_str!("../../docs/tensors.md")]
+#[doc = include_str!("../../docs/language.md")]
+#[doc = include_str!("../../docs/meaning.md")]
+#[doc = include_str!("../../docs/formats.md")]
+#[doc = include_str!("../../docs/files.md")]
+#[doc = include_str!("../../docs/recipes.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "faer", feature = "sprs"))]
+#[doc = include_str!("../../docs/crates.md")]
+struct CratesManual;
 
 #[cfg(all(doctest, feature = "llvm"))]
 #[doc = include_str!("../../docs/llvm.md")]

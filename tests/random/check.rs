@@ -1,8 +1,8 @@
 //! Runs one kernel on drawn inputs, and holds what it gives against the oracle.
 
 use crate::draw::Draw;
-use crate::formats::{Data, Ty, places};
-use crate::kernels::Kernel;
+use crate::formats::{Data, Format, Ty, places};
+use crate::kernels::{Kernel, Parameter};
 use crate::oracle::{Presence, Value, World};
 
 #[derive(Debug, PartialEq)]
@@ -20,6 +20,12 @@ pub const TRIALS: usize = 6;
 pub fn check(seed: u64, kernel: &Kernel, run: Run<'_>) -> usize {
     let is_decided = |&trial: &usize| {
         let (inputs, sizes) = inputs(kernel, &mut Draw(seed ^ (trial as u64 + 1) << 32));
+        let is_too_full = |(parameter, input): (&Parameter, &Data)| {
+            matches!(parameter.format, Format::Tensor { index: "u16", .. }) && input.entries.len() > u16::MAX.into()
+        };
+        if kernel.parameters.iter().zip(&inputs).any(is_too_full) {
+            return false;
+        }
         judge(kernel, &inputs, &sizes, run(&inputs, &sizes))
             .unwrap_or_else(|fault| panic!("trial {trial}: {fault}\nsizes {sizes:?}\n{inputs:?}"))
     };

@@ -1,6 +1,4 @@
 //! The one table of operators: how each is written, typed, evaluated and simplified.
-//!
-//! A new operator is a row here and a function of the runtime's `Scalar` trait.
 
 use super::Constant::{self, Bool, Complex, Float, Int};
 use super::{Kinds, Type};

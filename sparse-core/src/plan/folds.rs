@@ -162,7 +162,7 @@ impl<'a> Planner<'a> {
 
     fn pull(&mut self, fold: Fold, outer: &[IndexId], why: &str) -> [ExprId; 2] {
         let indices = order::for_fold(self.kernel, outer, &[], &fold, &[]);
-        self.note(format!("the fold over {} runs {}{why}", self.kernel.names(&indices), self.how_often(outer)));
+        self.note(format!("the reduction over {} runs {}{why}", self.kernel.names(&indices), self.how_often(outer)));
         let [guard, term] = self.nest(outer, &indices, [fold.guard, fold.term]);
         let fold = Fold { indices, guard, term, ..fold };
         [self.kernel.exprs.folded(fold.clone()), self.kernel.exprs.found(fold)]
@@ -210,13 +210,13 @@ impl<'a> Planner<'a> {
             Obstacle::Repeated => "it would otherwise be repeated by loops that it does not depend on".to_owned(),
             Obstacle::Join => format!("most values of {} may have no term", self.kernel.names(loops)),
             Obstacle::AgainstOrder => {
-                format!("an operand stores {} beneath an index of the fold", self.kernel.names(&spread))
+                format!("an operand stores {} beneath an index of the reduction", self.kernel.names(&spread))
             }
         };
         let (over, into, order) =
             (self.kernel.names(&fold.indices), self.kernel.show_access(access), self.kernel.names(&own));
         self.note(format!(
-            "the fold over {over} fills the workspace {into} {} in loops over {order}, because {why}",
+            "the reduction over {over} fills the scratch tensor {into} {}, in loops over {order}, because {why}",
             self.how_often(outer)
         ));
 
@@ -242,7 +242,7 @@ impl<'a> Planner<'a> {
         if existing.is_none() {
             let (from, to) = (self.kernel.show_access(id), self.kernel.show_access(copy));
             self.note(format!(
-                "{from} is stored against the loops over {}, so it is copied to {to}",
+                "{from} is not stored in the order of the loops over {}, so it is copied to {to}",
                 self.kernel.names(loops)
             ));
             let indices = self.spanning(original.tensor);

@@ -1,5 +1,6 @@
 //! The operators of complex numbers.
 
+use super::Exact;
 use super::scalar::{Scalar, operators};
 use num_complex::Complex;
 
@@ -18,6 +19,8 @@ macro_rules! complex {
             type Accumulator = Self;
             const LABEL: &'static str = concat!("Complex<", stringify!($t), ">");
             const ABSENT: Self = Complex::new(0.0, 0.0);
+            const IS_COMPLEX: bool = true;
+            const IS_DOUBLE: bool = $t::IS_DOUBLE;
 
             fn from_file(re: f64, im: f64) -> Option<Self> {
                 Some(Complex::new($t::from_file(re, 0.0)?, $t::from_file(im, 0.0)?))
@@ -48,6 +51,7 @@ macro_rules! complex {
                 cast_u64(x: u64) -> Self = Complex::from(x as $t);
                 cast_f64(x: f64) -> Self = Complex::from(x as $t);
                 from_file_integer(x: i128) -> Option<Self> = $t::from_file_integer(x).map(Complex::from);
+                to_file(z: Self) -> Exact = Exact::Float(z.re.into(), z.im.into());
                 op_add(z: Self, w: Self) -> Self = z + w;
                 op_sub(z: Self, w: Self) -> Self = z - w;
                 op_mul(z: Self, w: Self) -> Self = z * w;

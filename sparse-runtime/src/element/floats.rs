@@ -1,5 +1,6 @@
 //! The operators of floats. The 16-bit types compute in `f32` and round each result.
 
+use super::Exact;
 use super::scalar::{Scalar, operators, ordering};
 use half::{bf16, f16};
 use std::convert::identity;
@@ -16,6 +17,7 @@ macro_rules! floats {
             type Accumulator = $wide;
             const LABEL: &'static str = stringify!($t);
             const ABSENT: Self = $t::from_bits(0);
+            const IS_DOUBLE: bool = size_of::<$t>() == 8;
 
             #[inline(always)]
             fn op_cast<To: Scalar>(x: Self) -> To {
@@ -27,12 +29,19 @@ macro_rules! floats {
                 Scalar::op_cast(x.to_bits())
             }
 
+            #[inline(always)]
             fn from_file(re: f64, im: f64) -> Option<Self> {
                 let x = Self::cast_f64(re);
                 (im == 0.0 && x.is_finite() == re.is_finite()).then_some(x)
             }
 
+            #[inline(always)]
             fn from_file_integer(whole: i128) -> Option<Self> {
+                // Casts of 128 bits are calls, and most numbers are small.
+                if let Ok(small) = i32::try_from(whole) {
+                    let x = $narrow(small as $wide);
+                    return ($widen(x) as i64 == i64::from(small)).then_some(x);
+                }
                 let x = $narrow(whole as $wide);
                 ($widen(x) as i128 == whole && whole != i128::MAX).then_some(x)
             }
@@ -44,6 +53,7 @@ macro_rules! floats {
                 op_sin sin op_cos cos op_tan tan op_tanh tanh
             }
             operators! {
+                to_file(x: Self) -> Exact = Exact::Float(x.into(), 0.0);
                 op_widen(x: Self) -> $wide = $widen(x);
                 op_narrow(x: $wide) -> Self = $narrow(x);
                 cast_i64(x: i64) -> Self = $narrow(x as $wide);

@@ -1,12 +1,10 @@
 //! The operators of integers and `bool`.
 
+use super::Exact;
 use super::scalar::{Scalar, operators, ordering};
 
-/// Whole numbers below this size are exact in `f64`. A larger one may already have been rounded.
-const EXACT_IN_F64: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-
 fn from_whole_float<T: Scalar>(re: f64, im: f64) -> Option<T> {
-    let whole = im == 0.0 && re.fract() == 0.0 && re.abs() < EXACT_IN_F64;
+    let whole = im == 0.0 && re.fract() == 0.0;
     T::from_file_integer(re as i128).filter(|_| whole)
 }
 
@@ -27,6 +25,7 @@ macro_rules! discrete {
             op_max(x: Self, y: Self) -> Self = Ord::max(x, y);
             op_conj(x: Self) -> Self = x;
             from_file(re: f64, im: f64) -> Option<Self> = from_whole_float(re, im);
+            to_file(x: Self) -> Exact = Exact::Integer(x as i128);
         }
     };
 }

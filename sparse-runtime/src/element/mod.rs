@@ -1,10 +1,13 @@
 //! The types that tensors hold.
 
 mod complex;
+mod exact;
 mod floats;
 mod integers;
 mod scalar;
 
+pub use exact::Exact;
+pub(crate) use exact::cannot_hold;
 use half::{bf16, f16};
 use num_complex::Complex;
 pub use scalar::Scalar;

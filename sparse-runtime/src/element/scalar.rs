@@ -54,6 +54,9 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
     /// The whole numbers that a literal of this type may be; `None` for floats and complex numbers.
     const INTEGERS: Option<(i128, i128)> = None;
     const IS_BOOL: bool = false;
+    const IS_COMPLEX: bool = false;
+    /// Whether it is `f64`, or two of them.
+    const IS_DOUBLE: bool = false;
 
     /// Combines duplicates: a wrapping sum, or `|` for `bool`.
     fn op_add(x: Self, y: Self) -> Self;
@@ -76,6 +79,7 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
     fn from_file(re: f64, im: f64) -> Option<Self>;
     /// This whole number, if the type holds it exactly.
     fn from_file_integer(x: i128) -> Option<Self>;
+    fn to_file(x: Self) -> super::Exact;
     /// The sum, unless an integer overflows.
     #[inline(always)]
     fn checked_sum(x: Self, y: Self) -> Option<Self> {

@@ -1,83 +1,194 @@
-//! Reading tensors from files.
+//! Tensors and arrays in files: Matrix Market, FROSTT, SciPy's `.npz` and NumPy's `.npy`.
+//!
+//! ```
+//! use sparse_runtime::{io, prelude::*};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("a.mtx.gz");
+//! let a = Csr::<i32>::from_dense(&array![[0, 7], [-1, 0]]);
+//! io::write(&path, &a)?;
+//!
+//! assert_eq!(io::inspect(&path)?.element, io::ElementKind::Integer);
+//! let b: Csc<f64> = io::read(&path)?;
+//! assert_eq!(b.get([0, 1]), Some(7.0));
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! # Limits
+//! A line may have 1 MiB, and comments and blank lines may run for 16 MiB. Compressed data may expand to
+//! 200 times its size, plus 64 MiB for `.gz` or 256 MiB for `.npz`. A header's counts reserve no memory.
 
-mod lines;
-mod matrix_market;
-mod number;
+mod contents;
+mod expansion;
+mod format;
+mod numpy;
+mod readable;
+mod replace;
+mod text;
+mod writable;
 
-use crate::{Element, Error, IndexType, Levels, Tensor};
-use flate2::read::MultiGzDecoder;
-use lines::Lines;
-use ndarray::{Array1, Array2};
-use std::{fs::File, io::Read, path::Path};
+use crate::{Element, Error};
+use contents::Contents;
+pub use format::{ElementKind, Format, Summary};
+pub use readable::Readable;
+use replace::replace;
+use std::fs::File;
+use std::io::{BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use writable::Source;
+pub use writable::Writable;
 
-/// Reads a Matrix Market file, `.mtx` or `.mtx.gz`, as a tensor, a `Vec` or an array.
+/// Reads a tensor, a `Vec` or an array, in the [`Format`] that the extension names.
 ///
-/// Symmetric files are mirrored, explicit zeros are kept and duplicates are summed. Integer and
-/// pattern files can be read as any element type that holds their values exactly.
+/// Symmetric files are mirrored, explicit zeros are kept and duplicates are summed. Integers are read as any
+/// element type that holds them exactly, and floats are rounded to the nearest of the type. A matrix with one row or
+/// one column can be read as a vector. Large text files use the current rayon pool.
 ///
-/// ```no_run
-/// use sparse_runtime::prelude::*;
+/// # Errors
+/// [`Error::Io`] if the file cannot be read, [`Error::Parse`] with the line and the cause if its
+/// contents are wrong or do not fit the type, [`Error::TooLarge`] if the index type or memory cannot
+/// hold the tensor or the data expands past the [limits](self#limits), and [`Error::Unsupported`] for another extension.
+pub fn read<R: Readable>(path: impl AsRef<Path>) -> Result<R, Error> {
+    from_path(path.as_ref(), read_from)
+}
+
+/// Like [`read`], from any source of bytes, which is read to its end.
 ///
-/// let a: Csr<f64> = sparse_runtime::io::read("graph.mtx.gz")?;
+/// ```
+/// use sparse_runtime::{io, prelude::*};
+///
+/// let a: Csf3<f64> = io::read_from("1 1 2 0.5\n2 3 1 -4\n".as_bytes(), io::Format::Tns)?;
+/// assert_eq!((a.shape(), a.get([1, 2, 0])), ([2, 3, 2], Some(-4.0)));
 /// # Ok::<(), Error>(())
 /// ```
 ///
 /// # Errors
-/// [`Error::Io`] if the file cannot be read, [`Error::Parse`] with the line and the cause if its
-/// contents are wrong or do not fit the element type, [`Error::TooLarge`] if the index type or
-/// memory cannot hold the tensor, and [`Error::Unsupported`] for any other extension.
-pub fn read<R: Readable>(path: impl AsRef<Path>) -> Result<R, Error> {
+/// As for [`read`], with an empty path.
+pub fn read_from<R: Readable>(mut reader: impl Read, format: Format) -> Result<R, Error> {
+    R::from_contents(contents(&mut reader, format, R::RANK)?)
+}
+
+/// A file's shape and kind of element, for choosing the type to [`read`] it as.
+///
+/// Only headers are checked. A `.tns` file has none that says both, so it is read through.
+///
+/// # Errors
+/// As for [`read`].
+pub fn inspect(path: impl AsRef<Path>) -> Result<Summary, Error> {
+    from_path(path.as_ref(), inspect_from)
+}
+
+/// Like [`inspect`], from any source of bytes, of which it may consume any amount.
+///
+/// # Errors
+/// As for [`read`], with an empty path.
+pub fn inspect_from(mut reader: impl Read, format: Format) -> Result<Summary, Error> {
+    summary(&mut reader, format)
+}
+
+/// Writes a tensor, a view, a slice or an array, in the [`Format`] that the extension names.
+///
+/// [`read`] gives back exactly the same values. An existing file is replaced only once the new one is whole and on
+/// disk, so its folder must be writable.
+///
+/// # Errors
+/// [`Error::Io`] if the file cannot be written, and [`Error::Unsupported`] for an unknown extension
+/// or a format that cannot hold the value.
+pub fn write<W: Writable + ?Sized>(path: impl AsRef<Path>, value: &W) -> Result<(), Error> {
     let path = path.as_ref();
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    let file = File::open(path).map_err(|source| Error::Io { path: path.to_owned(), source })?;
-    let bytes: Box<dyn Read> = if name.ends_with(".mtx") {
-        Box::new(file)
-    } else if name.ends_with(".mtx.gz") {
-        Box::new(MultiGzDecoder::new(file))
-    } else {
-        let message = format!("{}: the name must end in `.mtx` or `.mtx.gz`", path.display());
-        return Err(Error::Unsupported { message });
+    let format = Format::of(path)?;
+    replace(path, &|file| write_to(file, format, value))
+}
+
+/// Like [`write()`], to any sink of bytes, which is flushed at the end.
+///
+/// ```
+/// use sparse_runtime::{io, prelude::*};
+///
+/// let mut text = Vec::new();
+/// io::write_to(&mut text, io::Format::Mtx, &Csr::<f64>::from_dense(&array![[0.0, 0.5]]))?;
+/// assert_eq!(text, b"%%MatrixMarket matrix coordinate real general\n1 2 1\n1 2 0.5\n");
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`write()`], with an empty path.
+pub fn write_to<W: Writable + ?Sized>(mut writer: impl Write, format: Format, value: &W) -> Result<(), Error> {
+    emit(&mut writer, format, &value.source())
+}
+
+/// Saves a picture of where a matrix has its entries, as an SVG file. An array has them where it is not zero.
+///
+/// A large matrix is scaled to 400 cells a side, and a fuller cell is darker.
+///
+/// # Errors
+/// [`Error::Io`] if the file cannot be written, and [`Error::Unsupported`] if the value is not a matrix.
+pub fn write_svg<W: Writable + ?Sized>(path: impl AsRef<Path>, matrix: &W) -> Result<(), Error> {
+    replace(path.as_ref(), &|file| file.write_all(matrix.source().svg()?.as_bytes()).map_err(failed))
+}
+
+fn from_path<X>(path: &Path, read: impl FnOnce(File, Format) -> Result<X, Error>) -> Result<X, Error> {
+    let (file, format) = (File::open(path).map_err(|source| failed(source).in_file(path))?, Format::of(path)?);
+    read(file, format).map_err(|error| error.in_file(path))
+}
+
+fn contents<T: Element>(reader: &mut dyn Read, format: Format, rank: usize) -> Result<Contents<T>, Error> {
+    match format {
+        Format::Mtx | Format::MtxGz => text::matrix_market::read(text::Lines::new(reader, format), rank),
+        Format::Tns | Format::TnsGz => text::frostt::read(text::Lines::new(reader, format), rank),
+        Format::Npz => numpy::npz::read(reader, rank),
+        Format::Npy => numpy::npy::read(reader, rank),
+    }
+}
+
+fn summary(reader: &mut dyn Read, format: Format) -> Result<Summary, Error> {
+    match format {
+        Format::Mtx | Format::MtxGz => text::matrix_market::inspect(text::Lines::new(reader, format)),
+        Format::Tns | Format::TnsGz => text::frostt::inspect(text::Lines::new(reader, format)),
+        Format::Npz => numpy::npz::inspect(reader),
+        Format::Npy => numpy::npy::inspect(reader),
+    }
+}
+
+/// Where the writers put their bytes.
+type Sink<'a> = BufWriter<&'a mut dyn Write>;
+
+/// Runs `write` on a buffer before `writer`, and empties the buffer.
+fn buffered(writer: &mut dyn Write, write: impl FnOnce(&mut Sink<'_>) -> std::io::Result<()>) -> std::io::Result<()> {
+    let mut sink = Sink::with_capacity(1 << 16, writer);
+    write(&mut sink)?;
+    sink.into_inner().map(drop).map_err(|error| error.into_error())
+}
+
+fn emit<T: Element>(writer: &mut dyn Write, format: Format, source: &Source<'_, T>) -> Result<(), Error> {
+    source.check(format)?;
+    let plain = |writer: &mut dyn Write| {
+        buffered(writer, |sink| match (format, source) {
+            (Format::Npy, Source::Dense(array)) => numpy::npy::write(sink, array.shape(), array.iter().copied()),
+            (Format::Npz, Source::Sparse(sparse)) => numpy::npz::write(sink, sparse),
+            (Format::Tns | Format::TnsGz, Source::Sparse(sparse)) => text::frostt::write(sink, sparse),
+            _ => text::matrix_market::write(sink, source),
+        })
     };
-    R::from_lines(Lines::new(path, bytes)).map_err(|error| match error {
-        Error::TooLarge { message } => Error::TooLarge { message: format!("{}: {message}", path.display()) },
-        other => other,
-    })
+    let written = match format.is_gzipped() {
+        true => expansion::gzip(writer, matches!(source, Source::Dense(_)), &plain),
+        false => plain(writer),
+    };
+    written.and_then(|()| writer.flush()).map_err(failed)
 }
 
-/// What [`read`] can return: any [`Tensor`], `Vec<T>`, `Array1<T>` or `Array2<T>`.
-/// This trait is sealed.
-pub trait Readable: sealed::FromLines {}
-
-mod sealed {
-    pub trait FromLines: Sized {
-        fn from_lines(lines: super::Lines<'_>) -> Result<Self, crate::Error>;
-    }
+/// An error in a file's contents. `line` is 0 for a binary file.
+fn wrong(line: usize, message: String) -> Error {
+    Error::Parse { path: PathBuf::new(), line, message }
 }
 
-impl<T: Element, L: Levels, I: IndexType> Readable for Tensor<T, L, I> {}
-impl<T: Element, L: Levels, I: IndexType> sealed::FromLines for Tensor<T, L, I> {
-    fn from_lines(lines: Lines<'_>) -> Result<Self, Error> {
-        matrix_market::read(lines)
-    }
+fn failed(source: std::io::Error) -> Error {
+    Error::Io { path: PathBuf::new(), source }
 }
 
-impl<T: Element> Readable for Array2<T> {}
-impl<T: Element> sealed::FromLines for Array2<T> {
-    fn from_lines(lines: Lines<'_>) -> Result<Self, Error> {
-        Ok(crate::Dcsr::<T, usize>::from_lines(lines)?.try_to_dense(T::ABSENT)?)
-    }
-}
-
-impl<T: Element> Readable for Array1<T> {}
-impl<T: Element> sealed::FromLines for Array1<T> {
-    fn from_lines(lines: Lines<'_>) -> Result<Self, Error> {
-        Ok(crate::SparseVec::<T, usize>::from_lines(lines)?.try_to_dense(T::ABSENT)?)
-    }
-}
-
-impl<T: Element> Readable for Vec<T> {}
-impl<T: Element> sealed::FromLines for Vec<T> {
-    fn from_lines(lines: Lines<'_>) -> Result<Self, Error> {
-        Ok(Array1::from_lines(lines)?.into_raw_vec_and_offset().0)
-    }
+/// The start of a piece of a file, safe to print.
+fn quoted(bytes: &[u8]) -> String {
+    const SHOWN: usize = 40;
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(SHOWN)]);
+    format!("`{}{}`", text.escape_debug(), if bytes.len() > SHOWN { "..." } else { "" })
 }

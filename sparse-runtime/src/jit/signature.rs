@@ -2,8 +2,8 @@
 
 use super::Argument;
 use crate::support::Outcome;
-use crate::tensor::{Description, Kind, Listed, MAX_RANK};
-use crate::{Compressed, Dense, Error, NonUnique, Singleton};
+use crate::tensor::{Description, Kind, Listed, MAX_RANK, spelling};
+use crate::{Dense, Error};
 use sparse_core::format::{Container, LevelKind};
 use sparse_core::text::{Interface, Layout, Spelling};
 use std::{borrow::Cow, fmt};
@@ -36,18 +36,6 @@ pub(super) const OWNED: &str = "";
 pub(super) const fn row_major(rank: usize) -> &'static [Description] {
     <(Dense<0>, Dense<1>, Dense<2>, Dense<3>, Dense<4>, Dense<5>)>::LEVELS.split_at(rank).0
 }
-
-const ALIASES: [(&str, &[Description]); 9] = [
-    ("SparseVec", <(Compressed<0>,)>::LEVELS),
-    ("Csr", <(Dense<0>, Compressed<1>)>::LEVELS),
-    ("Csc", <(Dense<1>, Compressed<0>)>::LEVELS),
-    ("Dcsr", <(Compressed<0>, Compressed<1>)>::LEVELS),
-    ("Dcsc", <(Compressed<1>, Compressed<0>)>::LEVELS),
-    ("Coo", <(NonUnique<0>, Singleton<1>)>::LEVELS),
-    ("Coo3", <(NonUnique<0>, Singleton<1>, Singleton<2>)>::LEVELS),
-    ("Csf3", <(Compressed<0>, Compressed<1>, Compressed<2>)>::LEVELS),
-    ("Csf4", <(Compressed<0>, Compressed<1>, Compressed<2>, Compressed<3>)>::LEVELS),
-];
 
 impl Type {
     pub(super) const fn scalar(element: &'static str) -> Self {
@@ -127,28 +115,13 @@ fn descriptions(Layout { levels, blocks, .. }: &Layout) -> Vec<Description> {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { element, borrow, levels, .. } = self;
-        let index = if self.index == "u32" { String::new() } else { format!(", {}", self.index) };
-        let alias = ALIASES.iter().find(|alias| alias.1 == &levels[..]).map(|alias| alias.0);
-        let spelled = Vec::from_iter(levels.iter().map(|level| match level.kind {
-            Kind::Block => format!("Block<{}, {}>", level.dimension, level.block),
-            kind => format!("{kind:?}<{}>", level.dimension),
-        }));
-        let tensor = match (alias, &spelled[..]) {
-            (Some(alias), _) => format!("{alias}<{element}{index}>"),
-            (_, [rows, columns, _, _])
-                if [rows, columns] == ["Dense<0>", "Compressed<1>"] && self.rank() == 2 && levels[2].dimension == 0 =>
-            {
-                format!("Bsr<{element}, {}, {}{index}>", levels[0].block, levels[1].block)
-            }
-            (_, [only]) => format!("Tensor<{element}, ({only},){index}>"),
-            _ => format!("Tensor<{element}, ({}){index}>", spelled.join(", ")),
-        };
+        let Self { element, borrow, levels, index, .. } = self;
+        let tensor = spelling::tensor(element, levels, index);
         match self.container {
             None => write!(f, "{element}"),
             Some(Container::Tensor) => write!(f, "{borrow}{tensor}"),
             Some(Container::Filled) => write!(f, "{borrow}Filled<{tensor}>"),
-            Some(Container::View) => write!(f, "{}", tensor.replacen('<', "View<", 1)),
+            Some(Container::View) => f.write_str(&spelling::view(element, levels, index)),
             Some(Container::Slice) => write!(f, "{borrow}[{element}]"),
             Some(Container::Vec) => write!(f, "{borrow}Vec<{element}>"),
             Some(Container::Array) => write!(f, "{borrow}Array{}<{element}>", self.rank()),

@@ -17,7 +17,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// [`Error::OutOfBounds`] for an entry outside `shape`, and [`Error::TooLarge`] if the index
     /// type or memory cannot hold the tensor.
     pub fn from_entries(shape: L::Shape, entries: impl IntoIterator<Item = (L::Shape, T)>) -> Result<Self, Error> {
-        Self::assemble(shape, entries, |_, x, y| Ok(T::op_add(x, y)))
+        Self::assemble(shape, entries, T::ABSENT, |_, x, y| Ok(T::op_add(x, y)))
     }
 
     /// Stores the elements of an array, of any strides, that are not zero.
@@ -36,10 +36,11 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         or_panic(Self::from_entries(point(array.shape()), entries).map_err(Box::new))
     }
 
-    /// `combine` is given the place of a duplicate and its two values.
+    /// Dense slots with no entry hold `fill`. `combine` is given the place of a duplicate and its two values.
     pub(crate) fn assemble(
         shape: L::Shape,
         entries: impl IntoIterator<Item = (L::Shape, T)>,
+        fill: T,
         combine: impl Fn(&[usize], T, T) -> Result<T, Error>,
     ) -> Result<Self, Error> {
         let (layout, entries) = (Layout::of::<L>(shape), entries.into_iter());
@@ -51,7 +52,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
             }
             assembly.list.push(|level| layout.coordinate(level, at.as_ref()), bytes_of(&value))?;
         }
-        let storage = assembly.finish(bytes_of(&T::ABSENT), &|at, running, term| {
+        let storage = assembly.finish(bytes_of(&fill), &|at, running, term| {
             let (running, term) = (running.cast::<T>(), term.as_ptr().cast::<T>());
             // SAFETY: both are values that were pushed above, and `running` is a slot of the storage.
             unsafe { running.write(combine(at, running.read(), term.read_unaligned())?) };

@@ -10,7 +10,7 @@ use crate::{Element, IndexType, memory};
 const AHEAD: usize = 24;
 
 /// The dense dimension of CSR or CSC.
-fn outer(levels: &[Description]) -> Option<usize> {
+pub(super) fn outer(levels: &[Description]) -> Option<usize> {
     match levels {
         [outer, inner] if outer.kind == Kind::Dense && inner.kind == Kind::Compressed => Some(outer.dimension),
         _ => None,

@@ -41,22 +41,34 @@ impl<'a, T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<
     /// [`Tensor::from_parts`], this cannot sort, so it refuses coordinates that are out of order.
     /// [`Error::TooLarge`] if the index type cannot hold the inner dimension.
     pub fn new(shape: [usize; 2], positions: &'a [I], coordinates: &'a [I], values: &'a [T]) -> Result<Self, Error> {
+        Self::of_tail(shape, positions, coordinates, values, 0)
+    }
+
+    /// The coordinates and values lack their first `skipped` items, which lie before `positions[0]`.
+    pub(crate) fn of_tail(
+        shape: [usize; 2],
+        positions: &'a [I],
+        coordinates: &'a [I],
+        values: &'a [T],
+        skipped: usize,
+    ) -> Result<Self, Error> {
         super::Layout::of::<(Dense<OUTER>, Compressed<INNER>)>(shape).check(I::LIMIT)?;
         let checked = || {
             let (segments, count) = (shape[OUTER], coordinates.len());
             let span = check::rising(&positions, segments, LINES[OUTER])?;
+            let (start, end) = (span.start - skipped, span.end - skipped);
             check::length("values", values.len(), Some(count), "one for each coordinate")?;
-            if span.end > count {
+            if end > count {
                 return Err(format!(
                     "`positions[{segments}]` is {}, but must be at most the {count} coordinates",
                     span.end
                 ));
             }
-            check::inside(&coordinates, span.clone(), shape[INNER], LINES[INNER])?;
+            check::inside(&coordinates, start..end, shape[INNER], LINES[INNER])?;
             for ends in positions.windows(2) {
-                check::sorted(&coordinates, ends[0].widen_index()..ends[1].widen_index(), false)?;
+                check::sorted(&coordinates, ends[0].widen_index() - skipped..ends[1].widen_index() - skipped, false)?;
             }
-            Ok(Self { shape, positions, coordinates: &coordinates[span.clone()], values: &values[span] })
+            Ok(Self { shape, positions, coordinates: &coordinates[start..end], values: &values[start..end] })
         };
         checked().map_err(malformed)
     }

@@ -98,14 +98,5 @@ fn distinct(mut sets: Vec<Operands>) -> Vec<Operands> {
     sets
 }
 
-impl Point {
-    /// As in `a∧b: a[i] < b[i]`.
-    pub fn show(&self, kernel: &Kernel) -> String {
-        let name = |&id: &AccessId| kernel.tensors[kernel.exprs.access(id).tensor].name.as_str();
-        let names = Vec::from_iter(self.operands.iter().map(name)).join("∧");
-        format!("{}: {}", if names.is_empty() { "gaps" } else { &names }, kernel.show(self.value))
-    }
-}
-
 #[cfg(test)]
 mod tests;

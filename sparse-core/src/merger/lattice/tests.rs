@@ -12,9 +12,13 @@ fn points(element: &str, result: &str, body: &str) -> [String; 2] {
     let source = format!("fn k(a: {sparse}, b: {sparse}, c: {sparse}, d: &[{element}]) -> {result} {{ |i| {body} }}");
     let compiled = Compiled::from_text(&source).unwrap();
     let lattice = compiled.program.lattices.last().unwrap();
-    [&lattice.points, &lattice.optimised].map(|points| {
-        Vec::from_iter(points.iter().map(|point| point.show(&compiled.kernel))).join("; ").replace("[i]", "")
-    })
+    let kernel = &compiled.kernel;
+    let show = |point: &super::Point| {
+        let names = Vec::from_iter(point.operands.iter().map(|&id| kernel.show_access(id))).join("∧");
+        format!("{}: {}", if names.is_empty() { "gaps" } else { &names }, kernel.show(point.value))
+    };
+    [&lattice.points, &lattice.optimised]
+        .map(|points| Vec::from_iter(points.iter().map(show)).join("; ").replace("[i]", ""))
 }
 
 #[track_caller]

@@ -1,0 +1,80 @@
+//! What every reader gives: a file's values, before they take a format.
+
+use crate::buffer::Buffer;
+use crate::error::Outcome;
+use crate::{Element, memory};
+use std::alloc::Layout;
+
+pub struct Contents<T> {
+    pub(super) shape: Vec<usize>,
+    pub(super) values: Values<T>,
+    /// The last line of a text file, or 0.
+    pub(super) last_line: usize,
+}
+
+pub(super) enum Values<T> {
+    /// Every element.
+    Dense { values: Vec<T>, is_column_major: bool },
+    /// Entries inside the shape, in any order. `is_doubled` if a file that was mirrored listed both triangles.
+    Listed { batches: Vec<Batch<T>>, is_doubled: bool },
+}
+
+/// Some entries.
+pub(super) struct Batch<T> {
+    rank: usize,
+    /// `rank` for each value.
+    indices: Buffer,
+    pub values: Vec<T>,
+}
+
+impl<T: Element> Batch<T> {
+    pub fn new(sizes: &[usize], expected: usize) -> Outcome<Self> {
+        let is_narrow = sizes.iter().all(|&size| u32::try_from(size).is_ok());
+        let indices = Buffer::new(if is_narrow { Layout::new::<u32>() } else { Layout::new::<u64>() });
+        let mut batch = Self { rank: sizes.len(), indices, values: Vec::new() };
+        batch.indices.reserve(expected.saturating_mul(sizes.len()))?;
+        memory::reserve(&mut batch.values, expected)?;
+        Ok(batch)
+    }
+
+    /// The place lies inside the sizes that the batch was made for.
+    #[inline(always)]
+    pub fn push(&mut self, at: &[usize], value: T) -> Outcome {
+        debug_assert_eq!(at.len(), self.rank);
+        at.iter().try_for_each(|&index| self.indices.push_index(index))?;
+        memory::push(&mut self.values, value)
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.indices.shrink_to_fit();
+        self.values.shrink_to_fit();
+    }
+
+    /// Those of the first entry, then those of the second, and so on.
+    pub fn indices(&self) -> impl Iterator<Item = usize> {
+        (0..self.indices.len()).map(|at| self.indices.index(at))
+    }
+
+    /// The entries, with places of rank 1 or 2 made to fit the other of those ranks.
+    #[inline]
+    pub fn entries<P: Default + AsMut<[usize]>>(&self) -> impl Iterator<Item = (P, T)> + Clone {
+        self.values.iter().enumerate().map(|(entry, &value)| {
+            let (mut at, index) = (P::default(), |axis: usize| self.indices.index(entry * self.rank + axis));
+            match at.as_mut() {
+                // One of the two is zero.
+                [only] if self.rank == 2 => *only = index(0) + index(1),
+                [row, _] if self.rank == 1 => *row = index(0),
+                all => all.iter_mut().enumerate().for_each(|(axis, own)| *own = index(axis)),
+            }
+            (at, value)
+        })
+    }
+}
+
+/// Whether a file of this shape can be read with this rank.
+pub(super) fn check_rank(shape: &[usize], rank: usize) -> Result<(), String> {
+    if shape.len() == rank || (rank == 1 && matches!(shape, [1, _] | [_, 1])) {
+        return Ok(());
+    }
+    Err(format!("the file has the shape {shape:?}, so it cannot be read as a type of rank {rank}"))
+}

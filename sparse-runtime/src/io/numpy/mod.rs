@@ -1,0 +1,7 @@
+//! NumPy's binary arrays, and SciPy's zip files of them.
+
+mod dtype;
+mod header;
+pub mod npy;
+pub mod npz;
+mod zip;

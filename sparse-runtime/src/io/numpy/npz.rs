@@ -1,0 +1,163 @@
+//! The `.npz` files of `scipy.sparse`: the arrays `format`, `shape` and `data`, and those that place the data.
+
+use super::dtype::Dtype;
+use super::zip::{Archive, ArchiveWriter};
+use super::{header, npy};
+use crate::io::contents::{Batch, Contents, Values, check_rank};
+use crate::io::{ElementKind, Sink, Summary, quoted, wrong};
+use crate::tensor::{Listing, Order};
+use crate::{Element, Error};
+use std::io::{self, Read, Write};
+
+pub fn inspect(reader: &mut dyn Read) -> Result<Summary, Error> {
+    let archive = Archive::read(reader)?;
+    let (_, shape) = (archive.word("format")?, archive.array("shape", 1)?.1);
+    let dtype = archive.open("data", |header, _| Dtype::parse(&header.dtype).map_err(|message| wrong(0, message)))?;
+    Ok(Summary { shape, element: dtype.kind, is_sparse: true })
+}
+
+pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T>, Error> {
+    let archive = Archive::read(reader)?;
+    let (format, shape) = (archive.word("format")?, archive.array::<usize>("shape", 1)?.1);
+    check_rank(&shape, rank).map_err(|message| wrong(0, message))?;
+    let batch = match (&format[..], &shape[..]) {
+        (b"coo", _) => listed(&archive, &shape),
+        (b"csr", &[size]) => compressed(&archive, [1, size], 0, false),
+        (b"csr", &[rows, columns]) => compressed(&archive, [rows, columns], 0, false),
+        (b"csc", &[rows, columns]) => compressed(&archive, [rows, columns], 1, false),
+        (b"bsr", &[rows, columns]) => compressed(&archive, [rows, columns], 0, true),
+        (b"dia", &[rows, columns]) => diagonals(&archive, [rows, columns]),
+        _ => Err(wrong(0, format!("SciPy has no format {} of the shape {shape:?}", quoted(&format)))),
+    }?;
+    Ok(Contents { shape, values: Values::Listed { batches: vec![batch], is_doubled: false }, last_line: 0 })
+}
+
+fn check_length(name: &str, found: usize, wanted: usize, why: &str) -> Result<(), Error> {
+    match found == wanted {
+        true => Ok(()),
+        false => Err(wrong(0, format!("`{name}` has {found} items, but must have {wanted}: {why}"))),
+    }
+}
+
+/// Checks that there are `count` of them, each below `size`.
+fn check_indices(name: &str, indices: &[usize], count: usize, size: usize) -> Result<(), Error> {
+    check_length(name, indices.len(), count, "as many as `data`")?;
+    match indices.iter().position(|&index| index >= size) {
+        Some(at) => Err(wrong(0, format!("`{name}[{at}]` is {}, but must be below {size}", indices[at]))),
+        None => Ok(()),
+    }
+}
+
+fn listed<T: Element>(archive: &Archive, shape: &[usize]) -> Result<Batch<T>, Error> {
+    let (_, values) = archive.array::<T>("data", 1)?;
+    let axes = if archive.has("coords") || shape.len() != 2 {
+        let (sizes, all) = archive.array::<usize>("coords", 2)?;
+        check_length("coords", sizes[0], shape.len(), "one row for each dimension")?;
+        Vec::from_iter(
+            (0..sizes[0]).map(|axis| (format!("coords[{axis}]"), all[axis * sizes[1]..][..sizes[1]].to_vec())),
+        )
+    } else {
+        vec![("row".into(), archive.array("row", 1)?.1), ("col".into(), archive.array("col", 1)?.1)]
+    };
+    axes.iter().zip(shape).try_for_each(|((name, indices), &size)| check_indices(name, indices, values.len(), size))?;
+    let (mut batch, mut at) = (Batch::new(shape, values.len())?, shape.to_vec());
+    for (entry, value) in values.into_iter().enumerate() {
+        at.iter_mut().zip(&axes).for_each(|(index, (_, indices))| *index = indices[entry]);
+        batch.push(&at, value)?;
+    }
+    Ok(batch)
+}
+
+/// CSR and CSC are read as blocks of one element.
+fn compressed<T: Element>(
+    archive: &Archive,
+    shape: [usize; 2],
+    outer: usize,
+    has_blocks: bool,
+) -> Result<Batch<T>, Error> {
+    let (sizes, values) = archive.array::<T>("data", if has_blocks { 3 } else { 1 })?;
+    let (count, block) = (sizes[0], if has_blocks { [sizes[1], sizes[2]] } else { [1; 2] });
+    if (0..2).any(|axis| shape[axis].checked_rem(block[axis]) != Some(0)) {
+        return Err(wrong(0, format!("blocks of {block:?} do not divide the shape {shape:?}")));
+    }
+    let [segments, size] = [outer, 1 - outer].map(|axis| shape[axis] / block[axis]);
+    let (positions, indices) = (archive.array::<usize>("indptr", 1)?.1, archive.array::<usize>("indices", 1)?.1);
+    check_length("indptr", positions.len(), segments.saturating_add(1), "one more than the segments")?;
+    check_indices("indices", &indices, count, size)?;
+    // SciPy, too, passes over what follows the last segment.
+    if positions[0] != 0 || !positions.is_sorted() || positions[segments] > count {
+        return Err(wrong(0, format!("`indptr` must start at 0, never decrease, and end by the {count} indices")));
+    }
+    let (mut batch, mut values) = (Batch::new(&shape, values.len())?, values.into_iter());
+    for (segment, ends) in positions.windows(2).enumerate() {
+        for &index in &indices[ends[0]..ends[1]] {
+            let [top, left] = if outer == 0 { [segment * block[0], index * block[1]] } else { [index, segment] };
+            for row in top..top + block[0] {
+                (left..left + block[1])
+                    .zip(&mut values)
+                    .try_for_each(|(column, value)| batch.push(&[row, column], value))?;
+            }
+        }
+    }
+    Ok(batch)
+}
+
+/// `data[d, j]` lies in column `j`. The format cannot tell a zero from a gap, so zeros are dropped, as by SciPy's `tocsr`.
+fn diagonals<T: Element>(archive: &Archive, shape: [usize; 2]) -> Result<Batch<T>, Error> {
+    let ((sizes, values), (_, offsets)) = (archive.array::<T>("data", 2)?, archive.array::<i64>("offsets", 1)?);
+    check_length("offsets", offsets.len(), sizes[0], "one for each row of `data`")?;
+    let mut batch = Batch::new(&shape, 0)?;
+    for (diagonal, offset) in values.chunks(sizes[1].max(1)).zip(offsets) {
+        for (column, &value) in diagonal.iter().enumerate().take(shape[1]).filter(|(_, value)| **value != T::ABSENT) {
+            let row = usize::try_from(column as i128 - i128::from(offset)).ok().filter(|&row| row < shape[0]);
+            row.map_or(Ok(()), |row| batch.push(&[row, column], value))?;
+        }
+    }
+    Ok(batch)
+}
+
+/// As CSR, CSC or BSR where the tensor is that, and otherwise as COO.
+pub fn write<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> io::Result<()> {
+    let (Listing { shape, count, .. }, mut archive) = (sparse, ArchiveWriter::new(sink));
+    let is_narrow = shape.iter().chain([count]).all(|&size| i32::try_from(size).is_ok());
+    let index = if is_narrow { Dtype::of::<i32>() } else { Dtype::of::<i64>() };
+    let mut add_indices = |name: &str, shape: &[usize], indices: &mut dyn Iterator<Item = usize>| {
+        archive.add(name, &mut |sink| npy::write_as(sink, index, shape, &mut *indices))
+    };
+    let along = |axis: usize| sparse.entries().map(move |(at, _)| at[axis]);
+    let mut add_segments = |outer: usize, block: [usize; 2]| {
+        let (area, segments) = (block[0] * block[1], shape[outer] / block[outer]);
+        let blocks = |axis: usize| along(axis).step_by(area).map(move |index| index / block[axis]);
+        let (mut owners, mut position) = (blocks(outer).peekable(), 0);
+        let mut positions = (0..=segments).map(|segment| {
+            position += std::iter::from_fn(|| owners.next_if(|&owner| owner < segment)).count();
+            position
+        });
+        add_indices("indptr", &[segments + 1], &mut positions)?;
+        add_indices("indices", &[count / area], &mut blocks(1 - outer))
+    };
+    let (format, data_shape) = match sparse.order {
+        Order::Compressed(outer) => add_segments(outer, [1; 2]).map(|()| (["csr", "csc"][outer], vec![*count]))?,
+        Order::Blocks([rows, columns]) => {
+            add_segments(0, [rows, columns]).map(|()| ("bsr", vec![count / (rows * columns), rows, columns]))?
+        }
+        Order::Other => {
+            match shape.len() {
+                2 => add_indices("row", &[*count], &mut along(0))
+                    .and_then(|()| add_indices("col", &[*count], &mut along(1))),
+                rank => add_indices("coords", &[rank, *count], &mut (0..rank).flat_map(along)),
+            }?;
+            ("coo", vec![*count])
+        }
+    };
+    // `scipy.sparse` has no 16-bit floats.
+    let own = Dtype::of::<T>();
+    let dtype = if (own.kind, own.size) == (ElementKind::Real, 2) { Dtype::of::<f32>() } else { own };
+    archive
+        .add("data", &mut |sink| npy::write_as(sink, dtype, &data_shape, sparse.entries().map(|(_, value)| value)))?;
+    archive.add("shape", &mut |sink| npy::write_as(sink, Dtype::of::<i64>(), &[shape.len()], shape.iter().copied()))?;
+    archive
+        .add("format", &mut |sink| header::write(sink, "|S3", &[]).and_then(|()| sink.write_all(format.as_bytes())))?;
+    archive.add("_is_array", &mut |sink| npy::write(sink, &[], [true].into_iter()))?;
+    archive.finish()
+}

@@ -1,0 +1,109 @@
+//! From a file's contents to the type that was asked for.
+
+use super::contents::{Contents, Values};
+use super::wrong;
+use crate::{Compressed, Element, Error, IndexType, Levels, Tensor};
+use ndarray::{Array, Array1, Dimension, IntoDimension, ShapeBuilder};
+
+/// What [`read`](super::read) can return: any [`Tensor`], `Vec<T>`, or `Array1<T>` to `Array6<T>`.
+/// This trait is sealed.
+pub trait Readable: FromContents {}
+
+pub trait FromContents: Sized {
+    type Element: Element;
+    const RANK: usize;
+    /// The reader has checked the rank.
+    fn from_contents(contents: Contents<Self::Element>) -> Result<Self, Error>;
+}
+
+fn point<P: Default + AsMut<[usize]>>(indices: &[usize]) -> P {
+    let mut point = P::default();
+    match point.as_mut() {
+        [length] => *length = indices.iter().product(),
+        all => all.copy_from_slice(indices),
+    }
+    point
+}
+
+fn array<T, D: Dimension>(shape: D, values: Vec<T>, is_column_major: bool) -> Result<Array<T, D>, Error> {
+    crate::memory::volume(shape.slice())?;
+    Ok(Array::from_shape_vec(shape.set_f(is_column_major), values).expect("readers give a value for each element"))
+}
+
+impl<T: Element, L: Levels, I: IndexType> Readable for Tensor<T, L, I> {}
+impl<T: Element, L: Levels, I: IndexType> FromContents for Tensor<T, L, I> {
+    type Element = T;
+    const RANK: usize = L::UNBLOCKED.len();
+
+    fn from_contents(Contents { shape, values, last_line }: Contents<T>) -> Result<Self, Error> {
+        let shape: L::Shape = point(&shape);
+        let (batches, is_doubled) = match values {
+            Values::Listed { batches, is_doubled } => (batches, is_doubled),
+            Values::Dense { values, is_column_major } => {
+                let mut dim = L::Dim::zeros(Self::RANK);
+                dim.slice_mut().copy_from_slice(shape.as_ref());
+                let array = array(dim, values, is_column_major)?;
+                let entries = array.indexed_iter().map(|(at, &value)| (point(at.into_dimension().slice()), value));
+                return Self::from_entries(shape, entries);
+            }
+        };
+        let count = batches.iter().map(|batch| batch.values.len()).sum();
+        Self::assemble_counted(shape, count, batches.iter().flat_map(|batch| batch.entries()), |at, x, y| {
+            let at = &at[..Self::RANK];
+            match T::checked_sum(x, y) {
+                _ if is_doubled && at.first() != at.last() => Err(doubled(at, last_line)),
+                sum => sum.ok_or_else(|| overflowed(at, T::LABEL, last_line)),
+            }
+        })
+    }
+}
+
+/// As the file counts: text from 1, and NumPy from 0.
+fn place(at: &[usize], last_line: usize) -> Vec<usize> {
+    at.iter().map(|index| index + usize::from(last_line > 0)).collect()
+}
+
+fn doubled(at: &[usize], last_line: usize) -> Error {
+    let message = format!(
+        "the banner declares a symmetry, but the file lists both triangles, so the entry at {:?} would count twice; \
+         list one triangle, or declare `general`",
+        place(at, last_line)
+    );
+    wrong(last_line, message)
+}
+
+fn overflowed(at: &[usize], label: &str, last_line: usize) -> Error {
+    wrong(last_line, format!("the duplicates at {:?} overflow `{label}`", place(at, last_line)))
+}
+
+macro_rules! arrays {
+    ($($rank:literal: $($dimension:literal)*;)*) => {$(
+        impl<T: Element> Readable for Array<T, ndarray::Dim<[usize; $rank]>> {}
+        impl<T: Element> FromContents for Array<T, ndarray::Dim<[usize; $rank]>> {
+            type Element = T;
+            const RANK: usize = $rank;
+
+            fn from_contents(contents: Contents<T>) -> Result<Self, Error> {
+                let Values::Dense { values, is_column_major } = contents.values else {
+                    let sparse = Tensor::<T, ($(Compressed<$dimension>,)*), usize>::from_contents(contents)?;
+                    return Ok(sparse.try_to_dense(T::ABSENT)?);
+                };
+                let array = array(point::<[usize; $rank]>(&contents.shape).into_dimension(), values, is_column_major)?;
+                // Kernels are fastest on rows.
+                Ok(if array.is_standard_layout() { array } else { array.as_standard_layout().into_owned() })
+            }
+        }
+    )*};
+}
+
+arrays!(1: 0; 2: 0 1; 3: 0 1 2; 4: 0 1 2 3; 5: 0 1 2 3 4; 6: 0 1 2 3 4 5;);
+
+impl<T: Element> Readable for Vec<T> {}
+impl<T: Element> FromContents for Vec<T> {
+    type Element = T;
+    const RANK: usize = 1;
+
+    fn from_contents(contents: Contents<T>) -> Result<Self, Error> {
+        Ok(Array1::from_contents(contents)?.into_raw_vec_and_offset().0)
+    }
+}

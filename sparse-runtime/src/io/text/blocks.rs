@@ -1,0 +1,76 @@
+//! A stream of bytes, as blocks of whole lines.
+
+use super::fields::ends_line;
+use crate::Error;
+use crate::io::expansion::{self, Gunzip};
+use crate::io::{Format, failed, wrong};
+use std::io::{self, Read};
+
+/// No line of a tensor file comes near this. It stops an endless one.
+const LONGEST_LINE: usize = 1 << 20;
+/// A block and its entries fit in a core's own cache.
+const BLOCK: usize = 1 << 18;
+
+pub(super) struct Blocks<'a> {
+    reader: Box<dyn Read + 'a>,
+    is_gzipped: bool,
+    /// The start of the line after the last block.
+    carried: Vec<u8>,
+    end: Option<End>,
+}
+
+/// Why there are no more blocks.
+enum End {
+    OfFile,
+    LongLine,
+    Failure(io::Error),
+}
+
+impl<'a> Blocks<'a> {
+    pub fn new(reader: &'a mut dyn Read, format: Format) -> Self {
+        let is_gzipped = format.is_gzipped();
+        let reader: Box<dyn Read> = if is_gzipped { Box::new(Gunzip::new(reader)) } else { Box::new(reader) };
+        Self { reader, is_gzipped, carried: Vec::new(), end: None }
+    }
+
+    /// Once the blocks have run out, after this many lines: whether the file ended well.
+    pub fn finish(&mut self, lines: usize) -> Result<(), Error> {
+        match self.end.replace(End::OfFile) {
+            None | Some(End::OfFile) => Ok(()),
+            Some(End::LongLine) => Err(wrong(lines + 1, format!("the line is longer than {LONGEST_LINE} bytes"))),
+            Some(End::Failure(error)) => Err(error.downcast().unwrap_or_else(|error| {
+                let damage = expansion::damage(&error).filter(|_| self.is_gzipped);
+                damage.map_or_else(|| failed(error), |message| wrong(lines + 1, message))
+            })),
+        }
+    }
+}
+
+impl Iterator for Blocks<'_> {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        let mut block = std::mem::take(&mut self.carried);
+        while self.end.is_none() {
+            block.reserve(BLOCK);
+            match self.reader.by_ref().take(BLOCK as u64).read_to_end(&mut block) {
+                Ok(BLOCK) => {}
+                Ok(_) => self.end = Some(End::OfFile),
+                Err(error) => self.end = Some(End::Failure(error)),
+            }
+            if block.len() > LONGEST_LINE && !block[..=LONGEST_LINE].iter().any(|&byte| ends_line(byte)) {
+                self.end = Some(End::LongLine);
+                return None;
+            }
+            if let Some(End::OfFile) = self.end {
+                return Some(block).filter(|block| !block.is_empty());
+            }
+            // A carriage return at the very end may yet be followed by its line feed.
+            if let Some(last) = block.strip_suffix(b"\r").unwrap_or(&block).iter().rposition(|&byte| ends_line(byte)) {
+                self.carried = block.split_off(last + 1);
+                return Some(block);
+            }
+        }
+        None
+    }
+}

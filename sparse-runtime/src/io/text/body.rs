@@ -1,0 +1,78 @@
+//! The entries of a text file. Blocks are parsed on the rayon pool while the next ones are read.
+
+use super::entry::{Grammar, Parsed};
+use super::lines::{Lines, check_filler};
+use crate::io::contents::Batch;
+use crate::io::wrong;
+use crate::{Element, Error};
+
+const BLOCKS_PER_THREAD: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Totals {
+    pub last_line: usize,
+    listed: usize,
+    triangles: [bool; 2],
+    /// The bytes since the last block that had an entry.
+    filler: usize,
+}
+
+/// Gives `keep` every batch, in the file's order.
+pub(super) fn read<T: Element>(
+    lines: Lines<'_>,
+    grammar: &Grammar,
+    keep: &mut dyn FnMut(Batch<T>),
+) -> Result<Totals, Error> {
+    let (last_line, first, mut blocks) = lines.into_rest();
+    let mut totals = Totals { last_line, ..Totals::default() };
+    // The first round is parsed here, so a small file starts no threads.
+    keep(totals.add(grammar, &first, None)?);
+    let mut round = Vec::from_iter(blocks.next());
+    while !round.is_empty() {
+        let mut results = Vec::from_iter(round.iter().map(|_| None));
+        let next = rayon::in_place_scope(|scope| {
+            for (block, result) in round.iter().zip(&mut results) {
+                scope.spawn(|_| *result = grammar.parse(block, usize::MAX).ok());
+            }
+            Vec::from_iter(blocks.by_ref().take(BLOCKS_PER_THREAD * rayon::current_num_threads()))
+        });
+        for (block, result) in std::mem::replace(&mut round, next).iter().zip(results) {
+            keep(totals.add(grammar, block, result)?);
+        }
+    }
+    blocks.finish(totals.last_line)?;
+    match grammar.count {
+        Some(declared) if totals.listed < declared => {
+            let message = format!("the file ends early: {declared} entries declared, {} found", totals.listed);
+            Err(wrong(totals.last_line, message))
+        }
+        _ => Ok(totals),
+    }
+}
+
+impl Totals {
+    /// Whether a file with a symmetry listed both triangles.
+    pub fn is_doubled(&self) -> bool {
+        self.triangles == [true; 2]
+    }
+
+    /// A block with a fault is parsed again, now that the lines and entries before it are known.
+    fn add<T: Element>(
+        &mut self,
+        grammar: &Grammar,
+        block: &[u8],
+        ahead: Option<Parsed<T>>,
+    ) -> Result<Batch<T>, Error> {
+        let room = grammar.count.map_or(usize::MAX, |count| count - self.listed);
+        let parsed = ahead.filter(|parsed| parsed.listed <= room).map_or_else(|| grammar.parse(block, room), Ok);
+        let Parsed { batch, lines, listed, triangles } = parsed.map_err(|error| match error {
+            Error::Parse { line, message, .. } => wrong(self.last_line + line, message),
+            other => other,
+        })?;
+        self.last_line += lines;
+        self.listed += listed;
+        self.triangles = [0, 1].map(|side| self.triangles[side] || triangles[side]);
+        self.filler = if listed == 0 { self.filler + block.len() } else { 0 };
+        check_filler(self.filler, self.last_line).map(|()| batch)
+    }
+}

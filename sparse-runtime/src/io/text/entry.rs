@@ -1,0 +1,190 @@
+//! A block of lines, each with one entry, as a batch.
+
+use super::fields::Fields;
+use super::number;
+use crate::element::{Exact, cannot_hold};
+use crate::io::contents::Batch;
+use crate::io::{ElementKind, quoted, wrong};
+use crate::tensor::MAX_RANK;
+use crate::{Element, Error};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Symmetry {
+    General,
+    Symmetric,
+    Skew,
+    Hermitian,
+}
+
+/// What a header says of the lines after it.
+pub(super) struct Grammar {
+    /// The largest value of each index on a line.
+    pub sizes: Vec<usize>,
+    /// What messages call each index.
+    pub names: &'static [&'static str],
+    pub element: ElementKind,
+    /// With one, a line gives its mirror image too. A line without indices always does.
+    pub symmetry: Symmetry,
+    pub count: Option<usize>,
+}
+
+pub(super) struct Parsed<T> {
+    pub batch: Batch<T>,
+    pub lines: usize,
+    /// How many of the lines had an entry.
+    pub listed: usize,
+    /// Whether any was below the diagonal, and above it, if there is a symmetry.
+    pub triangles: [bool; 2],
+}
+
+impl Grammar {
+    /// Lines count from the start of the block. `room` is how many entries may yet come.
+    pub fn parse<T: Element>(&self, block: &[u8], room: usize) -> Result<Parsed<T>, Error> {
+        const TYPICAL_LINE: usize = 24;
+        let batch = Batch::new(&self.sizes, block.len() / TYPICAL_LINE)?;
+        let mut parsed = Parsed { batch, lines: 0, listed: 0, triangles: [false; 2] };
+        let (mut fields, mut at) = (Fields { rest: block }, [0; MAX_RANK]);
+        let at = &mut at[..self.sizes.len()];
+        while !fields.rest.is_empty() {
+            parsed.lines += 1;
+            if fields.has_more() {
+                if parsed.listed == room {
+                    return Err(wrong(
+                        parsed.lines,
+                        format!("more entries than the {} declared", self.count.unwrap_or(0)),
+                    ));
+                }
+                parsed.listed += 1;
+                let (start, line) = (fields, parsed.lines);
+                let fault = |cause| wrong(line, self.blame(start, cause));
+                let value = self.entry::<T>(&mut fields, at).map_err(fault)?;
+                parsed.batch.push(at, value.fit().map_err(fault)?)?;
+                if self.symmetry != Symmetry::General && !matches!(at, [row, column] if row == column) {
+                    if let [row, column] = at {
+                        parsed.triangles[usize::from(row < column)] = true;
+                        std::mem::swap(row, column);
+                    }
+                    parsed.batch.push(at, self.mirrored(value).fit().map_err(fault)?)?;
+                }
+            }
+            fields.finish_line();
+        }
+        parsed.batch.shrink_to_fit();
+        Ok(parsed)
+    }
+
+    #[inline(always)]
+    fn mirrored(&self, value: Exact) -> Exact {
+        match self.symmetry {
+            Symmetry::General | Symmetry::Symmetric => value,
+            Symmetry::Skew => value.negated(),
+            Symmetry::Hermitian => value.conjugated(),
+        }
+    }
+
+    /// A wrong number of fields is some error, which [`Self::blame`] then words.
+    #[inline(always)]
+    fn entry<T: Element>(&self, fields: &mut Fields<'_>, at: &mut [usize]) -> Result<Exact, String> {
+        for (axis, (index, &size)) in at.iter_mut().zip(&self.sizes).enumerate() {
+            let start = *fields;
+            *index = match fields.plain_digits().map(|index| index.wrapping_sub(1)) {
+                Some(index) if index < size as u64 => index as usize,
+                _ => self.unusual_index(axis, start, fields)?,
+            };
+            fields.has_more();
+        }
+        let value = match self.element {
+            ElementKind::Pattern => Exact::Integer(1),
+            ElementKind::Real => real::<T>(fields)?,
+            ElementKind::Complex => {
+                let re = real::<T>(fields)?;
+                fields.has_more();
+                match (re, real::<T>(fields)?) {
+                    (Exact::Float(re, _), Exact::Float(im, _)) => Exact::Float(re, im),
+                    (_, Exact::Integer(0)) => re,
+                    _ => return Err(cannot_hold(T::LABEL, "an imaginary part")),
+                }
+            }
+            _ => Exact::Integer(integer(fields).map_err(not_an_integer)?),
+        };
+        if fields.has_more() { Err(String::new()) } else { Ok(value) }
+    }
+
+    #[cold]
+    fn unusual_index<'a>(&self, axis: usize, start: Fields<'a>, fields: &mut Fields<'a>) -> Result<usize, String> {
+        let (name, size) = (self.names[axis], self.sizes[axis]);
+        *fields = start;
+        match integer(fields).map_err(|field| format!("the {name} index {}", not_an_integer(field)))? {
+            index @ ..=0 => Err(format!("the {name} index is {index}, but indices start at 1")),
+            index if index > size as i128 => {
+                Err(format!("the {name} index {index} exceeds its dimension's size, {size}"))
+            }
+            index => Ok(index as usize - 1),
+        }
+    }
+
+    /// A field that is missing or too many explains whatever else went wrong on its line.
+    #[cold]
+    fn blame(&self, mut line: Fields<'_>, cause: String) -> String {
+        let values = match self.element {
+            ElementKind::Pattern => &[][..],
+            ElementKind::Complex => &["real part", "imaginary part"],
+            _ => &["value"],
+        };
+        let (expected, found) = (self.sizes.len() + values.len(), line.count());
+        let is_misread = |field| !number::advice(field).is_empty();
+        if found == expected || (!cause.is_empty() && line.clone().any(is_misread)) {
+            return cause;
+        }
+        let detail = match line.nth(expected) {
+            Some(extra) => format!("{} follows a complete entry", quoted(extra)),
+            None if found < self.sizes.len() => format!("the {} index is missing", self.names[found]),
+            None => format!("the {} is missing", values[found - self.sizes.len()]),
+        };
+        format!("{detail}: {expected} fields expected, {found} found")
+    }
+}
+
+/// The error is the field.
+#[inline(always)]
+fn integer<'a>(fields: &mut Fields<'a>) -> Result<i128, &'a [u8]> {
+    let mut unsigned = Fields { rest: fields.rest.strip_prefix(b"-").unwrap_or(fields.rest) };
+    let is_negative = unsigned.rest.len() < fields.rest.len();
+    if let Some(magnitude) = unsigned.plain_digits().map(i128::from) {
+        *fields = unsigned;
+        return Ok(if is_negative { -magnitude } else { magnitude });
+    }
+    let field = fields.next().unwrap_or_default();
+    number::integer(field).ok_or(field)
+}
+
+#[cold]
+fn not_an_integer(field: &[u8]) -> String {
+    match number::float::<f64>(field) {
+        Ok(value) if value.is_none_or(|value| value.is_finite() && value.abs() >= i128::MAX as f64) => {
+            format!("{} is too large for any integer type", quoted(field))
+        }
+        _ => format!("{} is not an integer{}", quoted(field), number::advice(field)),
+    }
+}
+
+/// Parsed straight to the precision of `T`, as rounding twice can give another value.
+#[inline(always)]
+fn real<T: Element>(fields: &mut Fields<'_>) -> Result<Exact, String> {
+    let misfit = |field| cannot_hold(T::LABEL, &quoted(field));
+    if T::INTEGERS.is_some() {
+        return integer(fields)
+            .map(Exact::Integer)
+            .map_err(|field| number::float::<f64>(field).err().unwrap_or_else(|| misfit(field)));
+    }
+    let plain = if T::IS_DOUBLE { fields.plain_float::<f64>() } else { fields.plain_float::<f32>() };
+    let value = match plain {
+        Some(value) => value,
+        None => {
+            let field = fields.next().unwrap_or_default();
+            let value = if T::IS_DOUBLE { number::float::<f64>(field) } else { number::float::<f32>(field) };
+            value?.ok_or_else(|| misfit(field))?
+        }
+    };
+    Ok(Exact::Float(value, 0.0))
+}

@@ -1,0 +1,90 @@
+//! The numbered lines at the start of a text file, where its header is.
+
+use super::blocks::Blocks;
+use super::fields::Fields;
+use crate::Error;
+use crate::io::{Format, wrong};
+use std::io::Read;
+use std::ops::Range;
+
+/// How many bytes may pass without an entry. It stops endless comments.
+const LONGEST_FILLER: usize = 16 << 20;
+
+pub(super) fn check_filler(bytes: usize, line: usize) -> Result<(), Error> {
+    match bytes {
+        ..=LONGEST_FILLER => Ok(()),
+        _ => Err(wrong(line, format!("comments and blank lines run for more than {LONGEST_FILLER} bytes"))),
+    }
+}
+
+pub struct Lines<'a> {
+    blocks: Blocks<'a>,
+    /// Every block so far.
+    text: Vec<u8>,
+    pub(super) cursor: Cursor,
+}
+
+/// A line to come back to.
+#[derive(Clone, Default)]
+pub(super) struct Cursor {
+    line: Range<usize>,
+    next: usize,
+    number: usize,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(reader: &'a mut dyn Read, format: Format) -> Self {
+        let mut blocks = Blocks::new(reader, format);
+        let mut text = blocks.next().unwrap_or_default();
+        if text.starts_with("\u{feff}".as_bytes()) {
+            text.drain(.."\u{feff}".len());
+        }
+        Self { blocks, text, cursor: Cursor::default() }
+    }
+
+    /// Moves to the next line that is not blank, if there is one.
+    pub(super) fn advance(&mut self) -> Result<bool, Error> {
+        loop {
+            let Cursor { next: start, number, .. } = self.cursor;
+            if start == self.text.len() {
+                let Some(block) = self.blocks.next() else { return self.blocks.finish(number).map(|()| false) };
+                check_filler(start, number)?;
+                self.text.extend(block);
+            }
+            let mut fields = Fields { rest: &self.text[start..] };
+            let line = start..start + fields.finish_line().len();
+            self.cursor = Cursor { line, next: self.text.len() - fields.rest.len(), number: number + 1 };
+            if !self.text().is_empty() {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Moves to the next line that is neither blank nor a comment, if there is one.
+    pub(super) fn advance_to_data(&mut self) -> Result<bool, Error> {
+        while self.advance()? {
+            if self.fields().has_more() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn text(&self) -> &[u8] {
+        self.text[self.cursor.line.clone()].trim_ascii()
+    }
+
+    pub(super) fn fields(&self) -> Fields<'_> {
+        Fields { rest: self.text() }
+    }
+
+    /// An error at the current line, or at the last one once the file has ended.
+    pub(super) fn error(&self, message: String) -> Error {
+        wrong(self.cursor.number.max(1), message)
+    }
+
+    /// The number of the current line, what is left of its block, and the other blocks.
+    pub(super) fn into_rest(mut self) -> (usize, Vec<u8>, Blocks<'a>) {
+        (self.cursor.number, self.text.split_off(self.cursor.next), self.blocks)
+    }
+}

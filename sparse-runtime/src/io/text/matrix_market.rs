@@ -1,0 +1,177 @@
+//! The Matrix Market format: a banner, a size line, and then one entry to a line.
+
+use super::entry::{Grammar, Symmetry};
+use super::{Lines, body, number, print};
+use crate::element::Exact;
+use crate::error::Outcome;
+use crate::io::contents::{Batch, Contents, Values, check_rank};
+use crate::io::writable::Source;
+use crate::io::{ElementKind, Sink, Summary, quoted};
+use crate::{Element, Error, memory};
+use std::io::Write;
+
+const FIELDS: [(&str, ElementKind); 6] = [
+    ("real", ElementKind::Real),
+    ("double", ElementKind::Real),
+    ("integer", ElementKind::Integer),
+    ("unsigned-integer", ElementKind::Unsigned),
+    ("complex", ElementKind::Complex),
+    ("pattern", ElementKind::Pattern),
+];
+
+const SYMMETRIES: [(&str, Symmetry); 4] = [
+    ("general", Symmetry::General),
+    ("symmetric", Symmetry::Symmetric),
+    ("skew-symmetric", Symmetry::Skew),
+    ("hermitian", Symmetry::Hermitian),
+];
+
+struct Banner {
+    rank: usize,
+    /// Whether lines hold indices (`coordinate`), or only values, column by column (`array`).
+    is_sparse: bool,
+    element: ElementKind,
+    symmetry: Symmetry,
+}
+
+pub fn inspect(mut lines: Lines<'_>) -> Result<Summary, Error> {
+    Ok(header(&mut lines)?.0)
+}
+
+pub fn read<T: Element>(mut lines: Lines<'_>, rank: usize) -> Result<Contents<T>, Error> {
+    let (Summary { mut shape, is_sparse, .. }, grammar) = header(&mut lines)?;
+    if shape.len() == 1 && rank == 2 {
+        shape.push(1);
+    }
+    check_rank(&shape, rank).map_err(|message| lines.error(message))?;
+    let mut batches = Vec::new();
+    let totals = body::read(lines, &grammar, &mut |batch| batches.push(batch))?;
+    let values = match grammar.symmetry {
+        _ if is_sparse => Values::Listed { batches, is_doubled: totals.is_doubled() },
+        Symmetry::General => {
+            let mut values = Vec::new();
+            memory::reserve(&mut values, grammar.count.unwrap_or(0))?;
+            batches.into_iter().for_each(|batch| values.extend(batch.values));
+            Values::Dense { values, is_column_major: true }
+        }
+        symmetry => Values::Listed { batches: vec![placed(batches, shape[0], symmetry)?], is_doubled: false },
+    };
+    Ok(Contents { shape, values, last_line: totals.last_line })
+}
+
+/// Gives places to the lower triangle of an `array` file, where each value is followed by its mirror image.
+fn placed<T: Element>(batches: Vec<Batch<T>>, size: usize, symmetry: Symmetry) -> Outcome<Batch<T>> {
+    let mut batch = Batch::new(&[size; 2], size * size)?;
+    let below = |column: usize| (column + usize::from(symmetry == Symmetry::Skew)..size).map(move |row| [row, column]);
+    let pairs = batches.iter().flat_map(|batch| batch.values.as_chunks().0);
+    for ([row, column], &[value, mirrored]) in (0..size).flat_map(below).zip(pairs) {
+        batch.push(&[row, column], value)?;
+        if row != column {
+            batch.push(&[column, row], mirrored)?;
+        }
+    }
+    Ok(batch)
+}
+
+fn header(lines: &mut Lines<'_>) -> Result<(Summary, Grammar), Error> {
+    lines.advance()?;
+    let banner = Banner::parse(lines.text()).map_err(|message| lines.error(message))?;
+    if !lines.advance_to_data()? {
+        return Err(lines.error("the file ends before its size line".into()));
+    }
+    let sizes = lines.fields().map(number::size).collect::<Result<_, _>>();
+    sizes.and_then(|sizes| banner.with_sizes(sizes)).map_err(|message| lines.error(message))
+}
+
+/// Looks a word of the banner up, in any letter case.
+fn keyword<K: Copy>(word: Option<&[u8]>, what: &str, known: &[(&str, K)]) -> Result<K, String> {
+    let found = known.iter().find(|(name, _)| word.is_some_and(|word| word.eq_ignore_ascii_case(name.as_bytes())));
+    found.map(|&(_, value)| value).ok_or_else(|| {
+        let names = Vec::from_iter(known.iter().map(|(name, _)| *name)).join(", ");
+        let given = word.map_or("missing".into(), quoted);
+        format!("the banner's {what} is {given}, but must be one of: {names}")
+    })
+}
+
+impl Banner {
+    fn parse(line: &[u8]) -> Result<Self, String> {
+        // Some collections have lost one of the two marks to `printf`.
+        let marks = line.iter().take_while(|&&byte| byte == b'%').count();
+        let mut words = super::fields::Fields { rest: &line[marks..] };
+        if marks == 0 || !words.next().is_some_and(|word| word.eq_ignore_ascii_case(b"MatrixMarket")) {
+            let found = if line.is_empty() { "is empty".into() } else { format!("starts with {}", quoted(line)) };
+            return Err(format!(
+                "the file {found}, but must be ASCII or UTF-8 text that starts with a banner such as \
+                 `%%MatrixMarket matrix coordinate real general`"
+            ));
+        }
+        let rank = keyword(words.next(), "object", &[("matrix", 2), ("vector", 1)])?;
+        let is_sparse = keyword(words.next(), "format", &[("coordinate", true), ("array", false)])?;
+        let element = keyword(words.next(), "field", &FIELDS)?;
+        let symmetry = keyword(words.next(), "symmetry", &SYMMETRIES)?;
+        match words.next() {
+            Some(extra) => Err(format!("{} follows a complete banner", quoted(extra))),
+            None if element == ElementKind::Pattern && !is_sparse => {
+                Err("an `array` file has values, so its field cannot be `pattern`".into())
+            }
+            None if rank == 1 && symmetry != Symmetry::General => Err("a `vector` must be `general`".into()),
+            None => Ok(Self { rank, is_sparse, element, symmetry }),
+        }
+    }
+
+    fn with_sizes(&self, mut shape: Vec<usize>) -> Result<(Summary, Grammar), String> {
+        let &Self { rank, is_sparse, element, symmetry } = self;
+        let expected = rank + usize::from(is_sparse);
+        if shape.len() != expected {
+            return Err(format!("the size line needs {expected} numbers, but has {}", shape.len()));
+        }
+        let (rows, columns) = (shape[0], if rank == 2 { shape[1] } else { 1 });
+        if symmetry != Symmetry::General && rows != columns {
+            return Err(format!("a matrix with a symmetry must be square, not {rows} x {columns}"));
+        }
+        let count = match symmetry {
+            _ if is_sparse => shape.remove(rank),
+            Symmetry::General => rows.saturating_mul(columns),
+            Symmetry::Skew => rows.saturating_mul(rows.saturating_sub(1)) / 2,
+            _ => rows.saturating_mul(rows.saturating_add(1)) / 2,
+        };
+        let sizes = if is_sparse { shape.clone() } else { Vec::new() };
+        let grammar = Grammar { sizes, names: &["row", "column"], element, symmetry, count: Some(count) };
+        Ok((Summary { shape, element, is_sparse }, grammar))
+    }
+}
+
+/// A vector is written as one column, as SciPy reads no `vector` object.
+pub fn write<T: Element>(sink: &mut Sink<'_>, source: &Source<'_, T>) -> std::io::Result<()> {
+    let shape = [source.shape()[0], *source.shape().get(1).unwrap_or(&1)];
+    match source {
+        Source::Dense(array) => {
+            writeln!(sink, "%%MatrixMarket matrix array {} general", field(array.iter().copied()))?;
+            print::sizes(sink, shape)?;
+            array.t().iter().try_for_each(|&value| print::entry(sink, &[], Some(value)))
+        }
+        Source::Sparse(sparse) => {
+            let values = || sparse.entries().map(|(_, value)| value);
+            let is_pattern = T::IS_BOOL && values().all(|value| value != T::ABSENT);
+            let field = if is_pattern { "pattern" } else { field(values()) };
+            writeln!(sink, "%%MatrixMarket matrix coordinate {field} general")?;
+            print::sizes(sink, shape.into_iter().chain([sparse.count]))?;
+            sparse.entries().try_for_each(|(at, value)| print::entry(sink, &at[..2], (!is_pattern).then_some(value)))
+        }
+    }
+}
+
+/// `unsigned-integer` is SciPy's own, so it is used only where `integer` would overflow there.
+fn field<T: Element>(mut values: impl Iterator<Item = T>) -> &'static str {
+    let is_huge = |x: i128| x > i64::MAX.into();
+    match T::INTEGERS {
+        Some((_, most))
+            if is_huge(most) && values.any(|x| matches!(T::to_file(x), Exact::Integer(x) if is_huge(x))) =>
+        {
+            "unsigned-integer"
+        }
+        Some(_) => "integer",
+        None if T::IS_COMPLEX => "complex",
+        None => "real",
+    }
+}

@@ -1,0 +1,109 @@
+//! What every writer takes: a value, with its format and index type forgotten.
+
+use super::Format;
+use crate::tensor::Listing;
+use crate::{Element, Error, IndexType, Levels, Tensor, View, show};
+use ndarray::{ArrayBase, ArrayView1, ArrayViewD, Data, Dimension};
+
+/// What [`write`](super::write()) takes: any [`Tensor`] or [`View`], a slice, a `Vec`, or an array of any strides.
+/// This trait is sealed.
+pub trait Writable: ToSource {}
+
+pub trait ToSource {
+    type Element: Element;
+    fn source(&self) -> Source<'_, Self::Element>;
+}
+
+pub enum Source<'a, T> {
+    Dense(ArrayViewD<'a, T>),
+    Sparse(Listing<'a, T>),
+}
+
+impl<T: Element> Source<'_, T> {
+    pub(super) fn shape(&self) -> &[usize] {
+        match self {
+            Self::Dense(array) => array.shape(),
+            Self::Sparse(sparse) => &sparse.shape,
+        }
+    }
+
+    pub(super) fn svg(&self) -> Result<String, Error> {
+        let &[rows, columns] = self.shape() else {
+            let message = format!("only a matrix has a picture, and the shape is {:?}", self.shape());
+            return Err(Error::Unsupported { message });
+        };
+        Ok(match self {
+            Self::Sparse(sparse) => show::svg([rows, columns], sparse.entries().map(|(at, _)| [at[0], at[1]])),
+            Self::Dense(array) => {
+                let stored = array.indexed_iter().filter(|(_, value)| **value != T::ABSENT);
+                show::svg([rows, columns], stored.map(|(at, _)| [at[0], at[1]]))
+            }
+        })
+    }
+
+    /// Whether the format can hold the value.
+    pub(super) fn check(&self, format: Format) -> Result<(), Error> {
+        let (rank, is_dense) = (self.shape().len(), matches!(self, Self::Dense(_)));
+        let message = match format {
+            Format::Mtx | Format::MtxGz if !matches!(rank, 1 | 2) => {
+                let others = if is_dense { "`.npy`" } else { "`.tns` or `.npz`" };
+                format!("Matrix Market cannot hold a value of rank {rank}; use {others}")
+            }
+            Format::Tns | Format::TnsGz | Format::Npz if is_dense => {
+                "`.tns` and `.npz` are for sparse tensors; use `.npy` or `.mtx` for an array".into()
+            }
+            Format::Tns | Format::TnsGz if T::IS_COMPLEX => "FROSTT has no complex numbers; use `.npz`".into(),
+            Format::Npz if self.shape().iter().any(|&size| i64::try_from(size).is_err()) => {
+                "SciPy's sizes are below 2^63; use `.mtx` or `.tns`".into()
+            }
+            Format::Npy if !is_dense => "`.npy` is for dense arrays; use `.npz`, or write `to_dense()`".into(),
+            _ => return Ok(()),
+        };
+        Err(Error::Unsupported { message })
+    }
+}
+
+impl<T: Element, L: Levels, I: IndexType> Writable for Tensor<T, L, I> {}
+impl<T: Element, L: Levels, I: IndexType> ToSource for Tensor<T, L, I> {
+    type Element = T;
+
+    fn source(&self) -> Source<'_, T> {
+        Source::Sparse(self.listing())
+    }
+}
+
+impl<T: Element, const OUTER: usize, const INNER: usize, I: IndexType> Writable for View<'_, T, OUTER, INNER, I> {}
+impl<T: Element, const OUTER: usize, const INNER: usize, I: IndexType> ToSource for View<'_, T, OUTER, INNER, I> {
+    type Element = T;
+
+    fn source(&self) -> Source<'_, T> {
+        Source::Sparse(self.listing())
+    }
+}
+
+impl<T: Element, S: Data<Elem = T>, D: Dimension> Writable for ArrayBase<S, D> {}
+impl<T: Element, S: Data<Elem = T>, D: Dimension> ToSource for ArrayBase<S, D> {
+    type Element = T;
+
+    fn source(&self) -> Source<'_, T> {
+        Source::Dense(self.view().into_dyn())
+    }
+}
+
+impl<T: Element> Writable for [T] {}
+impl<T: Element> ToSource for [T] {
+    type Element = T;
+
+    fn source(&self) -> Source<'_, T> {
+        Source::Dense(ArrayView1::from(self).into_dyn())
+    }
+}
+
+impl<T: Element> Writable for Vec<T> {}
+impl<T: Element> ToSource for Vec<T> {
+    type Element = T;
+
+    fn source(&self) -> Source<'_, T> {
+        self[..].source()
+    }
+}

@@ -1,0 +1,104 @@
+//! Builds CSR or CSC from entries that can be walked twice: one pass counts, and one puts each in its segment.
+
+use super::transpose::outer;
+use super::{Layout, Levels, Tensor};
+use crate::{Element, Error, IndexType, memory};
+
+/// Fewer entries than this are sorted on one thread.
+const WORTH_A_THREAD: usize = 1 << 16;
+
+impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
+    /// Like [`Self::assemble`], for `count` entries that are known to lie inside the shape.
+    pub(crate) fn assemble_counted(
+        shape: L::Shape,
+        count: usize,
+        entries: impl Iterator<Item = (L::Shape, T)> + Clone,
+        combine: impl Fn(&[usize], T, T) -> Result<T, Error>,
+    ) -> Result<Self, Error> {
+        // Duplicates may yet bring a larger count within the limit.
+        let Some(outer) = outer(L::LEVELS).filter(|_| count <= I::LIMIT) else {
+            return Self::assemble(shape, entries, T::ABSENT, combine);
+        };
+        Layout::of::<L>(shape).check(I::LIMIT)?;
+        let (zero, [segments, size]) = (I::narrow_index(0), [outer, 1 - outer].map(|axis| shape.as_ref()[axis]));
+        let advance = |position: &mut I, by: usize| {
+            std::mem::replace(position, I::narrow_index(position.widen_index() + by)).widen_index()
+        };
+
+        // While scattering, `positions[segment + 1]` is the next free slot, and it ends as the segment's end.
+        let mut positions = memory::filled(segments + 2, zero)?;
+        entries.clone().for_each(|(at, _)| _ = advance(&mut positions[at.as_ref()[outer] + 2], 1));
+        for segment in 2..positions.len() {
+            let before = positions[segment - 1].widen_index();
+            advance(&mut positions[segment], before);
+        }
+        assert_eq!(positions.pop().map(I::widen_index), Some(count));
+        let (mut coordinates, mut values) = (memory::filled(count, zero)?, memory::filled(count, T::ABSENT)?);
+        entries.for_each(|(at, value)| {
+            let (slot, coordinate) = (advance(&mut positions[at.as_ref()[outer] + 1], 1), at.as_ref()[1 - outer]);
+            assert!(coordinate < size);
+            (coordinates[slot], values[slot]) = (I::narrow_index(coordinate), value);
+        });
+
+        if sort_segments(&positions, &mut coordinates, &mut values) {
+            let place = |segment, coordinate| if outer == 0 { [segment, coordinate] } else { [coordinate, segment] };
+            merge_duplicates(&mut positions, &mut coordinates, &mut values, |segment, coordinate, x, y| {
+                combine(&place(segment, coordinate), x, y)
+            })?;
+        }
+        // SAFETY: the segments cover the slots in order, and each now has rising coordinates inside the shape.
+        Ok(unsafe { Self::from_valid_parts(shape, positions, coordinates, values) })
+    }
+}
+
+/// Keeps duplicates in their order, and gives whether there are any. The slices start at `positions[0]`.
+fn sort_segments<T: Element, I: IndexType>(positions: &[I], coordinates: &mut [I], values: &mut [T]) -> bool {
+    let offset = |position: I| position.widen_index() - positions[0].widen_index();
+    if values.len() > WORTH_A_THREAD && positions.len() > 2 {
+        let middle = positions.len() / 2;
+        let (coordinates, values) =
+            (coordinates.split_at_mut(offset(positions[middle])), values.split_at_mut(offset(positions[middle])));
+        let (left, right) = rayon::join(
+            || sort_segments(&positions[..=middle], coordinates.0, values.0),
+            || sort_segments(&positions[middle..], coordinates.1, values.1),
+        );
+        return left || right;
+    }
+    let (mut pairs, mut has_duplicates) = (Vec::new(), false);
+    for ends in positions.windows(2) {
+        let segment = offset(ends[0])..offset(ends[1]);
+        let (coordinates, values) = (&mut coordinates[segment.clone()], &mut values[segment]);
+        if !coordinates.is_sorted_by(|x, y| x < y) {
+            pairs.extend(coordinates.iter().copied().zip(values.iter().copied()));
+            pairs.sort_by_key(|pair| pair.0);
+            pairs.drain(..).enumerate().for_each(|(at, pair)| (coordinates[at], values[at]) = pair);
+            has_duplicates |= !coordinates.is_sorted_by(|x, y| x < y);
+        }
+    }
+    has_duplicates
+}
+
+fn merge_duplicates<T: Element, I: IndexType>(
+    positions: &mut [I],
+    coordinates: &mut Vec<I>,
+    values: &mut Vec<T>,
+    combine: impl Fn(usize, usize, T, T) -> Result<T, Error>,
+) -> Result<(), Error> {
+    let (mut start, mut kept) = (0, 0);
+    for (segment, end) in positions[1..].iter_mut().enumerate() {
+        for at in start..end.widen_index() {
+            if at > start && coordinates[at] == coordinates[kept - 1] {
+                values[kept - 1] = combine(segment, coordinates[at].widen_index(), values[kept - 1], values[at])?;
+            } else {
+                (coordinates[kept], values[kept]) = (coordinates[at], values[at]);
+                kept += 1;
+            }
+        }
+        start = std::mem::replace(end, I::narrow_index(kept)).widen_index();
+    }
+    coordinates.truncate(kept);
+    coordinates.shrink_to_fit();
+    values.truncate(kept);
+    values.shrink_to_fit();
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! A tensor's type, as a user would write it.
+
+use super::levels::Listed;
+use super::{Compressed, Dense, Description, Kind, NonUnique, Singleton};
+
+const ALIASES: [(&str, &[Description]); 9] = [
+    ("SparseVec", <(Compressed<0>,)>::LEVELS),
+    ("Csr", <(Dense<0>, Compressed<1>)>::LEVELS),
+    ("Csc", <(Dense<1>, Compressed<0>)>::LEVELS),
+    ("Dcsr", <(Compressed<0>, Compressed<1>)>::LEVELS),
+    ("Dcsc", <(Compressed<1>, Compressed<0>)>::LEVELS),
+    ("Coo", <(NonUnique<0>, Singleton<1>)>::LEVELS),
+    ("Coo3", <(NonUnique<0>, Singleton<1>, Singleton<2>)>::LEVELS),
+    ("Csf3", <(Compressed<0>, Compressed<1>, Compressed<2>)>::LEVELS),
+    ("Csf4", <(Compressed<0>, Compressed<1>, Compressed<2>, Compressed<3>)>::LEVELS),
+];
+
+pub(crate) fn tensor(element: &str, levels: &[Description], index: &str) -> String {
+    let index = if index == "u32" { String::new() } else { format!(", {index}") };
+    if let Some((alias, _)) = ALIASES.iter().find(|alias| alias.1 == levels) {
+        return format!("{alias}<{element}{index}>");
+    }
+    if let Some([rows, columns]) = bsr_blocks(levels) {
+        return format!("Bsr<{element}, {rows}, {columns}{index}>");
+    }
+    let spelled = Vec::from_iter(levels.iter().map(|level| match level.kind {
+        Kind::Block => format!("Block<{}, {}>", level.dimension, level.block),
+        kind => format!("{kind:?}<{}>", level.dimension),
+    }));
+    format!("Tensor<{element}, ({}{}){index}>", spelled.join(", "), if levels.len() == 1 { "," } else { "" })
+}
+
+pub(crate) fn view(element: &str, levels: &[Description], index: &str) -> String {
+    tensor(element, levels, index).replacen('<', "View<", 1)
+}
+
+/// The shape of a block, if the levels are those of `Bsr`.
+pub(crate) fn bsr_blocks(levels: &[Description]) -> Option<[usize; 2]> {
+    let bsr = [(Kind::Dense, 0), (Kind::Compressed, 1), (Kind::Block, 0), (Kind::Block, 1)];
+    levels.iter().map(|level| (level.kind, level.dimension)).eq(bsr).then(|| [levels[0].block, levels[1].block])
+}

@@ -1,0 +1,48 @@
+//! The README's chart is drawn from the first table of `docs/performance.md`. `SNAPSHOTS=overwrite` redraws it.
+
+use std::fs;
+
+const ROW: usize = 26;
+const LEFT: f64 = 100.;
+const UNIT: f64 = 56.;
+
+fn chart(page: &str) -> String {
+    let table = page.lines().skip_while(|line| !line.starts_with("| Workload")).skip(2);
+    let mut bars = Vec::new();
+    for (number, row) in table.take_while(|line| !line.is_empty()).enumerate() {
+        let (cells, y) = (Vec::from_iter(row.split('|').map(|cell| cell.trim_matches([' ', '`']))), 50 + ROW * number);
+        let width = |cell: &str| UNIT * cell.parse::<f64>().unwrap();
+        let (one, two) = (width(cells[3]), width(cells[4]));
+        bars.push(format!(
+            "<text x='{}' y='{}' text-anchor='end'>{}</text><rect x='{LEFT}' y='{y}' width='{one:.0}' height='10' \
+             fill='#08519c'/><rect x='{LEFT}' y='{}' width='{two:.0}' height='10' fill='#9ecae1'/>\
+             <text x='{:.0}' y='{1}'>{}, {}</text>\n",
+            LEFT - 8.,
+            y + 15,
+            cells[1],
+            y + 10,
+            LEFT + one.max(two).max(UNIT) + 6.,
+            cells[3],
+            cells[4],
+        ));
+    }
+    let (height, par) = (60 + ROW * bars.len(), LEFT + UNIT);
+    format!(
+        "<svg xmlns='http://www.w3.org/2000/svg' width='760' height='{height}' font-family='sans-serif' font-size='13'>\n\
+         <rect width='100%' height='100%' fill='white'/>\n\
+         <text x='{LEFT}' y='18' font-weight='bold'>Speed against the fastest other library, on one thread (dark) and \
+         two (light)</text>\n{}<path d='M{par} 44V{height}' stroke='#d95f02'/>\
+         <text x='{par}' y='40' text-anchor='middle' fill='#d95f02'>as fast</text>\n</svg>\n",
+        bars.concat()
+    )
+}
+
+#[test]
+fn the_chart_shows_the_current_figures() {
+    let docs = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
+    let drawn = chart(&fs::read_to_string(docs.join("performance.md")).unwrap());
+    if std::env::var("SNAPSHOTS").is_ok_and(|mode| mode == "overwrite") {
+        fs::write(docs.join("speed.svg"), &drawn).unwrap();
+    }
+    assert_eq!(fs::read_to_string(docs.join("speed.svg")).unwrap(), drawn);
+}

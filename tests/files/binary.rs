@@ -1,0 +1,46 @@
+//! NumPy's and SciPy's files. The test `scipy` exchanges every format and dtype with SciPy itself.
+
+use crate::{assert_refused, bytes, case, parsed};
+use sparse_runtime::io::{self, Format};
+use sparse_runtime::prelude::*;
+
+fn npy(dtype: &str, order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let header = format!("{{'descr': '{dtype}', 'fortran_order': {order}, 'shape': {shape}, }}\n");
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+}
+
+#[test]
+fn byte_order_and_element_order_are_followed() {
+    let big = npy(">i2", "True", "(2, 2)", &[0, 1, 0, 2, 1, 0, 255, 254]);
+    assert_eq!(parsed::<Array2<i32>>(Format::Npy, &big), array![[1, 256], [2, -2]]);
+    assert_eq!(parsed::<Csr<f32>>(Format::Npy, &big).values(), [1., 256., 2., -2.]);
+    assert_eq!(parsed::<Vec<f64>>(Format::Npy, npy("<f2", "False", "(1L,)", &[0, 0xbe])), [-1.5]);
+}
+
+#[test]
+fn a_wrong_array_is_refused_with_its_cause() {
+    let refused = |bytes: Vec<u8>, cause| assert_refused::<Vec<u8>>(Format::Npy, bytes, cause);
+    refused(npy("|O", "False", "(1,)", &[0; 8]), "the dtype `|O`");
+    refused(npy("|u1", "False", "(1000000000000,)", &[1, 2]), "1000000000000 elements declared, 2 found");
+    refused(npy("|u1", "False", "(1,)", &[1, 2]), "more follows");
+    refused(npy("|i1", "False", "(2,)", &[1, 255]), "at element 1, `u8` cannot hold -1");
+    refused(npy("|u1", "False", "(2, 2)", &[0; 4]), "the shape [2, 2]");
+    refused(b"1 2 3\n4 5 6\n".into(), "`numpy.save` did not write it");
+}
+
+#[test]
+fn no_cut_or_changed_byte_is_misread() {
+    let a: Csr<f64> = io::read(case("csr_f64_i32_deflate.npz")).unwrap();
+    let stored = std::fs::read(case("csr_unsorted_duplicates_stored.npz")).unwrap();
+    let own = [Format::Npz, Format::MtxGz, Format::TnsGz].map(|format| (format, bytes(format, &a)));
+    for (format, whole) in own.into_iter().chain([(Format::Npz, stored)]) {
+        let expected: Dcsr<f64> = parsed(format, &whole);
+        for at in 0..whole.len() {
+            assert!(io::read_from::<Dcsr<f64>>(&whole[..at], format).is_err(), "{format:?} cut at {at}");
+            let mut changed = whole.clone();
+            changed[at] ^= 1;
+            let read = io::read_from::<Dcsr<f64>>(&changed[..], format);
+            assert!(read.ok().is_none_or(|found| found == expected), "{format:?} changed at {at}");
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! Reading and writing files.
+#![forbid(unsafe_code)]
+
+mod binary;
+mod cases;
+#[allow(dead_code)]
+#[path = "../random/draw.rs"]
+mod draw;
+mod fuzz;
+mod limits;
+mod text;
+mod writing;
+
+use sparse_runtime::io::{self, Format, Readable, Writable};
+use std::path::{Path, PathBuf};
+
+fn case(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files/cases").join(name)
+}
+
+fn bytes(format: Format, value: &(impl Writable + ?Sized)) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    io::write_to(&mut bytes, format, value).unwrap();
+    bytes
+}
+
+#[track_caller]
+fn parsed<R: Readable>(format: Format, bytes: impl AsRef<[u8]>) -> R {
+    io::read_from(bytes.as_ref(), format).unwrap()
+}
+
+#[track_caller]
+fn assert_refused<R: Readable>(format: Format, bytes: impl AsRef<[u8]>, cause: &str) {
+    let message = io::read_from::<R>(bytes.as_ref(), format).err().expect("it was read").to_string();
+    assert!(message.contains(cause), "`{message}` lacks `{cause}`");
+}
