@@ -126,3 +126,16 @@ fn a_file_of_many_blocks_keeps_its_entries_and_line_numbers() {
         assert_refused::<Csr<f64>>(Format::Mtx, file(COUNT, &lines), "line 90003: `first`");
     }
 }
+
+#[test]
+fn skewed_rows_load_alike_on_any_number_of_threads() {
+    const COUNT: usize = 340_000;
+    let entries = (0..COUNT).map(|k| ([if k % 3 == 0 { 40 } else { k * k % 89 }, k * 7919 % 100_003], k as i64));
+    let expected = Csr::<i64>::from_entries([100, 100_003], entries.clone()).unwrap();
+    let lines = String::from_iter(entries.map(|([i, j], x)| format!("{} {} {x}\n", i + 1, j + 1)));
+    let file = format!("{REAL}100 100003 {COUNT}\n{lines}");
+    for threads in [1, 2, 5] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        assert!(pool.install(|| parsed::<Csr<i64>>(Format::Mtx, &file)) == expected, "on {threads} threads");
+    }
+}

@@ -58,16 +58,19 @@ impl<T: Element> Batch<T> {
     /// The entries, with places of rank 1 or 2 made to fit the other of those ranks.
     #[inline]
     pub fn entries<P: Default + AsMut<[usize]>>(&self) -> impl Iterator<Item = (P, T)> + Clone {
-        self.values.iter().enumerate().map(|(entry, &value)| {
-            let (mut at, index) = (P::default(), |axis: usize| self.indices.index(entry * self.rank + axis));
-            match at.as_mut() {
-                // One of the two is zero.
-                [only] if self.rank == 2 => *only = index(0) + index(1),
-                [row, _] if self.rank == 1 => *row = index(0),
-                all => all.iter_mut().enumerate().for_each(|(axis, own)| *own = index(axis)),
-            }
-            (at, value)
-        })
+        self.values.iter().enumerate().map(
+            #[inline(always)]
+            |(entry, &value)| {
+                let (mut at, index) = (P::default(), |axis: usize| self.indices.index(entry * self.rank + axis));
+                match at.as_mut() {
+                    // One of the two is zero.
+                    [only] if self.rank == 2 => *only = index(0) + index(1),
+                    [row, _] if self.rank == 1 => *row = index(0),
+                    all => all.iter_mut().enumerate().for_each(|(axis, own)| *own = index(axis)),
+                }
+                (at, value)
+            },
+        )
     }
 }
 

@@ -6,13 +6,15 @@ use crate::{Element, Error, IndexType, memory};
 
 /// Fewer entries than this are sorted on one thread.
 const WORTH_A_THREAD: usize = 1 << 16;
+/// Each thread that scatters reads every entry, so more would only wait for memory.
+const MOST_SCATTERING: usize = 8;
 
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// Like [`Self::assemble`], for `count` entries that are known to lie inside the shape.
     pub(crate) fn assemble_counted(
         shape: L::Shape,
         count: usize,
-        entries: impl Iterator<Item = (L::Shape, T)> + Clone,
+        entries: impl Iterator<Item = (L::Shape, T)> + Clone + Sync,
         combine: impl Fn(&[usize], T, T) -> Result<T, Error>,
     ) -> Result<Self, Error> {
         // Duplicates may yet bring a larger count within the limit.
@@ -21,9 +23,6 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         };
         Layout::of::<L>(shape).check(I::LIMIT)?;
         let (zero, [segments, size]) = (I::narrow_index(0), [outer, 1 - outer].map(|axis| shape.as_ref()[axis]));
-        let advance = |position: &mut I, by: usize| {
-            std::mem::replace(position, I::narrow_index(position.widen_index() + by)).widen_index()
-        };
 
         // While scattering, `positions[segment + 1]` is the next free slot, and it ends as the segment's end.
         let mut positions = memory::filled(segments + 2, zero)?;
@@ -34,11 +33,16 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         }
         assert_eq!(positions.pop().map(I::widen_index), Some(count));
         let (mut coordinates, mut values) = (memory::filled(count, zero)?, memory::filled(count, T::ABSENT)?);
-        entries.for_each(|(at, value)| {
-            let (slot, coordinate) = (advance(&mut positions[at.as_ref()[outer] + 1], 1), at.as_ref()[1 - outer]);
+        let entries = entries.map(|(at, value)| {
+            let (segment, coordinate) = (at.as_ref()[outer], at.as_ref()[1 - outer]);
             assert!(coordinate < size);
-            (coordinates[slot], values[slot]) = (I::narrow_index(coordinate), value);
+            (segment, I::narrow_index(coordinate), value)
         });
+        let threads = match count / WORTH_A_THREAD {
+            0 | 1 => 1,
+            worth => worth.min(MOST_SCATTERING).min(rayon::current_num_threads()),
+        };
+        scatter(&entries, threads, 0, &mut positions[1..], &mut coordinates, &mut values);
 
         if sort_segments(&positions, &mut coordinates, &mut values) {
             let place = |segment, coordinate| if outer == 0 { [segment, coordinate] } else { [coordinate, segment] };
@@ -49,6 +53,55 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         // SAFETY: the segments cover the slots in order, and each now has rising coordinates inside the shape.
         Ok(unsafe { Self::from_valid_parts(shape, positions, coordinates, values) })
     }
+}
+
+/// Gives the position as it was.
+#[inline(always)]
+fn advance<I: IndexType>(position: &mut I, by: usize) -> usize {
+    std::mem::replace(position, I::narrow_index(position.widen_index() + by)).widen_index()
+}
+
+/// Fills the segments from `first` on, and moves each of `cursors` from the start of its segment to the end. The
+/// slices start at `cursors[0]`.
+fn scatter<T: Element, I: IndexType>(
+    entries: &(impl Iterator<Item = (usize, I, T)> + Clone + Sync),
+    threads: usize,
+    first: usize,
+    cursors: &mut [I],
+    coordinates: &mut [I],
+    values: &mut [T],
+) {
+    let Some(base) = cursors.first().map(|start| start.widen_index()) else { return };
+    let (share, segments) = (base + values.len() / threads * (threads / 2), cursors.len());
+    let middle = cursors.partition_point(|start| start.widen_index() < share);
+    if (1..segments).contains(&middle) {
+        let slots = cursors[middle].widen_index() - base;
+        let (cursors, coordinates, values) =
+            (cursors.split_at_mut(middle), coordinates.split_at_mut(slots), values.split_at_mut(slots));
+        rayon::join(
+            || scatter(entries, threads / 2, first, cursors.0, coordinates.0, values.0),
+            || scatter(entries, threads.div_ceil(2), first + middle, cursors.1, coordinates.1, values.1),
+        );
+        return;
+    }
+    let mut place = |own: &[(usize, I, T)]| {
+        for &(segment, coordinate, value) in own {
+            let slot = advance(&mut cursors[segment], 1) - base;
+            (coordinates[slot], values[slot]) = (coordinate, value);
+        }
+    };
+    // Whose an entry is cannot be predicted, so our own are gathered without a branch.
+    let mut own = [(0, I::narrow_index(0), T::ABSENT); 256];
+    let left = entries.clone().fold(0, |held, (segment, coordinate, value)| {
+        own[held] = (segment.wrapping_sub(first), coordinate, value);
+        let held = held + usize::from(segment.wrapping_sub(first) < segments);
+        if held < own.len() {
+            return held;
+        }
+        place(&own);
+        0
+    });
+    place(&own[..left]);
 }
 
 /// Keeps duplicates in their order, and gives whether there are any. The slices start at `positions[0]`.
