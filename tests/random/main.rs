@@ -44,7 +44,7 @@ fn the_interpreter_agrees_with_the_oracle() {
 }
 
 #[test]
-fn the_loops_for_a_grid_agree_with_the_oracle() {
+fn the_interpreter_agrees_with_the_oracle_on_a_grid() {
     check_interpreted(Backend::Spirv);
 }
 
