@@ -1,6 +1,6 @@
 //! A tensor's entries with its format and index type forgotten, for what writes or shows them.
 
-use super::{Kind, Levels, MAX_RANK, Tensor, View, spelling};
+use super::{Levels, MAX_RANK, Tensor, View, counting, spelling};
 use crate::{Element, IndexType};
 
 /// It has zeros past the rank.
@@ -38,10 +38,8 @@ fn padded<'a, T, P: AsRef<[usize]>>(entries: impl Iterator<Item = (P, T)> + 'a) 
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     pub(crate) fn listing(&self) -> Listing<'_, T> {
         let shape = self.shape.as_ref().to_vec();
-        let order = match (L::LEVELS, spelling::bsr_blocks(L::LEVELS)) {
-            ([outer, inner], _) if [outer.kind, inner.kind] == [Kind::Dense, Kind::Compressed] => {
-                Order::Compressed(outer.dimension)
-            }
+        let order = match (counting::outer(L::LEVELS), spelling::bsr_blocks(L::LEVELS)) {
+            (Some(outer), _) => Order::Compressed(outer),
             (_, Some(block)) if shape[0] % block[0] == 0 && shape[1] % block[1] == 0 => Order::Blocks(block),
             _ => Order::Other,
         };

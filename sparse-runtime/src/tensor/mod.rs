@@ -13,6 +13,7 @@
 mod assemble;
 mod check;
 mod convert;
+mod counting;
 mod entries;
 mod filled;
 mod layout;

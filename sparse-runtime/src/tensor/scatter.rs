@@ -1,6 +1,6 @@
 //! Builds CSR or CSC from entries that can be walked twice: one pass counts, and one puts each in its segment.
 
-use super::transpose::outer;
+use super::counting::{advance, cursors, outer};
 use super::{Layout, Levels, Tensor};
 use crate::{Element, Error, IndexType, memory};
 
@@ -24,14 +24,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         Layout::of::<L>(shape).check(I::LIMIT)?;
         let (zero, [segments, size]) = (I::narrow_index(0), [outer, 1 - outer].map(|axis| shape.as_ref()[axis]));
 
-        // While scattering, `positions[segment + 1]` is the next free slot, and it ends as the segment's end.
-        let mut positions = memory::filled(segments + 2, zero)?;
-        entries.clone().for_each(|(at, _)| _ = advance(&mut positions[at.as_ref()[outer] + 2], 1));
-        for segment in 2..positions.len() {
-            let before = positions[segment - 1].widen_index();
-            advance(&mut positions[segment], before);
-        }
-        assert_eq!(positions.pop().map(I::widen_index), Some(count));
+        let mut positions = cursors::<I>(segments, count, entries.clone().map(|(at, _)| at.as_ref()[outer]))?;
         let (mut coordinates, mut values) = (memory::filled(count, zero)?, memory::filled(count, T::ABSENT)?);
         let entries = entries.map(|(at, value)| {
             let (segment, coordinate) = (at.as_ref()[outer], at.as_ref()[1 - outer]);
@@ -53,12 +46,6 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         // SAFETY: the segments cover the slots in order, and each now has rising coordinates inside the shape.
         Ok(unsafe { Self::from_valid_parts(shape, positions, coordinates, values) })
     }
-}
-
-/// Gives the position as it was.
-#[inline(always)]
-fn advance<I: IndexType>(position: &mut I, by: usize) -> usize {
-    std::mem::replace(position, I::narrow_index(position.widen_index() + by)).widen_index()
 }
 
 /// Fills the segments from `first` on, and moves each of `cursors` from the start of its segment to the end. The

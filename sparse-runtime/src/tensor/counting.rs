@@ -1,0 +1,37 @@
+//! The counting pass that finds where each segment of CSR or CSC starts.
+
+use super::{Description, Kind};
+use crate::error::Outcome;
+use crate::{IndexType, memory};
+
+/// The dense dimension of CSR or CSC.
+pub(super) fn outer(levels: &[Description]) -> Option<usize> {
+    match levels {
+        [outer, inner] if outer.kind == Kind::Dense && inner.kind == Kind::Compressed => Some(outer.dimension),
+        _ => None,
+    }
+}
+
+/// `keys` gives the segment of each of `count` entries, and `I` holds `count`.
+///
+/// While scattering, `positions[segment + 1]` is the next free slot, and it ends as the segment's end.
+pub(super) fn cursors<I: IndexType>(
+    segments: usize,
+    count: usize,
+    keys: impl Iterator<Item = usize>,
+) -> Outcome<Vec<I>> {
+    let mut positions = memory::filled(segments + 2, I::narrow_index(0))?;
+    keys.for_each(|key| _ = advance(&mut positions[key + 2], 1));
+    for segment in 2..positions.len() {
+        let before = positions[segment - 1].widen_index();
+        advance(&mut positions[segment], before);
+    }
+    assert_eq!(positions.pop().map(I::widen_index), Some(count));
+    Ok(positions)
+}
+
+/// Gives the position as it was.
+#[inline(always)]
+pub(super) fn advance<I: IndexType>(position: &mut I, by: usize) -> usize {
+    std::mem::replace(position, I::narrow_index(position.widen_index() + by)).widen_index()
+}
