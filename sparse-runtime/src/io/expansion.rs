@@ -1,5 +1,6 @@
 //! Compressed data, with a limit on how far it may expand.
 
+use super::{failed, wrong};
 use crate::Error;
 use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
 use std::io::{self, Read, Write};
@@ -26,14 +27,14 @@ pub(super) fn check(compressed: u64, expanded: u64, free: u64, advice: &str) -> 
     Err(Error::TooLarge { message })
 }
 
-/// What a decompressor's complaint means to a user, if it is about the data.
-pub(super) fn damage(error: &io::Error) -> Option<String> {
+/// What a decompressor's complaint means to a user. Some are about the data, and others about its source.
+pub(super) fn complaint(error: io::Error, line: usize) -> Error {
     match error.kind() {
-        io::ErrorKind::UnexpectedEof => Some("the compressed data ends early; the file is cut off".into()),
+        io::ErrorKind::UnexpectedEof => wrong(line, "the compressed data ends early; the file is cut off".into()),
         io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
-            Some(format!("the file is damaged, or not compressed as its name says: {error}"))
+            wrong(line, format!("the file is damaged, or not compressed as its name says: {error}"))
         }
-        _ => None,
+        _ => failed(error),
     }
 }
 

@@ -1,8 +1,8 @@
 //! NumPy's element types, and their bytes.
 
-use crate::Element;
 use crate::element::Exact;
-use crate::io::{ElementKind, quoted};
+use crate::io::{ElementKind, quoted, wrong};
+use crate::{Element, Error};
 use half::f16;
 
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ const KINDS: [(u8, ElementKind, &[usize]); 5] = [
 
 impl Dtype {
     /// From a name such as `<f8`.
-    pub fn parse(name: &str) -> Result<Self, String> {
+    pub fn parse(name: &str) -> Result<Self, Error> {
         let parsed = || {
             let [order @ (b'<' | b'>' | b'|'), letter, ..] = *name.as_bytes() else { return None };
             let &(_, kind, sizes) = KINDS.iter().find(|row| row.0 == letter)?;
@@ -31,9 +31,10 @@ impl Dtype {
         };
         parsed().ok_or_else(|| {
             let name = quoted(name.as_bytes());
-            format!(
+            let message = format!(
                 "the dtype {name} is not a bool, integer, float or complex type of up to 64 bits; use `astype` first"
-            )
+            );
+            wrong(0, message)
         })
     }
 

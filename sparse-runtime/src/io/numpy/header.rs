@@ -2,7 +2,7 @@
 //! `{'descr': '<f8', 'fortran_order': False, 'shape': (2, 3), }`, after a mark and its length.
 
 use crate::Error;
-use crate::io::{Sink, expansion, failed, quoted, wrong};
+use crate::io::{Sink, expansion, quoted, wrong};
 use std::io::{Read, Write};
 
 const MARK: &[u8] = b"\x93NUMPY";
@@ -20,7 +20,7 @@ pub(super) struct Header {
 pub(super) fn read_up_to(reader: &mut dyn Read, count: usize, bytes: &mut Vec<u8>) -> Result<(), Error> {
     bytes.clear();
     let read = reader.take(count as u64).read_to_end(bytes);
-    read.map(drop).map_err(|error| expansion::damage(&error).map_or_else(|| failed(error), |message| wrong(0, message)))
+    read.map(drop).map_err(|error| expansion::complaint(error, 0))
 }
 
 impl Header {

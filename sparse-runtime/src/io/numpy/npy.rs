@@ -12,7 +12,7 @@ const CHUNK: usize = 1 << 13;
 
 pub fn inspect(reader: &mut dyn Read) -> Result<Summary, Error> {
     let Header { dtype, shape, .. } = Header::read(reader)?;
-    Ok(Summary { shape, element: Dtype::parse(&dtype).map_err(|message| wrong(0, message))?.kind, is_sparse: false })
+    Ok(Summary { shape, element: Dtype::parse(&dtype)?.kind, is_sparse: false })
 }
 
 pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T>, Error> {
@@ -24,7 +24,7 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T
 
 /// In the file's order. Memory grows with what has been read, whatever the header claims.
 pub(super) fn elements<T: Element>(reader: &mut dyn Read, header: &Header) -> Result<Vec<T>, Error> {
-    let dtype = Dtype::parse(&header.dtype).map_err(|message| wrong(0, message))?;
+    let dtype = Dtype::parse(&header.dtype)?;
     let (count, mut values, mut bytes) = (memory::volume(&header.shape)?, Vec::new(), Vec::new());
     while values.len() < count {
         let wanted = CHUNK.min(count - values.len());

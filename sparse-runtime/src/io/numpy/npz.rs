@@ -12,7 +12,7 @@ use std::io::{self, Read, Write};
 pub fn inspect(reader: &mut dyn Read) -> Result<Summary, Error> {
     let archive = Archive::read(reader)?;
     let (_, shape) = (archive.word("format")?, archive.array("shape", 1)?.1);
-    let dtype = archive.open("data", |header, _| Dtype::parse(&header.dtype).map_err(|message| wrong(0, message)))?;
+    let dtype = archive.open("data", |header, _| Dtype::parse(&header.dtype))?;
     Ok(Summary { shape, element: dtype.kind, is_sparse: true })
 }
 

@@ -39,8 +39,7 @@ impl<'a> Blocks<'a> {
             None | Some(End::OfFile) => Ok(()),
             Some(End::LongLine) => Err(wrong(lines + 1, format!("the line is longer than {LONGEST_LINE} bytes"))),
             Some(End::Failure(error)) => Err(error.downcast().unwrap_or_else(|error| {
-                let damage = expansion::damage(&error).filter(|_| self.is_gzipped);
-                damage.map_or_else(|| failed(error), |message| wrong(lines + 1, message))
+                if self.is_gzipped { expansion::complaint(error, lines + 1) } else { failed(error) }
             })),
         }
     }

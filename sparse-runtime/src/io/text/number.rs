@@ -51,13 +51,9 @@ fn respelled(field: &[u8]) -> Vec<u8> {
     text
 }
 
-pub(super) fn has_separator(text: &[u8]) -> bool {
-    text.iter().any(|byte| b",;".contains(byte))
-}
-
 pub(super) fn advice(field: &[u8]) -> &'static str {
     match field {
-        _ if has_separator(field) => {
+        _ if field.iter().any(|byte| b",;".contains(byte)) => {
             "; write decimals with a point, leave thousands unmarked, and part fields with spaces"
         }
         _ if !field.is_ascii() || field.contains(&0) => {
