@@ -14,8 +14,8 @@ impl Emitter<'_> {
         let (kernel, all) = (&self.kernel.name, code!(#(#operands),*));
         match effect {
             Effect::Store(into) => {
-                let into = array(into);
-                code!(#into.store(#all);)
+                let (into, method) = (array(into), if operands.len() > 2 { code!(store_if) } else { code!(store) });
+                code!(#into.#method(#all);)
             }
             Effect::Prefetch(from) => {
                 let from = array(from);

@@ -54,7 +54,7 @@ impl Emitter<'_> {
             (self.kernel.tensors.ids().map(|id| self.operand_of(id)), self.block(&self.program.body));
         code! {
             #(#operands)*
-            let (__overrides, __tuned) = (__rt::Overrides::current(), false);
+            let (__overrides, __tuning, __tuned) = (__rt::Overrides::current(), __rt::Tuning::General, false);
             __rt::attempt(|| unsafe { #loops })
         }
     }

@@ -76,10 +76,13 @@ impl Emitter<'_> {
         let borrowed = Vec::from_iter(borrowed.chain(uses.tensors.iter().map(|&tensor| operand(tensor))));
         let (strided, units) =
             (uses.strided.iter().map(|&tensor| operand(tensor)), uses.strided.iter().copied().map(assume_unit));
-        code!(__rt::dispatch(
-            !__overrides.general #(&& #strided.is_unit())*,
+        let is_wide = uses.wide_vectors;
+        code!(__rt::dispatch::<#is_wide, _>(
+            __overrides,
+            true #(&& #strided.is_unit())*,
             #[inline(always)]
-            |__tuned| {
+            |__tuning| {
+                let __tuned = __tuning.is_tuned();
                 #(let #borrowed = #borrowed;)*
                 #(#units)*
                 #loops

@@ -32,7 +32,7 @@ impl Emitter<'_> {
                     Shape::Vector(lanes) => Some(local("var", *lanes)),
                     _ => None,
                 };
-                let vectors = vectors.map(|lanes| code!(__rt::in_vectors(__tuned, &mut #lanes, __end);));
+                let vectors = vectors.map(|lanes| code!(__rt::in_vectors(__tuning, &mut #lanes, __end);));
                 code!({
                     let (mut #var, __end) = (#from, #to);
                     while #var < __end {

@@ -142,11 +142,14 @@ impl Buffer {
         if needed <= self.capacity { Ok(()) } else { self.reserve(memory::next_capacity(self.capacity, needed)) }
     }
 
-    pub fn shrink_to_fit(&mut self) {
-        if self.len == 0 {
-            self.take();
-        } else if self.len < self.capacity {
-            self.reallocate(self.len);
+    /// Gives back the room that it does not use, unless that is too little to be worth the time.
+    #[inline]
+    pub fn trim(&mut self) {
+        const NEGLIGIBLE: usize = 1024;
+        match self.len {
+            len if (self.capacity - len) * self.item.size() <= NEGLIGIBLE => {}
+            0 => drop(self.take()),
+            len => _ = self.reallocate(len),
         }
     }
 
@@ -222,9 +225,11 @@ impl Buffer {
     /// Like [`resize`](Self::resize), in a buffer of indices. An index too large for it is cut.
     #[inline]
     pub fn resize_indices(&mut self, len: usize, index: usize) -> Outcome {
-        self.grow(len)?;
-        self.len = self.len.min(len);
-        (self.len..len).try_for_each(|_| self.push_index(index))
+        match self.item.size() {
+            2 => self.resize(len, &(index as u16).to_ne_bytes()),
+            4 => self.resize(len, &(index as u32).to_ne_bytes()),
+            _ => self.resize(len, &(index as u64).to_ne_bytes()),
+        }
     }
 
     #[inline(always)]
@@ -259,10 +264,14 @@ pub(crate) unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
 }
 
 impl Drop for Buffer {
+    #[inline]
     fn drop(&mut self) {
-        if let Some(allocation) = self.allocation(self.capacity).filter(|allocation| allocation.size() > 0) {
-            // SAFETY: `start` was allocated like this.
-            unsafe { alloc::dealloc(self.start(), allocation) };
+        if self.capacity > 0 {
+            // SAFETY: `start` was allocated like this, so the layout is valid. No item is empty.
+            unsafe {
+                let size = self.capacity * self.item.size();
+                alloc::dealloc(self.start(), Layout::from_size_align_unchecked(size, self.item.align()));
+            }
         }
     }
 }

@@ -18,8 +18,8 @@ const ANSWERS: [&str; 12] = [
     "subscripts",
     "targets",
 ];
-/// These are about the host's own memory and threads.
-const HOST: [&str; 2] = ["buffers", "threads"];
+/// These are about the host's own memory, threads and vectors.
+const HOST: [&str; 3] = ["buffers", "threads", "vectors"];
 
 pub fn for_llvm() -> io::Result<String> {
     ANSWERS.into_iter().chain(HOST).map(|name| module(name, "sparse_kernel(llvm,")).collect()

@@ -55,7 +55,8 @@ fn run(kernel: &Kernel, compiled: &jit::Kernel, inputs: &[Data], sizes: &[usize]
 #[test]
 fn kernels_from_text_agree_with_the_oracle() {
     check_each(&Vec::from_iter(draw::seeds("SPARSE_JIT", 600)), Style::Listed, |seed, kernel| {
-        let compiled = match jit::Kernel::compile(&kernel.source) {
+        let vectors = Overrides { narrow: seed % 3 == 0, ..Overrides::default() };
+        let compiled = match vectors.during(|| jit::Kernel::compile(&kernel.source)) {
             Ok(compiled) => compiled,
             Err(error) => {
                 check_refusal(seed, kernel, &error.to_string());
@@ -65,10 +66,12 @@ fn kernels_from_text_agree_with_the_oracle() {
         let has_array = kernel.parameters.iter().any(|parameter| matches!(parameter.format, Format::Array(_)));
         // Arrays reach the general code by themselves, as some are drawn with other strides.
         let general = !has_array && seed % 4 == 0;
-        [Overrides::default(), Overrides { general, hashed: seed % 2 == 0, chunk: Some(5) }].map(|overrides| {
-            check(seed, kernel, &|inputs, sizes| {
-                overrides.during(|| run(kernel, &compiled, inputs, sizes)).map_err(failure)
-            })
-        })[0]
+        [Overrides::default(), Overrides { general, narrow: true, hashed: seed % 2 == 0, chunk: Some(5) }].map(
+            |overrides| {
+                check(seed, kernel, &|inputs, sizes| {
+                    overrides.during(|| run(kernel, &compiled, inputs, sizes)).map_err(failure)
+                })
+            },
+        )[0]
     });
 }

@@ -102,12 +102,12 @@ fn the_tuned_loops_agree_with_the_oracle() {
 
 #[test]
 fn the_portable_loops_agree_with_the_oracle() {
-    check_compiled(COMPILED, Overrides { general: true, hashed: true, chunk: None });
+    check_compiled(COMPILED, Overrides { general: true, hashed: true, ..Overrides::default() });
 }
 
 #[test]
 fn small_chunks_on_threads_agree_with_the_oracle() {
-    check_compiled(COMPILED, Overrides { chunk: Some(5), ..Overrides::default() });
+    check_compiled(COMPILED, Overrides { chunk: Some(5), narrow: true, ..Overrides::default() });
 }
 
 #[cfg(feature = "vulkan")]

@@ -13,7 +13,7 @@ pub const WORD: usize = size_of::<Word>();
 /// How many values a chunk may leave for the merge of partial results.
 pub const LEFT: usize = 2;
 /// Slots past a reservation that may be overwritten.
-pub const SPARE: usize = 16;
+pub const SPARE: usize = 32;
 
 /// The runtime's state for one call of a [`Function`].
 pub type Frame = *mut c_void;
@@ -72,7 +72,7 @@ services! {
     operand(frame: Frame, tensor: usize) -> *const c_void;
     scalar(frame: Frame, scalar: usize, answer: *mut Word) -> Failure;
     /// Allocating or draining a tensor answers with its fields, a workspace with a [`Workspace`], and
-    /// a builder with the address of its draft. Draining takes the number of words listed.
+    /// a builder with the address of its draft. Draining takes the number of slots listed.
     effect(frame: Frame, number: usize, operands: *const Word, answer: *mut c_void) -> Failure;
     function(frame: Frame, number: usize, operand: *const Word, answer: *mut Word) -> Failure;
     /// Makes room for more entries in the output's last level.
@@ -104,14 +104,12 @@ pub struct Chunk {
     pub to: usize,
 }
 
+/// The arrays of the runtime's tally, which explains them. They are null for a hash table.
 #[repr(C)]
 pub struct Workspace {
-    /// Null unless it is dense.
+    pub slots: *mut u32,
+    pub coordinates: *mut u32,
     pub values: *mut u8,
-    /// A bit for each value.
-    pub reached: *mut u64,
-    /// The words of `reached` that are not zero.
-    pub words: *mut usize,
 }
 
 /// A field of an operand.

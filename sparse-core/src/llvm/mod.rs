@@ -33,7 +33,10 @@ use machine::Machine;
 /// A mistake in the text, or something in it that only the Rust back end has.
 pub fn ir(source: &str) -> Result<String, Error> {
     let source = Source { text: source, supplied: None };
-    Ok(translate(source, true, |_, module| Ok(module.print_to_string().to_string()))?.product)
+    Ok(translate(source, Tuning { unit_strides: true, narrow: false }, |_, module| {
+        Ok(module.print_to_string().to_string())
+    })?
+    .product)
 }
 
 #[doc(hidden)]
@@ -43,10 +46,18 @@ pub struct Translated<Product> {
     pub product: Product,
 }
 
-/// `tuned` code takes only arrays whose last stride is 1.
 #[doc(hidden)]
-pub fn compile(source: Source<'_>, tuned: bool, services: &abi::Services) -> Result<Translated<Code>, Error> {
-    translate(source, tuned, |machine, module| machine.load(module, services))
+#[derive(Clone, Copy)]
+pub struct Tuning {
+    /// Whether the code takes only arrays whose last stride is 1.
+    pub unit_strides: bool,
+    /// Whether it merges with no vectors wider than those of AVX2.
+    pub narrow: bool,
+}
+
+#[doc(hidden)]
+pub fn compile(source: Source<'_>, tuning: Tuning, services: &abi::Services) -> Result<Translated<Code>, Error> {
+    translate(source, tuning, |machine, module| machine.load(module, services))
 }
 
 /// What the code may count on.
@@ -54,18 +65,22 @@ pub fn compile(source: Source<'_>, tuned: bool, services: &abi::Services) -> Res
 struct Assumptions {
     /// The answer to [`Query::Tuned`](crate::loops::Query::Tuned).
     tuned: bool,
-    avx2: bool,
+    /// How many a window has, or zero for none.
+    lanes: usize,
 }
 
 fn translate<Product: Send>(
     source: Source<'_>,
-    tuned: bool,
+    tuning: Tuning,
     finish: impl FnOnce(&Machine, &Module<'_>) -> Result<Product, String> + Send,
 ) -> Result<Translated<Product>, Error> {
     text::guarded(source.text, || {
         let (compiled, interface) = text::compile(source, Backend::Llvm)?;
         let machine = Machine::host().map_err(Error::whole)?;
-        let assumptions = Assumptions { tuned, avx2: machine.has("avx2") };
+        let is_wide =
+            !tuning.narrow && ["avx512f", "avx512bw", "avx512dq", "avx512vl"].iter().all(|name| machine.has(name));
+        let lanes = if is_wide { 16 } else { 8 * usize::from(machine.has("avx2")) };
+        let assumptions = Assumptions { tuned: tuning.unit_strides, lanes };
         let finish = |module: &Module<'_>| machine.adopt(module).and_then(|()| finish(&machine, module));
         let emitted = budget::within(|| emit::emit(&compiled.kernel, &compiled.program, assumptions, finish));
         let (product, requests) = emitted.ok_or_else(|| Error::at(diagnostic::too_complex(&compiled.name)))?;

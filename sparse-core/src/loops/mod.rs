@@ -112,8 +112,12 @@ pub enum Shape {
         running: VarId,
         streams: Vec<Array>,
     },
-    /// The steps read `streams` at the loop's variable, and do little else.
-    Stream(Vec<Array>),
+    /// The steps read `streams` at the loop's variable, and fold terms into `target`. Apart from what it reads
+    /// and writes there, a step is harmless at any value of the variable before its range.
+    Scatter {
+        target: TensorId,
+        streams: Vec<Array>,
+    },
     /// As for `Sum`, where the last statement of a step is a loop over the `width` slots of a block.
     Blocks {
         running: VarId,
@@ -126,7 +130,7 @@ pub enum Shape {
 /// A statement with no block. Each says what its operands are.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
-    /// Offset, value.
+    /// Offset, value, and perhaps a condition. If that is false, nothing is written.
     Store(Array),
     /// Offset, count. Any offset is harmless.
     Prefetch(Array),
@@ -253,13 +257,43 @@ pub struct Spread {
 pub struct Window {
     pub segments: Vec<Segment>,
     pub extent: Value,
-    /// Whether there can be more to do.
+    /// Whether the segments are long enough, and whether there can be more to do.
+    pub pays: Value,
     pub proceed: Value,
-    /// Which segments must have a coordinate of the first, for it to be kept.
+    pub lead: Lead,
+    /// Which segments must have a coordinate of the first side, for it to be kept.
     pub needs: Support<usize>,
-    /// What to compute for the coordinates of the first segment. In a union of two, then for those
-    /// that only the second has.
+    /// What to compute for the coordinates that lead.
     pub sides: Vec<Side>,
+}
+
+impl Window {
+    /// The segments from this one on are searched for the coordinates that lead.
+    pub fn first_looked_up(&self) -> usize {
+        usize::from(self.lead != Lead::Merged)
+    }
+
+    /// The value of every entry that it keeps, if that is a constant.
+    pub fn same_value(&self) -> Option<&Value> {
+        let first = &self.sides[0].value;
+        (first.known().is_some() && self.sides.iter().all(|side| side.value == *first)).then_some(first)
+    }
+
+    /// Whether coordinates have to carry the numbers of their lanes through a sort.
+    pub fn is_tagged(&self) -> bool {
+        self.lead == Lead::Both && self.same_value().is_none()
+    }
+}
+
+/// Whose coordinates a [`Window`] computes for. In any other segment, they are looked up.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lead {
+    /// The first segment's.
+    First,
+    /// Those, and in a second side the coordinates that only the second segment has.
+    Both,
+    /// Those of any segment, once they have been merged.
+    Merged,
 }
 
 #[derive(Clone)]
@@ -313,7 +347,8 @@ impl Stmt {
                 (values, blocks)
             }
             Self::Window(window) => {
-                let (mut values, mut blocks) = (vec![&mut window.extent, &mut window.proceed], Vec::new());
+                let (mut values, mut blocks) =
+                    (vec![&mut window.extent, &mut window.pays, &mut window.proceed], Vec::new());
                 values.extend(window.segments.iter_mut().map(|segment| &mut segment.end));
                 for side in &mut window.sides {
                     values.extend([&mut side.keep, &mut side.value]);

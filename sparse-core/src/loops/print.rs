@@ -1,7 +1,8 @@
 //! The loop IR as text.
 
 use super::{
-    Allocation, Array, Block, Effect, Finish, Gather, Part, Program, Query, Region, Stmt, Value, ValueKind, Window,
+    Allocation, Array, Block, Effect, Finish, Gather, Lead, Part, Program, Query, Region, Stmt, Value, ValueKind,
+    Window,
 };
 use crate::expr::{Constant, Op, Text, Type, applied};
 use crate::ids::{Id, TensorId, VarId};
@@ -134,7 +135,8 @@ impl Printer<'_> {
 
     fn window(&mut self, window: &Window) {
         let names = Vec::from_iter(window.segments.iter().map(|segment| self.tensor(segment.tensor).to_owned()));
-        let heading = format!("while {}, several at a time if tuned", self.show(&window.proceed));
+        let leaders = |side: usize| if window.lead == Lead::Merged { names.join(" or ") } else { names[side].clone() };
+        let heading = format!("while {}, several at a time if that pays", self.show(&window.proceed));
         self.nested(
             |_| heading,
             |printer| {
@@ -153,7 +155,7 @@ impl Printer<'_> {
                         None => String::new(),
                     };
                     printer.nested(
-                        |printer| format!("for {} of {}{among}", printer.declare(side.coordinate), names[number]),
+                        |printer| format!("for {} of {}{among}", printer.declare(side.coordinate), leaders(number)),
                         |printer| {
                             side.body.iter().for_each(|stmt| printer.stmt(stmt));
                             let operands =
@@ -170,6 +172,9 @@ impl Printer<'_> {
         let (all, one) = (self.list(operands), |number: usize| self.show(&operands[number]));
         let size = |(tensor, dimension)| self.show(&Value::ask(Query::Size(tensor, dimension)));
         match effect {
+            Effect::Store(array) if operands.len() > 2 => {
+                format!("{}[{} if {}] = {}", self.array(array), one(0), one(2), one(1))
+            }
             Effect::Store(array) => format!("{}[{}] = {}", self.array(array), one(0), one(1)),
             Effect::Prefetch(array) => format!("prefetch {} of {} from {}", one(1), self.array(array), one(0)),
             Effect::Fail(failure) => format!("fail {failure:?}"),

@@ -4,6 +4,9 @@ use super::{Effect, Query, Region, Stmt, ValueKind, each_stmt, each_value};
 use crate::ids::{ScalarId, TensorId, VarId};
 use std::collections::BTreeSet;
 
+/// The lanes of a full register tile.
+const WIDE: usize = 32;
+
 #[derive(Default)]
 pub struct Uses {
     pub vars: BTreeSet<VarId>,
@@ -11,6 +14,8 @@ pub struct Uses {
     pub tensors: BTreeSet<TensorId>,
     /// Those of `tensors` whose strides it asks for.
     pub strided: BTreeSet<TensorId>,
+    /// Whether it has steps of so many neighbouring lanes that the widest vectors pay.
+    pub wide_vectors: bool,
 }
 
 impl Region {
@@ -30,6 +35,9 @@ impl Region {
         });
         uses.tensors.extend(&uses.strided);
         let (mut own_vars, mut own_tensors) = (Vec::from(self.range), Vec::new());
+        each_stmt(&mut block, &mut |stmt| {
+            uses.wide_vectors |= matches!(stmt, Stmt::Window(_) | Stmt::Lanes(_, WIDE.., _));
+        });
         each_stmt(&mut block, &mut |stmt| match stmt {
             Stmt::Let(var, _) | Stmt::Lanes(var, ..) | Stmt::For { var, .. } | Stmt::Update { slot: var, .. } => {
                 own_vars.push(*var)

@@ -97,6 +97,13 @@ impl Value {
         Self::ask(Query::Count(Array { tensor, part: Part::Values }))
     }
 
+    /// Whether the segments of a level have fewer than `length` of these coordinates, on average.
+    pub fn are_shorter(coordinates: Array, length: usize) -> Self {
+        let Part::Coordinates(level) = coordinates.part else { unreachable!("only coordinates lie in segments") };
+        let positions = Array { part: Part::Positions(level), ..coordinates };
+        (Self::ask(Query::Count(coordinates)) / length).below(&Self::ask(Query::Count(positions)))
+    }
+
     pub fn load(array: Array, ty: Type, at: Self, when: Self) -> Self {
         match when.truth() {
             Some(true) => Self::new(ValueKind::Load(array), ty, vec![at]),

@@ -123,7 +123,7 @@ impl Verifier<'_> {
             }
             Stmt::Window(window) => {
                 require(self.context.is_appending, "a window has no room")?;
-                self.typed(&window.proceed, Type::Bool)?;
+                self.typed(&window.pays, Type::Bool).and(self.typed(&window.proceed, Type::Bool))?;
                 let lanes = Vec::from_iter(window.segments.iter().flat_map(|segment| [segment.value, segment.has]));
                 window.sides.iter().try_for_each(|side| {
                     let is_pure =

@@ -46,7 +46,7 @@ impl<T: Element> Batch<T> {
     }
 
     pub fn shrink_to_fit(&mut self) {
-        self.indices.shrink_to_fit();
+        self.indices.trim();
         self.values.shrink_to_fit();
     }
 

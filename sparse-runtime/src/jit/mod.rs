@@ -88,7 +88,7 @@ impl Kernel {
 }
 
 fn translate(source: Source<'_>, tuned: bool) -> Outcome<Translated<Code>> {
-    llvm::compile(source, tuned, &host::SERVICES)
+    llvm::compile(source, llvm::Tuning { unit_strides: tuned, narrow: Overrides::current().narrow }, &host::SERVICES)
         .map_err(|sparse_core::Error { line, column, message, .. }| Box::new(Error::Compile { line, column, message }))
 }
 

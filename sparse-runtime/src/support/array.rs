@@ -3,6 +3,7 @@
 use crate::buffer::Buffer;
 use crate::{Element, IndexType};
 use std::hint::select_unpredictable;
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 /// A pointer and a length, with no lifetime: a kernel holds the borrow that it came from.
@@ -74,6 +75,20 @@ impl<X: Copy> Array<X> {
     pub unsafe fn store(self, at: usize, value: X) {
         // SAFETY: as the caller promises.
         unsafe { self.run(at, 1).write(value) }
+    }
+
+    /// Stores only if `wanted`, with no branch to mispredict.
+    ///
+    /// # Safety
+    /// As for [`store`](Self::store), if `wanted`.
+    #[inline(always)]
+    pub unsafe fn store_if(self, at: usize, value: X, wanted: bool) {
+        debug_assert!(!wanted || at < self.len || self.len == usize::MAX);
+        let mut unwanted = MaybeUninit::uninit();
+        let address = select_unpredictable(wanted, self.start.wrapping_add(at), unwanted.as_mut_ptr());
+        // SAFETY: the caller vouches for the item, and the other address is of a variable. The write is
+        // volatile only so that the optimiser does not drop that one, and branch after all.
+        unsafe { address.write_volatile(value) }
     }
 
     /// Chooses between addresses, not values, so that there is no branch to mispredict.

@@ -6,12 +6,14 @@
 use super::{Outcome, Split};
 use crate::buffer::{Buffer, bytes_of};
 use crate::error::too_large;
-use crate::tensor::{Assembly, Layout, Storage, Walk, check_count};
+use crate::tensor::{Assembly, Layout, LevelArrays, Storage, Walk, check_count};
 use crate::{Element, IndexType, Levels, Tensor, memory};
-use std::marker::PhantomData;
+use std::{alloc, marker::PhantomData};
 
 /// Slots past a reservation that a [`Writer`] may overwrite with whole vectors.
-pub(crate) const SPARE: usize = 16;
+pub(crate) const SPARE: usize = 32;
+/// Opening a segment writes this many positions, so that a few empty segments before it take no branch.
+const RUN: usize = 8;
 
 /// The part of a builder that does not depend on its types.
 #[repr(C)]
@@ -55,6 +57,7 @@ impl<T: Element, I: IndexType> Writer<T, I> {
 }
 
 impl Draft {
+    #[inline]
     pub fn new(layout: Layout, storage: Storage, fill: &[u8]) -> Outcome<Self> {
         layout.check(storage.index_limit())?;
         let mut draft = Self { layout, storage, fill: Default::default(), origin: 0 };
@@ -74,7 +77,7 @@ impl Draft {
     pub fn expect(&mut self, entries: usize) -> Outcome {
         let dense = self.layout.levels.iter().take_while(|level| !level.is_sparse()).count();
         let segments = (0..dense).try_fold(1, |slots, level| self.layout.below(slots, level))?;
-        self.storage.levels[dense].positions.reserve(segments + 1)?;
+        self.storage.levels[dense].positions.reserve(segments.saturating_add(RUN))?;
         self.expect_more(entries);
         Ok(())
     }
@@ -109,7 +112,10 @@ impl Draft {
     pub fn open(&mut self, level: usize, parent: usize) -> Outcome {
         let arrays = &mut self.storage.levels[level];
         // Every chunk opens the first level's one segment.
-        if level == 0 && arrays.positions.len() > 0 { Ok(()) } else { arrays.open(parent) }
+        if level == 0 && arrays.positions.len() > 0 {
+            return Ok(());
+        }
+        arrays.open(parent)
     }
 
     #[cold]
@@ -123,23 +129,20 @@ impl Draft {
         self.storage.close(&self.layout, fill)
     }
 
-    /// `into` is empty, and has the types of the result.
-    pub fn finish(mut self, layout: Layout, into: Storage) -> Outcome<Storage> {
+    /// Leaves the storage as that of a tensor with this layout, and indices of this size.
+    pub fn finish(&mut self, layout: &Layout, index: alloc::Layout) -> Outcome {
         self.close()?;
         self.storage.respell(&self.layout)?;
         if layout.levels.len() > self.layout.levels.len() {
             let Storage { levels, values } = &self.storage;
-            return Assembly::convert(
-                Walk::new(self.layout, levels),
-                values,
-                layout,
-                into,
-                &self.fill[..values.item().size()],
-            );
+            let (into, fill) = (Storage::new(values.item(), index), &self.fill[..values.item().size()]);
+            self.storage = Assembly::convert(Walk::new(self.layout, levels), values, *layout, into, fill)?;
+            return Ok(());
         }
-        assert_eq!(into.levels[0].positions.item(), self.storage.levels[0].positions.item());
-        self.storage.buffers().for_each(Buffer::shrink_to_fit);
-        Ok(self.storage)
+        assert_eq!(index, self.storage.index());
+        self.storage.values.trim();
+        self.storage.levels[..layout.levels.len()].iter_mut().flat_map(LevelArrays::buffers).for_each(Buffer::trim);
+        Ok(())
     }
 }
 
@@ -193,13 +196,14 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     #[inline(always)]
     pub fn open(&mut self, level: usize, parent: usize) -> Outcome {
         let (start, positions) = (I::narrow_index(self.count(level)), &mut self.0.storage.levels[level].positions);
-        // The empty segments in between are written here too, since they are common.
-        while level > 0 && positions.len() <= parent && parent < positions.capacity() {
-            // SAFETY: it holds indices, and was just tested for room.
-            unsafe { push(positions, start)? };
-            if positions.len() > parent {
-                return Ok(());
+        let len = positions.len();
+        if level > 0 && parent.wrapping_sub(len) < RUN && len + RUN <= positions.capacity() {
+            // SAFETY: it holds indices, and has room for a run, which reaches past `parent`.
+            unsafe {
+                positions.start().cast::<I>().add(len).cast::<[I; RUN]>().write([start; RUN]);
+                positions.set_len(parent + 1);
             }
+            return Ok(());
         }
         self.0.open(level, parent)
     }
@@ -255,9 +259,9 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// `L` and `shape` are those given to [`new`](Self::new). Segments were opened in order, and
     /// each one's coordinates increase strictly and are within the shape.
     #[inline]
-    pub unsafe fn finish<L: Levels, J: IndexType>(self, shape: L::Shape) -> Outcome<Tensor<T, L, J>> {
-        let storage = self.0.finish(Layout::of::<L>(shape), Storage::of::<T, J>())?;
+    pub unsafe fn finish<L: Levels, J: IndexType>(mut self, shape: L::Shape) -> Outcome<Tensor<T, L, J>> {
+        self.0.finish(&Layout::of::<L>(shape), alloc::Layout::new::<J>())?;
         // SAFETY: as the caller promises.
-        Ok(unsafe { Tensor::from_storage(shape, storage) })
+        Ok(unsafe { Tensor::from_storage(shape, self.0.storage) })
     }
 }

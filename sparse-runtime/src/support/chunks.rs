@@ -41,7 +41,7 @@ impl Chunks {
             Some(chunk) => work / chunk,
             None if work < PARALLEL_FROM => 1,
             None => match (rayon::current_num_threads(), split) {
-                (1, Split::Paced) => super::forecast::STRETCHES.min(work / CHUNK),
+                (1, Split::Paced) => super::forecast::STRETCHES,
                 (1, _) => 1,
                 (threads, Split::Private(slots)) => threads.min(work / CHUNK).min(work / slots.max(1) / 2),
                 (threads, _) => (work / CHUNK).max(threads.min(work / (CHUNK / 4))),

@@ -1,9 +1,11 @@
-//! Chooses, at run time, between the two copies of a kernel's loops.
+//! Chooses, at run time, among the copies of a kernel's loops.
 //!
-//! The *tuned* copy assumes that dense operands have unit stride, and on x86-64 is compiled for
-//! AVX2. The *general* copy takes any strides and runs on any processor.
+//! A *tuned* copy assumes that dense operands have unit stride, and on x86-64 is compiled for AVX2
+//! or AVX-512. The *general* copy takes any strides and runs on any processor.
 
 use super::Outcome;
+#[cfg(target_arch = "x86_64")]
+use super::simd::{Avx2, Avx512};
 use std::cell::Cell;
 
 /// Lets tests reach, with small inputs, the paths that this machine or their size would not take.
@@ -11,6 +13,8 @@ use std::cell::Cell;
 pub struct Overrides {
     /// Use the general copy of the loops.
     pub general: bool,
+    /// Use no vectors wider than those of AVX2.
+    pub narrow: bool,
     /// Split any work into chunks of about this size.
     pub chunk: Option<usize>,
     /// Use workspaces that suit huge dimensions.
@@ -19,7 +23,7 @@ pub struct Overrides {
 
 thread_local! {
     static OVERRIDES: Cell<Overrides> =
-        const { Cell::new(Overrides { general: false, chunk: None, hashed: false }) };
+        const { Cell::new(Overrides { general: false, narrow: false, chunk: None, hashed: false }) };
 }
 
 impl Overrides {
@@ -37,23 +41,68 @@ impl Overrides {
     }
 }
 
-/// Calls `loops`, which must be `#[inline(always)]`, telling it whether it is the tuned copy.
+/// What a copy of the loops is compiled for.
+#[derive(Clone, Copy)]
+pub enum Tuning {
+    General,
+    #[cfg(not(target_arch = "x86_64"))]
+    UnitStrides,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(Avx512),
+}
+
+impl Tuning {
+    /// The best that this processor can run.
+    #[inline]
+    pub fn detect(overrides: Overrides) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        let best = Avx2::detect().map_or(Self::General, |narrow| {
+            Avx512::detect(narrow).filter(|_| !overrides.narrow).map_or(Self::Avx2(narrow), Self::Avx512)
+        });
+        #[cfg(not(target_arch = "x86_64"))]
+        let best = Self::UnitStrides;
+        if overrides.general { Self::General } else { best }
+    }
+
+    pub(super) fn has_vectors(self) -> bool {
+        cfg!(target_arch = "x86_64") && self.is_tuned()
+    }
+
+    #[inline(always)]
+    pub fn is_tuned(self) -> bool {
+        !matches!(self, Self::General)
+    }
+}
+
+/// Calls `loops`, which must be `#[inline(always)]`, telling it which copy it is. Only loops that gain
+/// from `WIDE` vectors get a copy for them.
 ///
 /// Call this inside each thread's task: target features do not pass through rayon.
 #[inline(always)]
-pub fn dispatch<R>(may_be_tuned: bool, loops: impl FnOnce(bool) -> Outcome<R>) -> Outcome<R> {
-    #[cfg(target_arch = "x86_64")]
-    if may_be_tuned && super::avx2::is_available() {
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt,lzcnt")]
-        fn tuned<R>(loops: impl FnOnce(bool) -> R) -> R {
-            loops(true)
-        }
-        // SAFETY: `is_available` found each of these features.
-        return unsafe { tuned(loops) };
+pub fn dispatch<const WIDE: bool, R>(
+    overrides: Overrides,
+    has_unit_strides: bool,
+    loops: impl FnOnce(Tuning) -> Outcome<R>,
+) -> Outcome<R> {
+    match Tuning::detect(Overrides {
+        general: overrides.general || !has_unit_strides,
+        narrow: overrides.narrow || !WIDE,
+        ..overrides
+    }) {
+        #[cfg(target_arch = "x86_64")]
+        Tuning::Avx512(simd) if const { WIDE } => simd.enable(
+            #[inline(always)]
+            || loops(Tuning::Avx512(simd)),
+        ),
+        #[cfg(target_arch = "x86_64")]
+        Tuning::Avx2(simd) => simd.enable(
+            #[inline(always)]
+            || loops(Tuning::Avx2(simd)),
+        ),
+        #[cfg(not(target_arch = "x86_64"))]
+        Tuning::UnitStrides => loops(Tuning::UnitStrides),
+        _ => loops(Tuning::General),
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    if may_be_tuned {
-        return loops(true);
-    }
-    loops(false)
 }

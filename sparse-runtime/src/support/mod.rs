@@ -5,8 +5,6 @@
 #![allow(missing_docs)]
 
 mod array;
-#[cfg(target_arch = "x86_64")]
-pub mod avx2;
 pub(crate) mod builder;
 mod chain;
 mod checks;
@@ -16,8 +14,15 @@ mod dispatch;
 mod forecast;
 pub(crate) mod operand;
 pub(crate) mod partials;
+#[cfg(target_arch = "x86_64")]
+pub mod simd;
+#[cfg(target_arch = "x86_64")]
+mod sort;
+pub(crate) mod tally;
 pub(crate) mod targets;
 mod terms;
+#[cfg(target_arch = "x86_64")]
+pub mod window;
 mod witness;
 pub(crate) mod workspace;
 
@@ -30,7 +35,7 @@ pub use chain::append;
 pub use checks::{Shift, agree, attempt, densifies, division_by_zero, gather, outside, reach, within};
 pub use chunks::{Chunks, Split, disjoint};
 pub use dense::Slots;
-pub use dispatch::{Overrides, dispatch};
+pub use dispatch::{Overrides, Tuning, dispatch};
 pub use operand::Operand;
 pub use partials::{partials, sums};
 pub use std::hint::select_unpredictable as select;
@@ -46,7 +51,7 @@ pub use crate::gpu::{
 };
 #[cfg(feature = "llvm")]
 pub use crate::jit::lazy::{LazyKernel, shift};
-pub use crate::{__sparse_if_avx2 as if_avx2, __sparse_with_llvm as with_llvm};
+pub use crate::{__sparse_with_llvm as with_llvm, __sparse_with_vectors as with_vectors};
 
 /// Gives its contents if the feature `llvm` is on, and otherwise says that it is needed.
 #[cfg(feature = "llvm")]
@@ -63,17 +68,23 @@ macro_rules! __sparse_with_llvm {
     ({ $($code:tt)* } else { $($error:tt)* }) => {{ $($error)* }};
 }
 
-/// Keeps its contents only where [`avx2`] exists.
+/// Runs its contents with the vectors of a [`Tuning`], if that has any.
 #[cfg(target_arch = "x86_64")]
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __sparse_if_avx2 {
-    ($($code:tt)*) => { $($code)* };
+macro_rules! __sparse_with_vectors {
+    ($simd:ident in $tuning:ident $code:block) => {
+        match $tuning {
+            $crate::support::Tuning::Avx512($simd) => $code,
+            $crate::support::Tuning::Avx2($simd) => $code,
+            $crate::support::Tuning::General => {}
+        }
+    };
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __sparse_if_avx2 {
+macro_rules! __sparse_with_vectors {
     ($($code:tt)*) => {};
 }

@@ -45,12 +45,12 @@ impl<T: Element, I: IndexType> Builder<T, I> {
 impl Draft {
     /// # Safety
     /// As for [`Builder::replace`], and the draft has the target's element type.
-    pub unsafe fn replace(self, target: &mut dyn Target) -> Outcome {
-        let new = self.finish(target.layout(), target.fresh())?;
+    pub unsafe fn replace(mut self, target: &mut dyn Target) -> Outcome {
+        self.finish(&target.layout(), target.fresh().index())?;
         // SAFETY: the buffers are put back at once, and hold the tensor that the caller vouches for.
         unsafe {
             let mut old = target.take_storage();
-            refill(&mut old, new);
+            refill(&mut old, self.storage);
             target.put_storage(old);
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! The steps of a sum whose terms may be regrouped.
 
+use super::Tuning;
 use crate::Element;
 use std::mem::transmute_copy;
 
@@ -14,17 +15,16 @@ pub fn add_product<T: Element>(tuned: bool, running: T, x: T, y: T) -> T {
 
 /// Has the first `count` lanes held in whole vectors, in order. Left to itself, the optimiser often
 /// pairs lanes in a way that takes a shuffle for every load.
-///
-/// # Safety
-/// `tuned` is what `dispatch` gave.
 #[inline(always)]
-pub unsafe fn in_vectors<T: Element, const N: usize>(tuned: bool, lanes: &mut [T; N], count: usize) {
+pub fn in_vectors<T: Element, const N: usize>(tuning: Tuning, lanes: &mut [T; N], count: usize) {
     #[cfg(target_arch = "x86_64")]
-    if tuned {
-        // SAFETY: the tuned copy runs only with AVX2.
-        unsafe { super::avx2::pin(&mut lanes[..count]) }
+    match tuning {
+        Tuning::Avx512(simd) if count * size_of::<T>() >= 64 => super::window::pin(simd, &mut lanes[..count]),
+        Tuning::Avx512(simd) => super::window::pin(simd.narrow(), &mut lanes[..count]),
+        Tuning::Avx2(simd) => super::window::pin(simd, &mut lanes[..count]),
+        Tuning::General => {}
     }
-    let _ = (tuned, lanes, count);
+    let _ = (tuning, lanes, count);
 }
 
 /// `term`, or zero if it is in one of the first `skipped` lanes of four.

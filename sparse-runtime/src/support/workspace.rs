@@ -1,10 +1,11 @@
 //! Collects terms that arrive in any order, and hands them back as a sorted sparse tensor.
 //!
-//! One index whose extent is not far above the entries that the kernel handles gets a dense array
-//! with a bitmap. Anything else gets a hash table, whose size follows the distinct places reached.
+//! One index whose extent is not far above the entries that the kernel handles gets a
+//! [`Tally`]. Anything else gets a hash table, whose size follows the distinct places reached.
 //! Either way terms are folded in the order they arrive.
 
-use super::{Array, Operand, Outcome, Overrides};
+use super::tally::{self, Parts, Tally};
+use super::{Array, Operand, Outcome, Overrides, Tuning};
 use crate::buffer::{Buffer, bytes_of};
 use crate::list::List;
 use crate::tensor::LevelArrays;
@@ -16,19 +17,14 @@ use std::hash::BuildHasher;
 
 /// A dense array this long is always cheap.
 const ALWAYS_DENSE: usize = 1 << 10;
-const WORD: usize = u64::BITS as usize;
+/// A table this small is never shrunk.
+const SMALL_TABLE: usize = 64;
 
 /// The part of a workspace that does not depend on its type.
 pub(crate) struct Scratch {
     pub extents: Vec<usize>,
-    /// One value for each coordinate, or none if the table is in use.
-    dense: Buffer,
-    /// Which of `dense` have been reached.
-    reached: Vec<u64>,
-    /// The words of `reached` that are not zero, in the order they became so, and a spare slot.
-    words: Vec<usize>,
-    /// For putting `words` in order: one bit for each word of `reached`.
-    summary: Vec<u64>,
+    /// `None` if the table is in use.
+    tally: Option<Tally>,
     /// The numbers of the records of `list`, by their keys.
     table: HashTable<usize>,
     list: List,
@@ -45,27 +41,24 @@ impl Scratch {
         budget: usize,
         overrides: Overrides,
     ) -> Outcome<Box<Self>> {
-        let affordable = budget > 0 && extents[0] <= budget.saturating_add(ALWAYS_DENSE);
-        let size = if extents.len() == 1 && affordable && !overrides.hashed { extents[0] } else { 0 };
-        let (mut dense, words) = (Buffer::new(element), size.div_ceil(WORD));
-        dense.resize(size, identity)?;
+        let is_affordable = budget > 0 && extents[0] <= budget.saturating_add(ALWAYS_DENSE).min(tally::LARGEST);
+        let is_tallied = extents.len() == 1 && is_affordable && !overrides.hashed;
         Ok(Box::new(Self {
             extents: extents.to_vec(),
-            dense,
-            reached: memory::filled(words, 0)?,
-            words: memory::filled(words + usize::from(size > 0), 0)?,
-            summary: memory::filled(words.div_ceil(WORD), 0)?,
+            tally: is_tallied
+                .then(|| Tally::new(extents[0], element, identity, Tuning::detect(overrides)))
+                .transpose()?,
             table: HashTable::new(),
-            list: List::new(extents.len(), identity.len()),
+            list: List::new(extents.len(), element.size()),
             levels: vec![LevelArrays::new(Layout::new::<usize>()); extents.len()],
             values: Buffer::new(element),
         }))
     }
 
-    /// The dense values, their bits, and the list of words, unless the table is in use.
+    /// They last as long as it does, unless the table is in use.
     #[inline(always)]
-    pub fn dense_parts(&mut self) -> Option<(*mut u8, *mut u64, *mut usize)> {
-        (self.dense.len() > 0).then(|| (self.dense.start(), self.reached.as_mut_ptr(), self.words.as_mut_ptr()))
+    pub fn tally_parts(&mut self) -> Option<Parts> {
+        self.tally.as_mut().map(Tally::parts)
     }
 
     pub fn hashed_slot(&mut self, at: &[usize], identity: &[u8]) -> Outcome<*mut u8> {
@@ -90,55 +83,31 @@ impl Scratch {
     /// Empties it into `levels` and `values`.
     ///
     /// # Safety
-    /// `T` is the type of its values, and `word_count` words have been listed.
-    #[inline(always)]
-    pub unsafe fn drain<T: Element>(&mut self, word_count: usize, identity: T) -> Outcome {
-        if self.dense.len() == 0 {
-            self.drain_list()?;
-            return self.close();
-        }
-        self.sort_words(word_count)?;
-        let (to_coordinates, to_values) =
-            (self.levels[0].coordinates.start().cast::<usize>(), self.values.start().cast::<T>());
-        let (dense, reached, mut count) = (self.dense.start().cast::<T>(), self.reached.as_mut_ptr(), 0);
-        // SAFETY: only words and bits that exist are listed, and there is room for all their bits.
+    /// `T` is the type of its values, and a tally has had `listed` slots taken in turn.
+    #[inline(never)]
+    pub unsafe fn drain<T: Element>(&mut self, listed: usize, identity: T) -> Outcome {
+        let Some(tally) = &mut self.tally else { return self.drain_list() };
+        // SAFETY: as the caller promises.
+        let (count, LevelArrays { positions, coordinates }) = (unsafe { tally.sort(listed) }, &mut self.levels[0]);
+        positions.grow(2)?;
+        coordinates.grow(count)?;
+        self.values.grow(count)?;
+        // SAFETY: as the caller promises, and each array has just been given room.
         unsafe {
-            for &word in &self.words[..word_count] {
-                for bit in ones(reached.add(word).replace(0)) {
-                    to_coordinates.add(count).write(word * WORD + bit);
-                    to_values.add(count).write(dense.add(word * WORD + bit).replace(identity));
-                    count += 1;
-                }
-            }
-            self.levels[0].coordinates.set_len(count);
+            tally.drain(count, identity, coordinates.start().cast(), self.values.start().cast());
+            positions.start().cast::<[usize; 2]>().write([0, count]);
+            positions.set_len(2);
+            coordinates.set_len(count);
             self.values.set_len(count);
         }
-        self.close()
-    }
-
-    /// Sorts the first `count` of `words`, and makes room for all that they can stand for.
-    fn sort_words(&mut self, count: usize) -> Outcome {
-        let words = &mut self.words[..count];
-        // Scanning the summary costs its length however few words there are.
-        if self.summary.len() > 8 * count {
-            words.sort_unstable();
-        } else {
-            words.iter().for_each(|&word| self.summary[word / WORD] |= 1 << (word % WORD));
-            let mut sorted = words.iter_mut();
-            for (k, bits) in self.summary.iter_mut().enumerate() {
-                ones(std::mem::take(bits)).zip(&mut sorted).for_each(|(bit, slot)| *slot = k * WORD + bit);
-            }
-        }
-        let most = (count * WORD).min(self.dense.len());
-        self.levels[0].coordinates.grow(most)?;
-        self.values.grow(most)
+        Ok(())
     }
 
     fn drain_list(&mut self) -> Outcome {
         let hashed = self.table.len();
         self.table.clear();
         // Clearing costs the table's capacity, which one long row must not set for all others.
-        self.table.shrink_to(8 * hashed.max(WORD), |_| unreachable!("it is empty"));
+        self.table.shrink_to(8 * hashed.max(SMALL_TABLE), |_| unreachable!("it is empty"));
         self.list.sort(&self.extents)?;
         self.levels.iter_mut().flat_map(LevelArrays::buffers).chain([&mut self.values]).for_each(Buffer::clear);
         self.values.grow(self.list.len())?;
@@ -154,10 +123,6 @@ impl Scratch {
             self.values.extend(value, 1)?;
         }
         self.list.clear();
-        Ok(())
-    }
-
-    fn close(&mut self) -> Outcome {
         self.levels[0].positions.resize_indices(1, 0)?;
         let mut segments = 1;
         for level in &mut self.levels {
@@ -177,11 +142,10 @@ pub struct Workspace<T, const N: usize> {
 pub struct Open<'a, T, const N: usize> {
     scratch: &'a mut Scratch,
     identity: T,
-    is_dense: bool,
-    dense: *mut T,
-    reached: *mut u64,
-    words: *mut usize,
-    word_count: usize,
+    tally: Option<Parts>,
+    is_direct: bool,
+    /// The tally's slots that have been taken in turn.
+    listed: usize,
 }
 
 impl<T: Element, const N: usize> Workspace<T, N> {
@@ -197,9 +161,7 @@ impl<T: Element, const N: usize> Workspace<T, N> {
     #[inline(always)]
     pub fn open(&mut self) -> Open<'_, T, N> {
         let (scratch, identity) = (&mut *self.scratch, self.identity);
-        let parts = scratch.dense_parts().filter(|_| N == 1);
-        let (dense, reached, words) = parts.unwrap_or_default();
-        Open { is_dense: parts.is_some(), scratch, identity, dense: dense.cast(), reached, words, word_count: 0 }
+        Open { tally: scratch.tally_parts().filter(|_| N == 1), scratch, identity, is_direct: false, listed: 0 }
     }
 }
 
@@ -211,22 +173,25 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
     /// `at` is within the extents.
     #[inline(always)]
     pub unsafe fn slot(&mut self, at: [usize; N]) -> Outcome<*mut T> {
-        if !self.is_dense {
+        let Some(Parts { slots, coordinates, values }) = self.tally else {
             std::hint::cold_path();
             return Ok(self.scratch.hashed_slot(&{ at }, bytes_of(&{ self.identity }))?.cast());
-        }
-        let (coordinate, word) = (at[0], at[0] / WORD);
-        // SAFETY: `dense` is as long as the extent and `reached` has a bit for each of its slots.
-        // A word is listed once, so `word_count` is at most their number, and `words` has one more.
+        };
+        // SAFETY: there is a slot for each coordinate within the extent, and none takes a second.
         unsafe {
-            // Writing only at the first term keeps neighbours from waiting for each other's word.
-            let (bits, bit) = (*self.reached.add(word), 1 << (coordinate % WORD));
-            if bits & bit == 0 {
-                *self.reached.add(word) = bits | bit;
-                *self.words.add(self.word_count) = word;
-                self.word_count += usize::from(bits == 0);
+            let (coordinate, values) = (at[0], values.cast::<T>());
+            if self.is_direct {
+                slots.add(coordinate).write(coordinate as u32 + 1);
+                return Ok(values.add(coordinate + 1));
             }
-            Ok(self.dense.add(coordinate))
+            let mut slot = *slots.add(coordinate) as usize;
+            if slot == 0 {
+                self.listed += 1;
+                slot = self.listed;
+                slots.add(coordinate).write(slot as u32);
+                coordinates.add(slot).write(coordinate as u32);
+            }
+            Ok(values.add(slot))
         }
     }
 
@@ -239,21 +204,12 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
     /// Empties the workspace into a tensor of compressed levels, which lasts until the next call.
     #[inline(always)]
     pub fn drain(&mut self) -> Outcome<Operand<T, usize, N>> {
-        // SAFETY: it was made for `T`, and `slot` has counted the words.
-        unsafe { self.scratch.drain(std::mem::take(&mut self.word_count), self.identity)? };
-        // Sorting borrowed the words, which ended the old pointer's right to them.
-        self.words = self.scratch.words.as_mut_ptr();
+        // SAFETY: it was made for `T`, and `slot` has counted. The list has an item before its first.
+        unsafe {
+            self.scratch.drain(std::mem::take(&mut self.listed), self.identity)?;
+            self.is_direct = self.tally.is_some_and(|parts| *parts.coordinates != 0);
+        }
         let Scratch { extents, levels, values, .. } = &*self.scratch;
         Ok(Operand::strided(std::array::from_fn(|k| extents[k]), [0; N], Array::in_buffer(values)).with_pattern(levels))
     }
-}
-
-/// The numbers of the set bits, from the lowest.
-#[inline(always)]
-fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }

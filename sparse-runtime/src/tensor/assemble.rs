@@ -138,7 +138,7 @@ impl Assembly {
         drop(list);
         storage.close(&layout, fill)?;
         storage.respell(&layout)?;
-        storage.buffers().for_each(Buffer::shrink_to_fit);
+        storage.buffers().for_each(Buffer::trim);
         Ok(storage)
     }
 }

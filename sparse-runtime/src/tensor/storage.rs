@@ -20,6 +20,7 @@ pub(crate) struct LevelArrays {
 pub(crate) type Pattern = [LevelArrays; MAX_RANK];
 
 impl LevelArrays {
+    #[inline]
     pub fn new(index: alloc::Layout) -> Self {
         Self { positions: Buffer::new(index), coordinates: Buffer::new(index) }
     }
@@ -48,13 +49,18 @@ impl Storage {
         Self::new(alloc::Layout::new::<T>(), alloc::Layout::new::<I>())
     }
 
+    #[inline]
     pub fn new(element: alloc::Layout, index: alloc::Layout) -> Self {
         Self { levels: std::array::from_fn(|_| LevelArrays::new(index)), values: Buffer::new(element) }
     }
 
     /// An empty one for the same types.
     pub fn fresh(&self) -> Self {
-        Self::new(self.values.item(), self.levels[0].positions.item())
+        Self::new(self.values.item(), self.index())
+    }
+
+    pub fn index(&self) -> alloc::Layout {
+        self.levels[0].positions.item()
     }
 
     pub fn index_limit(&self) -> usize {
@@ -70,6 +76,7 @@ impl Storage {
         if layout.is_packed() { self.values.len() } else { Walk::new(*layout, &self.levels).count() }
     }
 
+    #[inline]
     pub fn into_pattern(self) -> Arc<Pattern> {
         Arc::new(self.levels)
     }

@@ -13,7 +13,14 @@ impl<'c> Emitter<'c> {
         let typed = Vec::from_iter(x.iter().copied().zip(types));
         let request = |emitter: &mut Self| emitter.request(effect, &typed, None);
         match effect {
-            Effect::Store(array) => self.write(self.address(array, x[0]), x[1], self.item(array)),
+            Effect::Store(array) => {
+                let item = self.address(array, x[0]);
+                self.write(
+                    x.get(2).map_or(item, |when| when.select(item, self.opaque(self.words(1)))),
+                    x[1],
+                    self.item(array),
+                );
+            }
             Effect::Prefetch(array) => self.prefetch(array, x[0], x[1]),
             Effect::Gather(tensor, dimension) => {
                 self.rarely(!x[0].below(self.field(tensor, Field::Size(dimension))), request)

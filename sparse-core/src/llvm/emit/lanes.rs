@@ -48,7 +48,8 @@ impl<'c> Lanes<'c> {
 /// Whether doing each statement for all steps, before the next, is the same as the loop.
 fn is_separable(stmt: &Stmt) -> bool {
     match stmt {
-        Stmt::Let(..) | Stmt::Do(Effect::Store(_), _) => true,
+        Stmt::Let(..) => true,
+        Stmt::Do(Effect::Store(_), operands) => operands.len() == 2,
         Stmt::Set(place, _) if matches!(place.kind, ValueKind::Lane(_)) => true,
         // A flag that any step may raise.
         Stmt::Set(flag, next) if flag.ty == Type::Bool => {

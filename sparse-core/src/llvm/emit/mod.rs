@@ -13,6 +13,7 @@ mod operands;
 mod operators;
 mod output;
 mod regions;
+mod shuffles;
 mod statements;
 mod values;
 mod window;

@@ -10,7 +10,7 @@ use crate::llvm::abi::{self, Field};
 use crate::loops::{Array, Part};
 use std::collections::HashMap;
 
-const LINE: usize = 64;
+pub const LINE: usize = 64;
 /// A prefetch asks for at most this many cache lines.
 const MOST_LINES: usize = 8;
 

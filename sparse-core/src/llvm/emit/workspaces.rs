@@ -1,4 +1,4 @@
-//! Workspaces. A term goes straight into a dense one, and through a call into a hash table.
+//! Workspaces. A term goes straight into a tally, and through a call into a hash table.
 
 use super::Emitter;
 use super::ir::V;
@@ -10,25 +10,26 @@ use std::mem::offset_of;
 
 #[derive(Clone, Copy)]
 pub struct Workspace<'c> {
+    slots: V<'c>,
+    coordinates: V<'c>,
     values: V<'c>,
-    reached: V<'c>,
-    words: V<'c>,
-    /// The address of the number of `words` in use.
-    word_count: V<'c>,
+    /// The addresses of whether it is direct, and of how many slots have been taken in turn.
+    is_direct: V<'c>,
+    listed: V<'c>,
 }
 
 impl<'c> Emitter<'c> {
     pub(super) fn open_workspace(&mut self, tensor: TensorId, effect: Effect, operands: &[(V<'c>, Type)]) {
         let answer = self.words(size_of::<abi::Workspace>().div_ceil(abi::WORD));
         self.request(effect, operands, Some(answer));
-        let [values, reached, words] = [
+        let [slots, coordinates, values] = [
+            offset_of!(abi::Workspace, slots),
+            offset_of!(abi::Workspace, coordinates),
             offset_of!(abi::Workspace, values),
-            offset_of!(abi::Workspace, reached),
-            offset_of!(abi::Workspace, words),
         ]
         .map(|offset| answer.offset(offset).load(self.pointer()));
-        let word_count = self.variable(self.count(0), "word_count");
-        self.own.workspaces.insert(tensor, Workspace { values, reached, words, word_count });
+        let [is_direct, listed] = ["is_direct", "listed"].map(|name| self.variable(self.count(0), name));
+        self.own.workspaces.insert(tensor, Workspace { slots, coordinates, values, is_direct, listed });
     }
 
     pub(super) fn update(&mut self, tensor: TensorId, at: &[Value], slot: VarId, body: &[Stmt]) {
@@ -42,8 +43,8 @@ impl<'c> Emitter<'c> {
         };
         match at[..] {
             [coordinate] => self.choose(self.seldom(workspace.values.is_null()), hashed, |emitter| {
-                emitter.mark_reached(workspace, coordinate);
-                place.store(workspace.values.item(emitter.stored(ty), coordinate));
+                let slot = emitter.slot(workspace, coordinate);
+                place.store(workspace.values.item(emitter.stored(ty), slot));
             }),
             _ => hashed(self),
         }
@@ -53,22 +54,33 @@ impl<'c> Emitter<'c> {
         place.store(self.memory(slot).load(self.stored(ty)));
     }
 
-    /// Writing only at the first term keeps neighbours from waiting for each other's word.
-    fn mark_reached(&mut self, Workspace { reached, words, word_count, .. }: Workspace<'c>, coordinate: V<'c>) {
-        let (ty, word, bit) = (coordinate.ty(), coordinate >> 6, self.count(1) << (coordinate & 63));
-        let bits = reached.item(ty, word).load(ty);
-        self.when((bits & bit).equals(0), |_| {
-            reached.item(ty, word).store(bits | bit);
-            let count = word_count.load(ty);
-            words.item(ty, count).store(word);
-            word_count.store(count + bits.equals(0).word());
-        });
+    fn slot(
+        &mut self,
+        Workspace { slots, coordinates, is_direct, listed, .. }: Workspace<'c>,
+        coordinate: V<'c>,
+    ) -> V<'c> {
+        let (word, half) = (coordinate.ty(), self.int(32));
+        let (own, slot) = (slots.item(half, coordinate), self.variable(coordinate + 1, "slot"));
+        let in_turn = |emitter: &mut Self| {
+            slot.store(own.load(half).word());
+            emitter.when(slot.load(word).equals(0), |_| {
+                let next = listed.load(word) + 1;
+                listed.store(next);
+                slot.store(next);
+                own.store(next.resize(half, false));
+                coordinates.item(half, next).store(coordinate.resize(half, false));
+            });
+        };
+        self.choose(is_direct.load(word).equals(0), in_turn, |_| own.store((coordinate + 1).resize(half, false)));
+        slot.load(word)
     }
 
     pub(super) fn drain(&mut self, tensor: TensorId) {
-        let (word_count, address) = (self.own.workspaces[&tensor].word_count, self.new_operand(tensor));
-        self.request(Effect::Drain(tensor), &[(word_count.load(self.int(64)), Type::Usize)], Some(address));
-        word_count.store(self.count(0));
+        let (Workspace { coordinates, is_direct, listed, .. }, address) =
+            (self.own.workspaces[&tensor], self.new_operand(tensor));
+        self.request(Effect::Drain(tensor), &[(listed.load(self.int(64)), Type::Usize)], Some(address));
+        listed.store(self.count(0));
+        self.when(!coordinates.is_null(), |emitter| is_direct.store(coordinates.load(emitter.int(32)).word()));
         self.bind_operand(tensor, address);
     }
 }

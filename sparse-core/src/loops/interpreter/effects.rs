@@ -20,6 +20,7 @@ impl Machine<'_> {
         let size = |(tensor, dimension): (TensorId, usize)| self.stores[&tensor].shape[dimension];
         let fail_unless = |holds: bool| if holds { Ok(()) } else { Err(Exit::Finish(Err(Fault::Shape))) };
         match effect {
+            Effect::Store(_) if operands.get(2).is_some_and(|when| when.is_zero()) => {}
             Effect::Store(array) => {
                 let store = self.stores.get_mut(&array.tensor).expect("it has been allocated");
                 if array.part == Part::Flags {

@@ -8,7 +8,7 @@ mod effects;
 mod fragment;
 mod store;
 
-use super::{Array, Block, Failure, Gather, Part, Program, Query, Region, Stmt, Value, ValueKind, Window};
+use super::{Array, Block, Failure, Gather, Lead, Part, Program, Query, Region, Stmt, Value, ValueKind, Window};
 use crate::diagnostic::spelled;
 use crate::expr::{Constant, Op, Type};
 use crate::format::Container;
@@ -233,7 +233,8 @@ impl Machine<'_> {
             for (number, side) in window.sides.iter().enumerate() {
                 self.bind(side.coordinate, count(least));
                 self.block(&side.body)?;
-                let applies = has.iter().position(Option::is_some) == Some(number) && is_needed;
+                let leads = window.lead == Lead::Merged || has.iter().position(Option::is_some) == Some(number);
+                let applies = leads && is_needed;
                 let operands =
                     [count(least), self.value(&side.value), Constant::Bool(self.holds(&side.keep) && applies)];
                 self.effect(super::Effect::Push, &operands)?;
@@ -294,6 +295,7 @@ impl Machine<'_> {
             Query::Count(Array { tensor, part: Part::Coordinates(level) }) => {
                 self.stores[&tensor].coordinates[level].len()
             }
+            Query::Count(Array { tensor, part: Part::Positions(level) }) => self.stores[&tensor].positions[level].len(),
             Query::Count(array) => self.stores[&array.tensor].values.len(),
             Query::Appended(level) => fragment().coordinates[level].len(),
             Query::Base(tensor) => self.stores[&tensor].base,

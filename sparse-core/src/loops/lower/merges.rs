@@ -73,23 +73,25 @@ impl Lowerer<'_> {
         for iter in &mut own.iters {
             iter.position = self.variable(&format!("{}_at", self.tensor_name(iter.access)), iter.position.clone());
         }
-        match &own.points {
-            Some(_) if own.support == Support::All => self.between_entries(&own),
-            Some(points) if points.len() <= MOST_POINTS => {
-                let merge = |lowerer: &mut Self| {
-                    lowerer.window(&own);
-                    points.iter().for_each(|point| lowerer.lattice_point(&own, point));
-                };
-                if !(0..own.iters.len()).any(|number| own.skips(number)) {
-                    return merge(self);
-                }
-                let entries = own.iters.iter().fold(Value::from(0), |all, iter| all + iter.remaining());
-                let is_balanced = entries.below(&(own.most_steps() * LOPSIDED + SHORT));
-                let (balanced, lopsided) = (self.block(merge), self.block(|lowerer| lowerer.leap(&own)));
-                self.emit(Stmt::If(is_balanced, balanced, lopsided));
-            }
-            _ => self.leap(&own),
+        if own.points.is_some() && own.support == Support::All {
+            return self.between_entries(&own);
         }
+        let entries = own.iters.iter().fold(Value::from(0), |all, iter| all + iter.remaining());
+        let skips = (0..own.iters.len()).any(|number| own.skips(number));
+        let is_balanced = if skips { entries.below(&(own.most_steps() * LOPSIDED + SHORT)) } else { true.into() };
+        let Some(points) = own.points.as_ref().filter(|points| points.len() <= MOST_POINTS) else {
+            self.when(is_balanced, |lowerer| lowerer.window(&own));
+            return self.leap(&own);
+        };
+        let merge = |lowerer: &mut Self| {
+            lowerer.window(&own);
+            points.iter().for_each(|point| lowerer.lattice_point(&own, point));
+        };
+        if !skips {
+            return merge(self);
+        }
+        let (balanced, lopsided) = (self.block(merge), self.block(|lowerer| lowerer.leap(&own)));
+        self.emit(Stmt::If(is_balanced, balanced, lopsided));
     }
 
     pub(super) fn index_name(&self, own: &Loop<'_>) -> String {
@@ -109,35 +111,37 @@ impl Lowerer<'_> {
             Sink::Planned(plan::Sink::Store(_) | plan::Sink::Pattern { .. }) if is_contiguous => Shape::Independent,
             _ => self.sum_shape(body, &own.sink, Vec::new()).unwrap_or(Shape::Plain),
         };
-        let body = self.inside(own, coordinate, Vec::new(), body);
+        let ahead = self.block(|lowerer| lowerer.prefetch_next_rows(own, &coordinate));
+        let body = [ahead, self.inside(own, coordinate, Vec::new(), body)].concat();
         self.emit(Stmt::For { var, range, body, shape });
     }
 
     fn scan(&mut self, own: &Loop<'_>, iter: &Iter, body: super::Body) {
         let (var, position) = self.new_var(&format!("{}_at", self.tensor_name(iter.access)), Type::Usize);
         let here = Iter { position, ..iter.clone() };
-        let mut shape = Shape::Plain;
-        if let Some(coordinates) =
-            iter.stream.coordinates.filter(|_| own.inner.is_empty() && own.iters.len() == 1 && iter.stream.block == 1)
-        {
+        let is_innermost = own.inner.is_empty() && own.iters.len() == 1 && self.may_stray(iter);
+        let shape = iter.stream.coordinates.filter(|_| is_innermost).and_then(|coordinates| {
             let streams = vec![coordinates, Array { part: Part::Values, ..coordinates }];
-            if matches!(own.sink, Sink::Planned(plan::Sink::Scatter(..)))
-                && !self.is_costly(body[0])
-                && !self.is_costly(body[1])
-            {
-                shape = Shape::Stream(streams.clone());
+            match own.sink {
+                Sink::Planned(plan::Sink::Scatter(target, combine)) => {
+                    let is_harmless = self.is_cheap(body) && !self.kernel.exprs.facts(combine.step).effects;
+                    is_harmless.then(|| Shape::Scatter { target: self.tensor(target), streams })
+                }
+                _ => self.sum_shape(body, &own.sink, streams),
             }
-            if self.may_stray(iter) {
-                shape = self.sum_shape(body, &own.sink, streams).unwrap_or(shape);
-            }
-        }
-        let spread = self.spread(iter);
+        });
+        let outlook = self.outlook(iter);
         let block = self.block(|lowerer| {
-            lowerer.prefetch(own, &here, spread);
+            lowerer.prefetch(own, &here, outlook);
             let coordinate = lowerer.name(&lowerer.index_name(own), here.coordinate(true.into()));
             lowerer.visit(own, coordinate, &[&here], &[true.into()], true, body);
         });
-        self.emit(Stmt::For { var, range: [iter.position.clone(), iter.end.clone()], body: block, shape });
+        self.emit(Stmt::For {
+            var,
+            range: [iter.position.clone(), iter.end.clone()],
+            body: block,
+            shape: shape.unwrap_or(Shape::Plain),
+        });
     }
 
     /// A loop over whole blocks, with one of fixed length inside. Then the block that overhangs, if any.

@@ -29,6 +29,8 @@ pub struct Loop<'a> {
     pub range: [Value; 2],
     pub iters: Vec<Iter>,
     pub support: Support<Source>,
+    /// Whether it is innermost, and each position of an iterator is one step that has no loop of its own.
+    pub is_plain: bool,
     /// The iterators of each optimised lattice point, if a loop for each point would do.
     pub points: Option<Vec<Vec<usize>>>,
 }
@@ -246,7 +248,7 @@ impl Lowerer<'_> {
         });
         self.lattices.extend(lattice);
         let range = chunk.cloned().unwrap_or([0.into(), self.extent(index)]);
-        Loop { index, inner, body, sink: sink.clone(), range, iters, support, points }
+        Loop { index, inner, body, sink: sink.clone(), range, iters, support, is_plain, points }
     }
 
     /// Whether the body has loops of its own for each value of `index`.

@@ -3,13 +3,14 @@
 //! Those rows are far apart, so the processor cannot guess them, but the coordinates say where they
 //! are. Looking ahead runs on past the segment, into the next ones.
 
-use super::Lowerer;
 use super::iterators::Iter;
 use super::nests::Loop;
 use super::scopes::Scope;
 use super::sinks::Sink;
+use super::{Body, Lowerer};
 use crate::expr::Type;
-use crate::ids::AccessId;
+use crate::ids::{AccessId, IndexId};
+use crate::kernel::Role;
 use crate::loops::{Array, Effect, Part, Query, Value};
 use crate::plan;
 
@@ -17,6 +18,8 @@ use crate::plan;
 /// has the processor find its page.
 const DENSE_ROW: usize = 8;
 const DENSE_PAGE: usize = 16;
+/// How many rows ahead to ask for one that is read in turn.
+const NEXT_ROW: usize = 2;
 /// How many entries ahead to ask for a sparse row, and for where that starts.
 const SPARSE_ROW: usize = 6;
 const ROW_START: usize = 12;
@@ -29,30 +32,42 @@ const ROW_ENTRIES: usize = 16;
 /// their elements. Those rows are in cache from the segments before.
 const BAND: usize = 4;
 const CACHED: usize = 1 << 21;
+/// A dense operand with no more elements than this stays in a core's own cache, and with no more than
+/// this its pages stay in the processor's table.
+const NEAR: usize = 1 << 15;
+const MAPPED: usize = 1 << 19;
+
+/// What a segment shows of the entries to come.
+pub struct Outlook {
+    /// Whether every entry that it would look ahead to exists.
+    is_clear: Value,
+    /// How far apart its coordinates are, with the first that it would ask for. Zero unless it is clear.
+    spread: Value,
+}
 
 impl Lowerer<'_> {
-    /// How far apart the coordinates of a segment are, and the first that it would ask ahead for.
-    /// `None` if there is no looking ahead.
-    pub(super) fn spread(&mut self, iter: &Iter) -> Option<Value> {
+    /// `None` if there is no looking ahead from this segment.
+    pub(super) fn outlook(&mut self, iter: &Iter) -> Option<Outlook> {
         let coordinates = iter.stream.coordinates.filter(|_| self.may_stray(iter))?;
-        let ahead = (iter.position.clone() + DENSE_PAGE).min(Value::ask(Query::Count(coordinates)) - 1);
-        let [first, last, ahead] = [iter.position.clone(), iter.end.clone() - 1, ahead]
-            .map(|position| Value::load(coordinates, Type::Usize, position, iter.has_more()));
+        let count = Value::ask(Query::Count(coordinates));
+        let is_clear = self.name("is_clear", iter.has_more() & (iter.end.clone() + DENSE_PAGE).below(&count));
+        let [first, last, ahead] = [iter.position.clone(), iter.end.clone() - 1, iter.position.clone() + DENSE_PAGE]
+            .map(|position| Value::load(coordinates, Type::Usize, position, is_clear.clone()));
         let ahead = self.name("ahead", ahead);
-        Some(self.name("spread", last.max(ahead.clone()) - first.min(ahead)))
+        Some(Outlook { is_clear, spread: self.name("spread", last.max(ahead.clone()) - first.min(ahead)) })
     }
 
     /// `iter` is at the loop's present position.
-    pub(super) fn prefetch(&mut self, own: &Loop<'_>, iter: &Iter, spread: Option<Value>) {
-        let (Some(coordinates), Some(spread)) = (iter.stream.coordinates, spread) else { return };
+    pub(super) fn prefetch(&mut self, own: &Loop<'_>, iter: &Iter, outlook: Option<Outlook>) {
+        let (Some(coordinates), Some(Outlook { is_clear, spread })) = (iter.stream.coordinates, outlook) else {
+            return;
+        };
         let mut accesses = self.operands(&own.body, &|context| context.has(own.index));
         if let Sink::Planned(plan::Sink::Scatter(output, _)) = own.sink {
             accesses.push(output);
         }
-        let ahead = |entries: usize| {
-            let position = (iter.position.clone() + entries).min(Value::ask(Query::Count(coordinates)) - 1);
-            Value::load(coordinates, Type::Usize, position, true.into())
-        };
+        let ahead =
+            |entries: usize| Value::load(coordinates, Type::Usize, iter.position.clone() + entries, true.into());
         let written = self.scope().block.len();
         for access in accesses {
             let (format, indices) =
@@ -67,20 +82,23 @@ impl Lowerer<'_> {
                 continue;
             }
             if levels[1].is_iterated() {
-                self.prefetch_sparse_row(access, ahead(ROW_START), ahead(SPARSE_ROW));
+                self.when(is_clear.clone(), |lowerer| {
+                    lowerer.prefetch_sparse_row(access, ahead(ROW_START), ahead(SPARSE_ROW))
+                });
                 continue;
             }
-            let width = self.extent(indices[1]);
-            let is_wide = self.extent(own.index).below(&(spread.clone() * BAND));
-            self.when(is_wide | Value::from(CACHED).below(&(spread.clone() * width.clone())), |lowerer| {
-                for (distance, count) in [(DENSE_PAGE, 1.into()), (DENSE_ROW, width)] {
-                    let row = lowerer.name("ahead", ahead(distance));
-                    let scope =
-                        Scope { indices: [(indices[0], row), (indices[1], 0.into())].into(), ..Scope::default() };
-                    let start = lowerer.within(scope, |lowerer| lowerer.leaf(access).position).1;
-                    let values = Array { tensor: lowerer.tensor(access), part: Part::Values };
-                    lowerer.effect(Effect::Prefetch(values), vec![start, count]);
-                }
+            // A segment that is not clear has no spread.
+            let (rows, width) = (self.extent(own.index), self.extent(indices[1]));
+            let is_wide =
+                rows.below(&(spread.clone() * BAND)) | Value::from(CACHED).below(&(spread.clone() * width.clone()));
+            let elements = rows * width;
+            self.when(is_wide & Value::from(NEAR).below(&elements), |lowerer| {
+                lowerer.when(Value::from(MAPPED).below(&elements), |lowerer| {
+                    let row = lowerer.name("ahead", ahead(DENSE_PAGE));
+                    lowerer.prefetch_dense(access, [row, 0.into()], 1.into());
+                });
+                let row = lowerer.name("ahead", ahead(DENSE_ROW));
+                lowerer.prefetch_dense_row(access, row);
             });
         }
         // Those requests crowd out the processor's own, for the segment itself.
@@ -91,6 +109,47 @@ impl Lowerer<'_> {
                 self.effect(Effect::Prefetch(array), vec![iter.position.clone() + OWN_ENTRIES, 1.into()]);
             }
         }
+    }
+
+    /// In a loop over every coordinate, asks for the next dense rows. The requests for far ones starve the processor's own.
+    pub(super) fn prefetch_next_rows(&mut self, own: &Loop<'_>, coordinate: &Value) {
+        if !own.inner.iter().any(|&index| self.is_iterated(own.body, index)) {
+            return;
+        }
+        for access in self.kernel.exprs.accesses_under(&own.body) {
+            match self.kernel.level_indices(access).as_deref() {
+                Some(&[row, column]) if row == own.index && column != row && self.is_dense_operand(access) => {
+                    self.prefetch_dense(access, [coordinate.clone() + NEXT_ROW, 0.into()], self.extent(column));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn is_iterated(&self, body: Body, index: IndexId) -> bool {
+        self.kernel.exprs.accesses_under(&body).into_iter().any(|access| self.kernel.iterates(access, index))
+    }
+
+    fn is_dense_operand(&self, access: AccessId) -> bool {
+        let tensor = &self.kernel.tensors[self.tensor(access)];
+        matches!(tensor.role, Role::Operand(_)) && !tensor.format.is_sparse() && tensor.format.is_packed()
+    }
+
+    /// Asks for a whole row or, inside a loop over its columns, for the present one. A tile widens that.
+    fn prefetch_dense_row(&mut self, access: AccessId, row: Value) {
+        let column = self.kernel.level_indices(access).expect("it has an index for each level")[1];
+        match self.bound().has(column) {
+            true => self.prefetch_dense(access, [row, self.index(column)], 1.into()),
+            false => self.prefetch_dense(access, [row, 0.into()], self.extent(column)),
+        }
+    }
+
+    /// The access has two levels, each with an index of its own. The row need not exist.
+    fn prefetch_dense(&mut self, access: AccessId, at: [Value; 2], count: Value) {
+        let indices = self.kernel.level_indices(access).expect("it has an index for each level");
+        let scope = Scope { indices: indices.into_iter().zip(at).collect(), ..Scope::default() };
+        let start = self.within(scope, |lowerer| lowerer.leaf(access).position).1;
+        self.effect(Effect::Prefetch(Array { tensor: self.tensor(access), part: Part::Values }), vec![start, count]);
     }
 
     /// The rows of a block are read far apart in time, which the processor takes for no stream at all.

@@ -1,8 +1,8 @@
 //! Offers a merge to back ends that can do several coordinates at a time.
 //!
 //! A window suits an innermost loop that appends, with a body that is harmless on lanes that are
-//! then thrown away. Either one operand has every coordinate that is kept, and the others are looked
-//! up, or the loop is the union of two.
+//! then thrown away. It is cheapest if one operand has every coordinate that is kept, and next if the
+//! loop is the union of two.
 
 use super::Lowerer;
 use super::cursors::Cursor;
@@ -12,8 +12,12 @@ use super::scopes::Scope;
 use super::sinks::Sink;
 use crate::expr::{Node, Op, Presence, Type};
 use crate::ids::ExprId;
-use crate::loops::{Segment, Side, Stmt, Value, Window};
+use crate::kernel::Role;
+use crate::loops::{Lead, Segment, Side, Stmt, Value, Window};
 use crate::merger::Support;
+
+/// Segments with fewer entries than this are merged sooner one entry at a time.
+const SHORT: usize = 2;
 
 impl Lowerer<'_> {
     /// Whether positions outside the iterator's segment also hold coordinates in the loop's range.
@@ -24,25 +28,28 @@ impl Lowerer<'_> {
     pub(super) fn has_window(&self, own: &Loop<'_>) -> bool {
         let holds_values = own.iters.iter().all(|iter| iter.level + 1 == self.kernel.format_of(iter.access).rank());
         let is_whole = own.iters.iter().all(|iter| self.may_stray(iter));
-        // A workspace's coordinates are too wide for lanes.
-        let is_narrow = own
-            .iters
-            .iter()
-            .all(|iter| !matches!(self.kernel.format_of(iter.access).index_type.to_string().as_str(), "usize" | "u64"));
+        // A plain loop copies a workspace as quickly.
+        let is_copy = matches!(own.iters[..], [ref only] if self.kernel.tensors[only.key.0].role == Role::Temporary);
         matches!(own.sink, Sink::Build { has_room: true, .. })
-            && own.points.is_some()
+            && own.is_plain
+            && own.support != Support::All
             && holds_values
             && is_whole
-            && is_narrow
+            && !is_copy
             && self.is_cheap(own.body)
     }
 
     pub(super) fn window(&mut self, own: &Loop<'_>) {
         let mut order = Vec::from_iter(0..own.iters.len());
         let leader = order.iter().position(|&number| own.support.is_within(&Support::Leaf(Source::Iter(number))));
-        if !self.has_window(own) || (leader.is_none() && order.len() != 2) {
+        if !self.has_window(own) {
             return;
         }
+        let lead = match (leader, order.len()) {
+            (Some(_), _) => Lead::First,
+            (None, 2) => Lead::Both,
+            (None, _) => Lead::Merged,
+        };
         order.swap(0, leader.unwrap_or(0));
         let segments = Vec::from_iter(order.iter().map(|&number| {
             let (iter, name) = (&own.iters[number], self.tensor_name(own.iters[number].access));
@@ -55,24 +62,33 @@ impl Lowerer<'_> {
                 has: self.new_var(&format!("{name}_has"), Type::Bool).0,
             }
         }));
-        let mut sides = vec![self.side(own, &order, &segments)];
-        if leader.is_none() {
-            sides.push(self.side(own, &order[1..], &segments[1..]));
+        let mut sides = vec![self.side(own, &order, &segments, lead)];
+        if lead == Lead::Both {
+            sides.push(self.side(own, &order[1..], &segments[1..], lead));
         }
         let needs =
             own.support.map(&mut |source| match order.iter().position(|&number| *source == Source::Iter(number)) {
-                Some(0) | None => Support::All,
-                Some(segment) => Support::Leaf(segment),
+                Some(segment) if segment > 0 || lead == Lead::Merged => Support::Leaf(segment),
+                _ => Support::All,
             });
+        let is_anywhere = Support::any_of((0..order.len()).map(Support::Leaf)).is_within(&needs);
+        let needs = if is_anywhere { Support::All } else { needs };
+        // The length of each segment decides only where most are short, so that the choice is predictable.
+        let are_short =
+            own.iters.iter().filter_map(|iter| iter.stream.coordinates).map(|own| Value::are_shorter(own, SHORT));
+        let entries = own.iters.iter().fold(Value::from(0), |all, iter| all + iter.remaining());
+        let pays = !are_short.fold(Value::from(true), |all, own| all & own)
+            | Value::from(2 * SHORT * order.len()).below(&entries);
         let (extent, proceed) = (self.extent(own.index), own.holds(&|number| own.iters[number].has_more()));
-        self.emit(Stmt::Window(Box::new(Window { segments, extent, proceed, needs, sides })));
+        self.emit(Stmt::Window(Box::new(Window { segments, extent, pays, proceed, lead, needs, sides })));
     }
 
-    /// The body at a coordinate of the first of these iterators, with all the others absent.
-    fn side(&mut self, own: &Loop<'_>, numbers: &[usize], segments: &[Segment]) -> Side {
+    /// The body where only these iterators can be present. Unless they are merged, the first is.
+    fn side(&mut self, own: &Loop<'_>, numbers: &[usize], segments: &[Segment], lead: Lead) -> Side {
         let (coordinate, index) = self.new_var(&self.kernel.names(&[own.index]), Type::Usize);
         let cursors = numbers.iter().zip(segments).enumerate().map(|(place, (&number, segment))| {
-            let present = if place == 0 { true.into() } else { Value::var(segment.has, Type::Bool) };
+            let present =
+                if place == 0 && lead != Lead::Merged { true.into() } else { Value::var(segment.has, Type::Bool) };
             let value = Some(Value::var(segment.value, self.vars[segment.value].ty));
             (own.iters[number].key.clone(), Cursor { value, ..Cursor::new(0.into(), present, true) })
         });

@@ -23,7 +23,7 @@ fn widen(block: &mut Block, vars: &mut Vars) {
                 Shape::Independent => tiles::tiles(*var, range, body, vars),
                 Shape::Sum { running, streams } => lanes::sum(*var, range, body, *running, streams, vars),
                 &Shape::Blocks { running, width } => lanes::blocks(&stmt, running, width, vars),
-                Shape::Stream(streams) => Some(lanes::stream(*var, range, body, streams, vars)),
+                Shape::Scatter { target, streams } => Some(lanes::scatter(*var, range, body, *target, streams, vars)),
             },
             _ => None,
         };
@@ -54,5 +54,5 @@ fn substitute(block: &mut [Stmt], var: VarId, replacement: &Value) {
 /// Runs `body` while a whole step of `width` fits between `base` and `end`.
 fn steps(base: &Value, end: &Value, width: usize, mut body: Block) -> Stmt {
     body.push(Stmt::Set(base.clone(), base.clone() + width));
-    Stmt::While((base.clone() + (width - 1)).below(end), body)
+    Stmt::While(base.below(&(end.clone().max((width - 1).into()) - (width - 1))), body)
 }

@@ -10,13 +10,14 @@ use crate::ids::VarId;
 use crate::loops::{Block, Effect, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
 use std::collections::{HashMap, HashSet};
 
-/// Each width takes what the wider ones leave, and the plain loop the rest.
+/// Each width takes what the wider ones leave, and the plain loop the rest. Only tuned loops have
+/// the registers for the first.
 const WIDTHS: [usize; 3] = [32, 16, 4];
 
 pub fn tiles(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars) -> Option<Block> {
     let varying = varying(var, &mut body.clone())?;
     let ((start, base), lane) = (new_var(vars, "base", Type::Usize), new_var(vars, "lane", Type::Usize));
-    let tiled = WIDTHS.map(|width| {
+    let [widest, wide, narrow] = WIDTHS.map(|width| {
         let mut tile =
             Tile { width, lane: lane.clone(), varying: &varying, uses: uses(&mut body.clone()), arrays: Vec::new() };
         let mut block = tile.widen(body.clone());
@@ -28,7 +29,9 @@ pub fn tiles(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars)
     });
     Some(vec![
         Stmt::Let(start, from.clone()),
-        Stmt::If(Value::tuned(), tiled.to_vec(), Vec::new()),
+        Stmt::If(Value::tuned(), vec![widest], Vec::new()),
+        wide,
+        narrow,
         Stmt::counted(var, [base, to.clone()], body.clone()),
     ])
 }
@@ -82,6 +85,13 @@ impl Tile<'_> {
     fn widen(&mut self, block: Block) -> Block {
         let (mut widened, mut run) = (Vec::new(), Vec::new());
         for mut stmt in block {
+            if let (true, Stmt::Do(Effect::Prefetch(_), operands)) = (depends(&mut stmt, self.varying), &mut stmt) {
+                // One request, from the first lane, serves them all.
+                operands[1] = self.width.into();
+                self.flush(&mut run, &mut widened);
+                widened.push(Stmt::counted(self.lane.0, [0.into(), 1.into()], vec![stmt]));
+                continue;
+            }
             if depends(&mut stmt, self.varying) {
                 run.push(stmt);
                 continue;

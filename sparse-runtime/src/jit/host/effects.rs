@@ -4,12 +4,12 @@ use super::{Fields, Frame, Memory, Temporary, count, layout_of, with_type};
 use crate::buffer::Buffer;
 use crate::memory;
 use crate::support::builder::Draft;
+use crate::support::tally::Parts;
 use crate::support::workspace::Scratch;
 use crate::support::{self, Array, Outcome};
 use sparse_core::ids::TensorId;
 use sparse_core::llvm::abi::{self, Word};
 use sparse_core::loops::{Allocation, Effect, Failure};
-use std::ptr;
 
 impl<'a> Frame<'a> {
     /// # Safety
@@ -92,9 +92,8 @@ impl<'a> Frame<'a> {
                         count(&rest[1]),
                         self.call.overrides,
                     )?;
-                    let (values, reached, words) =
-                        scratch.dense_parts().unwrap_or((ptr::null_mut(), ptr::null_mut(), ptr::null_mut()));
-                    answer.cast::<abi::Workspace>().write(abi::Workspace { values, reached, words });
+                    let Parts { slots, coordinates, values } = scratch.tally_parts().unwrap_or_default();
+                    answer.cast::<abi::Workspace>().write(abi::Workspace { slots, coordinates, values });
                     (None, Memory::Workspace { scratch, identity: rest[0] })
                 }
                 Allocation::Accumulators { flagged } => {
@@ -117,12 +116,12 @@ impl<'a> Frame<'a> {
 
     /// # Safety
     /// As for [`effect`](Self::effect).
-    unsafe fn drain(&mut self, tensor: TensorId, word_count: usize, answer: *mut u8) -> Outcome {
+    unsafe fn drain(&mut self, tensor: TensorId, listed: usize, answer: *mut u8) -> Outcome {
         let stored = &self.call.interface.tensors[tensor];
         let (fields, (scratch, identity)) = (Fields::new(answer, stored.rank), self.workspace(tensor));
-        // SAFETY: the workspace was made for this type, compiled code counted its words, and `answer` has room.
+        // SAFETY: the workspace was made for this type, compiled code counted its slots, and `answer` has room.
         unsafe {
-            with_type!(stored.element, T in elements => scratch.drain(word_count, identity.as_ptr().cast::<T>().read()))?;
+            with_type!(stored.element, T in elements => scratch.drain(listed, identity.as_ptr().cast::<T>().read()))?;
             fields.write_compressed(&scratch.extents, &scratch.levels, &scratch.values);
         }
         self.temporary(tensor).fields = Some(fields);

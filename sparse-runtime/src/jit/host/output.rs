@@ -143,10 +143,10 @@ impl Frame<'_> {
         Ok(())
     }
 
-    fn built(&self, draft: Draft) -> Outcome<Made> {
+    fn built(&self, mut draft: Draft) -> Outcome<Made> {
         let layout = Layout { levels: self.call.levels[0], ..draft.layout };
-        let into = self.empty_storage(self.call.interface.tensors[self.output_tensor()].index);
-        Ok(made(layout, draft.finish(layout, into)?))
+        draft.finish(&layout, layout_of(self.call.interface.tensors[self.output_tensor()].index))?;
+        Ok(made(layout, draft.storage))
     }
 
     /// # Safety

@@ -1,0 +1,168 @@
+//! The running values of a workspace whose one index can afford an array.
+//!
+//! Where terms reach few of the coordinates, each takes the next *slot* when its first term comes, and
+//! the list of them is sorted. Only four bytes for each coordinate then compete for the cache. Where they
+//! reach many, the tally is *direct*: each has a fixed slot, a term takes no branch, and a scan finds them.
+
+use super::{Outcome, Tuning};
+#[cfg(target_arch = "x86_64")]
+use super::{simd::Simd, sort};
+use crate::buffer::Buffer;
+use crate::{Element, memory};
+use std::{alloc::Layout, slice};
+
+/// The most coordinates that it can have.
+pub(super) const LARGEST: usize = i32::MAX as usize - 1;
+/// A vector's lanes, which may be read or written after the last item.
+const SLACK: usize = 16;
+const WORD: usize = u64::BITS as usize;
+/// Sorting a coordinate takes about as long as scanning this many, and so does listing it.
+const SCANNED: usize = 24;
+
+/// The arrays of a tally, for a kernel to keep in registers.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Parts {
+    /// For each coordinate, its slot or zero.
+    pub slots: *mut u32,
+    /// For each slot from 1 on, its coordinate. Before those, whether it is direct until it is next drained.
+    pub coordinates: *mut u32,
+    /// For each slot. Those that are not in use hold the identity.
+    pub values: *mut u8,
+}
+
+pub(super) struct Tally {
+    tuning: Tuning,
+    slots: Vec<u32>,
+    coordinates: Vec<u32>,
+    values: Buffer,
+    /// How many coordinates the last drains have earned the scanning of. This keeps time in step with the terms.
+    credit: usize,
+    /// For sorting without vectors: a bit for each coordinate, and one for each word of those.
+    bits: [Vec<u64>; 2],
+}
+
+impl Tally {
+    pub fn new(extent: usize, element: Layout, identity: &[u8], tuning: Tuning) -> Outcome<Self> {
+        let (mut values, words) = (Buffer::new(element), if tuning.has_vectors() { 0 } else { extent.div_ceil(WORD) });
+        values.resize(1 + extent, identity)?;
+        Ok(Self {
+            tuning,
+            slots: memory::filled(extent.next_multiple_of(SLACK), 0)?,
+            coordinates: memory::filled(1 + extent + SLACK, 0)?,
+            values,
+            credit: 0,
+            bits: [memory::filled(words, 0)?, memory::filled(words.div_ceil(WORD), 0)?],
+        })
+    }
+
+    #[inline(always)]
+    pub fn parts(&mut self) -> Parts {
+        Parts {
+            slots: self.slots.as_mut_ptr(),
+            coordinates: self.coordinates.as_mut_ptr(),
+            values: self.values.start(),
+        }
+    }
+
+    /// Lists its coordinates in order, and gives their number.
+    ///
+    /// # Safety
+    /// `listed` slots have been taken in turn.
+    pub unsafe fn sort(&mut self, listed: usize) -> usize {
+        // SAFETY: as the caller promises.
+        unsafe {
+            match self.tuning {
+                #[cfg(target_arch = "x86_64")]
+                Tuning::Avx512(simd) => simd.enable(
+                    #[inline(always)]
+                    || self.sort_in_vectors(simd, listed),
+                ),
+                #[cfg(target_arch = "x86_64")]
+                Tuning::Avx2(simd) => simd.enable(
+                    #[inline(always)]
+                    || self.sort_in_vectors(simd, listed),
+                ),
+                _ => {
+                    sort_by_bits(slice::from_raw_parts_mut(self.parts().coordinates.add(1), listed), &mut self.bits);
+                    listed
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `sort`.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    unsafe fn sort_in_vectors<S: Simd>(&mut self, simd: S, listed: usize) -> usize {
+        const { assert!(sort::SLACK <= SLACK) };
+        let (Parts { slots, coordinates, .. }, extent) = (self.parts(), self.slots.len());
+        // SAFETY: the list has room for every coordinate, and the slack.
+        unsafe {
+            let count = if *coordinates != 0 || extent / SCANNED < listed {
+                sort::scan(simd, slice::from_raw_parts(slots, extent), coordinates.add(1))
+            } else {
+                sort::sort(simd, coordinates.add(1), listed);
+                listed
+            };
+            let earned = self.credit.saturating_add(count.saturating_mul(2 * SCANNED));
+            self.credit = earned.saturating_sub(extent).min(extent.saturating_mul(SCANNED));
+            coordinates.write(u32::from(earned >= extent));
+            count
+        }
+    }
+
+    /// Writes its entries in order, and forgets them.
+    ///
+    /// # Safety
+    /// It holds `T`, and `sort` has just given `count`. Both arrays have room for that many.
+    #[inline(always)]
+    pub unsafe fn drain<T: Element>(
+        &mut self,
+        count: usize,
+        identity: T,
+        to_coordinates: *mut usize,
+        to_values: *mut T,
+    ) {
+        let Parts { slots, coordinates, values } = self.parts();
+        for entry in 0..count {
+            // SAFETY: as the caller promises. Each coordinate that is listed has a slot.
+            unsafe {
+                let coordinate = *coordinates.add(1 + entry) as usize;
+                let slot = slots.add(coordinate).replace(0) as usize;
+                to_coordinates.add(entry).write(coordinate);
+                to_values.add(entry).write(values.cast::<T>().add(slot).replace(identity));
+            }
+        }
+    }
+}
+
+/// Sorts distinct coordinates. The bits are clear before and after.
+fn sort_by_bits(coordinates: &mut [u32], [bits, summary]: &mut [Vec<u64>; 2]) {
+    // Reading the summary costs its length, however few coordinates there are.
+    if summary.len() > 8 * coordinates.len() {
+        return coordinates.sort_unstable();
+    }
+    for &coordinate in &*coordinates {
+        let word = coordinate as usize / WORD;
+        bits[word] |= 1 << (coordinate as usize % WORD);
+        summary[word / WORD] |= 1 << (word % WORD);
+    }
+    let mut sorted = coordinates.iter_mut();
+    for (group, words) in summary.iter_mut().enumerate() {
+        for word in ones(std::mem::take(words)).map(|word| group * WORD + word) {
+            ones(std::mem::take(&mut bits[word]))
+                .zip(&mut sorted)
+                .for_each(|(bit, slot)| *slot = (word * WORD + bit) as u32);
+        }
+    }
+}
+
+/// The numbers of the set bits, from the lowest.
+fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
