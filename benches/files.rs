@@ -3,7 +3,7 @@
 //! SciPy is timed if `PYTHON` names an interpreter that has it. Each gets its best time from alternating runs.
 
 #[allow(dead_code)]
-#[path = "kernels/inputs.rs"]
+#[path = "common/inputs.rs"]
 mod inputs;
 
 use sparse_runtime::{io, prelude::*};

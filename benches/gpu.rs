@@ -4,7 +4,7 @@
 //! call until the result is ready on the device. Each row checks that the device agrees with the CPU.
 
 #[allow(dead_code)]
-#[path = "kernels/inputs.rs"]
+#[path = "common/inputs.rs"]
 mod inputs;
 
 use sparse_runtime::gpu::{Device, Gpu, Kind, Resident};

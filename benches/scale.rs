@@ -1,0 +1,43 @@
+//! What ten times the entries cost in time and in memory: `cargo bench --bench scale [-- NAME..]`. It needs 6 GB.
+
+mod common;
+#[path = "../tests/common/measuring.rs"]
+mod measuring;
+
+use common::inputs::{Bytes, Operands, dense, fibres, matrix};
+use common::{best_times, is_wanted, kernels::*};
+use sparse_runtime::prelude::*;
+
+/// `read` gives the bytes of the operands.
+fn compare<X, R: Bytes>(name: &str, inputs: &[X; 2], read: impl Fn(&X) -> usize, kernel: impl Fn(&X) -> R) {
+    if is_wanted(name) {
+        let (peak, result) = measuring::peak_during(|| kernel(&inputs[1]).bytes());
+        let held = (read(&inputs[1]) + peak) as f64 / (read(&inputs[1]) + result) as f64;
+        let [small, large] = best_times(|| kernel(&inputs[0]), || kernel(&inputs[1]));
+        println!("| {name} | {:.1} | {:.1} | {:.2} | {held:.2} |", small * 1e3, large * 1e3, large / small / 10.0);
+    }
+}
+
+fn main() {
+    println!("| workload | ms | ten times, ms | time for an entry | peak over operands and result |");
+    println!("| --- | ---: | ---: | ---: | ---: |");
+    let all = &[1, 10].map(|scale| Operands::around(matrix([scale * 100_000; 2], 16, 1)));
+    let (one, two) = (|own: &Operands| own.a.bytes(), |own: &Operands| own.a.bytes() + own.b.bytes());
+    compare("lt", all, two, |own| lt(&own.a, &own.b));
+    compare("add", all, two, |own| add(&own.a, &own.b));
+    compare("mul", all, two, |own| mul(&own.a, &own.b));
+    compare("fused", all, |own| two(own) + own.c.bytes(), |own| fused(&own.a, &own.b, &own.c));
+    compare("threshold", all, one, |own| threshold(&own.a));
+    compare("abs", all, one, |own| abs(&own.a));
+    compare("spmv", all, |own| one(own) + own.by_column.bytes(), |own| spmv(&own.a, &own.by_column));
+    compare("spmv_t", all, |own| one(own) + own.by_row.bytes(), |own| spmv_t(&own.a, &own.by_row));
+    compare("spmm", all, |own| one(own) + own.v.bytes(), |own| spmm(&own.a, &own.v));
+    compare("sddmm", all, |own| one(own) + own.u.bytes() + own.v.bytes(), |own| sddmm(&own.a, &own.u, &own.v));
+    compare("spgemm", all, one, |own| spgemm(&own.a, &own.a));
+
+    let (u, v, f) = (dense([8_000, 16], 8), dense([12_000, 16], 9), dense([3, 3], 11));
+    let tensors = &[1, 10].map(|scale| fibres([scale * 5_000, 8_000, 12_000], scale * 250_000, 7));
+    compare("mttkrp", tensors, |a| a.bytes() + u.bytes() + v.bytes(), |a| mttkrp(a, &u, &v));
+    let images: &[Dcsr<f64>; 2] = &[1, 10].map(|scale| matrix([scale * 2048, 2048], 20, 10).convert());
+    compare("conv2d", images, Bytes::bytes, |a| conv2d(a, &f));
+}
