@@ -168,6 +168,40 @@ fn dense_rows_of_every_width() {
 }
 
 #[test]
+fn steps_that_share_a_dense_sum_keep_their_order() {
+    #[sparse_kernel]
+    fn kept(a: &Csr<f32>, u: &Array2<f32>, v: &Array2<f32>) -> Csr<f32> {
+        |i, j| {
+            let dot = a[[i, j]] * sum(|k| u[[i, k]] * v[[j, k]]);
+            if dot > 0.0 { dot } else { 0.0 }
+        }
+    }
+    #[sparse_kernel]
+    fn row_maxima(a: &Csr<f32>, u: &Array2<f32>, v: &Array2<f32>) -> Vec<f32> {
+        |i| max(|j| (a[[i, j]] * sum(|k| u[[i, k]] * v[[j, k]])).abs())
+    }
+    #[sparse_kernel]
+    fn column_sums(a: &Csr<f32>, u: &Array2<f32>, v: &Array2<f32>) -> Vec<f32> {
+        |j| sum(|i| (a[[i, j]] * sum(|k| u[[i, k]] * v[[j, k]])).abs())
+    }
+    let a = Csr::from_entries([ROWS, SPAN], entries(60, SPAN, f32::from)).unwrap();
+    for width in [0, 2, 4, 11, 24] {
+        let [u, v] =
+            [ROWS, SPAN].map(|rows| Array2::from_shape_fn([rows, width], |(i, k)| ((i * 7 + k * k) % 11) as f32));
+        let dots = a.to_dense() * u.dot(&v.t());
+        let sizes = dots.mapv(f32::abs);
+        each_tuning(NARROW_FIRST, || {
+            assert_eq!(kept(&a, &u, &v).to_dense(), dots.mapv(|dot| dot.max(0.0)));
+            assert_eq!(
+                row_maxima(&a, &u, &v),
+                Vec::from_iter(sizes.outer_iter().map(|row| row.fold(0.0, |x, y| y.max(x))))
+            );
+            assert_eq!(column_sums(&a, &u, &v), Array1::ones(ROWS).dot(&sizes).to_vec());
+        });
+    }
+}
+
+#[test]
 fn a_scatter_folds_each_term_once() {
     #[sparse_kernel]
     fn add_columns(y: &mut [f64], a: &Csr<f64>, x: &[f64]) {

@@ -112,8 +112,8 @@ pub enum Shape {
         running: VarId,
         streams: Vec<Array>,
     },
-    /// The steps read `streams` at the loop's variable, and fold terms into `target`. Apart from what it reads
-    /// and writes there, a step is harmless at any value of the variable before its range.
+    /// The steps read `streams` at the loop's variable, and each folds a term into its own slot of `target`. Apart
+    /// from what it reads and writes there, a step is harmless at any value of the variable before its range.
     Scatter {
         target: TensorId,
         streams: Vec<Array>,

@@ -337,7 +337,10 @@ impl<T: Element, I: IndexType> Writer<T, I> {
             match values {
                 Values::Same(value) => {
                     simd.store(coordinates, low);
-                    simd.store(coordinates.add(S::LANES), high);
+                    // With this branch, the upper half is sorted only if it is needed.
+                    if (keep[0] | keep[1] << S::LANES).count_ones() as usize > S::LANES {
+                        simd.store(coordinates.add(S::LANES), high);
+                    }
                     to.cast::<[S::Each<T>; 2]>().write([simd.filled(value); 2]);
                 }
                 Values::Lanes([first, second]) => {

@@ -125,7 +125,8 @@ impl Lowerer<'_> {
             match own.sink {
                 Sink::Planned(plan::Sink::Scatter(target, combine)) => {
                     let is_harmless = self.is_cheap(body) && !self.kernel.exprs.facts(combine.step).effects;
-                    is_harmless.then(|| Shape::Scatter { target: self.tensor(target), streams })
+                    let is_apart = self.kernel.exprs.access(target).whole().contains(&own.index);
+                    (is_harmless && is_apart).then(|| Shape::Scatter { target: self.tensor(target), streams })
                 }
                 _ => self.sum_shape(body, &own.sink, streams),
             }

@@ -14,10 +14,8 @@ use crate::kernel::Role;
 use crate::loops::{Array, Effect, Part, Query, Value};
 use crate::plan;
 
-/// How many entries ahead to ask for a dense row, and before that for its first line alone, which
-/// has the processor find its page.
-const DENSE_ROW: usize = 8;
-const DENSE_PAGE: usize = 16;
+/// How many entries ahead to ask for a dense row. Nothing looks at a coordinate further ahead.
+const DENSE_ROW: usize = 24;
 /// How many rows ahead to ask for one that is read in turn.
 const NEXT_ROW: usize = 2;
 /// How many entries ahead to ask for a sparse row, and for where that starts.
@@ -32,10 +30,8 @@ const ROW_ENTRIES: usize = 16;
 /// their elements. Those rows are in cache from the segments before.
 const BAND: usize = 4;
 const CACHED: usize = 1 << 21;
-/// A dense operand with no more elements than this stays in a core's own cache, and with no more than
-/// this its pages stay in the processor's table.
+/// A dense operand with no more elements than this stays in a core's own cache.
 const NEAR: usize = 1 << 15;
-const MAPPED: usize = 1 << 19;
 
 /// What a segment shows of the entries to come.
 pub struct Outlook {
@@ -50,8 +46,8 @@ impl Lowerer<'_> {
     pub(super) fn outlook(&mut self, iter: &Iter) -> Option<Outlook> {
         let coordinates = iter.stream.coordinates.filter(|_| self.may_stray(iter))?;
         let count = Value::ask(Query::Count(coordinates));
-        let is_clear = self.name("is_clear", iter.has_more() & (iter.end.clone() + DENSE_PAGE).below(&count));
-        let [first, last, ahead] = [iter.position.clone(), iter.end.clone() - 1, iter.position.clone() + DENSE_PAGE]
+        let is_clear = self.name("is_clear", iter.has_more() & (iter.end.clone() + DENSE_ROW).below(&count));
+        let [first, last, ahead] = [iter.position.clone(), iter.end.clone() - 1, iter.position.clone() + DENSE_ROW]
             .map(|position| Value::load(coordinates, Type::Usize, position, is_clear.clone()));
         let ahead = self.name("ahead", ahead);
         Some(Outlook { is_clear, spread: self.name("spread", last.max(ahead.clone()) - first.min(ahead)) })
@@ -68,7 +64,6 @@ impl Lowerer<'_> {
         }
         let ahead =
             |entries: usize| Value::load(coordinates, Type::Usize, iter.position.clone() + entries, true.into());
-        let written = self.scope().block.len();
         for access in accesses {
             let (format, indices) =
                 (self.kernel.format_of(access), self.kernel.level_indices(access).unwrap_or_default());
@@ -83,7 +78,8 @@ impl Lowerer<'_> {
             }
             if levels[1].is_iterated() {
                 self.when(is_clear.clone(), |lowerer| {
-                    lowerer.prefetch_sparse_row(access, ahead(ROW_START), ahead(SPARSE_ROW))
+                    lowerer.prefetch_sparse_row(access, ahead(ROW_START), ahead(SPARSE_ROW));
+                    lowerer.prefetch_own(iter, coordinates);
                 });
                 continue;
             }
@@ -91,23 +87,19 @@ impl Lowerer<'_> {
             let (rows, width) = (self.extent(own.index), self.extent(indices[1]));
             let is_wide =
                 rows.below(&(spread.clone() * BAND)) | Value::from(CACHED).below(&(spread.clone() * width.clone()));
-            let elements = rows * width;
-            self.when(is_wide & Value::from(NEAR).below(&elements), |lowerer| {
-                lowerer.when(Value::from(MAPPED).below(&elements), |lowerer| {
-                    let row = lowerer.name("ahead", ahead(DENSE_PAGE));
-                    lowerer.prefetch_dense(access, [row, 0.into()], 1.into());
-                });
+            self.when(is_wide & Value::from(NEAR).below(&(rows * width)), |lowerer| {
                 let row = lowerer.name("ahead", ahead(DENSE_ROW));
                 lowerer.prefetch_dense_row(access, row);
+                lowerer.prefetch_own(iter, coordinates);
             });
         }
-        // Those requests crowd out the processor's own, for the segment itself.
-        if self.scope().block.len() > written {
-            let is_last = iter.level + 1 == self.kernel.format_of(iter.access).rank();
-            let beneath = Array { part: Part::Values, ..coordinates };
-            for array in [coordinates].into_iter().chain(is_last.then_some(beneath)) {
-                self.effect(Effect::Prefetch(array), vec![iter.position.clone() + OWN_ENTRIES, 1.into()]);
-            }
+    }
+
+    /// Requests for far rows crowd out the processor's own, for the segment itself.
+    fn prefetch_own(&mut self, iter: &Iter, coordinates: Array) {
+        let is_last = iter.level + 1 == self.kernel.format_of(iter.access).rank();
+        for array in [coordinates].into_iter().chain(is_last.then_some(Array { part: Part::Values, ..coordinates })) {
+            self.effect(Effect::Prefetch(array), vec![iter.position.clone() + OWN_ENTRIES, 1.into()]);
         }
     }
 

@@ -7,16 +7,21 @@
 use super::{Vars, lane_of, new_var, steps, substitute};
 use crate::expr::{Op, Type};
 use crate::ids::{TensorId, VarId};
-use crate::loops::{Array, Block, Effect, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
+use crate::loops::{Array, Block, Effect, Query, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
 
 const SPARSE_LANES: usize = 4;
-const DENSE_LANES: usize = 16;
+pub const DENSE_LANES: usize = 16;
 /// How many entries ahead to ask for a segment's arrays.
 const AHEAD: usize = 256;
+/// The branches of a loop over fewer entries than this are predicted, from its second call on.
+const LEARNT: usize = 1 << 17;
+/// A segment this long gains from lanes, however short the others are.
+const LONG: usize = 64;
 
 /// The body of a sum: statements, and the term that they lead to.
 struct Sum<'a> {
     var: VarId,
+    total: &'a Value,
     before: &'a [Stmt],
     term: &'a Value,
     /// If anything asks whether there was a term, the variable that says so and its next value.
@@ -25,7 +30,35 @@ struct Sum<'a> {
     lane: (VarId, Value),
 }
 
-impl Sum<'_> {
+impl<'a> Sum<'a> {
+    /// Also gives the declaration of its accumulators.
+    fn new(var: VarId, body: &'a Block, running: VarId, width: usize, vars: &mut Vars) -> Option<(Self, Block)> {
+        let adds = |stmt: &Stmt| matches!(stmt, Stmt::Set(place, _) if place.variable() == Some(running));
+        let (before, from_addition) = body.split_at(body.iter().position(adds)?);
+        let (total, addition, found) = match from_addition {
+            [Stmt::Set(total, addition)] => (total, addition, None),
+            [Stmt::Set(total, addition), Stmt::Set(found, next)] => (total, addition, Some((found, next))),
+            _ => return None,
+        };
+        let [_, term] = &addition.operands[..] else { return None };
+        let (partial, lane) = (new_var(vars, "partial", total.ty).0, new_var(vars, "lane", Type::Usize));
+        let first = Stmt::Set(lane_of(partial, total.ty, 0.into()), total.clone());
+        let block = vec![Stmt::Lanes(partial, width, Value::zero(total.ty)), first];
+        Some((Self { var, total, before, term, found, partial, lane }, block))
+    }
+
+    /// The step that ends at `end`, and skips what is before `base`.
+    fn last_step(&self, base: &Value, end: &Value) -> Stmt {
+        let start = end.clone() - SPARSE_LANES;
+        self.step(SPARSE_LANES, &start, Some(base.clone() - start.clone()))
+    }
+
+    fn finish(mut self, vars: &mut Vars) -> Block {
+        let mut block = self.halve(SPARSE_LANES, 1, vars);
+        block.push(Stmt::Set(self.total.clone(), lane_of(self.partial, self.total.ty, 0.into())));
+        block
+    }
+
     /// One step in each lane, from `start`. The first `skipped` lanes add nothing.
     fn step(&self, width: usize, start: &Value, skipped: Option<Value>) -> Stmt {
         let (lane, term) = (self.lane.1.clone(), self.term.clone());
@@ -58,52 +91,42 @@ impl Sum<'_> {
     }
 }
 
-pub fn sum(
+pub fn dense_sum(
     var: VarId,
     [from, to]: &[Value; 2],
+    body: &Block,
+    running: VarId,
+    width: usize,
+    vars: &mut Vars,
+) -> Option<Block> {
+    let ((mut sum, mut block), (start, base)) =
+        (Sum::new(var, body, running, width, vars)?, new_var(vars, "base", Type::Usize));
+    block.extend([Stmt::Let(start, from.clone()), steps(&base, to, width, vec![sum.step(width, &base, None)])]);
+    block.extend(sum.halve(width, SPARSE_LANES, vars));
+    let whole = steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, &base, None)]);
+    block.push(Stmt::If(base.below(to), vec![whole, sum.last_step(&base, to)], Vec::new()));
+    block.extend(sum.finish(vars));
+    Some(vec![Stmt::If(
+        to.below(&SPARSE_LANES.into()),
+        vec![Stmt::counted(var, [from.clone(), to.clone()], body.clone())],
+        block,
+    )])
+}
+
+pub fn sparse_sum(
+    var: VarId,
+    range: &[Value; 2],
     body: &Block,
     running: VarId,
     streams: &[Array],
     vars: &mut Vars,
 ) -> Option<Block> {
-    let at = body.iter().position(|stmt| matches!(stmt, Stmt::Set(place, _) if place.variable() == Some(running)))?;
-    let Stmt::Set(total, Value { operands, .. }) = &body[at] else { return None };
-    let [_, term] = &operands[..] else { return None };
-    let found = match &body[at + 1..] {
-        [] => None,
-        [Stmt::Set(found, next)] => Some((found, next)),
-        _ => return None,
-    };
-    let (partial, lane) = (new_var(vars, "partial", total.ty).0, new_var(vars, "lane", Type::Usize));
-    let mut sum = Sum { var, before: &body[..at], term, found, partial, lane };
-    let (start, base) = new_var(vars, "base", Type::Usize);
-    let (single, position) = new_var(vars, "rest", Type::Usize);
-    let (first, zero) = (lane_of(partial, total.ty, 0.into()), Value::zero(total.ty));
-
-    let width = if streams.is_empty() { DENSE_LANES } else { SPARSE_LANES };
-    let mut block =
-        vec![Stmt::Lanes(partial, width, zero), Stmt::Set(first, total.clone()), Stmt::Let(start, from.clone())];
-    if streams.is_empty() {
-        block.push(steps(&base, to, DENSE_LANES, vec![sum.step(DENSE_LANES, &base, None)]));
-        block.extend(sum.halve(DENSE_LANES, SPARSE_LANES, vars));
-    }
-    let last = to.clone() - SPARSE_LANES;
-    let tail = Stmt::If(
-        ends_singly(to, streams),
-        vec![Stmt::counted(single, [base.clone(), to.clone()], vec![sum.step(1, &position, None)])],
-        vec![sum.step(SPARSE_LANES, &last, Some(base.clone() - last.clone()))],
-    );
-    if streams.is_empty() {
-        let whole = steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, &base, None)]);
-        block.push(Stmt::If(base.below(to), vec![whole, tail], Vec::new()));
-    } else {
-        let step = vec![sum.step(SPARSE_LANES, &base, None), Stmt::Set(base.clone(), base.clone() + SPARSE_LANES)];
-        block.push(Stmt::While((base.clone() + SPARSE_LANES).below(to), [prefetches(streams, &base), step].concat()));
-        block.push(tail);
-    }
-    block.extend(sum.halve(SPARSE_LANES, 1, vars));
-    block.push(Stmt::Set(total.clone(), lane_of(sum.partial, total.ty, 0.into())));
-    Some(block)
+    let ((sum, mut block), base) =
+        (Sum::new(var, body, running, SPARSE_LANES, vars)?, new_var(vars, "base", Type::Usize));
+    block.extend(all_but_last_step(&base, range, streams, vec![sum.step(SPARSE_LANES, &base.1, None)]));
+    block.push(sum.last_step(&base.1, &range[1]));
+    block.extend(sum.finish(vars));
+    Some(unless_short(var, range, body, streams[0], block))
 }
 
 /// Gives each slot of a block an accumulator that lasts from block to block.
@@ -132,13 +155,13 @@ pub fn blocks(stmt: &Stmt, running: VarId, width: usize, vars: &mut Vars) -> Opt
 /// Unrolls a loop, so that asking for its arrays ahead costs little. It ends as a sum does.
 pub fn scatter(
     var: VarId,
-    [from, to]: &[Value; 2],
+    range: &[Value; 2],
     body: &Block,
     target: TensorId,
     streams: &[Array],
     vars: &mut Vars,
 ) -> Block {
-    let ((start, base), (lane, offset)) = (new_var(vars, "base", Type::Usize), new_var(vars, "lane", Type::Usize));
+    let (base, (lane, offset)) = (new_var(vars, "base", Type::Usize), new_var(vars, "lane", Type::Usize));
     let step = |first: Value, body: &Block| {
         Stmt::counted(
             lane,
@@ -146,7 +169,7 @@ pub fn scatter(
             [&[Stmt::Let(var, first + offset.clone())], &body[..]].concat(),
         )
     };
-    let (mut masked, is_new) = (body.clone(), base.compare(Op::Le, &Value::var(var, Type::Usize)));
+    let (mut masked, is_new) = (body.clone(), base.1.compare(Op::Le, &Value::var(var, Type::Usize)));
     each_value(&mut masked, &mut |value| match value.kind {
         ValueKind::Load(array) if array.tensor == target => {
             let when = value.operands.get(1).map_or(is_new.clone(), |own| own.clone() & is_new.clone());
@@ -159,23 +182,46 @@ pub fn scatter(
             operands.push(is_new.clone());
         }
     });
-    let whole = vec![step(base.clone(), body), Stmt::Set(base.clone(), base.clone() + SPARSE_LANES)];
-    vec![
-        Stmt::Let(start, from.clone()),
-        Stmt::While((base.clone() + SPARSE_LANES).below(to), [prefetches(streams, &base), whole].concat()),
-        Stmt::If(
-            ends_singly(to, streams),
-            vec![Stmt::counted(var, [base, to.clone()], body.clone())],
-            vec![step(to.clone() - SPARSE_LANES, &masked)],
-        ),
-    ]
+    let whole = loads_before_stores(var, &base.1, body, vars).unwrap_or_else(|| vec![step(base.1.clone(), body)]);
+    let mut widened = all_but_last_step(&base, range, streams, whole);
+    widened.push(step(range[1].clone() - SPARSE_LANES, &masked));
+    unless_short(var, range, body, streams[0], widened)
 }
 
-/// Whether the last step cannot reach back from `end`, or would mostly skip its lanes. The first stream is of coordinates.
-fn ends_singly(end: &Value, streams: &[Array]) -> Value {
-    end.below(&SPARSE_LANES.into()) | streams.first().map_or(false.into(), |&own| Value::are_shorter(own, 2))
+/// Steps from `base` that end in a store, each to a place of its own. Their values are computed as one vector.
+fn loads_before_stores(var: VarId, base: &Value, body: &Block, vars: &mut Vars) -> Option<Block> {
+    let (Stmt::Do(store @ Effect::Store(_), operands), before) = body.split_last()? else { return None };
+    if !before.iter().all(|stmt| matches!(stmt, Stmt::Let(..))) {
+        return None;
+    }
+    let (lane, number) = new_var(vars, "lane", Type::Usize);
+    let [slots, values] = [("slots", 0), ("values", 1)].map(|(name, at)| new_var(vars, name, operands[at].ty).0);
+    let places = Vec::from_iter([slots, values].map(|array| lane_of(array, vars[array].ty, number.clone())));
+    let mut compute = [&[Stmt::Let(var, base.clone() + number)], before].concat();
+    compute.extend(places.iter().zip(operands).map(|(place, value)| Stmt::Set(place.clone(), value.clone())));
+    let range = [0.into(), SPARSE_LANES.into()];
+    let mut block =
+        Vec::from([slots, values].map(|array| Stmt::Lanes(array, SPARSE_LANES, Value::zero(vars[array].ty))));
+    block.push(Stmt::For { var: lane, range: range.clone(), body: compute, shape: Shape::Vector(values) });
+    block.push(Stmt::counted(lane, range, vec![Stmt::Do(*store, places)]));
+    Some(block)
 }
 
-fn prefetches(streams: &[Array], base: &Value) -> Block {
-    streams.iter().map(|&array| Stmt::Do(Effect::Prefetch(array), vec![base.clone() + AHEAD, 1.into()])).collect()
+/// Declares `base`, and runs `step` from there until one more would reach the end.
+fn all_but_last_step((start, base): &(VarId, Value), [from, to]: &[Value; 2], streams: &[Array], step: Block) -> Block {
+    let ask = |&array: &Array| Stmt::Do(Effect::Prefetch(array), vec![base.clone() + AHEAD, 1.into()]);
+    let next = base.clone() + SPARSE_LANES;
+    let body = streams.iter().map(ask).chain(step).chain([Stmt::Set(base.clone(), next.clone())]).collect();
+    vec![Stmt::Let(*start, from.clone()), Stmt::While(next.below(to), body)]
+}
+
+/// Keeps the plain loop where the last step could not reach back, or would mostly skip its lanes. So too for short
+/// segments in an operand so small that the processor learns their lengths.
+fn unless_short(var: VarId, range: &[Value; 2], body: &Block, coordinates: Array, widened: Block) -> Block {
+    let is_learnt = Value::ask(Query::Count(coordinates)).below(&LEARNT.into());
+    let are_short = Value::are_shorter(coordinates, SPARSE_LANES / 2)
+        | (is_learnt & Value::are_shorter(coordinates, 2 * SPARSE_LANES));
+    let ([from, to], longest) = (range, are_short.select(LONG.into(), 0.into()));
+    let is_plain = to.below(&SPARSE_LANES.into()) | (to.clone() - from.clone()).below(&longest);
+    vec![Stmt::If(is_plain, vec![Stmt::counted(var, range.clone(), body.clone())], widened)]
 }

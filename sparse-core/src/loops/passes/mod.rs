@@ -1,8 +1,10 @@
 //! Rewrites of the loop IR. Each looks only at a loop's shape, never at what the kernel is.
 
+mod jams;
 mod lanes;
 pub(super) mod tidy;
 mod tiles;
+mod varying;
 
 use super::{Block, Program, Shape, Stmt, Value, ValueKind, Var, each_value};
 use crate::expr::Type;
@@ -19,9 +21,18 @@ fn widen(block: &mut Block, vars: &mut Vars) {
     for mut stmt in std::mem::take(block) {
         let widened = match &stmt {
             Stmt::For { var, range, body, shape } => match shape {
-                Shape::Plain | Shape::Vector(_) => None,
+                Shape::Vector(_) => None,
+                Shape::Plain => jams::jam(*var, range, body, vars).map(|(mut block, rest)| {
+                    let mut body = body.clone();
+                    widen(&mut body, vars);
+                    block.push(Stmt::counted(*var, [rest, range[1].clone()], body));
+                    block
+                }),
                 Shape::Independent => tiles::tiles(*var, range, body, vars),
-                Shape::Sum { running, streams } => lanes::sum(*var, range, body, *running, streams, vars),
+                Shape::Sum { running, streams } if streams.is_empty() => {
+                    lanes::dense_sum(*var, range, body, *running, lanes::DENSE_LANES, vars)
+                }
+                Shape::Sum { running, streams } => lanes::sparse_sum(*var, range, body, *running, streams, vars),
                 &Shape::Blocks { running, width } => lanes::blocks(&stmt, running, width, vars),
                 Shape::Scatter { target, streams } => Some(lanes::scatter(*var, range, body, *target, streams, vars)),
             },

@@ -4,6 +4,7 @@
 //! They can then share that path, and each value that does depend on the variable becomes an array
 //! of lanes. The sparse operands are read once for a tile, and its sums stay in registers.
 
+use super::varying::Varying;
 use super::{Vars, lane_of, new_var, steps, substitute};
 use crate::expr::Type;
 use crate::ids::VarId;
@@ -36,26 +37,13 @@ pub fn tiles(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars)
     ])
 }
 
-fn depends(stmt: &mut Stmt, varying: &HashSet<VarId>) -> bool {
-    let is_varying = |value: &Value| value.variable().is_some_and(|var| varying.contains(&var));
-    matches!(stmt, Stmt::Let(var, _) if varying.contains(var))
-        || stmt.parts_mut().0.iter().any(|value| value.any(&is_varying))
-}
-
 /// The variables that depend on `var`, or `None` if the body cannot be tiled or would not gain.
-fn varying(var: VarId, body: &mut Block) -> Option<HashSet<VarId>> {
-    let (mut varying, mut known) = (HashSet::from([var]), 0);
-    while std::mem::replace(&mut known, varying.len()) < varying.len() {
-        each_stmt(body, &mut |stmt| match (depends(stmt, &varying), stmt) {
-            (true, Stmt::Let(var, _)) => varying.extend([*var]),
-            (true, Stmt::Set(place, _)) => varying.extend(place.variable()),
-            _ => {}
-        });
-    }
+fn varying(var: VarId, body: &mut Block) -> Option<Varying> {
+    let varying = Varying::with(var, body);
     let (mut declared, mut has_loop, mut suits) = (HashSet::new(), false, true);
     each_stmt(body, &mut |stmt| {
         has_loop |= matches!(stmt, Stmt::For { .. } | Stmt::While(..));
-        suits &= match (depends(stmt, &varying), stmt) {
+        suits &= match (varying.covers(stmt), stmt) {
             (_, Stmt::Let(var, value)) => declared.insert(*var) && !matches!(value.kind, ValueKind::Call(_)),
             (_, Stmt::Set(place, _)) => place.variable().is_some_and(|var| declared.contains(&var)),
             (_, Stmt::Do(Effect::Store(_) | Effect::Prefetch(_), _)) => true,
@@ -75,7 +63,7 @@ fn uses(block: &mut Block) -> HashMap<VarId, usize> {
 struct Tile<'a> {
     width: usize,
     lane: (VarId, Value),
-    varying: &'a HashSet<VarId>,
+    varying: &'a Varying,
     uses: HashMap<VarId, usize>,
     /// The variables that became arrays.
     arrays: Vec<(VarId, Type)>,
@@ -85,14 +73,14 @@ impl Tile<'_> {
     fn widen(&mut self, block: Block) -> Block {
         let (mut widened, mut run) = (Vec::new(), Vec::new());
         for mut stmt in block {
-            if let (true, Stmt::Do(Effect::Prefetch(_), operands)) = (depends(&mut stmt, self.varying), &mut stmt) {
+            if let (true, Stmt::Do(Effect::Prefetch(_), operands)) = (self.varying.covers(&mut stmt), &mut stmt) {
                 // One request, from the first lane, serves them all.
                 operands[1] = self.width.into();
                 self.flush(&mut run, &mut widened);
                 widened.push(Stmt::counted(self.lane.0, [0.into(), 1.into()], vec![stmt]));
                 continue;
             }
-            if depends(&mut stmt, self.varying) {
+            if self.varying.covers(&mut stmt) {
                 run.push(stmt);
                 continue;
             }

@@ -1,0 +1,134 @@
+//! Unroll and jam: runs several steps of a loop through the dense sums inside it together.
+//!
+//! The sums' loops and the branches around them are shared, and each statement that differs between
+//! steps is repeated. A row that all the steps read is then loaded once, and one step's last additions
+//! overlap another's. What follows the sums is left in order, one step after another.
+
+use super::varying::Varying;
+use super::{Vars, lanes, new_var, steps};
+use crate::expr::Type;
+use crate::ids::VarId;
+use crate::loops::{Block, Effect, Query, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
+use std::collections::{HashMap, HashSet};
+
+/// Together, the steps have as many accumulators as the registers hold.
+const STEPS: usize = 4;
+const LANES: usize = 8;
+
+/// Gives the loop over whole groups of steps, and where it leaves off.
+pub fn jam(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars) -> Option<(Block, Value)> {
+    let mut head = body.clone();
+    let last_sum = head.iter_mut().rposition(|stmt| count(std::slice::from_mut(stmt), is_dense_sum) > 0)?;
+    let mut tail = head.split_off(last_sum + 1);
+    if count(&mut head, is_dense_sum) > 1 || !is_separable(var, &mut head, &mut tail) {
+        return None;
+    }
+    widen_sum(&mut head, vars)?;
+    let varying = Varying::with(var, &mut [&head[..], &tail].concat());
+    let own = Vec::from_iter(declared(&mut head).into_iter().filter(|var| varying.0.contains(var)));
+    let own = [vec![var], own, declared(&mut tail)].concat();
+    let copies = [(); STEPS].map(|()| HashMap::from_iter(own.iter().map(|&var| (var, vars.add(vars[var].clone())))));
+    let (start, base) = new_var(vars, "base", Type::Usize);
+    let mut block = Block::from_iter((0..STEPS).map(|step| Stmt::Let(copies[step][&var], base.clone() + step)));
+    block.extend(interleaved(head, &varying, &copies));
+    block.extend(copies.iter().flat_map(|names| renamed(&tail, names)));
+    Some((vec![Stmt::Let(start, from.clone()), steps(&base, to, STEPS, block)], base))
+}
+
+fn is_dense_sum(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::For { shape: Shape::Sum { streams, .. }, .. } if streams.is_empty())
+}
+
+fn count(block: &mut [Stmt], test: impl Fn(&Stmt) -> bool) -> usize {
+    let mut count = 0;
+    each_stmt(block, &mut |stmt| count += usize::from(test(stmt)));
+    count
+}
+
+fn declared(block: &mut [Stmt]) -> Vec<VarId> {
+    let mut declared = Vec::new();
+    each_stmt(block, &mut |stmt| match stmt {
+        Stmt::Let(var, _) | Stmt::Lanes(var, ..) if !declared.contains(var) => declared.push(*var),
+        _ => {}
+    });
+    declared
+}
+
+/// Whether all steps take one path through the head, where they do nothing but compute, from what no tail changes.
+fn is_separable(var: VarId, head: &mut Block, tail: &mut Block) -> bool {
+    let (varying, own, mut suits) = (Varying::with(var, head), declared(head), true);
+    each_stmt(head, &mut |stmt| {
+        suits &= match (varying.covers(stmt), &*stmt) {
+            (_, Stmt::Let(_, value)) => !matches!(value.kind, ValueKind::Call(_)),
+            (_, Stmt::Set(place, _)) => place.variable().is_some_and(|var| own.contains(&var)),
+            (_, Stmt::Do(Effect::Prefetch(_), _)) | (false, Stmt::If(..)) => true,
+            (false, Stmt::For { shape: Shape::Sum { running, streams }, .. }) => {
+                streams.is_empty() && varying.0.contains(running)
+            }
+            _ => false,
+        };
+    });
+    let (mut assigned, mut stored) = (HashSet::new(), HashSet::new());
+    each_stmt(tail, &mut |stmt| match stmt {
+        Stmt::Set(place, _) => assigned.extend(place.variable()),
+        Stmt::Do(Effect::Store(array), _) => stored.extend([array.tensor]),
+        Stmt::Let(..) | Stmt::If(..) | Stmt::Do(Effect::Push | Effect::Put, _) => {}
+        _ => suits = false,
+    });
+    each_value(head, &mut |value| {
+        suits &= match value.kind {
+            ValueKind::Var(var) => !assigned.contains(&var),
+            ValueKind::Load(array) => !stored.contains(&array.tensor),
+            ValueKind::Ask(query) => !matches!(query, Query::Appended(_) | Query::Stored),
+            _ => true,
+        };
+    });
+    suits && !own.iter().any(|var| assigned.contains(var))
+}
+
+fn widen_sum(block: &mut Block, vars: &mut Vars) -> Option<()> {
+    for mut stmt in std::mem::take(block) {
+        if let Stmt::For { var, range, body, shape: Shape::Sum { running, .. } } = &stmt {
+            block.extend(lanes::dense_sum(*var, range, body, *running, LANES, vars)?);
+            continue;
+        }
+        stmt.parts_mut().1.into_iter().try_for_each(|inner| widen_sum(inner, vars))?;
+        block.push(stmt);
+    }
+    Some(())
+}
+
+fn interleaved(block: Block, varying: &Varying, copies: &[HashMap<VarId, VarId>]) -> Block {
+    let mut result = Vec::new();
+    for mut stmt in block {
+        // A loop over lanes is one vector instruction after another.
+        let is_repeated = match &stmt {
+            Stmt::For { shape: Shape::Vector(_), .. } => true,
+            _ => varying.covers(&mut stmt),
+        };
+        if is_repeated {
+            result.extend(copies.iter().flat_map(|names| renamed(std::slice::from_ref(&stmt), names)));
+            continue;
+        }
+        for inner in stmt.parts_mut().1 {
+            *inner = interleaved(std::mem::take(inner), varying, copies);
+        }
+        result.push(stmt);
+    }
+    result
+}
+
+fn renamed(block: &[Stmt], names: &HashMap<VarId, VarId>) -> Block {
+    let (mut block, rename) = (block.to_vec(), |var: &mut VarId| *var = *names.get(var).unwrap_or(var));
+    each_stmt(&mut block, &mut |stmt| {
+        if let Stmt::Let(var, _) | Stmt::Lanes(var, ..) | Stmt::For { shape: Shape::Vector(var), .. } = stmt {
+            rename(var);
+        }
+    });
+    each_value(&mut block, &mut |value| {
+        if let ValueKind::Var(var) | ValueKind::Lane(var) = &mut value.kind {
+            rename(var);
+        }
+    });
+    block
+}

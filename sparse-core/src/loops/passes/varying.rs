@@ -1,0 +1,29 @@
+//! Which statements of a loop's body differ from one step to the next.
+
+use crate::ids::VarId;
+use crate::loops::{Stmt, Value, each_stmt};
+use std::collections::HashSet;
+
+/// The variables that depend on a loop's own. That holds only if no branch or bound inside does.
+pub struct Varying(pub HashSet<VarId>);
+
+impl Varying {
+    pub fn with(var: VarId, body: &mut [Stmt]) -> Self {
+        let (mut varying, mut known) = (Self(HashSet::from([var])), 0);
+        while std::mem::replace(&mut known, varying.0.len()) < varying.0.len() {
+            each_stmt(body, &mut |stmt| match (varying.covers(stmt), stmt) {
+                (true, Stmt::Let(var, _) | Stmt::Lanes(var, ..)) => varying.0.extend([*var]),
+                (true, Stmt::Set(place, _)) => varying.0.extend(place.variable()),
+                _ => {}
+            });
+        }
+        varying
+    }
+
+    /// Whether the statement itself varies, whatever those inside it do.
+    pub fn covers(&self, stmt: &mut Stmt) -> bool {
+        let is_varying = |value: &Value| value.variable().is_some_and(|var| self.0.contains(&var));
+        matches!(stmt, Stmt::Let(var, _) | Stmt::Lanes(var, ..) if self.0.contains(var))
+            || stmt.parts_mut().0.iter().any(|value| value.any(&is_varying))
+    }
+}
