@@ -123,6 +123,29 @@ fn bodies_that_filter_and_read_their_indices() {
 }
 
 #[test]
+fn patterns_that_are_equal_for_a_while() {
+    #[sparse_kernel]
+    fn difference(a: &Csr<i32>, b: &Csr<i32>) -> Csr<i32> {
+        |i, j| a[[i, j]] - b[[i, j]]
+    }
+    let x = entries(70, SPAN, i32::from);
+    // Odd rows have their third entry a column earlier, if that is free. They still start and end alike.
+    let mut y = Entries::from_iter(x.iter().map(|(&at, value)| (at, value * 3 + 1)));
+    for i in (1..ROWS).step_by(2) {
+        if let Some((&[_, j], _)) =
+            x.range([i, 0]..[i + 1, 0]).nth(2).filter(|(at, _)| !x.contains_key(&[i, at[1] - 1]))
+        {
+            let value = y.remove(&[i, j]).unwrap();
+            y.insert([i, j - 1], value);
+        }
+    }
+    assert!(x.keys().ne(y.keys()));
+    let [a, b] = [&x, &y].map(|own| Csr::from_entries([ROWS, SPAN], own.clone()).unwrap());
+    let wanted = expected([&x, &y], |_, [x, y]| Some(x.unwrap_or(0) - y.unwrap_or(0)));
+    each_tuning(WIDE_FIRST, || assert_eq!(Vec::from_iter(&difference(&a, &b)), wanted));
+}
+
+#[test]
 fn a_workspace_sorts_rows_of_every_length() {
     #[sparse_kernel]
     fn routes(a: &Csr<i32>, b: &Csr<i32>) -> Csr<i32> {

@@ -49,6 +49,7 @@ pub fn race_all(races: &mut Races) {
     race_merges(races, "equal patterns", &a, &mapped(&a, |x| 1.0 - x));
     race_merges(races, "disjoint patterns", &on_parity(&a, 0), &on_parity(&matrix(a.shape(), 16, 2), 1));
     let long = matrix([ENTRIES / 500, 20_000], 500, 1);
+    race_merges(races, "equal patterns, rows of 500", &long, &mapped(&long, |x| 1.0 - x));
     race_merges(races, "lopsided patterns", &long, &matrix(long.shape(), 8, 2));
 }
 

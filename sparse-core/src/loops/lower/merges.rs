@@ -76,6 +76,7 @@ impl Lowerer<'_> {
         if own.points.is_some() && own.support == Support::All {
             return self.between_entries(&own);
         }
+        self.lockstep(&own);
         let entries = own.iters.iter().fold(Value::from(0), |all, iter| all + iter.remaining());
         let skips = (0..own.iters.len()).any(|number| own.skips(number));
         let is_balanced = if skips { entries.below(&(own.most_steps() * LOPSIDED + SHORT)) } else { true.into() };

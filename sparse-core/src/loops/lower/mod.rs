@@ -7,6 +7,7 @@
 mod cursors;
 mod iterators;
 mod lists;
+mod lockstep;
 mod merges;
 mod nests;
 mod prefetch;
