@@ -4,7 +4,7 @@ use super::iterators::Iter;
 use super::lists::Place;
 use super::nests::{Loop, Source};
 use super::{Body, Lowerer};
-use crate::expr::{Combine, Kinds, Op, Presence};
+use crate::expr::{Combine, CombineKind, Kinds, Op, Presence};
 use crate::format::Level;
 use crate::ids::{AccessId, LabelId, TensorId};
 use crate::loops::{Array, Effect, Part, Query, Shape, Stmt, Value};
@@ -130,10 +130,16 @@ impl Lowerer<'_> {
             }
             Sink::Accumulate { running, found, combine, .. } => {
                 let keep = self.name("keep", keep);
-                let next = if combine.adds_freely() {
-                    running.clone().accumulate(keep.clone().select(value, Value::zero(running.ty)))
-                } else {
-                    keep.clone().select(self.step(*combine, running.clone(), value), running.clone())
+                let next = match combine.kind {
+                    _ if combine.adds_freely() => {
+                        running.clone().accumulate(keep.clone().select(value, Value::zero(running.ty)))
+                    }
+                    // An extreme starts at an infinity and never takes a NaN, so one comparison is enough.
+                    CombineKind::Op(op @ (Op::Min | Op::Max)) if running.ty.is(Kinds::FLOAT) => {
+                        let term = self.name("term", keep.clone().select(value, running.clone()));
+                        term.compare(if op == Op::Min { Op::Lt } else { Op::Gt }, running).select(term, running.clone())
+                    }
+                    _ => keep.clone().select(self.step(*combine, running.clone(), value), running.clone()),
                 };
                 self.set(running, next);
                 self.set(found, found.clone() | keep);
