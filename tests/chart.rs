@@ -4,15 +4,17 @@ use std::fs;
 
 const ROW: usize = 26;
 const LEFT: f64 = 100.;
-const UNIT: f64 = 56.;
+const LONGEST: f64 = 570.;
 
 fn chart(page: &str) -> String {
     let table = page.lines().skip_while(|line| !line.starts_with("| Workload")).skip(2);
+    let cells = |row| Vec::from_iter(str::split(row, '|').map(|cell| cell.trim_matches([' ', '`'])));
+    let rows = Vec::from_iter(table.take_while(|line| !line.is_empty()).map(cells));
+    let ratios = |cells: &[&str]| [cells[3], cells[4]].map(|cell| cell.parse::<f64>().unwrap());
+    let unit = (LONGEST / rows.iter().flat_map(|cells| ratios(cells)).fold(1., f64::max)).floor();
     let mut bars = Vec::new();
-    for (number, row) in table.take_while(|line| !line.is_empty()).enumerate() {
-        let (cells, y) = (Vec::from_iter(row.split('|').map(|cell| cell.trim_matches([' ', '`']))), 50 + ROW * number);
-        let width = |cell: &str| UNIT * cell.parse::<f64>().unwrap();
-        let (one, two) = (width(cells[3]), width(cells[4]));
+    for (number, cells) in rows.iter().enumerate() {
+        let ([one, two], y) = (ratios(cells).map(|ratio| ratio * unit), 50 + ROW * number);
         bars.push(format!(
             "<text x='{}' y='{}' text-anchor='end'>{}</text><rect x='{LEFT}' y='{y}' width='{one:.0}' height='10' \
              fill='#08519c'/><rect x='{LEFT}' y='{}' width='{two:.0}' height='10' fill='#9ecae1'/>\
@@ -21,12 +23,12 @@ fn chart(page: &str) -> String {
             y + 15,
             cells[1],
             y + 10,
-            LEFT + one.max(two).max(UNIT) + 6.,
+            LEFT + one.max(two).max(unit) + 6.,
             cells[3],
             cells[4],
         ));
     }
-    let (height, par) = (60 + ROW * bars.len(), LEFT + UNIT);
+    let (height, par) = (60 + ROW * bars.len(), LEFT + unit);
     format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='760' height='{height}' font-family='sans-serif' font-size='13'>\n\
          <rect width='100%' height='100%' fill='white'/>\n\
