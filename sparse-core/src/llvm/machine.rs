@@ -13,7 +13,11 @@ use std::ffi::CStr;
 use std::ptr;
 use std::sync::LazyLock;
 
-pub struct Machine(TargetMachine);
+pub struct Machine {
+    target: TargetMachine,
+    /// Kept here, since inkwell's `get_feature_string` leaks a copy with each call.
+    features: String,
+}
 
 impl Machine {
     pub fn host() -> Result<Self, String> {
@@ -32,25 +36,27 @@ impl Machine {
             RelocMode::PIC,
             CodeModel::Small,
         );
-        machine.map(Self).ok_or_else(|| format!("LLVM does not know the processor `{cpu}`"))
+        machine
+            .map(|target| Self { target, features })
+            .ok_or_else(|| format!("LLVM does not know the processor `{cpu}`"))
     }
 
     pub fn has(&self, feature: &str) -> bool {
-        self.0.get_feature_string().to_string_lossy().split(',').any(|own| own.strip_prefix('+') == Some(feature))
+        self.features.split(',').any(|own| own.strip_prefix('+') == Some(feature))
     }
 
     /// Makes the module one for this machine, and verifies it.
     pub fn adopt(&self, module: &Module<'_>) -> Result<(), String> {
-        module.set_triple(&self.0.get_triple());
-        module.set_data_layout(&self.0.get_target_data().get_data_layout());
+        module.set_triple(&self.target.get_triple());
+        module.set_data_layout(&self.target.get_target_data().get_data_layout());
         module.verify().map_err(|fault| format!("the compiler made a mistake: {}", fault.to_string()))
     }
 
     pub fn load(&self, module: &Module<'_>, services: &Services) -> Result<Code, String> {
         let options = PassBuilderOptions::create();
         options.set_loop_slp_vectorization(true);
-        module.run_passes("default<O3>", &self.0, options).map_err(|error| error.to_string())?;
-        let object = self.0.write_to_memory_buffer(module, FileType::Object).map_err(|error| error.to_string())?;
+        module.run_passes("default<O3>", &self.target, options).map_err(|error| error.to_string())?;
+        let object = self.target.write_to_memory_buffer(module, FileType::Object).map_err(|error| error.to_string())?;
         let jit = Jit::new()?;
         jit.define(services)?;
         let entry = jit.link(object.as_slice())?;
