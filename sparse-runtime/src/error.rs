@@ -83,6 +83,14 @@ pub enum Error {
         /// What happened, and what to do.
         message: String,
     },
+    /// An MPI rank has stopped or panicked, or has failed in a way that no other variant carries between ranks.
+    #[non_exhaustive]
+    Rank {
+        /// Its number.
+        rank: usize,
+        /// What it did.
+        message: String,
+    },
     /// The request is well formed, but cannot be served.
     #[non_exhaustive]
     Unsupported {
@@ -110,6 +118,7 @@ impl fmt::Display for Error {
             Self::Parse { path, line: 0, message } => write!(f, "{}{message}", named(path, ": ")),
             Self::Parse { path, line, message } => write!(f, "{}line {line}: {message}", named(path, ", ")),
             Self::Compile { line, column, message } => write!(f, "line {line}, column {column}: {message}"),
+            Self::Rank { rank, message } => write!(f, "rank {rank} {message}"),
             Self::Io { path, source } => write!(f, "{}{source}", named(path, ": ")),
         }
     }

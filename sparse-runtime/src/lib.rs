@@ -21,6 +21,7 @@
 //! | `serde` | `Serialize`, and a `Deserialize` that checks |
 //! | `llvm` | `jit`: kernels compiled from text, at run time |
 //! | `vulkan` | `gpu`: kernels on a Vulkan device |
+//! | `mpi` | `mpi`: matrices that are split over MPI ranks |
 #![warn(missing_docs)]
 
 mod buffer;
@@ -35,6 +36,8 @@ pub mod io;
 pub mod jit;
 mod list;
 mod memory;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod show;
 #[doc(hidden)]
 pub mod support;
@@ -86,3 +89,7 @@ struct LlvmManual;
 #[cfg(all(doctest, feature = "vulkan"))]
 #[doc = include_str!("../../docs/gpu.md")]
 struct GpuManual;
+
+#[cfg(all(doctest, feature = "mpi"))]
+#[doc = include_str!("../../docs/mpi.md")]
+struct MpiManual;

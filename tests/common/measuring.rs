@@ -1,4 +1,5 @@
 //! A global allocator that knows how much is held.
+#![allow(dead_code, reason = "not every program asks both questions")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -26,9 +27,13 @@ unsafe impl GlobalAlloc for Measuring {
 #[global_allocator]
 static ALLOCATOR: Measuring = Measuring;
 
+pub fn held() -> usize {
+    HELD.load(Relaxed)
+}
+
 /// The most bytes that `work` held at once, and what it gave.
 pub fn peak_during<R>(work: impl FnOnce() -> R) -> (usize, R) {
-    let before = HELD.load(Relaxed);
+    let before = held();
     PEAK.store(before, Relaxed);
     let result = work();
     (PEAK.load(Relaxed) - before, result)

@@ -1,22 +1,51 @@
 //! What every reader gives: a file's values, before they take a format.
 
+use super::wrong;
 use crate::buffer::Buffer;
 use crate::error::Outcome;
-use crate::{Element, memory};
+use crate::{Element, Error, memory};
 use std::alloc::Layout;
 
 pub struct Contents<T> {
     pub(super) shape: Vec<usize>,
     pub(super) values: Values<T>,
-    /// The last line of a text file, or 0.
-    pub(super) last_line: usize,
+    pub(super) duplicates: Duplicates,
 }
 
 pub(super) enum Values<T> {
     /// Every element.
     Dense { values: Vec<T>, is_column_major: bool },
-    /// Entries inside the shape, in any order. `is_doubled` if a file that was mirrored listed both triangles.
-    Listed { batches: Vec<Batch<T>>, is_doubled: bool },
+    /// Entries inside the shape, in any order.
+    Listed(Vec<Batch<T>>),
+}
+
+/// Takes each batch of a file, in order.
+pub(super) type Keep<'a, T> = &'a mut dyn FnMut(Batch<T>) -> Outcome;
+
+/// What a file's duplicates mean.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Duplicates {
+    /// Whether a file that was mirrored listed both triangles.
+    pub is_doubled: bool,
+    /// The last line of a text file, or 0.
+    pub last_line: usize,
+}
+
+impl Duplicates {
+    pub fn merge<T: Element>(self, at: &[usize], x: T, y: T) -> Result<T, Error> {
+        // As the file counts: text from 1, and NumPy from 0.
+        let place = || Vec::from_iter(at.iter().map(|index| index + usize::from(self.last_line > 0)));
+        let message = match T::checked_sum(x, y) {
+            _ if self.is_doubled && at.first() != at.last() => format!(
+                "the banner declares a symmetry, but the file lists both triangles, so the entry at {:?} would count \
+                 twice; list one triangle, or declare `general`",
+                place()
+            ),
+            Some(sum) => return Ok(sum),
+            None => format!("the duplicates at {:?} overflow `{}`", place(), T::LABEL),
+        };
+        Err(wrong(self.last_line, message))
+    }
 }
 
 /// Some entries.

@@ -29,6 +29,8 @@ mod writable;
 
 use crate::{Element, Error};
 use contents::Contents;
+#[cfg(feature = "mpi")]
+use contents::Duplicates;
 pub use format::{ElementKind, Format, Summary};
 pub use readable::Readable;
 use replace::replace;
@@ -125,6 +127,23 @@ pub fn write_to<W: Writable + ?Sized>(mut writer: impl Write, format: Format, va
 /// [`Error::Io`] if the file cannot be written, and [`Error::Unsupported`] if the value is not a matrix.
 pub fn write_svg<W: Writable + ?Sized>(path: impl AsRef<Path>, matrix: &W) -> Result<(), Error> {
     replace(path.as_ref(), &|file| file.write_all(matrix.source().svg()?.as_bytes()).map_err(failed))
+}
+
+/// Gives `each` the entries of a matrix, in the file's order, and holds only a few at a time.
+#[cfg(feature = "mpi")]
+pub(crate) fn stream<T: Element>(
+    path: &Path,
+    each: &mut dyn FnMut([usize; 2], T) -> crate::error::Outcome,
+) -> Result<([usize; 2], Duplicates), Error> {
+    let keep = &mut |batch: contents::Batch<T>| batch.entries().try_for_each(|(at, value)| each(at, value));
+    let (shape, duplicates) = from_path(path, |mut file, format| match format {
+        Format::Mtx | Format::MtxGz => text::matrix_market::stream(text::Lines::new(&mut file, format), 2, keep),
+        Format::Tns | Format::TnsGz => text::frostt::stream(text::Lines::new(&mut file, format), Some(2), keep),
+        Format::Npz | Format::Npy => {
+            Err(Error::Unsupported { message: "NumPy's files cannot be read in parts; save it as `.mtx.gz`".into() })
+        }
+    })?;
+    Ok(([shape[0], shape[1]], duplicates))
 }
 
 fn from_path<X>(path: &Path, read: impl FnOnce(File, Format) -> Result<X, Error>) -> Result<X, Error> {

@@ -1,7 +1,6 @@
 //! From a file's contents to the type that was asked for.
 
 use super::contents::{Contents, Values};
-use super::wrong;
 use crate::{Compressed, Element, Error, IndexType, Levels, Tensor};
 use ndarray::{Array, Array1, Dimension, IntoDimension, ShapeBuilder};
 
@@ -35,10 +34,10 @@ impl<T: Element, L: Levels, I: IndexType> FromContents for Tensor<T, L, I> {
     type Element = T;
     const RANK: usize = L::UNBLOCKED.len();
 
-    fn from_contents(Contents { shape, values, last_line }: Contents<T>) -> Result<Self, Error> {
+    fn from_contents(Contents { shape, values, duplicates }: Contents<T>) -> Result<Self, Error> {
         let shape: L::Shape = point(&shape);
-        let (batches, is_doubled) = match values {
-            Values::Listed { batches, is_doubled } => (batches, is_doubled),
+        let batches = match values {
+            Values::Listed(batches) => batches,
             Values::Dense { values, is_column_major } => {
                 let mut dim = L::Dim::zeros(Self::RANK);
                 dim.slice_mut().copy_from_slice(shape.as_ref());
@@ -49,31 +48,9 @@ impl<T: Element, L: Levels, I: IndexType> FromContents for Tensor<T, L, I> {
         };
         let count = batches.iter().map(|batch| batch.values.len()).sum();
         Self::assemble_counted(shape, count, batches.iter().flat_map(|batch| batch.entries()), |at, x, y| {
-            let at = &at[..Self::RANK];
-            match T::checked_sum(x, y) {
-                _ if is_doubled && at.first() != at.last() => Err(doubled(at, last_line)),
-                sum => sum.ok_or_else(|| overflowed(at, T::LABEL, last_line)),
-            }
+            duplicates.merge(&at[..Self::RANK], x, y)
         })
     }
-}
-
-/// As the file counts: text from 1, and NumPy from 0.
-fn place(at: &[usize], last_line: usize) -> Vec<usize> {
-    at.iter().map(|index| index + usize::from(last_line > 0)).collect()
-}
-
-fn doubled(at: &[usize], last_line: usize) -> Error {
-    let message = format!(
-        "the banner declares a symmetry, but the file lists both triangles, so the entry at {:?} would count twice; \
-         list one triangle, or declare `general`",
-        place(at, last_line)
-    );
-    wrong(last_line, message)
-}
-
-fn overflowed(at: &[usize], label: &str, last_line: usize) -> Error {
-    wrong(last_line, format!("the duplicates at {:?} overflow `{label}`", place(at, last_line)))
 }
 
 macro_rules! arrays {

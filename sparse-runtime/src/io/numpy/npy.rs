@@ -2,7 +2,7 @@
 
 use super::dtype::Dtype;
 use super::header::{self, Header, read_up_to};
-use crate::io::contents::{Contents, Values, check_rank};
+use crate::io::contents::{Contents, Duplicates, Values, check_rank};
 use crate::io::{Sink, Summary, wrong};
 use crate::{Element, Error, memory};
 use std::io::{Read, Write};
@@ -19,7 +19,7 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T
     let header = Header::read(reader)?;
     check_rank(&header.shape, rank).map_err(|message| wrong(0, message))?;
     let values = Values::Dense { values: elements(reader, &header)?, is_column_major: header.is_column_major };
-    Ok(Contents { shape: header.shape, values, last_line: 0 })
+    Ok(Contents { shape: header.shape, values, duplicates: Duplicates::default() })
 }
 
 /// In the file's order. Memory grows with what has been read, whatever the header claims.

@@ -3,7 +3,7 @@
 use super::dtype::Dtype;
 use super::zip::{Archive, ArchiveWriter};
 use super::{header, npy};
-use crate::io::contents::{Batch, Contents, Values, check_rank};
+use crate::io::contents::{Batch, Contents, Duplicates, Values, check_rank};
 use crate::io::{ElementKind, Sink, Summary, quoted, wrong};
 use crate::tensor::{Listing, Order};
 use crate::{Element, Error};
@@ -29,7 +29,7 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T
         (b"dia", &[rows, columns]) => diagonals(&archive, [rows, columns]),
         _ => Err(wrong(0, format!("SciPy has no format {} of the shape {shape:?}", quoted(&format)))),
     }?;
-    Ok(Contents { shape, values: Values::Listed { batches: vec![batch], is_doubled: false }, last_line: 0 })
+    Ok(Contents { shape, values: Values::Listed(vec![batch]), duplicates: Duplicates::default() })
 }
 
 fn check_length(name: &str, found: usize, wanted: usize, why: &str) -> Result<(), Error> {

@@ -2,15 +2,15 @@
 
 use super::entry::{Grammar, Parsed};
 use super::lines::{Lines, check_filler};
-use crate::io::contents::Batch;
+use crate::io::contents::{Batch, Duplicates, Keep};
 use crate::io::wrong;
 use crate::{Element, Error};
 
 const BLOCKS_PER_THREAD: usize = 4;
 
 #[derive(Default)]
-pub(super) struct Totals {
-    pub last_line: usize,
+struct Totals {
+    last_line: usize,
     listed: usize,
     triangles: [bool; 2],
     /// The bytes since the last block that had an entry.
@@ -18,15 +18,11 @@ pub(super) struct Totals {
 }
 
 /// Gives `keep` every batch, in the file's order.
-pub(super) fn read<T: Element>(
-    lines: Lines<'_>,
-    grammar: &Grammar,
-    keep: &mut dyn FnMut(Batch<T>),
-) -> Result<Totals, Error> {
+pub(super) fn read<T: Element>(lines: Lines<'_>, grammar: &Grammar, keep: Keep<'_, T>) -> Result<Duplicates, Error> {
     let (last_line, first, mut blocks) = lines.into_rest();
     let mut totals = Totals { last_line, ..Totals::default() };
     // The first round is parsed here, so a small file starts no threads.
-    keep(totals.add(grammar, &first, None)?);
+    keep(totals.add(grammar, &first, None)?)?;
     let mut round = Vec::from_iter(blocks.next());
     while !round.is_empty() {
         let mut results = Vec::from_iter(round.iter().map(|_| None));
@@ -37,7 +33,7 @@ pub(super) fn read<T: Element>(
             Vec::from_iter(blocks.by_ref().take(BLOCKS_PER_THREAD * rayon::current_num_threads()))
         });
         for (block, result) in std::mem::replace(&mut round, next).iter().zip(results) {
-            keep(totals.add(grammar, block, result)?);
+            keep(totals.add(grammar, block, result)?)?;
         }
     }
     blocks.finish(totals.last_line)?;
@@ -46,16 +42,11 @@ pub(super) fn read<T: Element>(
             let message = format!("the file ends early: {declared} entries declared, {} found", totals.listed);
             Err(wrong(totals.last_line, message))
         }
-        _ => Ok(totals),
+        _ => Ok(Duplicates { is_doubled: totals.triangles == [true; 2], last_line: totals.last_line }),
     }
 }
 
 impl Totals {
-    /// Whether a file with a symmetry listed both triangles.
-    pub fn is_doubled(&self) -> bool {
-        self.triangles == [true; 2]
-    }
-
     /// A block with a fault is parsed again, now that the lines and entries before it are known.
     fn add<T: Element>(
         &mut self,

@@ -6,39 +6,43 @@
 use super::entry::{Grammar, Symmetry};
 use super::lines::Cursor;
 use super::{Lines, body, number, print};
-use crate::io::contents::{Batch, Contents, Values};
+use crate::io::contents::{Batch, Contents, Duplicates, Keep, Values};
 use crate::io::{ElementKind, Sink, Summary};
 use crate::tensor::{Listing, MAX_RANK};
-use crate::{Element, Error};
+use crate::{Element, Error, memory};
 
-pub fn inspect(mut lines: Lines<'_>) -> Result<Summary, Error> {
-    let (grammar, mut is_whole) = (header(&mut lines, None)?, true);
-    let keep = &mut |batch: Batch<f64>| is_whole &= batch.values.iter().all(|&x| x == x as i64 as f64);
-    let (shape, _) = entries(lines, &grammar, keep)?;
+pub fn inspect(lines: Lines<'_>) -> Result<Summary, Error> {
+    let mut is_whole = true;
+    let keep = &mut |batch: Batch<f64>| {
+        is_whole &= batch.values.iter().all(|&x| x == x as i64 as f64);
+        Ok(())
+    };
+    let (shape, _) = stream(lines, None, keep)?;
     Ok(Summary { shape, element: if is_whole { ElementKind::Integer } else { ElementKind::Real }, is_sparse: true })
 }
 
-pub fn read<T: Element>(mut lines: Lines<'_>, rank: usize) -> Result<Contents<T>, Error> {
-    let (grammar, mut batches) = (header(&mut lines, Some(rank))?, Vec::new());
-    let (shape, last_line) = entries(lines, &grammar, &mut |batch| batches.push(batch))?;
-    Ok(Contents { shape, values: Values::Listed { batches, is_doubled: false }, last_line })
+pub fn read<T: Element>(lines: Lines<'_>, rank: usize) -> Result<Contents<T>, Error> {
+    let mut batches = Vec::new();
+    let (shape, duplicates) = stream(lines, Some(rank), &mut |batch| memory::push(&mut batches, batch))?;
+    Ok(Contents { shape, values: Values::Listed(batches), duplicates })
 }
 
-/// Gives the shape and the last line.
-fn entries<T: Element>(
-    lines: Lines<'_>,
-    grammar: &Grammar,
-    keep: &mut dyn FnMut(Batch<T>),
-) -> Result<(Vec<usize>, usize), Error> {
+/// Gives `keep` the batches, and then the shape.
+pub(in crate::io) fn stream<T: Element>(
+    mut lines: Lines<'_>,
+    rank: Option<usize>,
+    keep: Keep<'_, T>,
+) -> Result<(Vec<usize>, Duplicates), Error> {
+    let grammar = header(&mut lines, rank)?;
     let mut reach = vec![0; grammar.sizes.len()];
-    let totals = body::read(lines, grammar, &mut |batch| {
+    let duplicates = body::read(lines, &grammar, &mut |batch| {
         batch
             .indices()
             .zip((0..reach.len()).cycle())
             .for_each(|(index, axis)| reach[axis] = reach[axis].max(index + 1));
-        keep(batch);
+        keep(batch)
     })?;
-    Ok((if grammar.count.is_some() { grammar.sizes.clone() } else { reach }, totals.last_line))
+    Ok((if grammar.count.is_some() { grammar.sizes } else { reach }, duplicates))
 }
 
 /// Leaves the cursor before the first entry.

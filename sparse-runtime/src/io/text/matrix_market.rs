@@ -38,25 +38,44 @@ pub fn inspect(mut lines: Lines<'_>) -> Result<Summary, Error> {
     Ok(header(&mut lines)?.0)
 }
 
-pub fn read<T: Element>(mut lines: Lines<'_>, rank: usize) -> Result<Contents<T>, Error> {
-    let (Summary { mut shape, is_sparse, .. }, grammar) = header(&mut lines)?;
-    if shape.len() == 1 && rank == 2 {
-        shape.push(1);
+/// Gives `keep` the batches of a sparse file, and then the shape.
+#[cfg(feature = "mpi")]
+pub(in crate::io) fn stream<T: Element>(
+    mut lines: Lines<'_>,
+    rank: usize,
+    keep: crate::io::contents::Keep<'_, T>,
+) -> Result<(Vec<usize>, crate::io::Duplicates), Error> {
+    let (Summary { shape, is_sparse, .. }, grammar) = header_of_rank(&mut lines, rank)?;
+    if !is_sparse {
+        return Err(Error::Unsupported { message: "an `array` file cannot be read in parts; use `coordinate`".into() });
     }
-    check_rank(&shape, rank).map_err(|message| lines.error(message))?;
+    Ok((shape, body::read(lines, &grammar, keep)?))
+}
+
+pub fn read<T: Element>(mut lines: Lines<'_>, rank: usize) -> Result<Contents<T>, Error> {
+    let (Summary { shape, is_sparse, .. }, grammar) = header_of_rank(&mut lines, rank)?;
     let mut batches = Vec::new();
-    let totals = body::read(lines, &grammar, &mut |batch| batches.push(batch))?;
+    let duplicates = body::read(lines, &grammar, &mut |batch| memory::push(&mut batches, batch))?;
     let values = match grammar.symmetry {
-        _ if is_sparse => Values::Listed { batches, is_doubled: totals.is_doubled() },
+        _ if is_sparse => Values::Listed(batches),
         Symmetry::General => {
             let mut values = Vec::new();
             memory::reserve(&mut values, grammar.count.unwrap_or(0))?;
             batches.into_iter().for_each(|batch| values.extend(batch.values));
             Values::Dense { values, is_column_major: true }
         }
-        symmetry => Values::Listed { batches: vec![placed(batches, shape[0], symmetry)?], is_doubled: false },
+        symmetry => Values::Listed(vec![placed(batches, shape[0], symmetry)?]),
     };
-    Ok(Contents { shape, values, last_line: totals.last_line })
+    Ok(Contents { shape, values, duplicates })
+}
+
+fn header_of_rank(lines: &mut Lines<'_>, rank: usize) -> Result<(Summary, Grammar), Error> {
+    let (mut summary, grammar) = header(lines)?;
+    if summary.shape.len() == 1 && rank == 2 {
+        summary.shape.push(1);
+    }
+    check_rank(&summary.shape, rank).map_err(|message| lines.error(message))?;
+    Ok((summary, grammar))
 }
 
 /// Gives places to the lower triangle of an `array` file, where each value is followed by its mirror image.

@@ -1,0 +1,154 @@
+//! What a rank's block can be, and how the rows of each kind move to another split.
+
+use super::Split;
+use super::entries::route;
+use super::failure::Failure;
+use super::messages::Swap;
+use crate::error::Outcome;
+use crate::{Element, Error, Filled, IndexType, Levels, Tensor, memory};
+use ndarray::{Array, Dimension, RemoveAxis};
+use std::borrow::Cow;
+
+/// What can be split along its first dimension: any [`Tensor`], [`Filled`], `Vec<T>` or `ArrayN<T>`.
+/// This trait is sealed.
+pub trait Rows: Movable {}
+
+/// What a [`Plan`](super::Plan) can exchange: `Vec<T>` or `ArrayN<T>`. This trait is sealed.
+pub trait DenseRows: Rows + Flat {}
+
+pub trait Movable: Sized {
+    fn rows(&self) -> usize;
+    /// All else about it, which has to be the same on every rank.
+    fn label(&self) -> String;
+    /// The ranks have agreed on the label, and on both splits.
+    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error>;
+}
+
+pub trait Flat: Sized {
+    type Element: Element;
+    /// The elements in a row.
+    fn width(&self) -> usize;
+    /// Row after row.
+    fn elements(&self) -> Cow<'_, [Self::Element]>;
+    fn with_rows(&self, rows: usize, elements: Vec<Self::Element>) -> Outcome<Self>;
+}
+
+impl<T: Element, L: Levels, I: IndexType> Rows for Tensor<T, L, I> {}
+impl<T: Element, L: Levels, I: IndexType> Movable for Tensor<T, L, I> {
+    fn rows(&self) -> usize {
+        self.shape.as_ref()[0]
+    }
+
+    fn label(&self) -> String {
+        format!("sparse {} in rows of {:?}", T::LABEL, &self.shape.as_ref()[1..])
+    }
+
+    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error> {
+        let first = from.local_rows().start;
+        let entries = self.iter().map(|(mut at, value)| {
+            at.as_mut()[0] += first;
+            (at, value)
+        });
+        route(to, self.shape, entries, |_, x, y| Ok(T::op_add(x, y)))
+    }
+}
+
+impl<T: Element, L: Levels, I: IndexType> Rows for Filled<Tensor<T, L, I>> {}
+impl<T: Element, L: Levels, I: IndexType> Movable for Filled<Tensor<T, L, I>> {
+    fn rows(&self) -> usize {
+        self.stored.rows()
+    }
+
+    fn label(&self) -> String {
+        format!("{} with the fill {:?}", self.stored.label(), self.fill)
+    }
+
+    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error> {
+        Ok(Self::new(self.stored.moved(from, to)?, self.fill))
+    }
+}
+
+impl<T: Element> Rows for Vec<T> {}
+impl<T: Element> DenseRows for Vec<T> {}
+impl<T: Element> Movable for Vec<T> {
+    fn rows(&self) -> usize {
+        self.len()
+    }
+
+    fn label(&self) -> String {
+        format!("Vec<{}>", T::LABEL)
+    }
+
+    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error> {
+        move_dense(self, from, to)
+    }
+}
+
+impl<T: Element> Flat for Vec<T> {
+    type Element = T;
+
+    fn width(&self) -> usize {
+        1
+    }
+
+    fn elements(&self) -> Cow<'_, [T]> {
+        self.into()
+    }
+
+    fn with_rows(&self, _: usize, elements: Self) -> Outcome<Self> {
+        Ok(elements)
+    }
+}
+
+impl<T: Element, D: RemoveAxis> Rows for Array<T, D> {}
+impl<T: Element, D: RemoveAxis> DenseRows for Array<T, D> {}
+impl<T: Element, D: RemoveAxis> Movable for Array<T, D> {
+    fn rows(&self) -> usize {
+        self.shape()[0]
+    }
+
+    fn label(&self) -> String {
+        format!("dense {} in rows of {:?}", T::LABEL, &self.shape()[1..])
+    }
+
+    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error> {
+        move_dense(self, from, to)
+    }
+}
+
+impl<T: Element, D: RemoveAxis> Flat for Array<T, D> {
+    type Element = T;
+
+    fn width(&self) -> usize {
+        self.shape()[1..].iter().product()
+    }
+
+    fn elements(&self) -> Cow<'_, [T]> {
+        self.as_slice().map_or_else(|| self.iter().copied().collect(), Cow::Borrowed)
+    }
+
+    fn with_rows(&self, rows: usize, elements: Vec<T>) -> Outcome<Self> {
+        let mut shape = self.raw_dim();
+        shape[0] = rows;
+        memory::volume(Dimension::slice(&shape))?;
+        Ok(Self::from_shape_vec(shape, elements).expect("there is an element for each place"))
+    }
+}
+
+fn move_dense<X: Flat>(block: &X, from: &Split, to: &Split) -> Result<X, Error> {
+    let (ranks, width, old, new) = (&from.ranks, block.width(), from.local_rows(), to.local_rows());
+    let room = memory::filled(new.len().saturating_mul(width), X::Element::default());
+    let (held, mut moved) = (block.elements(), ranks.agree("room", room.map_err(Failure::from))?);
+    // Both splits are in order, so each rank's part follows the one before.
+    let shared = |own: &std::ops::Range<usize>, other: std::ops::Range<usize>| {
+        ..own.end.min(other.end).saturating_sub(own.start.max(other.start)) * width
+    };
+    let (mut unsent, mut unfilled, mut swap) =
+        (&held[..], &mut moved[..], Swap { sends: Vec::new(), receives: Vec::new() });
+    for rank in 0..ranks.count() {
+        swap.sends.extend(unsent.split_off(shared(&old, to.rows_of(rank))).map(|part| (rank, part)));
+        swap.receives.extend(unfilled.split_off_mut(shared(&new, from.rows_of(rank))).map(|part| (rank, part)));
+    }
+    ranks.swap(swap);
+    ranks.agree("rows", block.with_rows(new.len(), moved).map_err(Failure::from))
+}

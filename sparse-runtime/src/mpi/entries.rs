@@ -1,0 +1,136 @@
+//! Brings entries from wherever they are to the ranks that own their rows, and makes blocks of them.
+
+use super::failure::Failure;
+use super::{Distributed, Ranks, Split};
+use crate::error::Outcome;
+use crate::{Csr, Element, Error, IndexType, Levels, Tensor, io, memory};
+use std::path::Path;
+
+type Entry<T> = ([usize; 2], T);
+
+/// Entries are held in lists of this many, so that each list can be freed once it has been sorted out.
+const LIST: usize = 1 << 16;
+
+impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
+    /// Builds a matrix from the entries that each rank gives, whichever rows they lie in. A joint call.
+    ///
+    /// Each rank gets a block of rows, with about equally many entries. Duplicates are summed, in the order of
+    /// the ranks. The index type has to hold the columns, and the entries of one block.
+    ///
+    /// # Errors
+    /// Those of [`Tensor::from_entries`], and [`Error::Shape`] if the ranks give different shapes.
+    pub fn from_entries(
+        ranks: &Ranks,
+        shape: [usize; 2],
+        entries: impl IntoIterator<Item = ([usize; 2], T)>,
+    ) -> Result<Self, Error> {
+        let lists = Failure::catching(|| {
+            let mut lists = Vec::new();
+            for (at, value) in entries {
+                if at[0] >= shape[0] || at[1] >= shape[1] {
+                    let message = format!("the entry at {at:?} lies outside the shape {shape:?}");
+                    return Err(Error::OutOfBounds { message });
+                }
+                keep(&mut lists, (at, value))?;
+            }
+            Ok(lists)
+        });
+        Self::spread(ranks, &format!("from_entries({shape:?})"), shape, lists, |_, x, y| Ok(T::op_add(x, y)))
+    }
+
+    /// Reads a `.mtx` or `.tns` file, with `.gz` or without, to just what [`io::read`] gives. A joint call.
+    ///
+    /// Every rank streams the whole file, and keeps only a share. So each must be able to open it, and more ranks
+    /// do not read it sooner. For that, give each a part of the data, and use [`from_entries`](Self::from_entries).
+    ///
+    /// # Errors
+    /// Those of [`io::read`]. [`Error::Unsupported`] for `.npz` and dense files, which cannot be streamed, and
+    /// [`Error::Shape`] if the ranks find different contents.
+    pub fn read(ranks: &Ranks, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let (path, mut lists, mut digest) = (path.as_ref(), Vec::new(), 0);
+        // A row stays whole, so that duplicates are summed in the file's order.
+        let is_kept = |row: usize| ((mixed(row as u64) >> 32) * ranks.count() as u64) >> 32 == ranks.rank() as u64;
+        let streamed = io::stream(path, &mut |at @ [row, column], value: T| {
+            let bytes = crate::buffer::bytes_of(&value).iter().map(|&byte| byte.into());
+            digest = [row as u64, column as u64]
+                .into_iter()
+                .chain(bytes)
+                .fold(digest, |all, x| mixed(all ^ x).rotate_left(29));
+            if is_kept(row) { keep(&mut lists, (at, value)) } else { Ok(()) }
+        });
+        let (shape, duplicates) = ranks.agree("read", streamed.map_err(Failure::from))?;
+        let call = format!("read of a file of the shape {shape:?} with the checksum {digest:x}");
+        Self::spread(ranks, &call, shape, Ok(lists), |at, x, y| {
+            duplicates.merge(at, x, y).map_err(|error| error.in_file(path))
+        })
+    }
+
+    fn spread(
+        ranks: &Ranks,
+        call: &str,
+        shape: [usize; 2],
+        lists: Result<Vec<Vec<Entry<T>>>, Failure>,
+        merge: impl Fn(&[usize], T, T) -> Result<T, Error>,
+    ) -> Result<Self, Error> {
+        let (rows, lists) = ranks.agree(call, lists.and_then(|lists| Ok((sorted_rows(&lists)?, lists))))?;
+        let split = Split::balanced(ranks, shape[0], &{ rows });
+        let block = route(&split, shape, lists.into_iter().flatten(), merge)?;
+        Ok(Self { split, block: Ok(block) })
+    }
+}
+
+/// Spreads any pattern of numbers evenly over the high bits.
+fn mixed(number: u64) -> u64 {
+    number.wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+fn keep<T>(lists: &mut Vec<Vec<Entry<T>>>, entry: Entry<T>) -> Outcome {
+    match lists.last_mut().filter(|list| list.len() < LIST) {
+        Some(list) => memory::push(list, entry),
+        None => memory::push(lists, vec![entry]),
+    }
+}
+
+fn sorted_rows<T>(lists: &[Vec<Entry<T>>]) -> Outcome<Vec<usize>> {
+    let mut rows = Vec::new();
+    memory::reserve(&mut rows, lists.iter().map(Vec::len).sum())?;
+    rows.extend(lists.iter().flatten().map(|&([row, _], _)| row));
+    rows.sort_unstable();
+    Ok(rows)
+}
+
+/// Gives this rank's block. The ranks have agreed on `shape` and `split`, and the entries lie inside them.
+pub(super) fn route<T: Element, L: Levels, I: IndexType>(
+    split: &Split,
+    mut shape: L::Shape,
+    mut entries: impl Iterator<Item = (L::Shape, T)>,
+    merge: impl Fn(&[usize], T, T) -> Result<T, Error>,
+) -> Result<Tensor<T, L, I>, Error> {
+    let (ranks, rows, rank) = (&split.ranks, split.local_rows(), shape.as_ref().len());
+    let (mut places, mut values) = (vec![Vec::new(); ranks.count()], vec![Vec::new(); ranks.count()]);
+    let sorted_out = entries.try_for_each(|(at, value)| {
+        let owner = split.owner(at.as_ref()[0]);
+        at.as_ref().iter().try_for_each(|&index| memory::push(&mut places[owner], index))?;
+        memory::push(&mut values[owner], value)
+    });
+    drop(entries);
+    let places = ranks.deal("places", sorted_out.map(|()| places).map_err(Failure::from))?;
+    let values = ranks.deal("values", Ok(values))?;
+
+    shape.as_mut()[0] = rows.len();
+    let arrived = places.iter().zip(&values).flat_map(|(places, values)| {
+        places.chunks_exact(rank).zip(values).map(|(place, &value)| {
+            let mut at = L::Shape::default();
+            at.as_mut().copy_from_slice(place);
+            at.as_mut()[0] -= rows.start;
+            (at, value)
+        })
+    });
+    let block = Tensor::assemble_counted(shape, values.iter().map(Vec::len).sum(), arrived, |at, x, y| {
+        let mut global = L::Shape::default();
+        global.as_mut().copy_from_slice(&at[..rank]);
+        global.as_mut()[0] += rows.start;
+        merge(global.as_ref(), x, y)
+    });
+    ranks.agree("assemble", block.map_err(Failure::from))
+}

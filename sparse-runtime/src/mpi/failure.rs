@@ -1,0 +1,70 @@
+//! An [`Error`] as text, which can be kept, copied and sent to other ranks.
+
+use crate::Error;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// The variant, a number, a name and a message, with a NUL after each but the last.
+#[derive(Clone, Debug)]
+pub struct Failure(pub(super) String);
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let (variant, number, name, message) = match &error {
+            Error::Shape { message } => ("shape", 0, String::new(), message.clone()),
+            Error::OutOfBounds { message } => ("bounds", 0, String::new(), message.clone()),
+            Error::TooLarge { message } => ("large", 0, String::new(), message.clone()),
+            Error::Malformed { message } => ("malformed", 0, String::new(), message.clone()),
+            Error::Unsupported { message } => ("unsupported", 0, String::new(), message.clone()),
+            Error::Densifies { kernel } => ("densifies", 0, kernel.clone(), String::new()),
+            Error::DivisionByZero { kernel } => ("division", 0, kernel.clone(), String::new()),
+            Error::Parse { path, line, message } => ("parse", *line, path.display().to_string(), message.clone()),
+            Error::Io { path, source } => {
+                ("io", source.raw_os_error().unwrap_or(0) as usize, path.display().to_string(), source.to_string())
+            }
+            Error::Rank { message, .. } => ("rank", 0, String::new(), message.clone()),
+            other => ("rank", 0, String::new(), format!("failed: {other}")),
+        };
+        Self(format!("{variant}\0{number}\0{name}\0{message}"))
+    }
+}
+
+impl From<Box<Error>> for Failure {
+    fn from(error: Box<Error>) -> Self {
+        Self::from(*error)
+    }
+}
+
+impl Failure {
+    /// Runs a user's code, whose panic is a failure too.
+    pub(super) fn catching<X>(work: impl FnOnce() -> Result<X, Error>) -> Result<X, Self> {
+        let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(Error::Rank { rank: 0, message: format!("panicked: {}", text.unwrap_or("with no message")) })
+        });
+        Ok(outcome?)
+    }
+
+    /// The error that every rank gets, if this happened on `rank`.
+    pub(super) fn on(&self, rank: usize) -> Error {
+        let mut fields = self.0.splitn(4, '\0').map(str::to_owned);
+        let [variant, number, name, cause] = [(); 4].map(|()| fields.next().unwrap_or_default());
+        let (number, message) = (number.parse().unwrap_or(0), format!("{cause} (on rank {rank})"));
+        match variant.as_str() {
+            "shape" => Error::Shape { message },
+            "bounds" => Error::OutOfBounds { message },
+            "large" => Error::TooLarge { message },
+            "malformed" => Error::Malformed { message },
+            "unsupported" => Error::Unsupported { message },
+            "densifies" => Error::Densifies { kernel: name },
+            "division" => Error::DivisionByZero { kernel: name },
+            "parse" => Error::Parse { path: name.into(), line: number, message },
+            "io" if number == 0 => Error::Io { path: name.into(), source: io::Error::other(message) },
+            "io" => {
+                let kind = io::Error::from_raw_os_error(number as i32).kind();
+                Error::Io { path: name.into(), source: io::Error::new(kind, message) }
+            }
+            _ => Error::Rank { rank, message: cause },
+        }
+    }
+}

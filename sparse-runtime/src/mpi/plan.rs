@@ -1,0 +1,200 @@
+//! Products with a dense operand, of which a rank gets only the rows that its columns touch.
+//!
+//! A block's columns are numbered anew, in their old order: the remote ones before this rank's share of the
+//! operand, all of that share, and the remote ones after it. So rows stay sorted, and sums keep their order.
+
+use super::failure::Failure;
+use super::local::HasBlocks;
+use super::messages::Swap;
+use super::{DenseRows, Distributed, Operands, Split};
+use crate::error::Outcome;
+use crate::{Csr, Element, Error, IndexType, memory};
+use std::{fmt, ops::Range};
+
+/// A matrix that is ready for products, with the lists of what each rank needs of the others.
+pub struct Plan<T, I = u32> {
+    /// With its columns numbered anew.
+    matrix: Distributed<Csr<T, I>>,
+    columns: Split,
+    numbering: Numbering,
+    /// The ranks that need some of this one's rows, with those rows, counted from its first.
+    sends: Vec<(usize, Vec<usize>)>,
+    /// The ranks whose rows this one needs, in order, with how many.
+    receives: Vec<(usize, usize)>,
+    /// Tells it from other plans in a vote.
+    serial: u64,
+}
+
+/// A [`Plan`]'s matrix and a dense operand, ready for a product. As an operand, it gives the blocks of both.
+///
+/// The matrix's columns and the dense operand's rows are numbered in the plan's own way. The rows of the matrix are as
+/// they were.
+pub struct Exchanged<'a, T, I, X> {
+    matrix: &'a Distributed<Csr<T, I>>,
+    dense: X,
+}
+
+struct Numbering {
+    own: Range<usize>,
+    /// The other columns that hold entries, in order, and how many of them come before `own`.
+    remote: Vec<usize>,
+    before: usize,
+}
+
+impl Numbering {
+    fn of<I: IndexType>(coordinates: &[I], own: Range<usize>) -> Outcome<Self> {
+        let mut remote = Vec::new();
+        let mut outside = coordinates.iter().map(|column| column.widen_index()).filter(|column| !own.contains(column));
+        outside.try_for_each(|column| memory::push(&mut remote, column))?;
+        remote.sort_unstable();
+        remote.dedup();
+        remote.shrink_to_fit();
+        Ok(Self { before: remote.partition_point(|&column| column < own.start), remote, own })
+    }
+
+    /// One empty column stands for all that were left out, so that a row with a gap still has one.
+    fn width(&self, columns: usize) -> usize {
+        columns.min(self.remote.len() + self.own.len() + 1)
+    }
+
+    fn local(&self, column: usize) -> usize {
+        if self.own.contains(&column) {
+            return self.before + (column - self.own.start);
+        }
+        self.remote.partition_point(|&other| other < column) + if column < self.own.start { 0 } else { self.own.len() }
+    }
+
+    fn global(&self, local: usize) -> usize {
+        match local.checked_sub(self.before) {
+            None => self.remote[local],
+            Some(offset) if offset < self.own.len() => self.own.start + offset,
+            Some(_) => self.remote[local - self.own.len()],
+        }
+    }
+}
+
+fn renumbered<T: Element, I: IndexType>(
+    matrix: Distributed<Csr<T, I>>,
+    width: usize,
+    number: impl Fn(usize) -> usize,
+) -> Distributed<Csr<T, I>> {
+    let block = matrix.block.and_then(|block| {
+        let ([rows, _], positions, mut coordinates, values) = block.into_parts();
+        coordinates.iter_mut().for_each(|column| *column = I::narrow_index(number(column.widen_index())));
+        Ok(Csr::from_parts([rows, width], positions, coordinates, values)?)
+    });
+    Distributed::made(&matrix.split, block)
+}
+
+impl<T: Element, I: IndexType> Plan<T, I> {
+    /// Prepares products with dense operands that are split as `columns`. A joint call.
+    ///
+    /// It keeps the matrix, and so needs no second copy of it. For a square one, `columns` is usually its own split.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] unless `columns` has a row for each column of the matrix.
+    pub fn new(matrix: Distributed<Csr<T, I>>, columns: &Split) -> Result<Self, Error> {
+        let (ranks, call) = (&matrix.split.ranks, format!("Plan::new({})", columns.label()));
+        let block = matrix.agreed(&call, matrix.split.check_ranks(columns))?;
+        if block.shape()[1] != columns.rows() {
+            let (width, rows) = (block.shape()[1], columns.rows());
+            return Err(Error::Shape {
+                message: format!("the matrix has {width} columns, but their split has {rows}"),
+            });
+        }
+        let numbering = Numbering::of(block.coordinates(1), columns.local_rows());
+        let numbering = ranks.agree(&call, numbering.map_err(Failure::from))?;
+        let mut wanted = vec![Vec::new(); ranks.count()];
+        let listed = numbering.remote.iter().try_for_each(|&column| {
+            let owner = columns.owner(column);
+            memory::push(&mut wanted[owner], column - columns.rows_of(owner).start)
+        });
+        let receives = wanted.iter().map(Vec::len).enumerate().filter(|&(_, count)| count > 0).collect();
+        let asked = ranks.deal(&call, listed.map(|()| wanted).map_err(Failure::from))?;
+        let sends = asked.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()).collect();
+        let serial = ranks.0.votes.get();
+        let matrix = renumbered(matrix, numbering.width(columns.rows()), |column| numbering.local(column));
+        Ok(Self { matrix, columns: columns.clone(), numbering, sends, receives, serial })
+    }
+
+    /// Fetches the rows of `dense` that this rank's entries touch, and no others. A joint call.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] if `dense` is not split as the plan's columns are.
+    pub fn exchange<X: DenseRows>(&self, dense: &Distributed<X>) -> Result<Exchanged<'_, T, I, X>, Error> {
+        let (ranks, rows) = (&self.columns.ranks, self.numbering.width(self.columns.rows()));
+        let label = dense.block.as_ref().map_or(String::new(), X::label);
+        let prepared = dense.block().and_then(|block| {
+            self.columns.check_same(&dense.split)?;
+            let (own, width) = (block.elements(), block.width());
+            Ok((block, self.packed(&own, width)?, self.around(&own, width, rows)?))
+        });
+        let (block, packed, mut all) =
+            ranks.agree(&format!("exchange of {label} in plan {}", self.serial), prepared)?;
+
+        let width = block.width();
+        let (before, rest) = all.split_at_mut(self.numbering.before * width);
+        let (mut unsent, mut unfilled) = (&packed[..], [before, &mut rest[self.numbering.own.len() * width..]]);
+        let sends = self.sends.iter().filter_map(|(rank, rows)| Some((*rank, unsent.split_off(..rows.len() * width)?)));
+        let receives = self.receives.iter().filter_map(|&(rank, count)| {
+            Some((rank, unfilled[usize::from(rank > ranks.rank())].split_off_mut(..count * width)?))
+        });
+        ranks.swap(Swap { sends: sends.collect(), receives: receives.collect() });
+        Ok(Exchanged { matrix: &self.matrix, dense: block.with_rows(rows, all)? })
+    }
+
+    /// Gives the matrix back, as it was. It sends nothing.
+    pub fn into_matrix(self) -> Distributed<Csr<T, I>> {
+        renumbered(self.matrix, self.columns.rows(), |local| self.numbering.global(local))
+    }
+
+    /// The rows that the other ranks need, one rank's after another's.
+    fn packed<E: Element>(&self, own: &[E], width: usize) -> Outcome<Vec<E>> {
+        let (mut packed, rows) = (Vec::new(), self.sends.iter().flat_map(|(_, rows)| rows));
+        memory::reserve(
+            &mut packed,
+            self.sends.iter().map(|(_, rows)| rows.len()).sum::<usize>().saturating_mul(width),
+        )?;
+        match width {
+            1 => packed.extend(rows.map(|&row| own[row])),
+            _ => rows.for_each(|row| packed.extend_from_slice(&own[row * width..][..width])),
+        }
+        Ok(packed)
+    }
+
+    /// This rank's rows, with room for the remote ones around them.
+    fn around<E: Element>(&self, own: &[E], width: usize, rows: usize) -> Outcome<Vec<E>> {
+        let (mut all, count) = (Vec::new(), memory::volume(&[rows, width])?);
+        memory::reserve(&mut all, count)?;
+        all.resize(self.numbering.before * width, E::ABSENT);
+        all.extend_from_slice(own);
+        all.resize(count, E::ABSENT);
+        Ok(all)
+    }
+}
+
+impl<T: Element, I: IndexType, X: DenseRows> Operands for &Exchanged<'_, T, I, X> {}
+impl<'a, T: Element, I: IndexType, X: DenseRows> HasBlocks for &'a Exchanged<'_, T, I, X> {
+    type Blocks = (&'a Csr<T, I>, &'a X);
+
+    fn split(&self) -> Result<Split, Error> {
+        Ok(self.matrix.split.clone())
+    }
+
+    fn blocks(self) -> Result<Self::Blocks, Failure> {
+        Ok((self.matrix.block()?, &self.dense))
+    }
+}
+
+impl<T, I> fmt::Debug for Plan<T, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Plan");
+        fields.field("rows", &self.matrix.split).field("columns", &self.columns).finish_non_exhaustive()
+    }
+}
+
+impl<T, I, X> fmt::Debug for Exchanged<'_, T, I, X> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Exchanged").field("rows", &self.matrix.split).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,120 @@
+//! How matrices are built, read, split and moved.
+
+use crate::{assert_whole, both, entries, folder, measuring, vector};
+use sparse_runtime::mpi::{Distributed, Ranks, Split, map_local, reduce_local};
+use sparse_runtime::{io, prelude::*};
+
+pub fn check_all(ranks: &Ranks) {
+    blocks_have_about_equal_entries(ranks);
+    one_rank_may_give_every_entry(ranks);
+    files_read_as_on_one_process(ranks);
+    no_rank_holds_a_whole_file(ranks);
+    every_kind_of_block_moves(ranks);
+    counts_are_limited_only_within_a_block(ranks);
+}
+
+fn most_entries<I: IndexType>(a: &Distributed<Csr<f64, I>>) -> usize {
+    reduce_local(a, |_, a| Ok(a.nnz()), usize::max).unwrap()
+}
+
+fn blocks_have_about_equal_entries(ranks: &Ranks) {
+    let (whole, a) = both(ranks, [500, 1 << 20], 6000, 1);
+    assert!(most_entries(&a) <= whole.nnz() / ranks.count() + 30);
+    assert_eq!(a.shape().unwrap(), whole.shape());
+    assert_whole(ranks, &a, whole);
+
+    let crowded = (0..90).filter(|_| ranks.rank() == 0).map(|k| ([700 + k / 3, k], 1.0));
+    assert_eq!(
+        most_entries(&Distributed::<Csr<f64>>::from_entries(ranks, [1000, 90], crowded).unwrap()),
+        90 / ranks.count()
+    );
+}
+
+fn one_rank_may_give_every_entry(ranks: &Ranks) {
+    let all = entries([40, 30], 200, 2);
+    let own = all.iter().copied().filter(|_| ranks.rank() + 1 == ranks.count());
+    let a = Distributed::<Csr<f64, u64>>::from_entries(ranks, [40, 30], own).unwrap();
+    assert_whole(ranks, &a, Csr::from_entries([40, 30], all).unwrap());
+}
+
+pub fn written(ranks: &Ranks, name: &str, write: impl FnOnce(&std::path::Path)) -> std::path::PathBuf {
+    let path = folder().join(name);
+    if ranks.rank() == 0 {
+        write(&path);
+    }
+    ranks.check().unwrap();
+    path
+}
+
+fn files_read_as_on_one_process(ranks: &Ranks) {
+    let (whole, _) = both(ranks, [300, 200], 2000, 3);
+    let mut paths = Vec::from(
+        ["a.mtx", "a.mtx.gz", "a.tns", "a.tns.gz"]
+            .map(|name| written(ranks, name, |path| io::write(path, &whole).unwrap())),
+    );
+    for (name, text) in [
+        ("skew.mtx", "matrix coordinate integer skew-symmetric\n3 3 2\n2 1 5\n3 2 -7\n"),
+        ("order.mtx", "matrix coordinate real general\n2 1 4\n2 1 1e17\n1 1 0\n2 1 -1e17\n2 1 1\n"),
+        ("vector.mtx", "vector coordinate real general\n4 1\n3 2.5\n"),
+        ("empty.mtx", "matrix coordinate real general\n0 0 0\n"),
+    ] {
+        paths.push(written(ranks, name, |path| std::fs::write(path, format!("%%MatrixMarket {text}")).unwrap()));
+    }
+    for path in paths {
+        assert_whole(ranks, &Distributed::<Csr<f64>>::read(ranks, &path).unwrap(), io::read(&path).unwrap());
+    }
+}
+
+fn no_rank_holds_a_whole_file(ranks: &Ranks) {
+    // Only every sixth row has entries, so dealing rows out in turn would give them all to one rank.
+    let every = || (0..400_000).map(|k| ([k / 8 * 6, k % 8], 1.0));
+    let write = |path: &_| io::write(path, &Csr::<f64>::from_entries([300_000, 8], every()).unwrap()).unwrap();
+    let path = written(ranks, "large.mtx", write);
+    let (peak, a) = measuring::peak_during(|| Distributed::<Csr<f64>>::read(ranks, &path).unwrap());
+    assert!(most_entries(&a) <= 400_000 / ranks.count() + 8);
+    // An entry takes 24 bytes on its way, in lists that grow.
+    assert!(peak < 80 * 400_000 / ranks.count(), "{peak} bytes");
+}
+
+fn every_kind_of_block_moves(ranks: &Ranks) {
+    let (whole, a) = both(ranks, [61, 17], 300, 4);
+    let even = Split::even(ranks, 61).unwrap();
+    assert_eq!(&even == a.split(), ranks.count() == 1);
+    let moved = a.moved_to(&even).unwrap();
+    assert_eq!(moved.split(), &even);
+    assert_whole(ranks, &moved, whole.clone());
+
+    let columns = map_local(&a, |_, a| Ok(Filled::<Dcsc<f64, u16>>::new(a.convert(), 7.0))).unwrap();
+    assert_whole(ranks, &columns.moved_to(&even).unwrap(), Filled::new(whole.convert(), 7.0));
+    let column_major = map_local(&a, |_, a| Ok(a.clone().transpose().to_dense().reversed_axes())).unwrap();
+    assert_whole(ranks, &column_major.moved_to(&even).unwrap(), whole.to_dense());
+    let no_columns = Distributed::from_local(a.split(), |rows| Ok(Array2::<i8>::zeros([rows.len(), 0])));
+    assert_whole(ranks, &no_columns.moved_to(&even).unwrap(), Array2::zeros([61, 0]));
+
+    fn check<T: Element>(ranks: &Ranks, [from, to]: [&Split; 2], value: impl Fn(usize) -> T) {
+        let whole = Vec::from_iter((0..from.rows()).map(value));
+        assert_whole(ranks, &vector(from, &whole).moved_to(to).unwrap(), whole);
+    }
+    check(ranks, [a.split(), &even], |i| i % 3 == 0);
+    check(ranks, [&even, a.split()], |i| f16::from_f32(i as f32));
+    check(ranks, [a.split(), &even], |i| Complex::new(i as f64, -1.0));
+    check(ranks, [&Split::even(ranks, 1).unwrap(); 2], |_| 9_u8);
+}
+
+fn counts_are_limited_only_within_a_block(ranks: &Ranks) {
+    let own = (ranks.rank()..100_000).step_by(ranks.count()).map(|k| ([k / 4, k % 4], 1.0));
+    let a = Distributed::<Csr<f64, u16>>::from_entries(ranks, [25_000, 4], own);
+    assert_eq!(a.is_ok(), ranks.count() > 1);
+    assert!(matches!(a.and_then(|a| a.gather()), Err(Error::TooLarge { .. })));
+
+    // Rows and columns past 2^32 take no memory of their own in a format that compresses them.
+    let split = Split::even(ranks, 1 << 40).unwrap();
+    let corners = [([0, (1 << 35) - 1], 1.0), ([(1 << 40) - 1, 0], 2.0)];
+    let huge = Distributed::from_local(&split, |rows| {
+        let own = corners.iter().filter(|(at, _)| rows.contains(&at[0]));
+        Dcsr::<f64, u64>::from_entries([rows.len(), 1 << 35], own.map(|&([i, j], x)| ([i - rows.start, j], x)))
+    });
+    assert_whole(ranks, &huge, Dcsr::from_entries([1 << 40, 1 << 35], corners).unwrap());
+    let too_many_rows = Distributed::<Csr<f64>>::from_entries(ranks, [1 << 50, 1], []);
+    assert!(matches!(too_many_rows, Err(Error::TooLarge { .. })));
+}

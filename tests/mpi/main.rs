@@ -1,0 +1,88 @@
+//! Distributed matrices on 1, 2 and 3 ranks, against the results of one process.
+//!
+//! MPI starts once in a process. So each test here has `mpirun` start this program again, to run one ignored test.
+
+mod building;
+mod failures;
+mod kernels;
+#[path = "../common/measuring.rs"]
+mod measuring;
+#[path = "../common/mpirun.rs"]
+mod mpirun;
+
+use sparse_runtime::mpi::{Distributed, Ranks, Rows, Split};
+use sparse_runtime::prelude::*;
+use std::fmt::Debug;
+use std::path::PathBuf;
+
+/// Gives what the ranks wrote to their standard error.
+fn launch(ranks: usize, test: &str) -> String {
+    let (folder, mut job) = (tempfile::tempdir().unwrap(), mpirun::mpirun(ranks));
+    job.args(["--ignored", "--exact", "--nocapture", test]).env("SPARSE_FOLDER", folder.path());
+    let output = job.output().expect("`mpirun` must be installed");
+    let [printed, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success() && printed.matches("1 passed").count() == ranks, "{printed}\n{errors}");
+    errors
+}
+
+/// All ranks share it.
+fn folder() -> PathBuf {
+    std::env::var_os("SPARSE_FOLDER").expect("`launch` runs this test").into()
+}
+
+fn numbers(mut state: u64) -> impl FnMut(usize) -> usize {
+    move |bound| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 33) as usize % bound
+    }
+}
+
+/// Early rows are longer. Values are small integers, so sums of them are exact in any order.
+fn entries(shape: [usize; 2], count: usize, seed: u64) -> Vec<([usize; 2], f64)> {
+    let mut below = numbers(seed);
+    (0..count).map(|_| ([below(shape[0]).min(below(shape[0])), below(shape[1])], below(9) as f64 - 4.0)).collect()
+}
+
+/// The same matrix on one process and on all, each of which gives entries of every row.
+fn both(ranks: &Ranks, shape: [usize; 2], count: usize, seed: u64) -> (Csr<f64>, Distributed<Csr<f64>>) {
+    let all = entries(shape, count, seed);
+    let own = all.iter().copied().skip(ranks.rank()).step_by(ranks.count());
+    (Csr::from_entries(shape, all.clone()).unwrap(), Distributed::from_entries(ranks, shape, own).unwrap())
+}
+
+fn vector<T: Element>(split: &Split, whole: &[T]) -> Distributed<Vec<T>> {
+    Distributed::from_local(split, |rows| Ok(whole[rows].to_vec()))
+}
+
+#[track_caller]
+fn assert_whole<B: Rows + PartialEq + Debug>(ranks: &Ranks, found: &Distributed<B>, expected: B) {
+    assert_eq!(found.gather().unwrap(), (ranks.rank() == 0).then_some(expected));
+}
+
+#[test]
+#[ignore = "runs under mpirun"]
+fn on_each_rank() {
+    let ranks = Ranks::start().unwrap();
+    assert!(matches!(Ranks::start(), Err(Error::Unsupported { .. })));
+    building::check_all(&ranks);
+    kernels::check_all(&ranks);
+    failures::check_all(&ranks);
+    // Messages are now cut as those of more than 2^31 bytes are, and in the middle of elements.
+    ranks.limit_messages(13);
+    kernels::check_all(&ranks);
+}
+
+#[test]
+fn one_rank() {
+    launch(1, "on_each_rank");
+}
+
+#[test]
+fn two_ranks() {
+    launch(2, "on_each_rank");
+}
+
+#[test]
+fn three_ranks() {
+    launch(3, "on_each_rank");
+}
