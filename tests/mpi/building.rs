@@ -66,12 +66,12 @@ fn files_read_as_on_one_process(ranks: &Ranks) {
 }
 
 fn no_rank_holds_a_whole_file(ranks: &Ranks) {
-    // Only every sixth row has entries, so dealing rows out in turn would give them all to one rank.
-    let every = || (0..400_000).map(|k| ([k / 8 * 6, k % 8], 1.0));
-    let write = |path: &_| io::write(path, &Csr::<f64>::from_entries([300_000, 8], every()).unwrap()).unwrap();
+    // Rows lie 144 apart, so dealing them out in turn, or by a plain product, would give most to one rank.
+    let every = || (0..400_000).map(|k| ([k / 1000 * 144, k % 1000], 1.0));
+    let write = |path: &_| io::write(path, &Dcsr::<f64>::from_entries([60_000, 1000], every()).unwrap()).unwrap();
     let path = written(ranks, "large.mtx", write);
     let (peak, a) = measuring::peak_during(|| Distributed::<Csr<f64>>::read(ranks, &path).unwrap());
-    assert!(most_entries(&a) <= 400_000 / ranks.count() + 8);
+    assert!(most_entries(&a) <= 400_000 / ranks.count() + 1000);
     // An entry takes 24 bytes on its way, in lists that grow.
     assert!(peak < 80 * 400_000 / ranks.count(), "{peak} bytes");
 }
@@ -86,6 +86,13 @@ fn every_kind_of_block_moves(ranks: &Ranks) {
 
     let columns = map_local(&a, |_, a| Ok(Filled::<Dcsc<f64, u16>>::new(a.convert(), 7.0))).unwrap();
     assert_whole(ranks, &columns.moved_to(&even).unwrap(), Filled::new(whole.convert(), 7.0));
+    // In the whole, a dense level spans the rows of ranks that stored nothing there.
+    let dotted = Distributed::from_local(&Split::even(ranks, 6).unwrap(), |rows| {
+        let own = rows.contains(&2).then(|| ([2 - rows.start, 0], 7.0));
+        Ok(Filled::new(Tensor::<f64, (Compressed<1>, Dense<0>)>::from_entries([rows.len(), 2], own)?, 7.0))
+    });
+    let last_row = dotted.gather().unwrap().map(|whole| whole.to_dense()[[5, 0]]);
+    assert_eq!(last_row, (ranks.rank() == 0).then_some(if ranks.count() == 1 { 0.0 } else { 7.0 }));
     let column_major = map_local(&a, |_, a| Ok(a.clone().transpose().to_dense().reversed_axes())).unwrap();
     assert_whole(ranks, &column_major.moved_to(&even).unwrap(), whole.to_dense());
     let no_columns = Distributed::from_local(a.split(), |rows| Ok(Array2::<i8>::zeros([rows.len(), 0])));

@@ -21,6 +21,7 @@ pub fn check_all(ranks: &Ranks) {
     bad_files(ranks);
     local_steps_that_fail(ranks);
     operands_that_do_not_fit(ranks);
+    a_plans_column_numbers_do_not_pass_for_true_ones(ranks);
     if ranks.count() > 1 {
         ranks_that_disagree(ranks);
     }
@@ -125,6 +126,27 @@ fn operands_that_do_not_fit(ranks: &Ranks) {
     }
 }
 
+fn a_plans_column_numbers_do_not_pass_for_true_ones(ranks: &Ranks) {
+    #[sparse_kernel]
+    fn weighted(a: &Csr<f64>, b: &Csr<f64>, x: &[f64]) -> Result<Vec<f64>, Error> {
+        |i| sum(|j| a[[i, j]] * b[[i, j]] * x[j])
+    }
+    // The last rank leaves out just the first column, so it has as many as the matrix if one empty one is added.
+    let entries = (0..36).map(|k| ([k / 6, k % 6], 1.0)).filter(|(at, _)| at[1] > 0 && ranks.rank() == 0);
+    let a = Distributed::<Csr<f64>>::from_entries(ranks, [6, 6], entries).unwrap();
+    let x = vector(a.split(), &[1.0; 6]);
+    let plans = [a.clone(), a.clone()].map(|a| Plan::new(a, x.split()).unwrap());
+    let [first, second] = plans.each_ref().map(|plan| plan.exchange(&x).unwrap());
+    assert_fails!(ranks, map_local(&first, |_, (a, _)| Ok(a.clone())), Error::Unsupported { .. }, "columns anew");
+    assert_fails!(ranks, with_local((&first, &x, &second), |_, _| ()), Error::Shape { .. }, "two plans");
+    with_local((&first, &plans[0].exchange(&x).unwrap()), |_, _| ()).unwrap();
+    let mixed = map_local((&first, &a), |_, ((a, x), b)| weighted(a, b, x)).unwrap().gather();
+    match ranks.count() {
+        1 => assert_eq!(mixed.unwrap(), Some(vec![5.0; 6])),
+        _ => assert!(matches!(mixed, Err(Error::Shape { .. }))),
+    }
+}
+
 fn ranks_that_disagree(ranks: &Ranks) {
     let (a, own) = (both(ranks, [30, 30], 100, 7).1, usize::from(is_last(ranks)));
     let shapes = Distributed::<Csr<f64>>::from_entries(ranks, [4, 4 + own], []);
@@ -149,16 +171,18 @@ fn ranks_that_disagree(ranks: &Ranks) {
 #[ignore = "runs under mpirun"]
 fn in_a_program_that_starts_mpi() {
     let universe = mpi::initialize().unwrap();
-    let (world, start) = (universe.world(), || Ranks::within(&universe.world()));
+    let (world, start) = (universe.world(), || Ranks::within(&universe.world()).unwrap());
 
-    let half = world.split_by_color(Color::with_value(world.rank() % 2)).map(|own| Ranks::within(&own)).unwrap();
+    let half =
+        world.split_by_color(Color::with_value(world.rank() % 2)).map(|own| Ranks::within(&own).unwrap()).unwrap();
     let x = vector(&Split::even(&half, 5).unwrap(), &[1; 5]);
     assert_eq!(reduce_local(&x, |_, _| Ok(world.rank()), |x, y| x + y).unwrap(), [2, 1, 2][world.rank() as usize]);
+    drop(half);
+    assert!(matches!(Ranks::within(&world), Err(Error::Unsupported { .. })));
+    drop(x);
 
     // Rank 1 returns early, as after an error of its own.
     let ranks = start();
-    let foreign = with_local((&x, &vector(&Split::even(&ranks, 5).unwrap(), &[1; 5])), |_, _| ());
-    assert!(foreign.unwrap_err().to_string().contains("different `Ranks`"));
     for _ in (0..2).filter(|_| ranks.rank() != 1) {
         assert_eq!(Split::even(&ranks, 1).unwrap_err().to_string(), "rank 1 has stopped");
     }
@@ -168,6 +192,7 @@ fn in_a_program_that_starts_mpi() {
     drop(map_local(&unreported, |first_row, x| quotients(x, first_row as i32 - 2)));
     drop(unreported);
 
+    let x = vector(&Split::even(&start(), 3).unwrap(), &[6; 3]);
     drop(universe);
     assert!(matches!(x.gather(), Err(Error::Unsupported { .. })));
 }

@@ -68,7 +68,7 @@ fn on_each_rank() {
     kernels::check_all(&ranks);
     failures::check_all(&ranks);
     // Messages are now cut as those of more than 2^31 bytes are, and in the middle of elements.
-    ranks.limit_messages(13);
+    ranks.limit_messages(13).unwrap();
     kernels::check_all(&ranks);
 }
 

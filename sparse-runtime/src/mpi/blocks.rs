@@ -3,10 +3,11 @@
 use super::Split;
 use super::entries::route;
 use super::failure::Failure;
+use super::key::Key;
 use super::messages::Swap;
 use crate::error::Outcome;
 use crate::{Element, Error, Filled, IndexType, Levels, Tensor, memory};
-use ndarray::{Array, Dimension, RemoveAxis};
+use ndarray::{Array, Dim, Dimension, RemoveAxis};
 use std::borrow::Cow;
 
 /// What can be split along its first dimension: any [`Tensor`], [`Filled`], `Vec<T>` or `ArrayN<T>`.
@@ -17,11 +18,13 @@ pub trait Rows: Movable {}
 pub trait DenseRows: Rows + Flat {}
 
 pub trait Movable: Sized {
+    /// Whether it is a [`Tensor`] of two or more dimensions.
+    const IS_SPARSE_MATRIX: bool = false;
     fn rows(&self) -> usize;
     /// All else about it, which has to be the same on every rank.
     fn label(&self) -> String;
     /// The ranks have agreed on the label, and on both splits.
-    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error>;
+    fn moved(&self, _: Key, from: &Split, to: &Split) -> Result<Self, Error>;
 }
 
 pub trait Flat: Sized {
@@ -35,6 +38,8 @@ pub trait Flat: Sized {
 
 impl<T: Element, L: Levels, I: IndexType> Rows for Tensor<T, L, I> {}
 impl<T: Element, L: Levels, I: IndexType> Movable for Tensor<T, L, I> {
+    const IS_SPARSE_MATRIX: bool = L::UNBLOCKED.len() > 1;
+
     fn rows(&self) -> usize {
         self.shape.as_ref()[0]
     }
@@ -43,18 +48,15 @@ impl<T: Element, L: Levels, I: IndexType> Movable for Tensor<T, L, I> {
         format!("sparse {} in rows of {:?}", T::LABEL, &self.shape.as_ref()[1..])
     }
 
-    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error> {
-        let first = from.local_rows().start;
-        let entries = self.iter().map(|(mut at, value)| {
-            at.as_mut()[0] += first;
-            (at, value)
-        });
-        route(to, self.shape, entries, |_, x, y| Ok(T::op_add(x, y)))
+    fn moved(&self, _: Key, from: &Split, to: &Split) -> Result<Self, Error> {
+        move_sparse(self, T::ABSENT, from, to)
     }
 }
 
 impl<T: Element, L: Levels, I: IndexType> Rows for Filled<Tensor<T, L, I>> {}
 impl<T: Element, L: Levels, I: IndexType> Movable for Filled<Tensor<T, L, I>> {
+    const IS_SPARSE_MATRIX: bool = Tensor::<T, L, I>::IS_SPARSE_MATRIX;
+
     fn rows(&self) -> usize {
         self.stored.rows()
     }
@@ -63,8 +65,8 @@ impl<T: Element, L: Levels, I: IndexType> Movable for Filled<Tensor<T, L, I>> {
         format!("{} with the fill {:?}", self.stored.label(), self.fill)
     }
 
-    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error> {
-        Ok(Self::new(self.stored.moved(from, to)?, self.fill))
+    fn moved(&self, _: Key, from: &Split, to: &Split) -> Result<Self, Error> {
+        Ok(Self::new(move_sparse(&self.stored, self.fill, from, to)?, self.fill))
     }
 }
 
@@ -79,7 +81,7 @@ impl<T: Element> Movable for Vec<T> {
         format!("Vec<{}>", T::LABEL)
     }
 
-    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error> {
+    fn moved(&self, _: Key, from: &Split, to: &Split) -> Result<Self, Error> {
         move_dense(self, from, to)
     }
 }
@@ -100,9 +102,12 @@ impl<T: Element> Flat for Vec<T> {
     }
 }
 
-impl<T: Element, D: RemoveAxis> Rows for Array<T, D> {}
-impl<T: Element, D: RemoveAxis> DenseRows for Array<T, D> {}
-impl<T: Element, D: RemoveAxis> Movable for Array<T, D> {
+impl<T: Element, const N: usize> Rows for Array<T, Dim<[usize; N]>> where Dim<[usize; N]>: RemoveAxis {}
+impl<T: Element, const N: usize> DenseRows for Array<T, Dim<[usize; N]>> where Dim<[usize; N]>: RemoveAxis {}
+impl<T: Element, const N: usize> Movable for Array<T, Dim<[usize; N]>>
+where
+    Dim<[usize; N]>: RemoveAxis,
+{
     fn rows(&self) -> usize {
         self.shape()[0]
     }
@@ -111,12 +116,15 @@ impl<T: Element, D: RemoveAxis> Movable for Array<T, D> {
         format!("dense {} in rows of {:?}", T::LABEL, &self.shape()[1..])
     }
 
-    fn moved(&self, from: &Split, to: &Split) -> Result<Self, Error> {
+    fn moved(&self, _: Key, from: &Split, to: &Split) -> Result<Self, Error> {
         move_dense(self, from, to)
     }
 }
 
-impl<T: Element, D: RemoveAxis> Flat for Array<T, D> {
+impl<T: Element, const N: usize> Flat for Array<T, Dim<[usize; N]>>
+where
+    Dim<[usize; N]>: RemoveAxis,
+{
     type Element = T;
 
     fn width(&self) -> usize {
@@ -133,6 +141,20 @@ impl<T: Element, D: RemoveAxis> Flat for Array<T, D> {
         memory::volume(Dimension::slice(&shape))?;
         Ok(Self::from_shape_vec(shape, elements).expect("there is an element for each place"))
     }
+}
+
+fn move_sparse<T: Element, L: Levels, I: IndexType>(
+    block: &Tensor<T, L, I>,
+    fill: T,
+    from: &Split,
+    to: &Split,
+) -> Result<Tensor<T, L, I>, Error> {
+    let first = from.local_rows().start;
+    let entries = block.iter().map(|(mut at, value)| {
+        at.as_mut()[0] += first;
+        (at, value)
+    });
+    route(to, block.shape, entries, fill, |_, x, y| Ok(T::op_add(x, y)))
 }
 
 fn move_dense<X: Flat>(block: &X, from: &Split, to: &Split) -> Result<X, Error> {

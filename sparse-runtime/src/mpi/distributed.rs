@@ -1,6 +1,7 @@
 //! A matrix or a vector of which each rank holds some rows.
 
 use super::failure::Failure;
+use super::key::Key;
 use super::{Rows, Split};
 use crate::{Csr, Element, Error, IndexType};
 use std::{fmt, ops::Range};
@@ -37,7 +38,7 @@ impl<B: Rows> Distributed<B> {
     pub fn moved_to(&self, split: &Split) -> Result<Self, Error> {
         let fits = self.split.check_rows(split);
         let block = self.agreed(&format!("moved_to({})", split.label()), fits)?;
-        Ok(Self { split: split.clone(), block: Ok(block.moved(&self.split, split)?) })
+        Ok(Self { split: split.clone(), block: Ok(block.moved(Key, &self.split, split)?) })
     }
 
     /// The whole of something small, on rank 0. The others get `None`. A joint call.
@@ -45,7 +46,7 @@ impl<B: Rows> Distributed<B> {
     /// # Errors
     /// [`Error::TooLarge`] if it is too large for that rank's memory, or for the index type.
     pub fn gather(&self) -> Result<Option<B>, Error> {
-        let whole = self.agreed("gather", Ok(()))?.moved(&self.split, &self.split.on_first_rank())?;
+        let whole = self.agreed("gather", Ok(()))?.moved(Key, &self.split, &self.split.on_first_rank())?;
         Ok((self.split.ranks.rank() == 0).then_some(whole))
     }
 

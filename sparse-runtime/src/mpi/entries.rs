@@ -74,14 +74,16 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
     ) -> Result<Self, Error> {
         let (rows, lists) = ranks.agree(call, lists.and_then(|lists| Ok((sorted_rows(&lists)?, lists))))?;
         let split = Split::balanced(ranks, shape[0], &{ rows });
-        let block = route(&split, shape, lists.into_iter().flatten(), merge)?;
+        let block = route(&split, shape, lists.into_iter().flatten(), T::ABSENT, merge)?;
         Ok(Self { split, block: Ok(block) })
     }
 }
 
-/// Spreads any pattern of numbers evenly over the high bits.
+/// Spreads numbers evenly over the high bits. One product alone would bunch those at a Fibonacci stride.
 fn mixed(number: u64) -> u64 {
-    number.wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+    let once = number.wrapping_mul(GOLDEN);
+    (once ^ (once >> 32)).wrapping_mul(GOLDEN)
 }
 
 fn keep<T>(lists: &mut Vec<Vec<Entry<T>>>, entry: Entry<T>) -> Outcome {
@@ -100,10 +102,12 @@ fn sorted_rows<T>(lists: &[Vec<Entry<T>>]) -> Outcome<Vec<usize>> {
 }
 
 /// Gives this rank's block. The ranks have agreed on `shape` and `split`, and the entries lie inside them.
+/// Dense slots that no entry reaches hold `fill`.
 pub(super) fn route<T: Element, L: Levels, I: IndexType>(
     split: &Split,
     mut shape: L::Shape,
     mut entries: impl Iterator<Item = (L::Shape, T)>,
+    fill: T,
     merge: impl Fn(&[usize], T, T) -> Result<T, Error>,
 ) -> Result<Tensor<T, L, I>, Error> {
     let (ranks, rows, rank) = (&split.ranks, split.local_rows(), shape.as_ref().len());
@@ -126,7 +130,7 @@ pub(super) fn route<T: Element, L: Levels, I: IndexType>(
             (at, value)
         })
     });
-    let block = Tensor::assemble_counted(shape, values.iter().map(Vec::len).sum(), arrived, |at, x, y| {
+    let block = Tensor::assemble_counted(shape, values.iter().map(Vec::len).sum(), arrived, fill, |at, x, y| {
         let mut global = L::Shape::default();
         global.as_mut().copy_from_slice(&at[..rank]);
         global.as_mut()[0] += rows.start;

@@ -1,6 +1,7 @@
 //! Runs a user's closure on this rank's blocks. These are the only ways to reach them.
 
 use super::failure::Failure;
+use super::key::Key;
 use super::{Distributed, Rows, Split};
 use crate::{Element, Error};
 
@@ -12,7 +13,11 @@ pub trait HasBlocks {
     type Blocks;
     /// The one that they all have.
     fn split(&self) -> Result<Split, Error>;
-    fn blocks(self) -> Result<Self::Blocks, Failure>;
+    /// The plan in whose way some of them number their columns.
+    fn plan(&self) -> Result<Option<u64>, Error> {
+        Ok(None)
+    }
+    fn blocks(self, _: Key) -> Result<Self::Blocks, Failure>;
 }
 
 /// What a kernel with a target returns: `()` or `Result<(), Error>`. This trait is sealed.
@@ -42,16 +47,23 @@ impl IntoResult for Result<(), Error> {
 /// the operands are. The next joint call reports a failure or a panic of `step`, on every rank.
 ///
 /// # Errors
-/// [`Error::Shape`] if the operands are split differently.
+/// [`Error::Shape`] if the operands are split differently, or are exchanges of different plans.
+/// [`Error::Unsupported`] for a sparse matrix that is made from an exchange, as it could have the plan's columns.
 pub fn map_local<O: Operands, B: Rows>(
     operands: O,
     step: impl FnOnce(usize, O::Blocks) -> Result<B, Error>,
 ) -> Result<Distributed<B>, Error> {
     let split = operands.split()?;
+    if B::IS_SPARSE_MATRIX && operands.plan()?.is_some() {
+        let message = "a plan numbers its columns anew, so a step on an exchange must give a vector or an array".into();
+        return Err(Error::Unsupported { message });
+    }
     Ok(Distributed::made(&split, run(&split, operands, step)))
 }
 
 /// Like [`map_local`], for a step that gives nothing, such as a kernel with a target.
+///
+/// After a failure, a target holds whatever each rank's step left in it: some blocks may be new, and others not.
 ///
 /// # Errors
 /// [`Error::Shape`] if the operands are split differently.
@@ -82,7 +94,7 @@ fn run<O: Operands, R>(
     operands: O,
     step: impl FnOnce(usize, O::Blocks) -> Result<R, Error>,
 ) -> Result<R, Failure> {
-    let blocks = operands.blocks()?;
+    let blocks = operands.blocks(Key)?;
     Failure::catching(|| step(split.local_rows().start, blocks))
 }
 
@@ -94,7 +106,7 @@ impl<'a, B: Rows> HasBlocks for &'a Distributed<B> {
         Ok(self.split.clone())
     }
 
-    fn blocks(self) -> Result<&'a B, Failure> {
+    fn blocks(self, _: Key) -> Result<&'a B, Failure> {
         self.block()
     }
 }
@@ -107,10 +119,20 @@ impl<'a, B: Rows> HasBlocks for &'a mut Distributed<B> {
         Ok(self.split.clone())
     }
 
-    fn blocks(self) -> Result<&'a mut B, Failure> {
+    fn blocks(self, _: Key) -> Result<&'a mut B, Failure> {
         self.block()?;
         self.block.as_mut().map_err(|failure| failure.clone())
     }
+}
+
+fn only_plan(plans: impl IntoIterator<Item = Option<u64>>) -> Result<Option<u64>, Error> {
+    let mut plans = plans.into_iter().flatten();
+    let first = plans.next();
+    if plans.all(|other| Some(other) == first) {
+        return Ok(first);
+    }
+    let message = "two plans number their columns differently, so give each exchange a step of its own".into();
+    Err(Error::Shape { message })
 }
 
 macro_rules! tuples {
@@ -122,11 +144,15 @@ macro_rules! tuples {
             fn split(&self) -> Result<Split, Error> {
                 let split = self.0.split()?;
                 $(split.check_same(&self.$place.split()?)?;)*
-                Ok(split)
+                self.plan().map(|_| split)
             }
 
-            fn blocks(self) -> Result<Self::Blocks, Failure> {
-                Ok((self.0.blocks()?, $(self.$place.blocks()?),*))
+            fn plan(&self) -> Result<Option<u64>, Error> {
+                only_plan([self.0.plan()?, $(self.$place.plan()?),*])
+            }
+
+            fn blocks(self, _: Key) -> Result<Self::Blocks, Failure> {
+                Ok((self.0.blocks(Key)?, $(self.$place.blocks(Key)?),*))
             }
         }
     )*};

@@ -44,3 +44,10 @@ pub use local::{Done, Operands, map_local, reduce_local, with_local};
 pub use plan::{Exchanged, Plan};
 pub use ranks::Ranks;
 pub use split::Split;
+
+/// A bound on a sealed trait lets users call its supertrait's methods. Those that skip a vote, or give out a block,
+/// take one of these, which only this module can make.
+mod key {
+    #[derive(Clone, Copy)]
+    pub struct Key;
+}

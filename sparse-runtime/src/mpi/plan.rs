@@ -4,6 +4,7 @@
 //! operand, all of that share, and the remote ones after it. So rows stay sorted, and sums keep their order.
 
 use super::failure::Failure;
+use super::key::Key;
 use super::local::HasBlocks;
 use super::messages::Swap;
 use super::{DenseRows, Distributed, Operands, Split};
@@ -32,6 +33,7 @@ pub struct Plan<T, I = u32> {
 pub struct Exchanged<'a, T, I, X> {
     matrix: &'a Distributed<Csr<T, I>>,
     dense: X,
+    plan: u64,
 }
 
 struct Numbering {
@@ -52,9 +54,14 @@ impl Numbering {
         Ok(Self { before: remote.partition_point(|&column| column < own.start), remote, own })
     }
 
-    /// One empty column stands for all that were left out, so that a row with a gap still has one.
+    /// One empty column stands for all that were left out, so that a row with a gap still has one. The width is the
+    /// true one only if the numbers are, so that a kernel refuses an operand with true columns beside these.
     fn width(&self, columns: usize) -> usize {
-        columns.min(self.remote.len() + self.own.len() + 1)
+        match self.remote.len() + self.own.len() {
+            kept if kept == columns => columns,
+            kept if kept + 1 == columns => kept + 2,
+            kept => kept + 1,
+        }
     }
 
     fn local(&self, column: usize) -> usize {
@@ -95,7 +102,7 @@ impl<T: Element, I: IndexType> Plan<T, I> {
     /// [`Error::Shape`] unless `columns` has a row for each column of the matrix.
     pub fn new(matrix: Distributed<Csr<T, I>>, columns: &Split) -> Result<Self, Error> {
         let (ranks, call) = (&matrix.split.ranks, format!("Plan::new({})", columns.label()));
-        let block = matrix.agreed(&call, matrix.split.check_ranks(columns))?;
+        let block = matrix.agreed(&call, Ok(()))?;
         if block.shape()[1] != columns.rows() {
             let (width, rows) = (block.shape()[1], columns.rows());
             return Err(Error::Shape {
@@ -140,7 +147,7 @@ impl<T: Element, I: IndexType> Plan<T, I> {
             Some((rank, unfilled[usize::from(rank > ranks.rank())].split_off_mut(..count * width)?))
         });
         ranks.swap(Swap { sends: sends.collect(), receives: receives.collect() });
-        Ok(Exchanged { matrix: &self.matrix, dense: block.with_rows(rows, all)? })
+        Ok(Exchanged { matrix: &self.matrix, dense: block.with_rows(rows, all)?, plan: self.serial })
     }
 
     /// Gives the matrix back, as it was. It sends nothing.
@@ -181,7 +188,11 @@ impl<'a, T: Element, I: IndexType, X: DenseRows> HasBlocks for &'a Exchanged<'_,
         Ok(self.matrix.split.clone())
     }
 
-    fn blocks(self) -> Result<Self::Blocks, Failure> {
+    fn plan(&self) -> Result<Option<u64>, Error> {
+        Ok(Some(self.plan))
+    }
+
+    fn blocks(self, _: Key) -> Result<Self::Blocks, Failure> {
         Ok((self.matrix.block()?, &self.dense))
     }
 }

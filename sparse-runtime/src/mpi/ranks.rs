@@ -13,9 +13,14 @@ use rustc_hash::FxBuildHasher;
 use std::cell::{Cell, OnceCell};
 use std::hash::BuildHasher;
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, rc::Rc};
 
-const NOBODY: u64 = u64::MAX;
+/// It is the greatest rank, whether or not MPI compares with a sign.
+const NOBODY: u64 = i64::MAX as u64;
+
+/// A process is in one group at a time. In two, it could wait to leave one while the others wait for it in the second.
+static IS_IN_GROUP: AtomicBool = AtomicBool::new(false);
 
 /// The processes that share matrices. Clones are handles to the same group.
 ///
@@ -51,17 +56,25 @@ impl Ranks {
             let message = "MPI can be started only once; clone the first `Ranks`, or use `Ranks::within`".into();
             return Err(Error::Unsupported { message });
         };
-        Ok(Self::new(&universe.world(), Some(universe)))
+        Self::new(&universe.world(), Some(universe))
     }
 
     /// The processes of a communicator of the crate `mpi` 0.8, for a program that starts MPI itself. All of them
-    /// must call this. Kernels use threads, so ask MPI for `Threading::Funneled` or more.
-    pub fn within(communicator: &SimpleCommunicator) -> Self {
+    /// must call this. Kernels use threads, so ask MPI for `Threading::Funneled` or more, call this on the
+    /// thread that started it, and drop the result before the `Universe`.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] if this process has another `Ranks`.
+    pub fn within(communicator: &SimpleCommunicator) -> Result<Self, Error> {
         Self::new(communicator, None)
     }
 
-    fn new(communicator: &SimpleCommunicator, universe: Option<Universe>) -> Self {
-        Self(Rc::new(Group {
+    fn new(communicator: &SimpleCommunicator, universe: Option<Universe>) -> Result<Self, Error> {
+        if IS_IN_GROUP.swap(true, Ordering::Relaxed) {
+            let message = "a process has one `Ranks` at a time; first drop the other, and all made from it".into();
+            return Err(Error::Unsupported { message });
+        }
+        Ok(Self(Rc::new(Group {
             communicator: ManuallyDrop::new(communicator.duplicate()),
             rank: communicator.rank() as usize,
             count: communicator.size() as usize,
@@ -71,7 +84,7 @@ impl Ranks {
             bytes_sent: Cell::new(0),
             longest_message: Cell::new(1 << 30),
             _universe: universe,
-        }))
+        })))
     }
 
     /// This process's number, from 0.
@@ -100,10 +113,10 @@ impl Ranks {
 
     /// Lets tests cut small messages as those past an `i32` are cut.
     #[doc(hidden)]
-    pub fn limit_messages(&self, bytes: usize) {
-        if self.agree(&format!("limit_messages({bytes})"), Ok(())).is_ok() {
-            self.0.longest_message.set(bytes.clamp(1, i32::MAX as usize));
-        }
+    pub fn limit_messages(&self, bytes: usize) -> Result<(), Error> {
+        let longest = self.agree(&format!("limit_messages({bytes})"), Ok(bytes.clamp(1, i32::MAX as usize)))?;
+        self.0.longest_message.set(longest);
+        Ok(())
     }
 
     pub(super) fn communicator(&self) -> &SimpleCommunicator {
@@ -182,6 +195,7 @@ impl Drop for Group {
             // SAFETY: it is not used again.
             unsafe { ManuallyDrop::drop(&mut self.communicator) };
         }
+        IS_IN_GROUP.store(false, Ordering::Relaxed);
     }
 }
 

@@ -82,16 +82,8 @@ impl Split {
         format!("{} rows in split {:x}", self.rows(), self.digest)
     }
 
-    pub(super) fn check_ranks(&self, other: &Self) -> Result<(), Error> {
-        match Rc::ptr_eq(&self.ranks.0, &other.ranks.0) {
-            true => Ok(()),
-            false => Err(Error::Shape { message: "the operands belong to different `Ranks`".into() }),
-        }
-    }
-
     /// Whether rows could move from one to the other.
     pub(super) fn check_rows(&self, other: &Self) -> Result<(), Error> {
-        self.check_ranks(other)?;
         match (self.rows(), other.rows()) {
             (own, others) if own == others => Ok(()),
             (own, others) => Err(Error::Shape { message: format!("one operand has {own} rows, but another {others}") }),
@@ -122,7 +114,7 @@ fn shares(total: usize, parts: usize) -> Vec<usize> {
 
 impl PartialEq for Split {
     fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.ranks.0, &other.ranks.0) && self.starts == other.starts
+        self.starts == other.starts
     }
 }
 

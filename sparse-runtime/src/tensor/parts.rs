@@ -103,7 +103,7 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
             at[INNER] = coordinates[position].widen_index();
             (at, values[position])
         });
-        Self::assemble_counted(shape, count, entries, |_, x, y| Ok(T::op_add(x, y)))
+        Self::assemble_counted(shape, count, entries, T::ABSENT, |_, x, y| Ok(T::op_add(x, y)))
     }
 
     /// The shape, positions, coordinates and values, as [`from_parts`](Self::from_parts) takes them.

@@ -15,11 +15,12 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         shape: L::Shape,
         count: usize,
         entries: impl Iterator<Item = (L::Shape, T)> + Clone + Sync,
+        fill: T,
         combine: impl Fn(&[usize], T, T) -> Result<T, Error>,
     ) -> Result<Self, Error> {
         // Duplicates may yet bring a larger count within the limit.
         let Some(outer) = outer(L::LEVELS).filter(|_| count <= I::LIMIT) else {
-            return Self::assemble(shape, entries, T::ABSENT, combine);
+            return Self::assemble(shape, entries, fill, combine);
         };
         Layout::of::<L>(shape).check(I::LIMIT)?;
         let (zero, [segments, size]) = (I::narrow_index(0), [outer, 1 - outer].map(|axis| shape.as_ref()[axis]));
