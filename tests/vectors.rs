@@ -3,6 +3,9 @@
 //! Each kernel runs with the widest vectors, with those of AVX2, and with none. The LLVM back end keeps the
 //! vectors of a kernel's first call, so the cases differ in which comes first.
 
+mod common;
+
+use common::numbers::numbers;
 use sparse_runtime::prelude::*;
 use sparse_runtime::support::Overrides;
 use std::collections::BTreeMap;
@@ -13,13 +16,6 @@ const NARROW_FIRST: [bool; 2] = [true, false];
 fn each_tuning(order: [bool; 2], check: impl Fn()) {
     order.into_iter().for_each(|narrow| Overrides { narrow, ..Overrides::default() }.during(&check));
     Overrides { general: true, ..Overrides::default() }.during(&check);
-}
-
-fn numbers(mut state: u64) -> impl FnMut(usize) -> usize {
-    move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) as usize % bound
-    }
 }
 
 type Entries<T> = BTreeMap<[usize; 2], T>;

@@ -1,15 +1,11 @@
 //! Seeded inputs. Values are multiples of 1/512, so no sum rounds and results compare exactly.
 
+#[path = "../../tests/common/numbers.rs"]
+mod numbers;
+
+pub use numbers::numbers;
 use sparse_runtime::Levels;
 use sparse_runtime::prelude::*;
-
-/// A source of numbers below any bound: Knuth's linear congruential generator.
-pub fn numbers(mut state: u64) -> impl FnMut(usize) -> usize {
-    move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) as usize % bound
-    }
-}
 
 pub fn value(below: &mut impl FnMut(usize) -> usize) -> f64 {
     (below(1025) as f64 - 512.0) / 512.0

@@ -1,6 +1,8 @@
 //! Inputs and assertions that need nothing from the crate under test.
 #![allow(dead_code)]
 
+pub mod numbers;
+
 use std::fmt::Debug;
 
 pub type Entries<T, const N: usize> = Vec<([usize; N], T)>;

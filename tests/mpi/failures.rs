@@ -167,8 +167,6 @@ fn ranks_that_disagree(ranks: &Ranks) {
     assert_fails!(ranks, plans[0].exchange(&widths), Error::Shape { .. }, "rows of [3]");
 }
 
-#[test]
-#[ignore = "runs under mpirun"]
 fn in_a_program_that_starts_mpi() {
     let universe = mpi::initialize().unwrap();
     let (world, start) = (universe.world(), || Ranks::within(&universe.world()).unwrap());
@@ -199,6 +197,6 @@ fn in_a_program_that_starts_mpi() {
 
 #[test]
 fn ranks_that_leave() {
-    let errors = launch(3, "failures::in_a_program_that_starts_mpi");
+    let Some(errors) = launch(3, "failures::ranks_that_leave", in_a_program_that_starts_mpi) else { return };
     assert_eq!(errors.matches("end with `Ranks::check`: `quotients` divides an integer by zero").count(), 1);
 }

@@ -1,6 +1,6 @@
 //! Distributed matrices on 1, 2 and 3 ranks, against the results of one process.
 //!
-//! MPI starts once in a process. So each test here has `mpirun` start this program again, to run one ignored test.
+//! MPI starts once in a process. So each test here has `mpirun` start this program again, to run itself on each rank.
 
 mod building;
 mod failures;
@@ -9,32 +9,32 @@ mod kernels;
 mod measuring;
 #[path = "../common/mpirun.rs"]
 mod mpirun;
+#[path = "../common/numbers.rs"]
+mod numbers;
 
+use numbers::numbers;
 use sparse_runtime::mpi::{Distributed, Ranks, Rows, Split};
 use sparse_runtime::prelude::*;
 use std::fmt::Debug;
 use std::path::PathBuf;
 
-/// Gives what the ranks wrote to their standard error.
-fn launch(ranks: usize, test: &str) -> String {
+/// Gives what the ranks wrote to their standard error. On one of those ranks, it runs `work` and gives nothing.
+fn launch(ranks: usize, test: &str, work: fn()) -> Option<String> {
+    if std::env::var_os("SPARSE_FOLDER").is_some() {
+        work();
+        return None;
+    }
     let (folder, mut job) = (tempfile::tempdir().unwrap(), mpirun::mpirun(ranks));
-    job.args(["--ignored", "--exact", "--nocapture", test]).env("SPARSE_FOLDER", folder.path());
+    job.args(["--exact", "--nocapture", test]).env("SPARSE_FOLDER", folder.path());
     let output = job.output().expect("`mpirun` must be installed");
     let [printed, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.success() && printed.matches("1 passed").count() == ranks, "{printed}\n{errors}");
-    errors
+    Some(errors)
 }
 
 /// All ranks share it.
 fn folder() -> PathBuf {
     std::env::var_os("SPARSE_FOLDER").expect("`launch` runs this test").into()
-}
-
-fn numbers(mut state: u64) -> impl FnMut(usize) -> usize {
-    move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) as usize % bound
-    }
 }
 
 /// Early rows are longer. Values are small integers, so sums of them are exact in any order.
@@ -59,8 +59,6 @@ fn assert_whole<B: Rows + PartialEq + Debug>(ranks: &Ranks, found: &Distributed<
     assert_eq!(found.gather().unwrap(), (ranks.rank() == 0).then_some(expected));
 }
 
-#[test]
-#[ignore = "runs under mpirun"]
 fn on_each_rank() {
     let ranks = Ranks::start().unwrap();
     assert!(matches!(Ranks::start(), Err(Error::Unsupported { .. })));
@@ -74,15 +72,15 @@ fn on_each_rank() {
 
 #[test]
 fn one_rank() {
-    launch(1, "on_each_rank");
+    launch(1, "one_rank", on_each_rank);
 }
 
 #[test]
 fn two_ranks() {
-    launch(2, "on_each_rank");
+    launch(2, "two_ranks", on_each_rank);
 }
 
 #[test]
 fn three_ranks() {
-    launch(3, "on_each_rank");
+    launch(3, "three_ranks", on_each_rank);
 }

@@ -2,7 +2,7 @@
 
 use crate::buffer::{Buffer, bytes_of_all};
 use crate::error::Outcome;
-use crate::tensor::{Layout, Storage};
+use crate::tensor::{Layout, Storage, point};
 use crate::{Element, Filled, IndexType, Levels, Tensor, memory};
 use ndarray::{Array, Dimension};
 use std::alloc;
@@ -100,8 +100,7 @@ impl<T: Element, L: Levels, I: IndexType> Parts for Tensor<T, L, I> {
     }
 
     unsafe fn receive(sizes: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
-        let (mut storage, mut shape) = (Storage::of::<T, I>(), L::Shape::default());
-        shape.as_mut().copy_from_slice(sizes);
+        let (mut storage, shape) = (Storage::of::<T, I>(), point(sizes));
         let levels = storage.levels[..sizes.len()].iter_mut().flat_map(|level| level.buffers());
         for (number, array) in [&mut storage.values].into_iter().chain(levels).enumerate() {
             *array = source.0(number, array.item())?;

@@ -4,6 +4,7 @@ use super::pool::Buffer;
 use super::resident::Source;
 use super::{Device, Resident};
 use crate::error::Outcome;
+use crate::tensor::point;
 use crate::{Element, Error, Filled, IndexType, Levels, Tensor, buffer};
 use ndarray::{Array, Dimension};
 use std::sync::Arc;
@@ -55,9 +56,7 @@ impl<X: Resident> Gpu<X> {
     }
 
     pub(super) fn sizes<Shape: Default + AsMut<[usize]>>(&self) -> Shape {
-        let mut shape = Shape::default();
-        shape.as_mut().copy_from_slice(&self.shape);
-        shape
+        point(&self.shape)
     }
 }
 

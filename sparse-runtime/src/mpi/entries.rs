@@ -3,6 +3,7 @@
 use super::failure::Failure;
 use super::{Distributed, Ranks, Split};
 use crate::error::Outcome;
+use crate::tensor::{check_entry, point};
 use crate::{Csr, Element, Error, IndexType, Levels, Tensor, io, memory};
 use std::path::Path;
 
@@ -27,10 +28,7 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
         let lists = Failure::catching(|| {
             let mut lists = Vec::new();
             for (at, value) in entries {
-                if at[0] >= shape[0] || at[1] >= shape[1] {
-                    let message = format!("the entry at {at:?} lies outside the shape {shape:?}");
-                    return Err(Error::OutOfBounds { message });
-                }
+                check_entry(at, shape)?;
                 keep(&mut lists, (at, value))?;
             }
             Ok(lists)
@@ -124,15 +122,13 @@ pub(super) fn route<T: Element, L: Levels, I: IndexType>(
     shape.as_mut()[0] = rows.len();
     let arrived = places.iter().zip(&values).flat_map(|(places, values)| {
         places.chunks_exact(rank).zip(values).map(|(place, &value)| {
-            let mut at = L::Shape::default();
-            at.as_mut().copy_from_slice(place);
+            let mut at: L::Shape = point(place);
             at.as_mut()[0] -= rows.start;
             (at, value)
         })
     });
     let block = Tensor::assemble_counted(shape, values.iter().map(Vec::len).sum(), arrived, fill, |at, x, y| {
-        let mut global = L::Shape::default();
-        global.as_mut().copy_from_slice(&at[..rank]);
+        let mut global: L::Shape = point(&at[..rank]);
         global.as_mut()[0] += rows.start;
         merge(global.as_ref(), x, y)
     });

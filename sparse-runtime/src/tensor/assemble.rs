@@ -1,11 +1,19 @@
 //! Builds a tensor from entries in any order.
 
-use super::{Layout, Levels, Storage, Tensor, Walk};
+use super::levels::Point;
+use super::{Layout, Levels, Storage, Tensor, Walk, point};
 use crate::buffer::{Buffer, bytes_of};
 use crate::error::{Outcome, or_panic};
 use crate::list::List;
 use crate::{Element, Error, IndexType};
 use ndarray::{ArrayRef, Dimension, IntoDimension};
+
+pub(crate) fn check_entry<P: Point>(at: P, shape: P) -> Result<(), Error> {
+    if at.as_ref().iter().zip(shape.as_ref()).any(|(index, size)| index >= size) {
+        return Err(Error::OutOfBounds { message: format!("the entry at {at:?} lies outside the shape {shape:?}") });
+    }
+    Ok(())
+}
 
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// Builds a tensor from `([i, j, ..], value)` pairs in any order.
@@ -26,11 +34,6 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// If the index type or memory cannot hold the tensor.
     #[track_caller]
     pub fn from_dense(array: &ArrayRef<T, L::Dim>) -> Self {
-        let point = |indices: &[usize]| {
-            let mut point = L::Shape::default();
-            point.as_mut().copy_from_slice(indices);
-            point
-        };
         let stored = array.indexed_iter().filter(|(_, value)| **value != T::ABSENT);
         let entries = stored.map(|(at, &value)| (point(at.into_dimension().slice()), value));
         or_panic(Self::from_entries(point(array.shape()), entries).map_err(Box::new))
@@ -46,10 +49,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         let (layout, entries) = (Layout::of::<L>(shape), entries.into_iter());
         let mut assembly = Assembly::new(layout, Storage::of::<T, I>(), entries.size_hint().0)?;
         for (at, value) in entries {
-            if at.as_ref().iter().zip(shape.as_ref()).any(|(index, size)| index >= size) {
-                let message = format!("the entry at {at:?} lies outside the shape {shape:?}");
-                return Err(Error::OutOfBounds { message });
-            }
+            check_entry(at, shape)?;
             assembly.list.push(|level| layout.coordinate(level, at.as_ref()), bytes_of(&value))?;
         }
         let storage = assembly.finish(bytes_of(&fill), &|at, running, term| {

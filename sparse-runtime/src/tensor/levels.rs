@@ -129,6 +129,13 @@ ranks!(0 1, 1 2, 2 3, 3 4, 4 5, 5 6, 6 6,);
 /// `[usize; N]`.
 pub trait Point: Copy + Debug + Default + Ord + Hash + AsRef<[usize]> + AsMut<[usize]> + Send + Sync + 'static {}
 
+/// There must be an index for each dimension.
+pub(crate) fn point<P: Default + AsMut<[usize]>>(indices: &[usize]) -> P {
+    let mut point = P::default();
+    point.as_mut().copy_from_slice(indices);
+    point
+}
+
 /// Checks a format, and fills in what each level needs to know of the others.
 const fn arranged<const N: usize>(mut levels: [Description; N]) -> [Description; N] {
     let (mut k, mut rank, mut highest) = (0, 0, 0);

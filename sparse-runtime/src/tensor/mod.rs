@@ -28,12 +28,14 @@ mod view;
 
 use crate::{Element, IndexType};
 pub(crate) use assemble::Assembly;
+#[cfg(feature = "mpi")]
+pub(crate) use assemble::check_entry;
 pub use entries::Entries;
 pub(crate) use entries::Walk;
 pub use filled::Filled;
 pub(crate) use layout::{Layout, first_where};
 pub use levels::{Block, Compressed, Dense, Level, Levels, Loose, NonUnique, Singleton, Subscript};
-pub(crate) use levels::{Description, Kind, Listed, MAX_RANK};
+pub(crate) use levels::{Description, Kind, Listed, MAX_RANK, point};
 pub(crate) use listing::{Listing, Order, Place};
 use std::{fmt, marker::PhantomData, sync::Arc};
 pub(crate) use storage::{LevelArrays, Pattern, Storage, check_count};
