@@ -1,7 +1,7 @@
 //! What the compiler decided, for people to read.
 
 use crate::Compiled;
-use crate::format::LevelKind;
+use crate::format::Bounds;
 use crate::ids::AccessId;
 use crate::loops::Iteration;
 use crate::merger::{Lattice, Point};
@@ -45,11 +45,11 @@ impl Compiled {
         let blocks =
             if format.block(level) > 1 { format!(", in blocks of {}", format.block(level)) } else { String::new() };
         let heading = format!("  {i}: level {level} of {}, {}{blocks}", kernel.show_access(access), kind.name());
-        let (begin, end) = match kind {
-            LevelKind::Dense => return format!("{heading}: locate is arithmetic\n"),
-            LevelKind::Compressed | LevelKind::NonUnique => ("pos[parent]", "pos[parent + 1]"),
-            LevelKind::Loose => ("pos[2 * parent]", "pos[2 * parent + 1]"),
-            LevelKind::Singleton => ("the start of the parent's run", "the end of that run"),
+        let (begin, end) = match kind.bounds() {
+            Bounds::Computed => return format!("{heading}: locate is arithmetic\n"),
+            Bounds::Adjacent => ("pos[parent]", "pos[parent + 1]"),
+            Bounds::Paired => ("pos[2 * parent]", "pos[2 * parent + 1]"),
+            Bounds::Inherited => ("the start of the parent's run", "the end of that run"),
         };
         let steps = |indent: &str, steps: [&str; 5]| {
             let named = ["begin", "not at end", "coordinate", "next", "locate"].into_iter().zip(steps);

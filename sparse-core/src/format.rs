@@ -31,18 +31,44 @@ pub struct Level {
     pub dimension: usize,
 }
 
+/// How a level finds the children of a position `p` in the level above.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LevelKind {
-    Dense,
-    Compressed,
-    Loose,
-    NonUnique,
-    Singleton,
+pub enum Bounds {
+    /// By arithmetic: it has every coordinate.
+    Computed,
+    /// `positions[p]..positions[p + 1]`
+    Adjacent,
+    /// `positions[2 * p]..positions[2 * p + 1]`, so there may be gaps.
+    Paired,
+    /// They are at the positions of the parent's own run.
+    Inherited,
+}
+
+macro_rules! levels {
+    ($($kind:ident: $bounds:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum LevelKind { $($kind),* }
+
+        impl LevelKind {
+            pub const ALL: &[Self] = &[$(Self::$kind),*];
+
+            pub fn bounds(self) -> Bounds {
+                match self { $(Self::$kind => Bounds::$bounds),* }
+            }
+        }
+    };
+}
+
+// The runtime has the same table, in `tensor/kinds.rs`.
+levels! {
+    Dense: Computed,
+    Compressed: Adjacent,
+    Loose: Paired,
+    NonUnique: Adjacent,
+    Singleton: Inherited,
 }
 
 impl LevelKind {
-    pub const ALL: [Self; 5] = [Self::Dense, Self::Compressed, Self::Loose, Self::NonUnique, Self::Singleton];
-
     /// The name of its type.
     pub fn name(self) -> String {
         format!("{self:?}")
@@ -62,7 +88,7 @@ impl Level {
     /// Whether a loop must step through the level's coordinates, from its parent, to find one.
     /// Otherwise a coordinate is located by arithmetic, whenever it is known.
     pub fn is_iterated(self) -> bool {
-        self.kind != LevelKind::Dense
+        self.kind.bounds() != Bounds::Computed
     }
 }
 
@@ -90,7 +116,7 @@ impl Format {
     /// Whether every position holds an entry, so that reading outside a segment finds coordinates
     /// that are within the shape.
     pub fn is_packed(&self) -> bool {
-        self.blocks.is_empty() && self.levels.iter().all(|level| level.kind != LevelKind::Loose)
+        self.blocks.is_empty() && self.levels.iter().all(|level| level.kind.bounds() != Bounds::Paired)
     }
 
     /// Whether appending writes it as it is, with no conversion at the end.

@@ -24,7 +24,7 @@ macro_rules! ids {
     )*};
 }
 
-ids!(AccessId CallId ExprId FoldId HiddenId IndexId LabelId ScalarId TensorId TermId TypeVar VarId);
+ids!(AccessId CallId ExprId FailureId FoldId HiddenId IndexId LabelId ScalarId TensorId TermId TypeVar VarId);
 
 #[derive(Clone, Debug)]
 pub struct Table<K, V>(Vec<V>, PhantomData<K>);

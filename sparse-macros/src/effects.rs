@@ -5,13 +5,14 @@ use crate::names::{array, code, local, operand};
 use proc_macro2::TokenStream;
 use sparse_core::expr::Type;
 use sparse_core::format::Container;
-use sparse_core::ids::TensorId;
-use sparse_core::kernel::{Bound, Role};
-use sparse_core::loops::{Allocation, Effect, Failure, Finish};
+use sparse_core::ids::{FailureId, TensorId};
+use sparse_core::kernel::Role;
+use sparse_core::loops::{Allocation, Effect, Failure, Finish, Value};
 
 impl Emitter<'_> {
-    pub fn effect(&self, effect: Effect, operands: &[TokenStream]) -> TokenStream {
-        let (kernel, all) = (&self.kernel.name, code!(#(#operands),*));
+    pub fn effect(&self, effect: Effect, values: &[Value]) -> TokenStream {
+        let operands = &self.values(values);
+        let all = code!(#(#operands),*);
         match effect {
             Effect::Store(into) => {
                 let (into, method) = (array(into), if operands.len() > 2 { code!(store_if) } else { code!(store) });
@@ -21,31 +22,9 @@ impl Emitter<'_> {
                 let from = array(from);
                 code!(#from.prefetch(#all);)
             }
-            Effect::Fail(failure) => {
-                let error = match failure {
-                    Failure::Densifies => code!(densifies),
-                    Failure::DivisionByZero => code!(division_by_zero),
-                };
-                code!(__rt::#error(#kernel)?;)
-            }
-            Effect::Agree(index, dimensions) => {
-                let (index, [first, second]) = (self.kernel.names(&[index]), dimensions.map(|x| self.dimension(x)));
-                code!(__rt::agree(#kernel, #index, #first, #second)?;)
-            }
-            Effect::Within(index, of) => {
-                let (index, is_whole) = (self.kernel.names(&[index]), self.kernel.output == Some(of.0));
-                let dimension = self.dimension(of);
-                code!(__rt::within(#kernel, #index, #all, #dimension, #is_whole)?;)
-            }
-            Effect::Reach(number) => {
-                let Bound { tensor, dimension, subscript, is_padded } = &self.kernel.bounds[number];
-                let (subscript, dimension) =
-                    (self.kernel.show_subscript(subscript), self.dimension((*tensor, *dimension)));
-                code!(__rt::reach(#kernel, #subscript, [#all], #dimension, #is_padded)?;)
-            }
-            Effect::Gather(tensor, dimension) => {
-                let (name, operand) = (&self.kernel.tensors[tensor].name, operand(tensor));
-                code!(__rt::gather(#kernel, #all, #name, #operand.shape, #dimension)?;)
+            Effect::Check(id) => {
+                let (fails, failure) = (&operands[0], self.failure(id, &values[1..]));
+                code!(if #fails { __rt::fail(#failure)?; })
             }
             Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands),
             Effect::Open(level) => code!(__builder.open(#level, #all)?;),
@@ -68,10 +47,11 @@ impl Emitter<'_> {
         }
     }
 
-    /// The shape is copied, since lending it would keep the whole operand out of registers.
-    fn dimension(&self, (tensor, dimension): (TensorId, usize)) -> TokenStream {
-        let (name, operand) = (&self.kernel.tensors[tensor].name, operand(tensor));
-        code!((#name, &{ #operand.shape }, #dimension))
+    /// The arguments of the runtime's `fail`.
+    pub fn failure(&self, id: FailureId, numbers: &[Value]) -> TokenStream {
+        let Failure { variant, pieces } = &self.program.failures[id];
+        let numbers = numbers.iter().map(|number| self.value(&number.cast(Type::I128)));
+        code!(#variant, &[#(#pieces),*], &[#(#numbers),*])
     }
 
     fn allocate(&self, id: TensorId, allocation: Allocation, operands: &[TokenStream]) -> TokenStream {

@@ -10,7 +10,7 @@ use sparse_core::kernel::Role;
 use sparse_core::loops::Value;
 use sparse_core::spirv::schedule::library::{self, DIGIT, SCANNED};
 use sparse_core::spirv::schedule::{GROUP, Phase, Step};
-use sparse_core::spirv::{CUT_SHORT, DIMENSION_BITS, DIVISION_BY_ZERO, Module, emit};
+use sparse_core::spirv::{CUT_SHORT, FIRST_FAILURE, Module, emit};
 
 pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
     let schedule = compiled.schedule()?;
@@ -24,6 +24,10 @@ pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
         let (operand, source, name, rank) = (operand(id), local("source", id), &tensor.name, tensor.format.rank());
         code!(let #operand = __job.bind::<_, #rank>(#name, #source)?;)
     });
+    let failures = schedule.failures.iter().map(|(&id, numbers)| {
+        let (number, failure) = (id.number(), emitter.failure(id, numbers));
+        code!(__job.describe(#number, #failure);)
+    });
     let first = local("source", TensorId::new(0));
     Ok(emitter.function_body(code! {
         let __tuned = false;
@@ -31,6 +35,7 @@ pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
             use __rt::Module;
             let __job = __rt::Job::new(#name, #first.device(), &[#(#modules),*])?;
             #(#bindings)*
+            #(#failures)*
             #steps
         })
     }))
@@ -43,7 +48,7 @@ pub fn device_library() -> TokenStream {
         let (name, module) = (Ident::new(name, Span::call_site()), literal(&emit(phase, &items)));
         code!(const #name: Module = #module;)
     });
-    let codes = [("CUT_SHORT", CUT_SHORT), ("DIVISION_BY_ZERO", DIVISION_BY_ZERO), ("DIMENSION_BITS", DIMENSION_BITS)];
+    let codes = [("CUT_SHORT", CUT_SHORT), ("FIRST_FAILURE", FIRST_FAILURE)];
     let sizes = [("GROUP", GROUP), ("SCANNED", SCANNED), ("DIGIT", DIGIT)];
     let numbers = codes.map(|(name, code)| (name, code as usize)).into_iter().chain(sizes).map(|(name, number)| {
         let name = Ident::new(name, Span::call_site());

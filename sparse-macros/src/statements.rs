@@ -60,7 +60,7 @@ impl Emitter<'_> {
                 // The test keeps rustc from warning that what follows cannot be reached.
                 code!(if true { break #label; })
             }
-            Stmt::Do(effect, operands) => self.effect(*effect, &self.values(operands)),
+            Stmt::Do(effect, operands) => self.effect(*effect, operands),
             Stmt::Append { level, room, body } => {
                 let (room, body) = (self.value(room), self.block(body));
                 code!({

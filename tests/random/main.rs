@@ -54,8 +54,8 @@ fn check_interpreted(backend: Backend) {
         match sparse_core::Compiled::from_text_for(&kernel.source, backend) {
             Ok(compiled) => check(seed, kernel, &|inputs, sizes| {
                 interpret(kernel, &compiled, inputs, sizes, usize::MAX).map_err(|fault| match fault {
-                    Fault::Failure(loops::Failure::Densifies) => Failure::Densifies,
-                    Fault::Failure(loops::Failure::DivisionByZero) => Failure::DivisionByZero,
+                    Fault::Failure("Densifies") => Failure::Densifies,
+                    Fault::Failure("DivisionByZero") => Failure::DivisionByZero,
                     other => panic!("{other:?}"),
                 })
             }),

@@ -2,7 +2,7 @@
 //! only up to the sign of zero.
 
 use super::{
-    Absent, Arena, Combine, CombineKind, Constant, Fold, Identity, Kinds, Node, Op, Presence, Signature, Type,
+    Absent, Arena, Combine, CombineKind, Constant, Fold, Identity, Kinds, Meaning, Node, Op, Presence, Signature, Type,
 };
 use crate::ids::{AccessId, ExprId, IndexId};
 
@@ -50,7 +50,13 @@ impl Arena {
     pub fn apply_as(&mut self, op: Op, operands: &[ExprId], result: Type) -> ExprId {
         let (law, ty) = (op.law(), self.ty(operands[0]));
         if let Some(known) = Option::<Vec<_>>::from_iter(operands.iter().map(|&x| self.known(x)))
-            && let Some(value) = op.evaluate(&known, ty, result)
+            && let Some(value) = match law.meaning {
+                Meaning::Primitive(_) => op.evaluate(&known, ty, result),
+                Meaning::Defined(define) => {
+                    let defined = define(self, operands);
+                    self.known(defined)
+                }
+            }
         {
             return self.constant(value, result);
         }

@@ -1,7 +1,8 @@
 //! The one table of operators: how each is written, typed, evaluated and simplified.
 
 use super::Constant::{self, Bool, Complex, Float, Int};
-use super::{Kinds, Type};
+use super::{Arena, Kinds, Type};
+use crate::ids::ExprId;
 use num_complex::Complex64;
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
@@ -66,15 +67,37 @@ pub struct Law {
     pub identity: Identity,
     /// Whether it fails on integers when the second operand is zero.
     pub divides: bool,
-    /// Takes the operands and their type. The result still has to be converted to its own.
-    evaluate: Evaluate,
+    /// Whether only a library computes it. Vulkan has none of those for `f64`.
+    pub is_transcendental: bool,
+    pub meaning: Meaning,
 }
 
+#[derive(Clone, Copy)]
+pub enum Meaning {
+    /// Each back end has a way to compute it.
+    Primitive(Evaluate),
+    /// In terms of other operators. Lowering writes those instead, so no back end meets it.
+    Defined(fn(&mut Arena, &[ExprId]) -> ExprId),
+}
+
+/// Takes the operands and their type. The result still has to be converted to its own.
 type Evaluate = fn(&[Constant], Type) -> Constant;
 
 const fn law(notation: Notation, accepts: Kinds, signature: Signature, evaluate: Evaluate) -> Law {
+    with_meaning(notation, accepts, signature, Meaning::Primitive(evaluate))
+}
+
+const fn with_meaning(notation: Notation, accepts: Kinds, signature: Signature, meaning: Meaning) -> Law {
     let (absent, identity) = (Absent::IsZero, Identity::None);
-    Law { name: "", notation, accepts, signature, absent, identity, divides: false, evaluate }
+    Law { name: "", notation, accepts, signature, absent, identity, divides: false, is_transcendental: false, meaning }
+}
+
+const fn defined(accepts: Kinds, operands: usize, define: fn(&mut Arena, &[ExprId]) -> ExprId) -> Law {
+    with_meaning(Notation::Method, accepts, Signature::Closed(operands), Meaning::Defined(define))
+}
+
+const fn transcendental(accepts: Kinds, operands: usize, evaluate: Evaluate) -> Law {
+    Law { is_transcendental: true, ..method(accepts, operands, evaluate) }
 }
 
 const fn infix(symbol: &'static str, accepts: Kinds, evaluate: Evaluate) -> Law {
@@ -165,24 +188,26 @@ operators! {
     Signum "signum" = method(Kinds::REAL, 1, |x, _| real(&[x[0]; 2], |x, _| x.signum(), |x, _| x.signum()));
     Min "min" = method(Kinds::ORDERED, 2, |x, _| real(x, i128::min, f64::min));
     Max "max" = method(Kinds::ORDERED, 2, |x, _| real(x, i128::max, f64::max));
-    Clamp "clamp" = method(Kinds::REAL, 3, |x, _| {
-        let raised = if order(x[0], x[1]) == Some(Less) { x[1] } else { x[0] };
-        if order(raised, x[2]) == Some(Greater) { x[2] } else { raised }
+    Clamp "clamp" = defined(Kinds::REAL, 3, |arena, x| {
+        let is_low = arena.apply(Op::Lt, &[x[0], x[1]]);
+        let raised = arena.choose(is_low, x[1], x[0]);
+        let is_high = arena.apply(Op::Gt, &[raised, x[2]]);
+        arena.choose(is_high, x[2], raised)
     });
     Ceil "ceil" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().ceil()));
     Floor "floor" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().floor()));
     Round "round" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().round()));
     Trunc "trunc" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().trunc()));
     Sqrt "sqrt" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::sqrt, Complex64::sqrt));
-    Exp "exp" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp, Complex64::exp));
-    ExpM1 "exp_m1" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp_m1, |z| z.exp() - 1.0));
-    Ln "ln" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().ln()));
-    Ln1p "ln_1p" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::ln_1p, |z| (z + 1.0).ln()));
-    Sin "sin" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::sin, Complex64::sin));
-    Cos "cos" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().cos()));
-    Tan "tan" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().tan()));
-    Tanh "tanh" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::tanh, Complex64::tanh));
-    Powf "powf" = method(Kinds::FLOAT, 2, |x, _| Float(x[0].float().powf(x[1].float())));
+    Exp "exp" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp, Complex64::exp));
+    ExpM1 "exp_m1" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp_m1, |z| z.exp() - 1.0));
+    Ln "ln" = transcendental(Kinds::FLOAT, 1, |x, _| Float(x[0].float().ln()));
+    Ln1p "ln_1p" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::ln_1p, |z| (z + 1.0).ln()));
+    Sin "sin" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::sin, Complex64::sin));
+    Cos "cos" = transcendental(Kinds::FLOAT, 1, |x, _| Float(x[0].float().cos()));
+    Tan "tan" = transcendental(Kinds::FLOAT, 1, |x, _| Float(x[0].float().tan()));
+    Tanh "tanh" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::tanh, Complex64::tanh));
+    Powf "powf" = transcendental(Kinds::FLOAT, 2, |x, _| Float(x[0].float().powf(x[1].float())));
     Powi "powi" = law(Notation::Method, Kinds::FLOAT, Signature::Counted(Type::I32),
         |x, _| Float(x[0].float().powi(x[1].int() as i32)));
     IsNan "is_nan" = law(Notation::Method, Kinds::INEXACT, Signature::Test(1), |x, _| Bool(x[0].complex().is_nan()));
@@ -199,6 +224,8 @@ operators! {
     Widen "widen" = conversion(Kinds::ANY, |x, _| x[0]);
     Narrow "narrow" = conversion(Kinds::ANY, |x, _| x[0]);
     Join "join" = conversion(Kinds::FLOAT, |x, _| Complex(Complex64::new(x[0].float(), x[1].float())));
+
+    // These reach a back end only for a generic type, and so only the one for Rust.
     Lowest "lowest" = law(Notation::Internal, Kinds::ORDERED, Signature::Closed(1), |_, ty| Constant::extreme(ty, false));
     Highest "highest" = law(Notation::Internal, Kinds::ORDERED, Signature::Closed(1), |_, ty| Constant::extreme(ty, true));
     IsFalse "is_false" = law(Notation::Internal, Kinds::ANY, Signature::Test(1),
@@ -217,14 +244,15 @@ impl Op {
     }
 
     /// The value of type `result` that the operator gives for operands of type `ty`. `None` if it
-    /// fails, or if that depends on what a hidden type is.
+    /// fails, is not primitive, or if that depends on what a hidden type is.
     pub fn evaluate(self, operands: &[Constant], ty: Type, result: Type) -> Option<Constant> {
         let law = self.law();
+        let Meaning::Primitive(evaluate) = law.meaning else { return None };
         if law.divides && ty.may_be(Kinds::INTEGER) && operands[1].is_zero() {
             return None;
         }
         if !ty.is_hidden() && !result.is_hidden() {
-            return Some((law.evaluate)(operands, ty).to(result));
+            return Some(evaluate(operands, ty).to(result));
         }
         // Every type that the operator accepts must agree. That can be shown only for zeros.
         if !operands[0].is_zero() || !(self == Self::Powi || operands.iter().all(|x| x.is_zero())) {
@@ -234,7 +262,7 @@ impl Op {
         let mut answers = samples
             .into_iter()
             .filter(|ty| ty.is(law.accepts))
-            .map(|ty| (law.evaluate)(&Vec::from_iter(operands.iter().map(|x| x.to(ty))), ty).is_zero());
+            .map(|ty| evaluate(&Vec::from_iter(operands.iter().map(|x| x.to(ty))), ty).is_zero());
         let is_zero = answers.next()?;
         let known = answers.all(|other| other == is_zero) && (is_zero || result == Type::Bool);
         known.then(|| Bool(!is_zero).to(result))

@@ -15,7 +15,7 @@ mod types;
 use crate::budget;
 use crate::ids::{AccessId, CallId, ExprId, FoldId, IndexId, IndexSet, ScalarId, Table, TensorId};
 pub use constant::Constant;
-pub use laws::{Absent, Identity, Notation, Op, Signature};
+pub use laws::{Absent, Identity, Meaning, Notation, Op, Signature};
 pub use print::{Text, applied};
 use std::collections::HashMap;
 pub use subscript::{Shift, Subscript};

@@ -3,8 +3,8 @@
 //! The runtime asserts that its own types have these layouts.
 
 use crate::expr::{Op, Type};
-use crate::ids::TensorId;
-use crate::loops::{Effect, Part};
+use crate::ids::{FailureId, Table, TensorId};
+use crate::loops::{self, Effect, Part};
 use std::ffi::{CStr, c_void};
 
 /// Holds any one value, at its start.
@@ -27,6 +27,8 @@ pub type Function = unsafe extern "C" fn(Frame, *const Word) -> Failure;
 pub struct Requests {
     /// Each with its number of operands.
     pub effects: Vec<(Effect, usize)>,
+    /// What a check asks for once it has failed, with the numbers of its message as `i128`.
+    pub failures: Table<FailureId, loops::Failure>,
     /// Operators of one operand, with its type.
     pub functions: Vec<(Op, Type)>,
     pub regions: Vec<Region>,

@@ -13,7 +13,7 @@ mod value;
 mod verify;
 
 use crate::expr::Type;
-use crate::ids::{AccessId, IndexId, LabelId, Table, TensorId, VarId};
+use crate::ids::{AccessId, FailureId, IndexId, LabelId, Table, TensorId, VarId};
 use crate::kernel::Kernel;
 use crate::merger::{Lattice, Support};
 use crate::plan::Plan;
@@ -28,6 +28,7 @@ pub type Block = Vec<Stmt>;
 pub struct Program {
     pub vars: Table<VarId, Var>,
     pub body: Block,
+    pub failures: Table<FailureId, Failure>,
     /// The lattices that the loops came from.
     pub lattices: Vec<Lattice>,
     pub iterations: Vec<Iteration>,
@@ -134,15 +135,8 @@ pub enum Effect {
     Store(Array),
     /// Offset, count. Any offset is harmless.
     Prefetch(Array),
-    Fail(Failure),
-    /// Fails unless two dimensions with this index have the same size.
-    Agree(IndexId, [(TensorId, usize); 2]),
-    /// Extent. Fails unless the dimension holds it, and for a target equals it.
-    Within(IndexId, (TensorId, usize)),
-    /// Lowest, highest. Fails unless the kernel's bound with this number holds for such subscripts.
-    Reach(usize),
-    /// Coordinate. Fails unless it is within this dimension.
-    Gather(TensorId, usize),
+    /// Whether the kernel fails, and then the integers in the failure's message. In a loop, only the first may vary.
+    Check(FailureId),
     /// The size of each dimension, and then what the kind needs.
     Allocate(TensorId, Allocation),
     /// Parent position. Starts a segment of this level of the output.
@@ -161,10 +155,13 @@ pub enum Effect {
     Finish(Finish),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Failure {
-    Densifies,
-    DivisionByZero,
+/// An error that a kernel can give.
+#[derive(Clone, PartialEq)]
+pub struct Failure {
+    /// The name of a variant of the runtime's `Error`.
+    pub variant: &'static str,
+    /// Its text, where a number goes between each two.
+    pub pieces: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

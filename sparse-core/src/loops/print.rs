@@ -6,7 +6,7 @@ use super::{
 };
 use crate::expr::{Constant, Op, Text, Type, applied};
 use crate::ids::{Id, TensorId, VarId};
-use crate::kernel::{Bound, Kernel};
+use crate::kernel::Kernel;
 use std::collections::HashMap;
 
 impl Program {
@@ -170,26 +170,13 @@ impl Printer<'_> {
 
     fn effect(&self, effect: Effect, operands: &[Value]) -> String {
         let (all, one) = (self.list(operands), |number: usize| self.show(&operands[number]));
-        let size = |(tensor, dimension)| self.show(&Value::ask(Query::Size(tensor, dimension)));
         match effect {
             Effect::Store(array) if operands.len() > 2 => {
                 format!("{}[{} if {}] = {}", self.array(array), one(0), one(2), one(1))
             }
             Effect::Store(array) => format!("{}[{}] = {}", self.array(array), one(0), one(1)),
             Effect::Prefetch(array) => format!("prefetch {} of {} from {}", one(1), self.array(array), one(0)),
-            Effect::Fail(failure) => format!("fail {failure:?}"),
-            Effect::Agree(_, [first, second]) => format!("check {} == {}", size(first), size(second)),
-            Effect::Within(_, dimension) => format!("check {all} fits {}", size(dimension)),
-            Effect::Reach(bound) => {
-                let Bound { tensor, dimension, is_padded, .. } = self.kernel.bounds[bound];
-                let limit = if is_padded { "i64".to_owned() } else { size((tensor, dimension)) };
-                format!(
-                    "check {}..={} fits {limit}",
-                    self.value(&operands[0]).operand(),
-                    self.value(&operands[1]).operand()
-                )
-            }
-            Effect::Gather(tensor, dimension) => format!("check {all} < {}", size((tensor, dimension))),
+            Effect::Check(id) => format!("fail with {} if {}", self.program.failures[id].variant, one(0)),
             Effect::Allocate(tensor, allocation) => {
                 let kind = match allocation {
                     Allocation::Dense => "dense",

@@ -43,7 +43,6 @@ impl Region {
                 own_vars.push(*var)
             }
             Stmt::Do(Effect::Store(array) | Effect::Prefetch(array), _) => uses.tensors.extend([array.tensor]),
-            Stmt::Do(Effect::Gather(tensor, _), _) => uses.tensors.extend([*tensor]),
             Stmt::Do(Effect::Drain(tensor) | Effect::Allocate(tensor, _), _) => own_tensors.push(*tensor),
             Stmt::Window(window) => {
                 own_vars.extend(window.segments.iter().flat_map(|segment| [segment.value, segment.has]));

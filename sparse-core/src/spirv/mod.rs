@@ -7,7 +7,6 @@ mod emit;
 pub mod schedule;
 
 use crate::Error;
-use crate::ids::{Id, TensorId};
 use crate::kernel::Backend;
 use crate::text::{self, Source};
 #[doc(hidden)]
@@ -52,15 +51,9 @@ impl crate::Compiled {
     }
 }
 
-/// What a phase writes to report a failure.
+/// What a phase writes to report that the device ended a loop early.
 #[doc(hidden)]
 pub const CUT_SHORT: u32 = 1;
+/// A failed check writes this, plus the number of its failure.
 #[doc(hidden)]
-pub const DIVISION_BY_ZERO: u32 = 2;
-/// The report of a gather that is out of bounds has its tensor above these bits, and its dimension in them.
-#[doc(hidden)]
-pub const DIMENSION_BITS: u32 = 3;
-
-fn outside(tensor: TensorId, dimension: usize) -> u32 {
-    (((tensor.number() + 1) << DIMENSION_BITS) + dimension) as u32
-}
+pub const FIRST_FAILURE: u32 = 2;

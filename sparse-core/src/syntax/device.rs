@@ -2,10 +2,8 @@
 
 use super::{Parser, TermKind, Terms};
 use crate::diagnostic::{Result, at, error, spelled};
-use crate::expr::{Op, Type};
+use crate::expr::Type;
 use crate::kernel::{Backend, Kernel, Role, Tensor};
-
-const TRANSCENDENTAL: [Op; 9] = [Op::Exp, Op::ExpM1, Op::Ln, Op::Ln1p, Op::Sin, Op::Cos, Op::Tan, Op::Tanh, Op::Powf];
 
 impl Parser {
     /// Chooses the back end by where the tensors are. They have to be all in one place.
@@ -55,7 +53,7 @@ pub fn check(kernel: &Kernel, terms: &Terms) -> Result<()> {
             return Err(error(at(term.span), "a kernel for a GPU has to know the type of this", help));
         }
         if let (TermKind::Apply(op, _), Type::F64 | Type::Complex64) = (&term.kind, term.ty)
-            && TRANSCENDENTAL.contains(op)
+            && op.law().is_transcendental
         {
             let message = format!("Vulkan has no `{}` of `{}`", op.law().name, term.ty.name());
             return Err(error(at(term.span), message, "compute it in `f32`, or on the host"));

@@ -160,7 +160,7 @@ fn levels(ty: &Type) -> Result<(Vec<Level>, Vec<Block>)> {
             blocks.push(Block { level, size: block_size(size)?, after: levels.len() - 1 });
             Dense
         } else {
-            let kind = LevelKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(unknown)?;
+            let kind = LevelKind::ALL.iter().copied().find(|kind| kind.name() == name).ok_or_else(unknown)?;
             if dimension >= rank || owner.is_some() {
                 let help = format!("number the dimensions from 0 to {}, each once", rank - 1);
                 return Err(error(spelling, format!("this level cannot store dimension {dimension}"), help));

@@ -4,7 +4,7 @@ use super::formula::Formula;
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::Type;
 use crate::format::{Block, Container, Level};
-use crate::ids::{IndexId, ScalarId, Table, TensorId};
+use crate::ids::{ScalarId, Table, TensorId};
 use crate::kernel::{Kernel, Role, Tensor};
 use crate::syntax::element_type;
 use syn::{FnArg, Pat};
@@ -18,8 +18,6 @@ pub struct Interface {
     pub tensors: Table<TensorId, Stored>,
     /// Each with its source, for messages.
     pub scalars: Table<ScalarId, (Formula, Type, String)>,
-    pub indices: Table<IndexId, String>,
-    pub bounds: Vec<Reach>,
 }
 
 pub struct Parameter {
@@ -43,19 +41,11 @@ pub struct Layout {
 
 /// A parameter, the result or a temporary.
 pub struct Stored {
-    pub name: String,
     pub element: Type,
     pub index: Type,
     pub rank: usize,
     /// Its place among the parameters.
     pub place: Option<usize>,
-}
-
-/// A [`Bound`](crate::kernel::Bound), with its subscript spelled.
-pub struct Reach {
-    pub subscript: String,
-    pub dimension: (TensorId, usize),
-    pub is_padded: bool,
 }
 
 pub(super) struct Declared {
@@ -146,27 +136,17 @@ impl Interface {
             None => Some(Spelling { element: body, format: None }),
         };
         let tensors = kernel.tensors.iter().map(|(_, tensor)| Stored {
-            name: tensor.name.clone(),
             element: tensor.element,
             index: tensor.format.index().expect("every index type has been checked"),
             rank: tensor.format.rank(),
             place: tensor_parameter(tensor).and_then(|own| parameters.iter().position(|other| other.name == own.name)),
         });
-        let bounds = kernel.bounds.iter().map(|bound| Reach {
-            subscript: kernel.show_subscript(&bound.subscript),
-            dimension: (bound.tensor, bound.dimension),
-            is_padded: bound.is_padded,
-        });
-        let (tensors, indices) =
-            (tensors.collect(), kernel.indices.iter().map(|(_, index)| index.name.clone()).collect());
         Self {
             name: kernel.name.clone(),
             result,
             output: kernel.output,
-            tensors,
+            tensors: tensors.collect(),
             scalars,
-            indices,
-            bounds: bounds.collect(),
             parameters,
         }
     }

@@ -1,7 +1,7 @@
 //! The operators of complex numbers.
 
 use super::Exact;
-use super::scalar::{Scalar, operators};
+use super::scalar::{Scalar, functions, operators};
 use num_complex::Complex;
 
 macro_rules! parts {
@@ -26,19 +26,21 @@ macro_rules! complex {
                 Some(Complex::new($t::from_file(re, 0.0)?, $t::from_file(im, 0.0)?))
             }
 
-            fn op_exp_m1(z: Self) -> Self {
-                let half_sine = (z.im / 2.0).sin();
-                let re = z.re.exp_m1() * z.im.cos() - 2.0 * half_sine * half_sine;
-                Complex::new(re, if z.im == 0.0 { z.im } else { z.re.exp() * z.im.sin() })
+            functions! {
+                op_sqrt(z) = z.sqrt();
+                op_exp(z) = z.exp();
+                op_sin(z) = z.sin();
+                op_tanh(z) = z.tanh();
+                op_exp_m1(z) = {
+                    let half_sine = (z.im / 2.0).sin();
+                    let re = z.re.exp_m1() * z.im.cos() - 2.0 * half_sine * half_sine;
+                    Complex::new(re, if z.im == 0.0 { z.im } else { z.re.exp() * z.im.sin() })
+                };
+                op_ln_1p(z) = match z.norm_sqr() >= 0.25 {
+                    true => (z + 1.0).ln(),
+                    false => Complex::new((z.re * (2.0 + z.re) + z.im * z.im).ln_1p() / 2.0, z.im.atan2(1.0 + z.re)),
+                };
             }
-
-            fn op_ln_1p(z: Self) -> Self {
-                if z.norm_sqr() >= 0.25 {
-                    return (z + 1.0).ln();
-                }
-                Complex::new((z.re * (2.0 + z.re) + z.im * z.im).ln_1p() / 2.0, z.im.atan2(1.0 + z.re))
-            }
-
             parts! {
                 op_re(z) = z.re;
                 op_im(z) = z.im;
@@ -58,10 +60,6 @@ macro_rules! complex {
                 op_div(z: Self, w: Self) -> Self = z / w;
                 op_neg(z: Self) -> Self = -z;
                 op_conj(z: Self) -> Self = z.conj();
-                op_sqrt(z: Self) -> Self = z.sqrt();
-                op_exp(z: Self) -> Self = z.exp();
-                op_sin(z: Self) -> Self = z.sin();
-                op_tanh(z: Self) -> Self = z.tanh();
             }
         }
     )*};

@@ -1,13 +1,13 @@
 //! The operators of floats. The 16-bit types compute in `f32` and round each result.
 
 use super::Exact;
-use super::scalar::{Scalar, operators, ordering};
+use super::scalar::{Scalar, functions, operators, ordering};
 use half::{bf16, f16};
 use std::convert::identity;
 
-macro_rules! functions {
+macro_rules! methods {
     ($wide:ident: $($name:ident $method:ident)*) => {
-        operators! { $($name(x: Self) -> Self = Self::op_narrow($wide::$method(Self::op_widen(x)));)* }
+        functions! { $($name(x) = Self::op_narrow($wide::$method(Self::op_widen(x)));)* }
     };
 }
 
@@ -47,7 +47,7 @@ macro_rules! floats {
             }
 
             ordering!();
-            functions! { $wide:
+            methods! { $wide:
                 op_abs abs op_signum signum op_ceil ceil op_floor floor op_round round op_trunc trunc
                 op_sqrt sqrt op_exp exp op_exp_m1 exp_m1 op_ln ln op_ln_1p ln_1p
                 op_sin sin op_cos cos op_tan tan op_tanh tanh

@@ -33,6 +33,21 @@ macro_rules! operators {
 }
 pub(super) use operators;
 
+/// Like [`operators`], for those of one operand that are also found by their names.
+macro_rules! functions {
+    ($($name:ident($x:ident) = $body:expr;)*) => {
+        $crate::element::scalar::operators! { $($name($x: Self) -> Self = $body;)* }
+
+        fn function_named(name: &str) -> Option<fn(Self) -> Self> {
+            $(if stringify!($name).strip_prefix("op_") == Some(name) {
+                return Some(Self::$name);
+            })*
+            None
+        }
+    };
+}
+pub(super) use functions;
+
 /// The operators that follow from `PartialOrd`.
 macro_rules! ordering {
     () => {
@@ -92,6 +107,11 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
         Self::op_add(running, Self::op_mul(x, y))
     }
 
+    /// A function such as `exp`, for the LLVM back end to call where it has no instruction.
+    fn function_named(_name: &str) -> Option<fn(Self) -> Self> {
+        None
+    }
+
     partial! {
         op_lowest() -> Self; op_highest() -> Self;
         op_sub(Self, Self) -> Self; op_mul(Self, Self) -> Self; op_neg(Self) -> Self;
@@ -138,9 +158,5 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
         op_is_nan(x: Self) -> bool = Self::op_une(x, x);
         op_is_zero_divisor(x: Self) -> bool = Self::INTEGERS.is_some() && x == Self::ABSENT;
         op_is_false(x: Self) -> bool = Self::IS_BOOL && x == Self::ABSENT;
-        op_clamp(x: Self, low: Self, high: Self) -> Self = {
-            let x = if Self::op_olt(x, low) { low } else { x };
-            if Self::op_ogt(x, high) { high } else { x }
-        };
     }
 }

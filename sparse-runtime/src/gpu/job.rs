@@ -1,13 +1,13 @@
 //! One call of a kernel on a device: what the generated code calls.
 #![allow(missing_docs)]
 
-use super::library::{CUT_SHORT, DIMENSION_BITS, DIVISION_BY_ZERO};
+use super::library::{CUT_SHORT, FIRST_FAILURE};
 use super::pool::Buffer;
 use super::queue::Queue;
 use super::{Device, Gpu, Module, Resident, device_error};
 use crate::buffer::{Plain, bytes_of};
 use crate::error::{Outcome, too_large};
-use crate::support::{division_by_zero, outside};
+use crate::support::fail;
 use crate::tensor::{check_count, first_where};
 use crate::{Element, IndexType};
 use ash::vk;
@@ -17,6 +17,9 @@ use std::sync::{Arc, MutexGuard};
 
 /// The number of a tensor, and that of one of its arrays.
 type Key = (usize, usize);
+
+/// The arguments of [`fail`], but for the first number.
+type Failure = (&'static str, &'static [&'static str], Vec<i128>);
 
 /// What the host knows of a parameter.
 pub struct Operand<T, const N: usize> {
@@ -40,8 +43,9 @@ pub struct Job<'a> {
     queue: RefCell<MutexGuard<'a, Queue>>,
     pipelines: Vec<vk::Pipeline>,
     arrays: RefCell<FxHashMap<Key, Arc<Buffer>>>,
-    /// The name and the shape of each parameter.
-    operands: RefCell<Vec<(&'static str, Vec<usize>)>>,
+    /// The name of each parameter.
+    operands: RefCell<Vec<&'static str>>,
+    failures: RefCell<FxHashMap<usize, Failure>>,
     /// The result's shape, and its largest position.
     result: OnceCell<(Vec<usize>, usize)>,
 }
@@ -58,8 +62,8 @@ impl<'a> Job<'a> {
         // SAFETY: as the caller promises.
         let pipelines =
             modules.iter().map(|module| unsafe { queue.pipelines.get(module, kernel) }).collect::<Outcome<_>>()?;
-        let (arrays, operands, result) = Default::default();
-        Ok(Self { kernel, device, queue: queue.into(), pipelines, arrays, operands, result })
+        let (arrays, operands, failures, result) = Default::default();
+        Ok(Self { kernel, device, queue: queue.into(), pipelines, arrays, operands, failures, result })
     }
 
     /// Parameters are bound in order, and numbered from 0.
@@ -70,7 +74,7 @@ impl<'a> Job<'a> {
     ) -> Outcome<Operand<X::Element, N>> {
         let mut operands = self.operands.borrow_mut();
         if tensor.device != *self.device {
-            let (kernel, first) = (self.kernel, operands.first().map_or("", |first| first.0));
+            let (kernel, first) = (self.kernel, operands.first().unwrap_or(&""));
             let devices = format!("\"{}\" and \"{}\"", self.device.name(), tensor.device.name());
             return Err(device_error(format!(
                 "in `{kernel}`, `{first}` and `{name}` are on different devices ({devices}); upload both with one `Device`, or its clones"
@@ -82,8 +86,13 @@ impl<'a> Job<'a> {
             .enumerate()
             .filter_map(|(number, array)| Some(((operands.len(), number), array.clone()?)));
         self.arrays.borrow_mut().extend(arrays);
-        operands.push((name, tensor.shape.clone()));
+        operands.push(name);
         Ok(Operand { shape: std::array::from_fn(|dimension| tensor.shape[dimension]), fill: tensor.fill })
+    }
+
+    /// Says what it means if a phase reports the failure with this number.
+    pub fn describe(&self, number: usize, variant: &'static str, pieces: &'static [&'static str], later: &[i128]) {
+        self.failures.borrow_mut().insert(FIRST_FAILURE + number, (variant, pieces, later.to_vec()));
     }
 
     pub fn admit<X: Resident>(&self, shape: &[usize]) -> Outcome {
@@ -190,10 +199,9 @@ impl<'a> Job<'a> {
                 "the device \"{}\" stopped a long loop of `{kernel}`; simplify its body, or run it on the host",
                 self.device.name()
             ))),
-            DIVISION_BY_ZERO => division_by_zero(kernel),
             _ => {
-                let (name, shape) = &self.operands.borrow()[(code >> DIMENSION_BITS) - 1];
-                Err(outside(kernel, detail, (name, shape, code % (1 << DIMENSION_BITS))))
+                let (variant, pieces, later) = &self.failures.borrow()[&code];
+                fail(variant, pieces, &[&[detail.cast_signed() as i128], &later[..]].concat())
             }
         }
     }

@@ -4,7 +4,7 @@ use super::Argument;
 use crate::support::Outcome;
 use crate::tensor::{Description, Kind, Listed, MAX_RANK, spelling};
 use crate::{Dense, Error};
-use sparse_core::format::{Container, LevelKind};
+use sparse_core::format::Container;
 use sparse_core::text::{Interface, Layout, Spelling};
 use std::{borrow::Cow, fmt};
 
@@ -94,13 +94,7 @@ impl Type {
 fn descriptions(Layout { levels, blocks, .. }: &Layout) -> Vec<Description> {
     let mut all = Vec::with_capacity(2 * MAX_RANK);
     for (number, level) in levels.iter().enumerate() {
-        let kind = match level.kind {
-            LevelKind::Dense => Kind::Dense,
-            LevelKind::Compressed => Kind::Compressed,
-            LevelKind::Loose => Kind::Loose,
-            LevelKind::NonUnique => Kind::NonUnique,
-            LevelKind::Singleton => Kind::Singleton,
-        };
+        let kind = Kind::named(&level.kind.name()).expect("the compiler and the runtime have the same levels");
         let block = blocks.iter().find(|block| block.level == number).map_or(1, |block| block.size);
         all.push(Description { kind, dimension: level.dimension, block, arrays: number });
         all.extend(blocks.iter().filter(|block| block.after == number).map(|block| Description {

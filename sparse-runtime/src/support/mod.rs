@@ -7,10 +7,10 @@
 mod array;
 pub(crate) mod builder;
 mod chain;
-mod checks;
 mod chunks;
 mod dense;
 mod dispatch;
+mod failures;
 mod forecast;
 pub(crate) mod operand;
 pub(crate) mod partials;
@@ -32,16 +32,16 @@ pub use array::Array;
 pub(crate) use array::prefetch;
 pub use builder::{Builder, Writer};
 pub use chain::append;
-pub use checks::{Shift, agree, attempt, densifies, division_by_zero, gather, outside, reach, within};
 pub use chunks::{Chunks, Split, disjoint};
 pub use dense::Slots;
 pub use dispatch::{Overrides, Tuning, dispatch};
+pub use failures::{attempt, fail};
 pub use operand::Operand;
 pub use partials::{partials, sums};
 pub use std::hint::select_unpredictable as select;
 pub use targets::Recycled;
 pub use terms::{add_product, in_vectors, skipping};
-pub use witness::Witness;
+pub use witness::{Shift, Witness};
 pub use workspace::Workspace;
 
 #[cfg(feature = "vulkan")]

@@ -4,7 +4,7 @@
 //! spelling that disagrees with the real type does not compile.
 
 use super::Array;
-use crate::tensor::{Description, Kind, LevelArrays, first_where};
+use crate::tensor::{Bounds, Description, Kind, LevelArrays, first_where};
 use crate::{Compressed, Dense, Element, Filled, IndexType, Levels, Tensor, View};
 use ndarray::{ArrayRef, Dim, Dimension};
 
@@ -109,18 +109,18 @@ impl<I: IndexType> Structure<'_, I> {
             // SAFETY: the first level is one segment. Below it, `position` is at most the number of
             // slots in the level above, which is as far as `positions` goes.
             position = unsafe {
-                match (k, kind) {
-                    (0, Kind::Dense) => coordinate.min(self.shape[dimension]).div_ceil(block),
+                match (k, kind.bounds()) {
+                    (0, Bounds::Computed) => coordinate.min(self.shape[dimension]).div_ceil(block),
                     (0, _) => {
                         let (start, end) = (positions.index(0), positions.index(1));
                         first_where(start..end, |at| coordinates.index(at) >= coordinate.div_ceil(block))
                     }
-                    (_, Kind::Dense) => position * self.shape[dimension].div_ceil(block),
-                    (_, Kind::Block) => position * block,
-                    (_, Kind::Compressed | Kind::NonUnique) => positions.index(position) - self.base,
-                    (_, Kind::Loose) if 2 * position < positions.count() => positions.index(2 * position),
-                    (_, Kind::Loose) => coordinates.count(),
-                    (_, Kind::Singleton) => position,
+                    _ if kind == Kind::Block => position * block,
+                    (_, Bounds::Computed) => position * self.shape[dimension].div_ceil(block),
+                    (_, Bounds::Adjacent) => positions.index(position) - self.base,
+                    (_, Bounds::Paired) if 2 * position < positions.count() => positions.index(2 * position),
+                    (_, Bounds::Paired) => coordinates.count(),
+                    (_, Bounds::Inherited) => position,
                 }
             };
         }

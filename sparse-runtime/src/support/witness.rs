@@ -1,4 +1,4 @@
-//! Element types that the macro cannot name.
+//! Types that the macro cannot name: those of elements, and of the integers in subscripts.
 
 use crate::Element;
 use std::marker::PhantomData;
@@ -51,3 +51,22 @@ impl<T: Element> Witness<T> {
         T::cast_f64(value)
     }
 }
+
+/// An integer that can be added to a subscript.
+#[diagnostic::on_unimplemented(message = "a subscript cannot hold a `{Self}`", label = "this must be an integer")]
+pub trait Shift {
+    fn exact(self) -> i128;
+}
+
+macro_rules! shifts {
+    ($($t:ty)*) => {$(
+        impl Shift for $t {
+            #[inline]
+            fn exact(self) -> i128 {
+                self as i128
+            }
+        }
+    )*};
+}
+
+shifts!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);

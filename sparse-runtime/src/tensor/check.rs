@@ -1,6 +1,6 @@
 //! Checks buffers that a user brings. Each fault names the array, the position and the rule.
 
-use super::{Kind, Layout, Pattern};
+use super::{Bounds, Kind, Layout, Pattern};
 use crate::Error;
 use crate::buffer::Buffer;
 use std::ops::Range;
@@ -115,11 +115,11 @@ pub(super) fn levels(layout: &Layout, pattern: &Pattern, values: usize) -> Resul
     for (k, level) in layout.levels.iter().enumerate() {
         let arrays = &pattern[level.arrays];
         let (positions, count) = (&arrays.positions, arrays.coordinates.len());
-        let verdict = match level.kind {
-            Kind::Dense | Kind::Block => Ok(()),
-            Kind::Compressed | Kind::NonUnique => covering(positions, slots, "slots above it", count),
-            Kind::Loose => disjoint(positions, slots, count),
-            Kind::Singleton => length("coordinates", count, Some(slots), "as many as the level above"),
+        let verdict = match level.kind.bounds() {
+            Bounds::Computed => Ok(()),
+            Bounds::Adjacent => covering(positions, slots, "slots above it", count),
+            Bounds::Paired => disjoint(positions, slots, count),
+            Bounds::Inherited => length("coordinates", count, Some(slots), "as many as the level above"),
         };
         verdict.map_err(|fault| in_level(k, fault))?;
         slots = if level.is_sparse() { count } else { layout.below(slots, k)? };

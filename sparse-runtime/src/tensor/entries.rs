@@ -37,11 +37,7 @@ impl<'a> Walk<'a> {
                 self.depth = self.depth.checked_sub(1)?;
                 continue;
             };
-            let coordinate = if level.is_sparse() {
-                self.pattern[level.arrays].coordinates.index(position)
-            } else {
-                position - *start
-            };
+            let coordinate = self.layout.stored_coordinate(self.pattern, self.depth, *start, position);
             let (block, at) = (&mut self.blocks[level.dimension], &mut self.at[level.dimension]);
             if level.kind == Kind::Block {
                 *at = block.saturating_add(coordinate);

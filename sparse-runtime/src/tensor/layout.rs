@@ -1,7 +1,6 @@
 //! A format with a shape: how large each level is, and where a place lies in it.
 
-use super::levels::{Description, Kind, MAX_RANK};
-use super::{Levels, Pattern};
+use super::{Bounds, Description, Kind, Levels, MAX_RANK, Pattern};
 use crate::error::{Outcome, too_large};
 use crate::memory;
 use std::ops::Range;
@@ -28,7 +27,7 @@ impl Layout {
 
     /// Whether each value is an entry: there are no gaps, and no blocks that could overhang.
     pub fn is_packed(&self) -> bool {
-        !self.levels.iter().any(|level| matches!(level.kind, Kind::Loose | Kind::Block))
+        !self.levels.iter().any(|level| level.kind == Kind::Block || level.kind.bounds() == Bounds::Paired)
     }
 
     /// How many coordinates a level can have.
@@ -79,19 +78,6 @@ impl Layout {
         Ok(())
     }
 
-    /// The positions of a level that lie beneath one position of its parent.
-    #[inline]
-    pub fn segment(&self, pattern: &Pattern, level: usize, parent: usize) -> Range<usize> {
-        let own = self.levels[level];
-        let between = |at: usize| pattern[own.arrays].positions.index(at)..pattern[own.arrays].positions.index(at + 1);
-        match own.kind {
-            Kind::Dense | Kind::Block => parent * self.size(level)..(parent + 1) * self.size(level),
-            Kind::Compressed | Kind::NonUnique => between(parent),
-            Kind::Loose => between(2 * parent),
-            Kind::Singleton => parent..parent + 1,
-        }
-    }
-
     /// The position of the value at a place, if one is stored there.
     pub fn locate(&self, pattern: &Pattern, at: &[usize]) -> Option<usize> {
         if at.iter().zip(self.shape).any(|(&index, size)| index >= size) {
@@ -103,9 +89,8 @@ impl Layout {
             let segment = if level.kind == Kind::Singleton { found } else { self.segment(pattern, k, found.start) };
             let wanted = self.coordinate(k, at);
             found = if level.is_sparse() {
-                let below = |bound| {
-                    first_where(segment.clone(), |position| pattern[level.arrays].coordinates.index(position) >= bound)
-                };
+                let stored = |position| self.stored_coordinate(pattern, k, segment.start, position);
+                let below = |bound| first_where(segment.clone(), |position| stored(position) >= bound);
                 Some(below(wanted)..below(wanted + 1)).filter(|run| !run.is_empty())?
             } else {
                 segment.start + wanted..segment.start + wanted + 1

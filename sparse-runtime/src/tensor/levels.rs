@@ -1,28 +1,12 @@
 //! Storage formats as types: a tuple of levels, each naming the dimension that it stores.
 
+use super::{Bounds, Kind};
 use std::{fmt::Debug, hash::Hash};
 
 pub(crate) const MAX_RANK: usize = 6;
 
 /// Each dimension has one level, and perhaps a block.
 pub(crate) const MAX_LEVELS: usize = 2 * MAX_RANK;
-
-/// How a level finds the children of a position `p` in the level above.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// `p * size..(p + 1) * size`
-    Dense,
-    /// As for `Dense`.
-    Block,
-    /// `positions[p]..positions[p + 1]`
-    Compressed,
-    /// As for `Compressed`.
-    NonUnique,
-    /// `positions[2 * p]..positions[2 * p + 1]`
-    Loose,
-    /// `p` itself.
-    Singleton,
-}
 
 /// A level type as a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +23,7 @@ impl Description {
     /// Whether it has coordinates.
     #[inline]
     pub(crate) fn is_sparse(self) -> bool {
-        !matches!(self.kind, Kind::Dense | Kind::Block)
+        self.kind.bounds() != Bounds::Computed
     }
 }
 
@@ -53,7 +37,14 @@ pub trait Described {
 }
 
 macro_rules! levels {
-    ($($(#[$doc:meta])* $kind:ident;)*) => {$(
+    ($($(#[$doc:meta])* $kind:ident;)*) => {
+        #[cfg(feature = "llvm")]
+        impl Kind {
+            pub(crate) fn named(name: &str) -> Option<Self> {
+                [$((stringify!($kind), Self::$kind)),*].into_iter().find(|row| row.0 == name).map(|row| row.1)
+            }
+        }
+    $(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug)]
         pub struct $kind<const D: usize>;

@@ -2,7 +2,7 @@
 //!
 //! Until [`Storage::respell`], every sparse level is written as a compressed one.
 
-use super::levels::{Kind, MAX_RANK};
+use super::levels::MAX_RANK;
 use super::{Layout, Walk};
 use crate::buffer::Buffer;
 use crate::error::{Outcome, too_large};
@@ -100,39 +100,6 @@ impl Storage {
             slots = arrays.coordinates.len();
         }
         self.values.resize(slots, fill)
-    }
-
-    /// Rewrites closed, compressed levels as the loose levels and coordinate lists that they stand for.
-    pub fn respell(&mut self, layout: &Layout) -> Outcome {
-        for (k, level) in layout.levels.iter().enumerate() {
-            if level.kind == Kind::Loose {
-                let positions = &mut self.levels[level.arrays].positions;
-                let tight = positions.take();
-                positions.reserve(2 * (tight.len() - 1))?;
-                (1..2 * tight.len() - 1).try_for_each(|half| positions.push_index(tight.index(half / 2)))?;
-            }
-            if level.kind == Kind::Singleton {
-                let list = layout.levels[..k].iter().rfind(|level| level.kind == Kind::NonUnique);
-                self.absorb(list.expect("the format has been checked").arrays, level.arrays)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes the level `last` part of the coordinate list that starts at `first`, by repeating each
-    /// coordinate above it once for each of its children.
-    fn absorb(&mut self, first: usize, last: usize) -> Outcome {
-        let children = self.levels[last].positions.take();
-        let (count, positions) = (children.index(children.len() - 1), &mut self.levels[first].positions);
-        let parents = positions.take();
-        (0..parents.len()).try_for_each(|at| positions.push_index(children.index(parents.index(at))))?;
-        for LevelArrays { coordinates, .. } in &mut self.levels[first..last] {
-            let single = coordinates.take();
-            coordinates.reserve(count)?;
-            (0..single.len())
-                .try_for_each(|at| coordinates.resize_indices(children.index(at + 1), single.index(at)))?;
-        }
-        Ok(())
     }
 }
 

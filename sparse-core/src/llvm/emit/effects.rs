@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::ir::V;
 use crate::expr::Type;
-use crate::llvm::abi::{Field, WORD};
+use crate::llvm::abi::WORD;
 use crate::loops::{Allocation, Effect, Value};
 
 impl<'c> Emitter<'c> {
@@ -22,9 +22,11 @@ impl<'c> Emitter<'c> {
                 );
             }
             Effect::Prefetch(array) => self.prefetch(array, x[0], x[1]),
-            Effect::Gather(tensor, dimension) => {
-                self.rarely(!x[0].below(self.field(tensor, Field::Size(dimension))), request)
-            }
+            Effect::Check(_) => self.rarely(x[0], |emitter| {
+                let wide =
+                    Vec::from_iter(typed[1..].iter().map(|&(x, ty)| (emitter.convert(x, ty, Type::I128), Type::I128)));
+                emitter.request(effect, &wide, None);
+            }),
             Effect::Allocate(tensor, Allocation::Workspace) => self.open_workspace(tensor, effect, &typed),
             Effect::Allocate(_, Allocation::Builder { .. }) => {
                 let answer = self.words(1);
@@ -41,12 +43,7 @@ impl<'c> Emitter<'c> {
             Effect::Keep(level) => self.keep(level, x[0], request),
             Effect::Put => self.put(x[0], x[1], request),
             Effect::Push => self.push(x[0], x[1], x[2]),
-            Effect::Fail(_)
-            | Effect::Agree(..)
-            | Effect::Within(..)
-            | Effect::Reach(_)
-            | Effect::Insert(_)
-            | Effect::Finish(_) => request(self),
+            Effect::Insert(_) | Effect::Finish(_) => request(self),
         }
     }
 

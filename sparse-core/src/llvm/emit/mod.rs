@@ -82,7 +82,7 @@ pub fn emit<R>(
 ) -> (R, Requests) {
     let context = &Context::create();
     let (builder, module) = (&context.create_builder(), context.create_module("sparse"));
-    let (requests, own) = Default::default();
+    let (requests, own) = (Requests { failures: program.failures.clone(), ..Requests::default() }, Default::default());
     let mut emitter = Emitter { context, builder, module, kernel, program, assumptions, requests, own };
     emitter.function(ENTRY.to_str().expect("it is ASCII"), Linkage::External, |emitter| {
         emitter.fetch_scalars(kernel.scalars.ids());

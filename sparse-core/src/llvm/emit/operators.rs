@@ -12,7 +12,22 @@ use inkwell::{FloatPredicate, IntPredicate};
 
 /// Whether the operator takes vectors of this type, and not only scalars.
 pub fn has_vector_form(op: Op, ty: Type) -> bool {
-    !ty.is(Kinds::COMPLEX) && !matches!(op, Op::Join | Op::ExpM1 | Op::Ln1p | Op::Powi)
+    !ty.is(Kinds::COMPLEX) && !is_a_service(op) && !matches!(op, Op::Join | Op::Powi)
+}
+
+fn is_a_service(op: Op) -> bool {
+    op.law().is_transcendental && float_intrinsic(op).is_none()
+}
+
+fn float_intrinsic(op: Op) -> Option<&'static str> {
+    match op {
+        Op::Abs => Some("fabs"),
+        Op::Ln => Some("log"),
+        Op::Powf => Some("pow"),
+        Op::Ceil | Op::Floor | Op::Round | Op::Trunc => Some(op.law().name),
+        Op::Sqrt | Op::Exp | Op::Sin | Op::Cos | Op::Tan | Op::Tanh => Some(op.law().name),
+        _ => None,
+    }
 }
 
 fn float_predicate(op: Op) -> Option<FloatPredicate> {
@@ -38,24 +53,12 @@ fn float_predicate(op: Op) -> Option<FloatPredicate> {
 impl<'c> Emitter<'c> {
     /// `ty` is the type of the first operand.
     pub(super) fn apply(&mut self, op: Op, ty: Type, result: Type, x: &[V<'c>]) -> V<'c> {
-        let constant = |emitter: &Self, value: Constant| {
-            let value = emitter.constant(value, result);
-            x[0].lanes().filter(|_| !ty.is(Kinds::COMPLEX)).map_or(value, |count| value.splat(count))
-        };
         match op {
             Op::Cast | Op::Widen | Op::Narrow => self.convert(x[0], ty, result),
             Op::Join => V::vector(x),
-            Op::Lowest | Op::Highest => constant(self, Constant::extreme(ty, op == Op::Highest)),
-            Op::IsFalse if ty == Type::Bool => !x[0],
-            Op::IsZeroDivisor if ty.is(Kinds::INTEGER) => x[0].equals(0),
-            Op::IsFalse | Op::IsZeroDivisor => constant(self, Constant::Bool(false)),
             Op::ToBits => x[0].reread(x[0].shaped(self.held(result))),
-            Op::Clamp => {
-                let raised = self.apply(Op::Lt, ty, Type::Bool, &x[..2]).select(x[1], x[0]);
-                self.apply(Op::Gt, ty, Type::Bool, &[raised, x[2]]).select(x[2], raised)
-            }
             _ if ty.is(Kinds::COMPLEX) => self.complex(op, x).unwrap_or_else(|| self.library(op, ty, result, x[0])),
-            Op::ExpM1 | Op::Ln1p => self.library(op, ty, result, x[0]),
+            _ if is_a_service(op) => self.library(op, ty, result, x[0]),
             _ if ty.is(Kinds::FLOAT) => {
                 let floats = if matches!(op.law().signature, Signature::Counted(_)) { 1 } else { x.len() };
                 let wide = Vec::from_iter(x[..floats].iter().map(|&x| self.widen(x, ty)).chain(x[floats..].to_vec()));
@@ -124,23 +127,10 @@ impl<'c> Emitter<'c> {
             // `llvm.minnum` need not ignore a signalling NaN.
             Op::Min => is_nan().select(y, y.compare_floats(FloatPredicate::OLT, x).select(y, x)),
             Op::Max => is_nan().select(y, y.compare_floats(FloatPredicate::OGT, x).select(y, x)),
-            Op::Abs => self.builtin("fabs", operands),
             Op::Signum => is_nan().select(x.float(f64::NAN), self.builtin("copysign", &[x.float(1.0), x])),
             Op::IsFinite => self.builtin("fabs", operands).compare_floats(FloatPredicate::OLT, x.float(f64::INFINITY)),
-            Op::Ln => self.builtin("log", operands),
-            Op::Powf => self.builtin("pow", operands),
             Op::Powi => self.intrinsic("powi", &[x.ty(), y.ty()], operands).expect("it has a value"),
-            Op::Ceil
-            | Op::Floor
-            | Op::Round
-            | Op::Trunc
-            | Op::Sqrt
-            | Op::Exp
-            | Op::Sin
-            | Op::Cos
-            | Op::Tan
-            | Op::Tanh => self.builtin(op.law().name, operands),
-            _ => unreachable!("the types have been checked"),
+            _ => self.builtin(float_intrinsic(op).expect("the types have been checked"), operands),
         }
     }
 

@@ -6,7 +6,6 @@ use super::{Building, Data, Exit, Fault, List, Machine, Workspace};
 use crate::expr::Constant;
 use crate::format::Container;
 use crate::ids::TensorId;
-use crate::kernel::Bound;
 use crate::loops::{Allocation, Effect, Finish, Part};
 use std::collections::BTreeMap;
 
@@ -17,8 +16,6 @@ fn numbers(operands: &[Constant]) -> Vec<usize> {
 impl Machine<'_> {
     pub(super) fn effect(&mut self, effect: Effect, operands: &[Constant]) -> Result<(), Exit> {
         let first = operands.first().map_or(0, |operand| operand.int() as usize);
-        let size = |(tensor, dimension): (TensorId, usize)| self.stores[&tensor].shape[dimension];
-        let fail_unless = |holds: bool| if holds { Ok(()) } else { Err(Exit::Finish(Err(Fault::Shape))) };
         match effect {
             Effect::Store(_) if operands.get(2).is_some_and(|when| when.is_zero()) => {}
             Effect::Store(array) => {
@@ -30,19 +27,8 @@ impl Machine<'_> {
                 }
             }
             Effect::Prefetch(_) => {}
-            Effect::Fail(failure) => return Err(Exit::Finish(Err(Fault::Failure(failure)))),
-            Effect::Agree(_, [x, y]) => fail_unless(size(x) == size(y))?,
-            Effect::Within(_, of) => {
-                fail_unless(first == size(of) || (first < size(of) && self.kernel.output != Some(of.0)))?
-            }
-            Effect::Reach(bound) => {
-                let Bound { tensor, dimension, is_padded, .. } = self.kernel.bounds[bound];
-                fail_unless(
-                    is_padded || (operands[0].int() >= 0 && operands[1].int() < size((tensor, dimension)) as i128),
-                )?;
-            }
-            Effect::Gather(tensor, dimension) if first < size((tensor, dimension)) => {}
-            Effect::Gather(..) => return Err(Exit::Finish(Err(Fault::OutOfBounds))),
+            Effect::Check(_) if operands[0].is_zero() => {}
+            Effect::Check(id) => return Err(Exit::Finish(Err(Fault::Failure(self.program.failures[id].variant)))),
             Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands),
             Effect::Open(level) => self.building().fragment.open(level, first),
             Effect::Keep(level) => self.building().fragment.coordinates[level].push(first),

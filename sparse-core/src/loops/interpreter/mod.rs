@@ -8,7 +8,7 @@ mod effects;
 mod fragment;
 mod store;
 
-use super::{Array, Block, Failure, Gather, Lead, Part, Program, Query, Region, Stmt, Value, ValueKind, Window};
+use super::{Array, Block, Gather, Lead, Part, Program, Query, Region, Stmt, Value, ValueKind, Window};
 use crate::diagnostic::spelled;
 use crate::expr::{Constant, Op, Type};
 use crate::format::Container;
@@ -29,11 +29,10 @@ pub struct Data {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
-    Shape,
-    OutOfBounds,
     /// The host's budget ran out.
     TooSlow,
-    Failure(Failure),
+    /// A check failed, with this variant of the runtime's `Error`.
+    Failure(&'static str),
 }
 
 /// The user's side of a kernel.
@@ -49,6 +48,7 @@ pub struct Host<'a> {
 pub fn run(kernel: &Kernel, program: &Program, host: &Host<'_>) -> Result<Data, Fault> {
     let mut machine = Machine {
         kernel,
+        program,
         host,
         vars: HashMap::new(),
         stores: HashMap::new(),
@@ -101,6 +101,7 @@ struct List {
 
 struct Machine<'a> {
     kernel: &'a Kernel,
+    program: &'a Program,
     host: &'a Host<'a>,
     vars: HashMap<VarId, Vec<Constant>>,
     stores: HashMap<TensorId, Store>,

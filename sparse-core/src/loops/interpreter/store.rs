@@ -1,7 +1,7 @@
 //! A tensor's arrays, as the interpreter holds them. Whatever no loop may read is poisoned.
 
 use crate::expr::Constant;
-use crate::format::{Container, Format, LevelKind};
+use crate::format::{Bounds, Container, Format};
 
 /// Coordinates by dimension, and the value there.
 pub type Entry = (Vec<usize>, Constant);
@@ -30,7 +30,7 @@ pub struct Store {
 #[derive(Clone, Copy)]
 struct Tier {
     level: usize,
-    kind: LevelKind,
+    bounds: Bounds,
     size: usize,
     step: usize,
 }
@@ -41,14 +41,14 @@ impl Store {
         for (level, own) in format.levels.iter().enumerate() {
             tiers.push(Tier {
                 level,
-                kind: own.kind,
+                bounds: own.kind.bounds(),
                 size: sizes[level].div_ceil(format.block(level)),
                 step: format.block(level),
             });
             let blocks = format.blocks_after(level).into_iter();
             tiers.extend(blocks.map(|block| Tier {
                 level: block.level,
-                kind: LevelKind::Dense,
+                bounds: Bounds::Computed,
                 size: block.size,
                 step: 1,
             }));
@@ -59,9 +59,11 @@ impl Store {
         entries.sort_by(|x, y| x.0.cmp(&y.0));
 
         let base = if format.container == Container::View { 3 } else { 0 };
-        let is_listed = |kind| matches!(kind, LevelKind::Compressed | LevelKind::NonUnique);
-        let positions =
-            format.levels.iter().map(|level| Vec::from_iter(is_listed(level.kind).then_some(base))).collect();
+        let positions = format
+            .levels
+            .iter()
+            .map(|level| Vec::from_iter((level.kind.bounds() == Bounds::Adjacent).then_some(base)))
+            .collect();
         let (coordinates, values, flags, places) = (vec![Vec::new(); shape.len()], Vec::new(), Vec::new(), Vec::new());
         let mut store = Self {
             format: format.clone(),
@@ -80,28 +82,28 @@ impl Store {
 
     /// Appends what lies beneath one position. The keys of `entries` end with one part for each tier.
     fn append(&mut self, tiers: &[Tier], entries: &[Entry], at: Vec<usize>) {
-        let Some(&Tier { level, kind, size, .. }) = tiers.first() else {
+        let Some(&Tier { level, bounds, size, .. }) = tiers.first() else {
             let is_entry = at.iter().zip(self.format.in_level_order(&self.shape)).all(|(&index, size)| index < size);
             self.places.extend(is_entry.then_some((at, self.values.len())));
             return self.values.push(is_entry.then(|| entries.first().map_or(self.fill, |entry| entry.1)));
         };
-        let count = 1 + tiers[1..].iter().take_while(|tier| tier.kind == LevelKind::Singleton).count();
+        let count = 1 + tiers[1..].iter().take_while(|tier| tier.bounds == Bounds::Inherited).count();
         let part = |entry: &Entry| entry.0[entry.0.len() - tiers.len()..][..count].to_vec();
         let child = |store: &mut Self, coordinates: Vec<usize>, beneath: &[Entry]| {
             let mut at = at.clone();
             for (tier, coordinate) in tiers.iter().zip(coordinates) {
                 at[tier.level] = at[tier.level].saturating_add(coordinate.saturating_mul(tier.step));
-                store.coordinates[tier.level].extend((kind != LevelKind::Dense).then_some(coordinate));
+                store.coordinates[tier.level].extend((bounds != Bounds::Computed).then_some(coordinate));
             }
             store.append(&tiers[count..], beneath, at);
         };
-        if kind == LevelKind::Dense {
+        if bounds == Bounds::Computed {
             let from = |coordinate| entries.partition_point(|entry| part(entry)[0] < coordinate);
             return (0..size).for_each(|coordinate| {
                 child(self, vec![coordinate], &entries[from(coordinate)..from(coordinate + 1)])
             });
         }
-        if kind == LevelKind::Loose {
+        if bounds == Bounds::Paired {
             child(self, vec![POISON], &[]);
             self.positions[level].push(self.coordinates[level].len());
         }

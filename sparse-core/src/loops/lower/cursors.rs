@@ -6,10 +6,10 @@
 
 use super::Lowerer;
 use crate::expr::{Node, Op, Presence, Subscript, Type};
-use crate::format::{Container, LevelKind};
+use crate::format::{Bounds, Container};
 use crate::ids::{AccessId, ExprId, TensorId};
 use crate::kernel::Role;
-use crate::loops::{Array, Effect, Part, Query, Value};
+use crate::loops::{Array, Part, Query, Value};
 
 /// A tensor, and the subscripts of its levels down to one of them.
 pub type Key = (TensorId, Vec<Subscript>);
@@ -163,7 +163,7 @@ impl Lowerer<'_> {
             at.push(self.name("at", coordinate));
             let is_inside = matches!(*self.kernel.exprs.node(subscript), Node::Index(index) if self.kernel.indices[index].dimensions.contains(&(tensor, dimension)));
             if !is_inside {
-                self.effect(Effect::Gather(tensor, dimension), vec![at[dimension].clone()]);
+                self.check_gather(&at[dimension], (tensor, dimension));
                 // A step of a grid reports a failure, but goes on.
                 if self.is_grid() {
                     is_safe = is_safe & at[dimension].below(&Value::ask(Query::Size(tensor, dimension)));
@@ -217,13 +217,14 @@ impl Lowerer<'_> {
         };
         // The host of a grid knows the lengths of arrays, but would have to wait for their contents.
         let is_whole = self.is_grid() && level == 0 && position.known().is_some();
-        let [start, end] = match format.levels[level].kind {
-            LevelKind::Compressed | LevelKind::NonUnique if is_whole => {
+        let [start, end] = match format.levels[level].kind.bounds() {
+            Bounds::Adjacent if is_whole => {
                 [0.into(), Value::ask(Query::Count(Array { tensor: key.0, part: Part::Coordinates(0) }))]
             }
-            LevelKind::Singleton => [position, run_end.expect("the level above is a list's")],
-            LevelKind::Loose => [0, 1].map(|side| listed(position.clone() * 2 + side)),
-            _ => [0, 1].map(|side| listed(position.clone() + side)),
+            Bounds::Inherited => [position, run_end.expect("the level above is a list's")],
+            Bounds::Paired => [0, 1].map(|side| listed(position.clone() * 2 + side)),
+            Bounds::Adjacent => [0, 1].map(|side| listed(position.clone() + side)),
+            Bounds::Computed => unreachable!("a dense level is located, not iterated"),
         };
         let segment = [self.name(&format!("{name}_start"), start), self.name(&format!("{name}_end"), end)];
         self.scope().segments.insert(key, segment.clone());

@@ -4,6 +4,7 @@
 //! Whatever an inner block needs is computed on demand, in the outermost block that has its
 //! indices. That one rule hoists invariant terms, reductions, workspaces and copies.
 
+mod checks;
 mod cursors;
 mod iterators;
 mod lists;
@@ -22,7 +23,7 @@ mod window;
 
 use super::{Allocation, Effect, Failure, Finish, Iteration, Program, Stmt, Value, Var};
 use crate::expr::{Node, Op, Shift};
-use crate::ids::{ExprId, IndexId, Table, TensorId, VarId};
+use crate::ids::{ExprId, FailureId, IndexId, Table, TensorId, VarId};
 use crate::kernel::{Kernel, Role, Target};
 use crate::merger::Lattice;
 use crate::plan::{self, Nest, Plan};
@@ -33,6 +34,7 @@ struct Lowerer<'a> {
     kernel: &'a mut Kernel,
     plan: &'a Plan,
     vars: Table<VarId, Var>,
+    failures: Table<FailureId, Failure>,
     labels: usize,
     scopes: Vec<Scope>,
     extents: HashMap<IndexId, Value>,
@@ -45,17 +47,20 @@ struct Lowerer<'a> {
 type Body = [ExprId; 2];
 
 pub fn lower(kernel: &mut Kernel, plan: &Plan) -> Program {
-    let ((vars, extents, shifts, lattices, iterations), scopes) = (Default::default(), vec![Scope::default()]);
-    let mut lowerer = Lowerer { kernel, plan, vars, labels: 0, scopes, extents, shifts, lattices, iterations };
+    let ((vars, failures, extents, shifts, lattices, iterations), scopes) =
+        (Default::default(), vec![Scope::default()]);
+    let mut lowerer =
+        Lowerer { kernel, plan, vars, failures, labels: 0, scopes, extents, shifts, lattices, iterations };
     lowerer.check_shapes();
     if let Some(densifies) = plan.densifies {
         let densifies = lowerer.value(densifies);
-        lowerer.when(densifies, |lowerer| lowerer.effect(Effect::Fail(Failure::Densifies), Vec::new()));
+        lowerer.check_sparsity(densifies);
     }
     lowerer.output();
     Program {
         body: lowerer.scopes.remove(0).block,
         vars: lowerer.vars,
+        failures: lowerer.failures,
         lattices: lowerer.lattices,
         iterations: lowerer.iterations,
     }

@@ -1,4 +1,4 @@
-//! The range of each index, the checks of shapes on entry, and the values of subscripts.
+//! From indices and subscripts to their ranges, and to the values that they have in a loop.
 //!
 //! On entry subscripts are reckoned in `i128`, where nothing overflows. The check there keeps them
 //! small enough that `i64` does inside the loops.
@@ -7,7 +7,7 @@ use super::Lowerer;
 use crate::expr::{Constant, Op, Shift, Subscript, Type};
 use crate::ids::{IndexId, IndexSet};
 use crate::kernel::Bound;
-use crate::loops::{Effect, Query, Value, ValueKind};
+use crate::loops::{Query, Value, ValueKind};
 
 /// A shift beyond this is out of range of any dimension that passes the check, and so is this.
 const FARTHEST_SHIFT: i128 = 1 << 62;
@@ -17,32 +17,11 @@ pub fn whole(number: i128, ty: Type) -> Value {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn check_shapes(&mut self) {
-        for id in self.kernel.indices.ids() {
-            let (index, extent) = (self.kernel.indices[id].clone(), self.size_index(id));
-            for (number, &dimension) in index.dimensions.iter().enumerate() {
-                match index.extent {
-                    Some(_) => self.effect(Effect::Within(id, dimension), vec![extent.clone()]),
-                    None if number > 0 => self.effect(Effect::Agree(id, [index.dimensions[0], dimension]), Vec::new()),
-                    None => {}
-                }
-            }
-        }
-        for (number, Bound { subscript, .. }) in self.kernel.bounds.clone().into_iter().enumerate() {
-            let is_reached = subscript
-                .terms
-                .iter()
-                .fold(true.into(), |all: Value, term| all & Value::from(0).below(&self.extent(term.0)));
-            let [low, high] = self.span(&subscript, IndexSet::EMPTY, Type::I128);
-            self.when(is_reached, |lowerer| lowerer.effect(Effect::Reach(number), vec![low, high]));
-        }
-    }
-
     pub(super) fn extent(&self, index: IndexId) -> Value {
         self.extents[&index].clone()
     }
 
-    fn size_index(&mut self, id: IndexId) -> Value {
+    pub(super) fn size_index(&mut self, id: IndexId) -> Value {
         if let Some(known) = self.extents.get(&id) {
             return known.clone();
         }

@@ -1,9 +1,9 @@
 //! Lowers expressions: hoisting, lazy branches, and what a guard lets its body assume.
 
 use super::{Body, Lowerer};
-use crate::expr::{Combine, Node, Op, Type};
+use crate::expr::{Combine, Meaning, Node, Op, Type};
 use crate::ids::{ExprId, IndexSet};
-use crate::loops::{Effect, Failure, Query, Stmt, Value, ValueKind};
+use crate::loops::{Query, Stmt, Value, ValueKind};
 
 /// A value larger than this gets a name, so that sharing cannot blow the code up.
 const LARGEST_UNNAMED: usize = 7;
@@ -74,10 +74,15 @@ impl Lowerer<'_> {
             Node::Apply(op, operands) => {
                 let values = Vec::from_iter(operands.iter().map(|&operand| self.value(operand)));
                 if self.kernel.exprs.may_divide_by_zero(op, &operands) {
-                    let is_zero = Value::apply(Op::IsZeroDivisor, Type::Bool, vec![values[1].clone()]);
-                    self.when(is_zero, |lowerer| lowerer.effect(Effect::Fail(Failure::DivisionByZero), Vec::new()));
+                    self.check_divisor(&values[1]);
                 }
-                Value::apply(op, ty, values)
+                match op.law().meaning {
+                    Meaning::Primitive(_) => Value::apply(op, ty, values),
+                    Meaning::Defined(define) => {
+                        let defined = define(&mut self.kernel.exprs, &operands);
+                        self.value(defined)
+                    }
+                }
             }
             Node::Call(call, arguments) => {
                 let arguments = arguments.into_iter().map(|argument| self.value(argument)).collect();

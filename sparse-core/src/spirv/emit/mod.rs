@@ -9,10 +9,10 @@ mod operators;
 mod term;
 
 use super::schedule::{GROUP, Phase};
-use super::{CUT_SHORT, DIVISION_BY_ZERO, outside};
+use super::{CUT_SHORT, FIRST_FAILURE};
 use crate::expr::{Kinds, Op, Type};
-use crate::ids::VarId;
-use crate::loops::{Array, Effect, Failure, Stmt, Value, ValueKind};
+use crate::ids::{Id, VarId};
+use crate::loops::{Array, Effect, Stmt, Value, ValueKind};
 use module::{Local, Module, Pushed};
 use rspirv::spirv::{self, BuiltIn, StorageClass, Word};
 use std::cell::RefCell;
@@ -104,9 +104,8 @@ impl<'m> Emitter<'m> {
                     None => self.module.store(self.address(array, x[0]), item),
                 }
             }
-            Effect::Fail(Failure::DivisionByZero) => self.module.fail(DIVISION_BY_ZERO, None),
-            Effect::Gather(tensor, dimension) => {
-                self.module.when(x[0].ge(x[1]), || self.module.fail(outside(tensor, dimension), Some(x[0])))
+            Effect::Check(id) => {
+                self.module.when(x[0], || self.module.fail(FIRST_FAILURE + id.number() as u32, x.get(1).copied()))
             }
             _ => unreachable!("the host does the others"),
         }

@@ -3,18 +3,13 @@
 use super::casts::is_half;
 use super::complex;
 use super::term::Term;
-use crate::expr::{Constant, Kinds, Op, Signature, Type};
+use crate::expr::{Kinds, Op, Signature, Type};
 use rspirv::spirv::{self, GlslStd450Op};
 
 pub fn apply<'m>(op: Op, result: Type, operands: &[Term<'m>]) -> Term<'m> {
     let (x, y) = (operands[0], operands[operands.len() - 1]);
-    let module = x.module;
     match op {
         Op::Cast | Op::Widen | Op::Narrow => x.cast(result),
-        Op::Lowest | Op::Highest => module.constant(Constant::extreme(result, op == Op::Highest), result),
-        Op::IsFalse if x.ty == Type::Bool => !x,
-        Op::IsZeroDivisor if x.ty.is(Kinds::INTEGER) => x.eq(0),
-        Op::IsFalse | Op::IsZeroDivisor => module.bits(0, Type::Bool),
         _ if x.ty.is(Kinds::COMPLEX) => complex::apply(op, x, y),
         Op::ToBits if is_half(x.ty) => x.half_bits(x.ty).cast(result),
         _ if is_half(x.ty) => {
@@ -33,10 +28,6 @@ pub fn apply<'m>(op: Op, result: Type, operands: &[Term<'m>]) -> Term<'m> {
         Op::Ge => x.ge(y),
         Op::Min => x.min(y),
         Op::Max => x.max(y),
-        Op::Clamp => {
-            let raised = x.unless(x.lt(operands[1]), operands[1]);
-            raised.unless(raised.gt(y), y)
-        }
         _ if x.ty.is(Kinds::FLOAT) => of_floats(op, x, y),
         _ => of_integers(op, x, y),
     }

@@ -4,7 +4,7 @@ use super::lists::{List, Tier};
 use super::spaces::Flattener;
 use super::{Builder, Step, offset, product, store, when};
 use crate::expr::{Op, Type};
-use crate::format::LevelKind;
+use crate::format::Bounds;
 use crate::ids::TensorId;
 use crate::kernel::Role;
 use crate::loops::{Array, Part, Value, bisect};
@@ -47,10 +47,10 @@ impl Flattener<'_> {
             out.sort(&list, &entries, own.element);
         }
         let (mut slots, mut next) = (Slots { count: 1.into(), ranks: None, dense: Vec::new() }, 0);
-        for tiers in list.tiers.chunk_by(|_, later| later.kind == LevelKind::Singleton) {
+        for tiers in list.tiers.chunk_by(|_, later| later.bounds == Bounds::Inherited) {
             let keys = &list.columns[next..][..tiers.len()];
             next += tiers.len();
-            if tiers[0].kind == LevelKind::Dense {
+            if tiers[0].bounds == Bounds::Computed {
                 let size = out.on_host(tiers[0].size.clone());
                 slots.count = out.on_host(product(slots.count, size.clone()));
                 slots.dense.push((keys[0], size));
@@ -62,7 +62,7 @@ impl Flattener<'_> {
             };
             out.steps.extend((own.role == Role::Result).then(|| Step::Fits(count.clone())));
             let positions = Array { tensor, part: Part::Positions(tiers[0].level) };
-            out.positions(positions, tiers[0].kind == LevelKind::Loose, &slots, &entries, ranks);
+            out.positions(positions, tiers[0].bounds == Bounds::Paired, &slots, &entries, ranks);
             slots = Slots { count, ranks: Some(ranks), dense: Vec::new() };
         }
         let (listed, values) = (list.columns[next], Array { tensor, part: Part::Values });

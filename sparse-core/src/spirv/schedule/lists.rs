@@ -3,13 +3,13 @@
 use super::spaces::Flattener;
 use super::{GROUP, Phase, Step, offset, pieces, store, when};
 use crate::expr::Type;
-use crate::format::LevelKind;
+use crate::format::Bounds;
 use crate::ids::TensorId;
 use crate::loops::{Array, Part, Stmt, Value};
 
 /// One key of a list: a level, a block, or the item that a temporary is filled for.
 pub(super) struct Tier {
-    pub kind: LevelKind,
+    pub bounds: Bounds,
     pub size: Value,
     pub level: usize,
     key: Key,
@@ -45,13 +45,13 @@ impl Flattener<'_> {
         terms: Option<TensorId>,
     ) {
         let (own, mut tiers) = (&self.kernel.tensors[tensor], Vec::new());
-        let dense = |size: Value, key: Key| Tier { kind: LevelKind::Dense, size, level: 0, key };
+        let dense = |size: Value, key: Key| Tier { bounds: Bounds::Computed, size, level: 0, key };
         tiers.extend(self.open.last().map(|space| dense(space.count.clone(), Key::Context(space.item.clone()))));
         let (format, contexts) = (&own.format, tiers.len());
         for (level, own) in format.levels.iter().enumerate() {
             let (size, block) = (shape[own.dimension].clone(), format.block(level));
             tiers.push(Tier {
-                kind: own.kind,
+                bounds: own.kind.bounds(),
                 size: pieces(size, block),
                 level,
                 key: Key::Quotient(own.dimension, block),
@@ -67,8 +67,8 @@ impl Flattener<'_> {
         };
 
         // If each entry has a slot of the last level to itself, its columns are that level's arrays.
-        let last = tiers.iter().rposition(|tier| tier.kind != LevelKind::Singleton);
-        let kept = last.filter(|&last| terms.is_none() && tiers[last].kind != LevelKind::Dense);
+        let last = tiers.iter().rposition(|tier| tier.bounds != Bounds::Inherited);
+        let kept = last.filter(|&last| terms.is_none() && tiers[last].bounds != Bounds::Computed);
         let mut columns = Vec::from_iter(tiers.iter().enumerate().map(|(number, tier)| match kept {
             Some(first) if number >= first => Array { tensor, part: Part::Coordinates(tier.level) },
             _ => self.out.array(Type::Usize),

@@ -15,10 +15,10 @@ mod saving;
 mod spaces;
 
 use crate::expr::{Op, Type};
-use crate::ids::{Id, Table, TensorId, VarId};
+use crate::ids::{FailureId, Id, Table, TensorId, VarId};
 use crate::kernel::{Kernel, Role};
 use crate::loops::{Array, Block, Part, Program, Stmt, Value, ValueKind, Var, each_stmt, each_value};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// The invocations of a workgroup: as many as every device allows.
 pub const GROUP: usize = 128;
@@ -27,6 +27,8 @@ pub struct Schedule {
     pub steps: Vec<Step>,
     /// The type in which each array holds its items. Loads and stores convert.
     pub items: HashMap<Array, Type>,
+    /// The failures that a phase can report, each with the numbers of its message after the first.
+    pub failures: BTreeMap<FailureId, Vec<Value>>,
 }
 
 /// Its values are the host's. A load among them waits for the device.
@@ -92,7 +94,7 @@ impl Schedule {
         let mut steps = std::mem::take(&mut builder.steps);
         saving::save(kernel, &mut builder, &spaces, &mut steps);
         lifetimes::release(kernel, &mut steps);
-        Self { steps, items: builder.items }
+        Self { steps, items: builder.items, failures: builder.failures }
     }
 
     pub fn phases(&mut self) -> Vec<&mut Phase> {
@@ -198,6 +200,7 @@ struct Builder {
     vars: Table<VarId, Var>,
     arrays: usize,
     items: HashMap<Array, Type>,
+    failures: BTreeMap<FailureId, Vec<Value>>,
     steps: Vec<Step>,
 }
 

@@ -129,10 +129,11 @@ impl Flattener<'_> {
     /// Adds a statement for the items of the innermost space at which `mask` holds.
     pub fn add(&mut self, mut stmt: Stmt, mask: &Value) {
         let Some(space) = self.open.last_mut() else { return self.out.steps.push(Step::Host(stmt)) };
-        // A phase knows only the sizes that it is given.
+        // A phase reports only the number that varies. The host knows the others.
         each_stmt(std::slice::from_mut(&mut stmt), &mut |stmt| {
-            if let Stmt::Do(Effect::Gather(tensor, dimension), operands) = stmt {
-                operands.resize(2, Value::ask(Query::Size(*tensor, *dimension)));
+            if let Stmt::Do(Effect::Check(id), operands) = stmt {
+                let uniform = operands.split_off(operands.len().min(2));
+                self.out.failures.entry(*id).or_insert(uniform);
             }
         });
         each_value(std::slice::from_mut(&mut stmt), &mut |value| {

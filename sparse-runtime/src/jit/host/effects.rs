@@ -16,34 +16,17 @@ impl<'a> Frame<'a> {
     /// Compiled code asks for this, with the operands and the room for an answer that `abi` says.
     pub(super) unsafe fn effect(&mut self, effect: Effect, operands: &[Word], answer: *mut u8) -> Outcome {
         let interface = self.call.interface;
-        let (kernel, first) = (&interface.name, operands.first().map_or(0, count));
-        let dimension = |(tensor, dimension): (TensorId, usize)| {
-            // SAFETY: only parameters are checked, and their fields never change.
-            (&*interface.tensors[tensor].name, unsafe { self.fields(tensor).shape() }, dimension)
-        };
+        let first = operands.first().map_or(0, count);
         // SAFETY: as the caller promises. Only code that has allocated the output appends to it.
         unsafe {
             match effect {
-                Effect::Fail(Failure::Densifies) => support::densifies(kernel),
-                Effect::Fail(Failure::DivisionByZero) => support::division_by_zero(kernel),
-                Effect::Agree(index, [x, y]) => {
-                    support::agree(kernel, &interface.indices[index], dimension(x), dimension(y))
-                }
-                Effect::Within(index, of) => support::within(
-                    kernel,
-                    &interface.indices[index],
-                    first,
-                    dimension(of),
-                    interface.output == Some(of.0),
-                ),
-                Effect::Reach(number) => {
-                    let (bound, ends) = (
-                        &interface.bounds[number],
-                        [0, 1].map(|end| operands[end].as_ptr().cast::<i128>().read_unaligned()),
+                Effect::Check(id) => {
+                    let Failure { variant, pieces } = &self.call.requests.failures[id];
+                    let numbers = Vec::from_iter(
+                        operands.iter().map(|&[low, high]| i128::from(high as i64) << 64 | i128::from(low)),
                     );
-                    support::reach(kernel, &bound.subscript, ends, dimension(bound.dimension), bound.is_padded)
+                    support::fail(variant, &Vec::from_iter(pieces.iter().map(String::as_str)), &numbers)
                 }
-                Effect::Gather(tensor, of) => Err(support::outside(kernel, first, dimension((tensor, of)))),
                 Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands, answer),
                 Effect::Open(level) => (*self.draft).open(level, first),
                 Effect::Keep(level) => (*self.draft).storage.levels[level].coordinates.push_index(first),

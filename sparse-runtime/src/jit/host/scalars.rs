@@ -3,7 +3,7 @@
 use super::{Frame, with_type};
 use crate::Error;
 use crate::error::too_large;
-use crate::support::{self, Outcome, Scalar, Shift};
+use crate::support::{Outcome, Scalar, Shift};
 use num_complex::{Complex32, Complex64};
 use sparse_core::expr::{Op, Type};
 use sparse_core::ids::ScalarId;
@@ -18,7 +18,7 @@ impl Frame<'_> {
             return Ok(unsafe { self.call.arguments[place].address().cast::<Word>().read() });
         }
         match formula.evaluate(&|place, dimension| self.integer(place, dimension)) {
-            Err(Fault::DivisionByZero) => support::division_by_zero(kernel).map(|()| Word::default()),
+            Err(Fault::DivisionByZero) => Err(Box::new(Error::DivisionByZero { kernel: kernel.clone() })),
             Ok(extent @ ..0) if *ty == Type::Usize => {
                 Err(Box::new(Error::Shape { message: format!("in `{kernel}`, the extent `{source}` is {extent}") }))
             }
@@ -54,17 +54,6 @@ impl Frame<'_> {
 /// # Safety
 /// `operand` holds a value of type `ty`, and `answer` can be written.
 pub(super) unsafe fn function(op: Op, ty: Type, operand: *const Word, answer: *mut Word) {
-    fn inexact<T: Scalar>(op: Op, x: T) -> T {
-        match op {
-            Op::Sqrt => T::op_sqrt(x),
-            Op::Exp => T::op_exp(x),
-            Op::ExpM1 => T::op_exp_m1(x),
-            Op::Ln1p => T::op_ln_1p(x),
-            Op::Sin => T::op_sin(x),
-            Op::Tanh => T::op_tanh(x),
-            _ => unreachable!("compiled code does the others itself"),
-        }
-    }
     // SAFETY: as the caller promises.
     unsafe {
         match (op, ty) {
@@ -74,7 +63,8 @@ pub(super) unsafe fn function(op: Op, ty: Type, operand: *const Word, answer: *m
             (Op::Norm, _) => answer.cast::<f64>().write(Scalar::op_norm(operand.cast::<Complex64>().read())),
             _ => {
                 with_type!(ty, T in [F16 half::f16, Bf16 half::bf16, F32 f32, F64 f64, Complex32 Complex32, Complex64 Complex64] => {
-                    answer.cast::<T>().write(inexact(op, operand.cast::<T>().read()));
+                    let function = T::function_named(op.law().name).expect("the compiler has checked the types");
+                    answer.cast::<T>().write(function(operand.cast::<T>().read()));
                 })
             }
         }
