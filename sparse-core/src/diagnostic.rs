@@ -1,4 +1,4 @@
-//! Compile errors. Each points at the user's token and offers a fix.
+//! Compile errors. A user's tokens, a cause and a fix go in, and an error that points at those tokens comes out.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;

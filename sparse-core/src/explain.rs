@@ -1,4 +1,4 @@
-//! What the compiler decided, for people to read.
+//! A compiled kernel goes in, and what each stage decided comes out, as text for people to read.
 
 use crate::Compiled;
 use crate::format::Bounds;

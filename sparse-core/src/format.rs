@@ -1,4 +1,5 @@
-//! Storage formats, and what each kind of level can do.
+//! Storage formats, and the table of levels. `syntax` makes a [`Format`] from a spelling, and later stages ask it what
+//! each level can do.
 
 use crate::expr::Type;
 use proc_macro2::TokenStream;

@@ -12,6 +12,8 @@
 //! | `plan` | loop orders, workspaces and copies |
 //! | `loops` | the loop IR, which a back end translates |
 
+#![deny(unsafe_code)]
+
 mod budget;
 #[doc(hidden)]
 pub mod diagnostic;
@@ -25,11 +27,13 @@ pub mod ids;
 #[doc(hidden)]
 pub mod kernel;
 #[cfg(feature = "llvm")]
+#[allow(unsafe_code)]
 pub mod llvm;
 #[doc(hidden)]
 pub mod loops;
 #[doc(hidden)]
 pub mod merger;
+mod pipeline;
 mod plan;
 #[cfg(feature = "spirv")]
 pub mod spirv;
@@ -37,7 +41,8 @@ mod syntax;
 #[doc(hidden)]
 pub mod text;
 
-use proc_macro2::TokenStream;
+#[doc(hidden)]
+pub use pipeline::Compiled;
 use std::fmt;
 
 /// A kernel's plan, lattices and loops, as text. `source` is one function, which may begin with
@@ -54,7 +59,7 @@ use std::fmt;
 /// # Errors
 /// The mistake that the attribute would report, or a limit on text that `source` is past.
 pub fn explain(source: &str) -> Result<String, Error> {
-    text::guarded(source, || Ok(Compiled::from_text(source)?.explain()))
+    text::guarded(source, || Ok(text::unchecked(source, kernel::Backend::Rust)?.explain()))
 }
 
 /// A mistake in a kernel's text.
@@ -88,55 +93,3 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
-
-#[doc(hidden)]
-pub struct Compiled {
-    pub kernel: kernel::Kernel,
-    pub program: loops::Program,
-    pub name: syn::Ident,
-    notes: Vec<String>,
-}
-
-#[doc(hidden)]
-impl Compiled {
-    /// `options` is what stands between the attribute's parentheses.
-    pub fn new(options: TokenStream, function: &syn::ItemFn) -> syn::Result<Self> {
-        Self::checked(options, function, syntax::Given::default(), |_, _| Ok(())).map(|(compiled, ())| compiled)
-    }
-
-    /// `check` sees the kernel as it was written.
-    fn checked<R>(
-        options: TokenStream,
-        function: &syn::ItemFn,
-        given: syntax::Given<'_>,
-        check: impl FnOnce(&kernel::Kernel, &syntax::Terms) -> syn::Result<R>,
-    ) -> syn::Result<(Self, R)> {
-        let compile = || {
-            let (kernel, terms) = syntax::parse(options, function, given)?;
-            let found = check(&kernel, &terms)?;
-            Ok((Self::from_terms(kernel, &terms, &function.sig.ident)?, found))
-        };
-        budget::within(compile).unwrap_or_else(|| Err(diagnostic::too_complex(&function.sig.ident)))
-    }
-
-    pub fn from_text(source: &str) -> Result<Self, Error> {
-        Self::from_text_for(source, kernel::Backend::Rust)
-    }
-
-    /// The back end is the one to take unless the text names another.
-    pub fn from_text_for(source: &str, backend: kernel::Backend) -> Result<Self, Error> {
-        let (options, function) = text::function(source).map_err(Error::at)?;
-        let given = syntax::Given { backend, types: &[] };
-        Self::checked(options, &function, given, |_, _| Ok(())).map(|(compiled, ())| compiled).map_err(Error::at)
-    }
-
-    fn from_terms(mut kernel: kernel::Kernel, terms: &syntax::Terms, name: &syn::Ident) -> syn::Result<Self> {
-        let statement = merger::merge(&mut kernel, terms)?;
-        let plan = plan::plan(&mut kernel, statement);
-        let program = loops::lower(&mut kernel, &plan);
-        loops::verify(&kernel, &program).map_err(|fault| {
-            diagnostic::error(name, format!("the compiler made a mistake: {fault}"), "please report this kernel")
-        })?;
-        Ok(Self { kernel, program, name: name.clone(), notes: plan.notes })
-    }
-}

@@ -1,10 +1,10 @@
-//! What runs before the loops: the user's own Rust, and the borrowing of each tensor.
+//! A back end's code goes in, and the function's body comes out. The user's own Rust, and the borrowing of each tensor,
+//! come first.
 
 use crate::Emitter;
-use crate::names::{code, local, operand};
-use proc_macro2::{Ident, Span, TokenStream};
+use crate::names::{code, local};
+use proc_macro2::{Span, TokenStream};
 use sparse_core::expr::Type;
-use sparse_core::format::Container;
 use sparse_core::ids::{CallId, TensorId};
 use sparse_core::kernel::Role;
 
@@ -49,16 +49,6 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn loops(&self) -> TokenStream {
-        let (operands, loops) =
-            (self.kernel.tensors.ids().map(|id| self.operand_of(id)), self.block(&self.program.body));
-        code! {
-            #(#operands)*
-            let (__overrides, __tuning, __tuned) = (__rt::Overrides::current(), __rt::Tuning::General, false);
-            __rt::attempt(|| unsafe { #loops })
-        }
-    }
-
     fn is_used(&self, ty: Type) -> bool {
         self.kernel.exprs.has_type(ty)
             || self.kernel.tensors.iter().any(|(_, tensor)| tensor.element == ty)
@@ -86,25 +76,5 @@ impl Emitter<'_> {
         // A spelling that is wrong is reported at the parameter.
         let borrow = quote::quote_spanned!(Span::mixed_site().located_at(parameter.span())=> &#mutable #parameter);
         code!(let #source: &#mutable #ty = #borrow;)
-    }
-
-    fn operand_of(&self, id: TensorId) -> TokenStream {
-        let tensor = &self.kernel.tensors[id];
-        let suffix = match &tensor.role {
-            Role::Operand(_) => "",
-            Role::Target(_) => "_mut",
-            Role::Result | Role::Diagonal | Role::Temporary => return TokenStream::new(),
-        };
-        let constructor = match tensor.format.container {
-            Container::Tensor => "tensor",
-            Container::Filled => "filled",
-            Container::View => "view",
-            Container::Slice => "slice",
-            Container::Vec => "vec",
-            Container::Array => "array",
-        };
-        let constructor = Ident::new(&format!("{constructor}{suffix}"), Span::mixed_site());
-        let (source, operand) = (local("source", id), operand(id));
-        code!(let #operand = __rt::Operand::#constructor(#source);)
     }
 }

@@ -7,16 +7,14 @@
 //! checked when they are built, shapes are checked on entry, and lowering keeps every access inside
 //! them.
 
-mod effects;
+#![deny(unsafe_code)]
+
 mod entry;
 mod llvm;
 mod names;
-mod regions;
+mod rust;
 #[cfg(feature = "spirv")]
 mod spirv;
-mod statements;
-mod values;
-mod window;
 
 use proc_macro::TokenStream;
 use quote::ToTokens;
@@ -105,5 +103,21 @@ fn adapt(function: &mut ItemFn, compiled: &Compiled) {
         let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 3);
         let section = format!("\n\n# How it is compiled\n\n{fence}text\n{text}{fence}");
         function.attrs.push(parse_quote!(#[doc = #section]));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn explain_follows_the_users_own_documentation() {
+        let mut function: ItemFn = parse_quote! {
+            /// Compares.
+            fn less(a: &Csr<f64>, b: &Csr<f64>) -> Csr<bool> { |i, j| a[[i, j]] < b[[i, j]] }
+        };
+        compile(quote::quote!(explain), &mut function).unwrap();
+        let docs = Vec::from_iter(function.attrs.iter().map(|doc| doc.to_token_stream().to_string()));
+        assert!(docs[0].contains("Compares.") && docs[1].contains("where only a is stored: a[i, j] < 0.0"), "{docs:?}");
     }
 }

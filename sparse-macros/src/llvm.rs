@@ -1,4 +1,5 @@
-//! The option `llvm`: the function hands its own text to the runtime, with its tensors and scalars.
+//! The option `llvm`. A function goes in, and a call comes out that hands its text to the runtime, with its tensors and
+//! scalars.
 
 use crate::Emitter;
 use crate::names::{code, local};
@@ -49,8 +50,7 @@ fn regrouped(old: &Group, delimiter: Delimiter, tokens: TokenStream) -> TokenTre
 impl Emitter<'_> {
     pub fn llvm_call(&self, text: &str) -> TokenStream {
         let (kernel, runtime) = (self.kernel, self.runtime());
-        let tensors =
-            kernel.tensors.iter().filter(|(_, tensor)| matches!(tensor.role, Role::Operand(_) | Role::Target(_)));
+        let tensors = kernel.parameters();
         let tensors = tensors.map(|(id, _)| local("source", id));
         let scalars = kernel.scalars.iter().map(|(id, scalar)| {
             let name = local("scalar", id);

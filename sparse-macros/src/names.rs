@@ -1,4 +1,4 @@
-//! The names, types and constants of an expansion.
+//! Ids, types and constants go in, and the tokens that name them in an expansion come out.
 
 use crate::Emitter;
 use proc_macro2::{Ident, Literal, Span, TokenStream};

@@ -1,4 +1,4 @@
-//! A kernel for a device: its modules as bytes, and its schedule as calls to the runtime's `Job`.
+//! A kernel for a device goes in. Its modules come out as bytes, and its schedule as calls to the runtime's `Job`.
 
 use crate::Emitter;
 use crate::names::{code, key, local, operand};
@@ -18,8 +18,7 @@ pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
     let mut host = Host { emitter: &emitter, modules: Vec::new() };
     let (steps, name) = (host.steps(&schedule.steps), &compiled.kernel.name);
     let modules = host.modules.iter().map(literal);
-    let parameters =
-        compiled.kernel.tensors.iter().filter(|(_, tensor)| matches!(tensor.role, Role::Operand(_) | Role::Target(_)));
+    let parameters = compiled.kernel.parameters();
     let bindings = parameters.map(|(id, tensor)| {
         let (operand, source, name, rank) = (operand(id), local("source", id), &tensor.name, tensor.format.rank());
         code!(let #operand = __job.bind::<_, #rank>(#name, #source)?;)

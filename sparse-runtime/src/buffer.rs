@@ -30,20 +30,8 @@ unsafe impl Send for Buffer {}
 // SAFETY: nothing is written through `&Buffer` but by `start`, whose callers rule out races.
 unsafe impl Sync for Buffer {}
 
-/// An element or an index.
-///
-/// # Safety
-/// The type has no padding, and is not empty.
-pub unsafe trait Plain: Copy {}
-
-pub(crate) fn bytes_of<X: Plain>(item: &X) -> &[u8] {
-    bytes_of_all(std::slice::from_ref(item))
-}
-
-pub(crate) fn bytes_of_all<X: Plain>(items: &[X]) -> &[u8] {
-    // SAFETY: a plain item has no padding.
-    unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) }
-}
+/// An element or an index: it has no padding, and is not empty. Other crates cannot name this trait.
+pub trait Plain: bytemuck::NoUninit {}
 
 impl Buffer {
     #[inline]
@@ -291,11 +279,7 @@ impl PartialEq for Buffer {
 }
 
 macro_rules! plain {
-    ($($t:ty),*) => {$(
-        // SAFETY: it is a number, or two of one type.
-        unsafe impl Plain for $t {}
-    )*};
+    ($($t:ty),*) => { $(impl Plain for $t {})* };
 }
-
 plain!(bool, i8, i16, i32, i64, u8, u16, u32, u64, usize, half::f16, half::bf16, f32, f64);
 plain!(num_complex::Complex<f32>, num_complex::Complex<f64>);

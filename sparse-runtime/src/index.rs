@@ -6,6 +6,12 @@ use std::{fmt::Debug, hash::Hash};
 ///
 /// It must hold the entry count, and the coordinates of every level that is not dense.
 /// This trait is sealed.
+///
+/// ```compile_fail,E0277
+/// #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// struct Own;
+/// impl sparse_runtime::IndexType for Own {}
+/// ```
 pub trait IndexType: Width + Debug + Ord + Hash + Send + Sync + 'static {}
 
 /// The sealed half of [`IndexType`].

@@ -23,24 +23,34 @@
 //! | `vulkan` | `gpu`: kernels on a Vulkan device |
 //! | `mpi` | `mpi`: matrices that are split over MPI ranks |
 #![warn(missing_docs)]
+// Nothing that reads a file or converts another crate's matrix has any.
+#![deny(unsafe_code)]
 
+#[allow(unsafe_code)]
 mod buffer;
 mod element;
 mod error;
 #[cfg(feature = "vulkan")]
+#[allow(unsafe_code)]
 pub mod gpu;
 mod index;
 mod interop;
 pub mod io;
 #[cfg(feature = "llvm")]
+#[allow(unsafe_code)]
 pub mod jit;
+#[allow(unsafe_code)]
 mod list;
+#[allow(unsafe_code)]
 mod memory;
 #[cfg(feature = "mpi")]
+#[allow(unsafe_code)]
 pub mod mpi;
 mod show;
 #[doc(hidden)]
+#[allow(unsafe_code)]
 pub mod support;
+#[allow(unsafe_code)]
 mod tensor;
 
 pub use element::{Element, Number, Real};
@@ -49,16 +59,16 @@ pub use index::IndexType;
 #[doc = include_str!("attribute.md")]
 pub use sparse_macros::sparse_kernel;
 pub use tensor::{
-    Block, Bsr, Compressed, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Dense, Entries, Filled,
-    Level, Levels, Loose, NonUnique, Singleton, SparseVec, Subscript, Tensor, View,
+    Bsr, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Entries, Filled, Level, Levels, SparseVec,
+    Subscript, Tensor, View, level_types::*,
 };
 pub use {half, ndarray, num_complex};
 
 /// Everything that a module of kernels needs: `use sparse_runtime::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Block, Bsr, Compressed, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Dense, Element, Error,
-        Filled, IndexType, Loose, NonUnique, Number, Real, Singleton, SparseVec, Tensor, sparse_kernel,
+        Bsr, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Element, Error, Filled, IndexType, Number,
+        Real, SparseVec, Tensor, sparse_kernel, tensor::level_types::*,
     };
     pub use half::{bf16, f16};
     pub use ndarray::{

@@ -3,7 +3,7 @@
 use crate::buffer::copy_bytes;
 use crate::error::Outcome;
 use crate::memory;
-use crate::support::prefetch;
+use crate::memory::prefetch;
 
 /// A counting sort is used while its counters are at most this many times the entries.
 const COUNTERS_PER_ENTRY: usize = 4;
@@ -70,8 +70,7 @@ impl List {
         self.words.chunks_exact(self.record_len).map(move |record| {
             let (key, value) = record.split_at(self.key_len);
             let shared = std::mem::replace(&mut previous, key).iter().zip(key).take_while(|(x, y)| x == y).count();
-            // SAFETY: the words are initialised, and hold at least this many bytes.
-            (key, unsafe { std::slice::from_raw_parts(value.as_ptr().cast(), self.value_size) }, shared)
+            (key, &bytemuck::cast_slice(value)[..self.value_size], shared)
         })
     }
 

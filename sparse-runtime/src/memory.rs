@@ -100,3 +100,13 @@ pub(crate) fn advise_huge_pages(start: *mut u8, bytes: usize) {
     // SAFETY: `MADV_HUGEPAGE` changes neither the contents nor the validity of any memory.
     unsafe { libc::madvise(start.wrapping_sub(before).cast(), before + bytes, libc::MADV_HUGEPAGE) };
 }
+
+/// Asks for a cache line. Any address is harmless.
+#[inline(always)]
+pub(crate) fn prefetch(_address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
+    }
+}

@@ -43,7 +43,7 @@ fn kernels(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt:
         // The interpreter's test judges the refusals.
         let has_no_device =
             backend == Backend::Spirv && kernel.parameters.iter().all(|own| own.format == Format::Scalar);
-        if has_no_device || sparse_core::Compiled::from_text_for(&kernel.source, backend).is_err() {
+        if has_no_device || sparse_core::text::unchecked(&kernel.source, backend).is_err() {
             continue;
         }
         let has_target = kernel.source.contains("t0: &mut");

@@ -27,7 +27,7 @@ use kernels::{Kernel, Style};
 use oracle::halve;
 use sparse_core::expr::{Constant, Type};
 use sparse_core::kernel::Backend;
-use sparse_core::loops::{self, interpreter, interpreter::Fault};
+use sparse_core::loops::{interpreter, interpreter::Fault};
 use sparse_runtime::prelude::*;
 use sparse_runtime::support::Overrides;
 use stored::Stored;
@@ -50,21 +50,19 @@ fn the_interpreter_agrees_with_the_oracle_on_a_grid() {
 
 fn check_interpreted(backend: Backend) {
     let seeds = Vec::from_iter(draw::seeds("SPARSE_INTERPRETED", 1500));
-    check_each(&seeds, Style::Any, |seed, kernel| {
-        match sparse_core::Compiled::from_text_for(&kernel.source, backend) {
-            Ok(compiled) => check(seed, kernel, &|inputs, sizes| {
-                interpret(kernel, &compiled, inputs, sizes, usize::MAX).map_err(|fault| match fault {
-                    Fault::Failure("Densifies") => Failure::Densifies,
-                    Fault::Failure("DivisionByZero") => Failure::DivisionByZero,
-                    other => panic!("{other:?}"),
-                })
-            }),
-            Err(error) => {
-                if !["is for a GPU", "target on a device"].iter().any(|reason| error.message.contains(reason)) {
-                    check_refusal(seed, kernel, &error.message);
-                }
-                0
+    check_each(&seeds, Style::Any, |seed, kernel| match sparse_core::text::unchecked(&kernel.source, backend) {
+        Ok(compiled) => check(seed, kernel, &|inputs, sizes| {
+            interpret(kernel, &compiled, inputs, sizes, usize::MAX).map_err(|fault| match fault {
+                Fault::Failure("Densifies") => Failure::Densifies,
+                Fault::Failure("DivisionByZero") => Failure::DivisionByZero,
+                other => panic!("{other:?}"),
+            })
+        }),
+        Err(error) => {
+            if !["is for a GPU", "target on a device"].iter().any(|reason| error.message.contains(reason)) {
+                check_refusal(seed, kernel, &error.message);
             }
+            0
         }
     });
 }
@@ -75,7 +73,7 @@ fn the_size_of_a_compressed_dimension_costs_nothing() {
     let (seeds, mut tried, mut slow) = (draw::seeds("SPARSE_INTERPRETED", 1500), 0, Vec::new());
     for seed in seeds.clone() {
         let kernel = Kernel::draw(seed, Style::Hollow);
-        let Ok(compiled) = sparse_core::Compiled::from_text(&kernel.source) else { continue };
+        let Ok(compiled) = sparse_core::text::unchecked(&kernel.source, Backend::Rust) else { continue };
         // The diagonal has as many entries as the shape has rows.
         let explained = compiled.explain();
         if ["are visited, because", "whole space is walked", "diagonal"].iter().any(|excuse| explained.contains(excuse))

@@ -1,5 +1,5 @@
-//! Constructors that simplify. Every rule here is exact: none holds only for finite floats, or
-//! only up to the sign of zero.
+//! Constructors that simplify. Operands go in, and the simplest node with the same value comes out. Every rule is
+//! exact: none holds only for finite floats, or only up to the sign of zero.
 
 use super::{
     Absent, Arena, Combine, CombineKind, Constant, Fold, Identity, Kinds, Meaning, Node, Op, Presence, Signature, Type,

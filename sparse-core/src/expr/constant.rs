@@ -1,4 +1,4 @@
-//! Values that the compiler knows.
+//! Values that the compiler knows. Given a type, each converts to it as `as` would.
 
 use super::{Kinds, Type};
 use half::{bf16, f16};

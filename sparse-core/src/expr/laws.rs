@@ -1,4 +1,4 @@
-//! The one table of operators: how each is written, typed, evaluated and simplified.
+//! The one table of operators. Given an [`Op`], it says how that is written, typed, evaluated and simplified.
 
 use super::Constant::{self, Bool, Complex, Float, Int};
 use super::{Arena, Kinds, Type};

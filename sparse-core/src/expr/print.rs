@@ -1,12 +1,6 @@
-//! Expressions as text, close to what the user wrote.
+//! An operator and the texts of its operands go in, and come out in its notation, with the parentheses that it needs.
 
-use super::{CombineKind, Node, Notation, Op, Subscript, Type};
-use crate::diagnostic::spelled;
-use crate::ids::{AccessId, ExprId};
-use crate::kernel::Kernel;
-
-/// Sharing can make an expression exponentially longer than its source, so text is cut here.
-const LONGEST: usize = 400;
+use super::{Notation, Op};
 
 /// Text, and whether it needs parentheses to be an operand.
 pub struct Text {
@@ -43,82 +37,5 @@ pub fn applied(op: Op, operands: &[Text], result: &str) -> Text {
         Notation::Predicate => Text::tight(format!("cmp::{name}({})", Text::list(operands))),
         Notation::Internal if op == Op::Cast => Text::loose(format!("{first} as {result}")),
         Notation::Internal => Text::tight(format!("{name}({})", Text::list(operands))),
-    }
-}
-
-impl Kernel {
-    pub fn show(&self, e: ExprId) -> String {
-        self.text(e, &mut { LONGEST }).text
-    }
-
-    pub fn show_access(&self, id: AccessId) -> String {
-        let access = self.exprs.access(id);
-        let subscripts = Vec::from_iter(access.subscripts.iter().map(|subscript| self.show_subscript(subscript)));
-        format!("{}[{}]", self.tensors[access.tensor].name, subscripts.join(", "))
-    }
-
-    pub fn show_subscript(&self, Subscript { terms, shift }: &Subscript) -> String {
-        let scalars = shift.scalars.iter().map(|&(scalar, factor)| (spelled(&self.scalars[scalar].source), factor));
-        let named = terms.iter().map(|&(index, factor)| (self.names(&[index]), factor)).chain(scalars);
-        let mut parts = Vec::from_iter(named.map(|(name, factor)| match factor {
-            1 => name,
-            -1 => format!("-{name}"),
-            _ => format!("{factor} * {name}"),
-        }));
-        parts.extend((shift.constant != 0 || parts.is_empty()).then(|| shift.constant.to_string()));
-        parts.join(" + ").replace("+ -", "- ")
-    }
-
-    fn text(&self, e: ExprId, room: &mut usize) -> Text {
-        if *room == 0 {
-            return Text::tight("..".to_owned());
-        }
-        *room = room.saturating_sub(4);
-        let mut all = |parts: &[ExprId]| Vec::from_iter(parts.iter().map(|&part| self.text(part, room)));
-        let ty = self.exprs.ty(e);
-        Text::tight(match self.exprs.node(e) {
-            Node::Const(value) if value.float().is_sign_negative() => return Text::loose(value.to_string()),
-            Node::Const(value) => value.to_string(),
-            &Node::Scalar(id) => spelled(&self.scalars[id].source),
-            &Node::Fill(tensor) => format!("{}.fill", self.tensors[tensor].name),
-            &Node::Index(index) => self.names(&[index]),
-            &Node::Extent(index) => format!("extent({})", self.names(&[index])),
-            &Node::Size(tensor, dimension) => format!("{}.shape[{dimension}]", self.tensors[tensor].name),
-            Node::Gather(tensor, subscripts) => {
-                format!("{}[{}]", self.tensors[*tensor].name, Text::list(&all(subscripts)))
-            }
-            &Node::Argument(number) => ["acc", "term"][number].to_owned(),
-            &Node::Read(access) => self.show_access(access),
-            &Node::Has(access) => format!("has {}", self.show_access(access)),
-            &Node::Apply(op @ (Op::And | Op::Or), _) if ty == Type::Bool => {
-                let parts = Vec::from_iter(all(&self.exprs.parts(op, e)).iter().map(Text::operand));
-                return Text::loose(parts.join(if op == Op::And { " && " } else { " || " }));
-            }
-            Node::Apply(op, operands) => return applied(*op, &all(operands), &self.type_name(ty)),
-            Node::Call(call, arguments) => format!("{}({})", self.calls[*call].name, Text::list(&all(arguments))),
-            Node::If(parts) => {
-                let parts = all(parts);
-                return Text::loose(format!(
-                    "if {} {{ {} }} else {{ {} }}",
-                    parts[0].text, parts[1].text, parts[2].text
-                ));
-            }
-            &Node::Found(id) => {
-                let fold = self.exprs.fold(id);
-                format!("any(|{}| {})", self.names(&fold.indices), all(&[fold.guard])[0].text)
-            }
-            &Node::Fold(id) => {
-                let fold = self.exprs.fold(id);
-                let name = match fold.combine.kind {
-                    CombineKind::Op(Op::Add) => "sum",
-                    CombineKind::Op(Op::Mul) => "product",
-                    CombineKind::Op(op) => op.law().name,
-                    CombineKind::Any | CombineKind::FirstGap | CombineKind::Other => "reduce",
-                };
-                let parts = all(&[fold.term, fold.guard]);
-                format!("{name}(|{}| {} where {})", self.names(&fold.indices), parts[0].text, parts[1].text)
-            }
-            &Node::Repeat { term, count, .. } => format!("repeat({})", Text::list(&all(&[term, count]))),
-        })
     }
 }

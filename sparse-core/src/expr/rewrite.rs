@@ -1,4 +1,5 @@
-//! Walking and rewriting expressions. Each visits a shared node once.
+//! An expression and a rule go in, and the rewritten expression, or the nodes that were sought, come out. Each walk
+//! visits a shared node once.
 
 use super::{Access, Arena, Combine, Fold, Node};
 use crate::ids::{AccessId, ExprId, IndexId};

@@ -1,4 +1,4 @@
-//! Element types.
+//! Element types. Given one, this says its name, kind and width, and the type that it accumulates in.
 
 use crate::ids::HiddenId;
 

@@ -1,4 +1,4 @@
-//! The LLVM back end, which compiles a kernel's text for the processor that it runs on.
+//! The LLVM back end. A kernel's text goes in, and machine code for this processor comes out.
 //!
 //! To run such kernels, use `sparse_runtime::jit`.
 

@@ -1,4 +1,4 @@
-//! The loop IR as text.
+//! The loop IR goes in, and the text that `explain` shows comes out.
 
 use super::{
     Allocation, Array, Block, Effect, Finish, Gather, Lead, Part, Program, Query, Region, Stmt, Value, ValueKind,

@@ -1,4 +1,4 @@
-//! What a region takes from the code around it.
+//! A region goes in, and what it takes from the code around it comes out, for a back end to capture.
 
 use super::{Effect, Query, Region, Stmt, ValueKind, each_stmt, each_value};
 use crate::ids::{ScalarId, TensorId, VarId};

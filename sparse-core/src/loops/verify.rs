@@ -1,5 +1,5 @@
-//! Checks what back ends rely on: variables are in scope, types agree, statements stand where they
-//! may, and threads share nothing mutable.
+//! A program goes in. Out comes the first breach, if any, of what back ends rely on: variables are in scope, types
+//! agree, statements stand where they may, and threads share nothing mutable.
 
 use super::{Block, Effect, Gather, Part, Program, Stmt, Value, ValueKind};
 use crate::expr::{Signature, Type};

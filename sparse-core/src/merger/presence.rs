@@ -1,4 +1,5 @@
-//! Gives every term a value, and says where that value is present and where it is stored.
+//! Terms go in. For each, an expression comes out, with conditions that say where its value is present and where it is
+//! stored.
 
 use super::absent;
 use crate::expr::{Absent, Access, Arena, Kinds, Node, Op, Presence, Type};

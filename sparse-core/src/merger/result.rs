@@ -1,4 +1,5 @@
-//! Decides where the output is written, so that a sparse one never fills up by surprise.
+//! The body's value and conditions go in, and the guard under which the output is written comes out. A sparse output
+//! that would fill up gets a fill, a check or a compile error.
 
 use super::Statement;
 use super::absent::{self, Split, narrowed};

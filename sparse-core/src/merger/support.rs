@@ -1,4 +1,5 @@
-//! The coordinates of one index at which a guard can hold.
+//! A guard and an index go in, and the coordinates at which the guard can hold come out, as unions and intersections of
+//! operands.
 
 use crate::budget;
 use crate::expr::{Arena, Node, Op};

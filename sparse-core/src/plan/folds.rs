@@ -1,4 +1,5 @@
-//! Decides where each fold is computed, and which operands are copied.
+//! A nest's body goes in, and comes out fit for its loops: each fold has been placed, and each operand in the wrong
+//! order has become a copy.
 //!
 //! A fold is *pulled* when its loops can run inside those of the indices that it depends on, giving
 //! one value at a time. Otherwise it is *pushed*: its loops go outside some of those indices, and

@@ -1,4 +1,4 @@
-//! Orders loops, one at a time from the outside in.
+//! Indices and the body that uses them go in, and an order for their loops comes out, chosen from the outside in.
 //!
 //! The next loop is the one that costs least asymptotically. An index that shares a sparse operand
 //! with an outer loop visits only that operand's few entries there, even if that takes a reordered

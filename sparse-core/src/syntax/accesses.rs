@@ -1,4 +1,5 @@
-//! `a[[i, j]]`, `a.get([i, j])`, gathers and the diagonal `i == j`.
+//! `a[[i, j]]`, `a.get([i, j])` or `i == j` goes in. A read or a gather comes out, and the kernel learns which
+//! dimensions size its indices.
 
 use super::body::{example_indices, subscripted};
 use super::signature::unknown_spelling;

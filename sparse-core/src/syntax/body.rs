@@ -1,6 +1,6 @@
-//! The function's body: the statements that run first, the closure, and a target's assignment.
+//! The function's body goes in. Out come the statements that run first, the closure's indices, and the output's value.
 
-use super::expressions::assignment;
+use super::operators::assignment;
 use super::signature::unknown_result;
 use super::{Binding, Body, Parser, Value, name_of, peel};
 use crate::diagnostic::{Result, error};

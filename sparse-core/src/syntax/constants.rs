@@ -1,4 +1,4 @@
-//! The constants of the element types, such as `f64::INFINITY`. They can decide what is sparse.
+//! A path such as `f64::INFINITY` goes in, and its value and type come out. Those can decide what is sparse.
 
 use crate::diagnostic::spelled;
 use crate::expr::{Constant, Kinds, Type};

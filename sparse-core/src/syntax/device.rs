@@ -1,4 +1,5 @@
-//! What a kernel for a GPU cannot have.
+//! A parsed kernel goes in. If its tensors are on a GPU, that back end is chosen, and what it cannot have comes out as
+//! an error.
 
 use super::{Parser, TermKind, Terms};
 use crate::diagnostic::{Result, at, error, spelled};

@@ -1,4 +1,4 @@
-//! Reads a tensor's format from the spelling of its type.
+//! The spelling of a type goes in, and a tensor's format and element come out.
 
 use crate::diagnostic::{Result, error, spelled};
 use crate::format::{Block, Container, Format, Level, LevelKind};

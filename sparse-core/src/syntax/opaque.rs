@@ -1,4 +1,4 @@
-//! The user's own Rust inside a kernel: scalars, and calls that the compiler cannot see into.
+//! The user's own Rust goes in, and comes out as a scalar, or as a call that the compiler cannot see into.
 //!
 //! A call keeps its tokens. Only the arguments that the kernel computes are replaced, by names, so
 //! the others may have any type: `lookup(a[i], &table)` becomes `lookup(x0, &table)`.

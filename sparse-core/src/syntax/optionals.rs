@@ -1,4 +1,4 @@
-//! `Option`s, `?`, and what it means for a branch to be lazy.
+//! `?` and the methods of `Option` go in, and pairs of terms come out: whether there is a value, and what it is.
 
 use super::{Parser, TermKind, Value, peel};
 use crate::diagnostic::{Result, at, error};

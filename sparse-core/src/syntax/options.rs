@@ -1,4 +1,4 @@
-//! The attribute's options.
+//! The tokens between the attribute's parentheses go in, and the kernel's options come out.
 
 use crate::diagnostic::{Result, error, helped, spelled};
 use crate::kernel::{Backend, Options};

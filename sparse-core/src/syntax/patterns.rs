@@ -1,4 +1,4 @@
-//! Patterns, in `let`, `if let`, `match` and the parameters of closures.
+//! A pattern and a value go in, and the condition on which they match comes out, with the names that it binds.
 
 use super::{Binding, Parser, Value, peel};
 use crate::diagnostic::{Result, error, spelled};

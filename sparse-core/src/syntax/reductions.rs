@@ -1,4 +1,4 @@
-//! `sum(|k| ..)` and its kin.
+//! A call such as `sum(|k| ..)` goes in, and a typed reduction over new indices comes out.
 
 use super::{Parser, Reduction, ReductionKind, TermKind, Value, peel};
 use crate::diagnostic::{Result, error};

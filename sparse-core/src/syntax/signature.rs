@@ -1,4 +1,4 @@
-//! A kernel's parameters and result.
+//! A function's signature goes in, and the kernel's tensors, and the type that its body must have, come out.
 
 use super::formats::{self, Spelling, peel, recognise};
 use super::{Binding, Parser};

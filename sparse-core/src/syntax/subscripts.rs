@@ -1,4 +1,4 @@
-//! Reads affine subscripts, and gives every index its range.
+//! A subscript goes in, and its affine form comes out. Once all have been read, they give every index its range.
 
 use super::{Binding, Parser, TermKind, Value, name_of, peel};
 use crate::budget;

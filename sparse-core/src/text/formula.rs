@@ -1,4 +1,5 @@
-//! What a scalar, a shift or an extent may be in text, where there is no Rust to evaluate it.
+//! The source of a scalar, a shift or an extent goes in, and a formula comes out, since for text there is no Rust to
+//! evaluate it.
 
 use super::interface::Parameter;
 use crate::diagnostic::{Result, error, spelled};

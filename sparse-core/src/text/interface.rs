@@ -1,4 +1,4 @@
-//! What the caller of a kernel needs to know of it, as plain data that can leave the compiler's thread.
+//! A kernel goes in, and what its caller needs to know comes out, as plain data that can leave the compiler's thread.
 
 use super::formula::Formula;
 use crate::diagnostic::{Result, error, spelled};
@@ -63,8 +63,7 @@ fn spelling(tensor: &Tensor) -> Spelling {
 
 fn tensor_parameter(tensor: &Tensor) -> Option<Parameter> {
     let is_target = matches!(tensor.role, Role::Target(_));
-    let is_parameter = is_target || matches!(tensor.role, Role::Operand(_));
-    is_parameter.then(|| Parameter { name: tensor.name.clone(), spelling: spelling(tensor), is_target })
+    tensor.is_parameter().then(|| Parameter { name: tensor.name.clone(), spelling: spelling(tensor), is_target })
 }
 
 fn scalar_parameter(name: String, element: Type) -> Parameter {

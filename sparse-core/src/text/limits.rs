@@ -1,4 +1,5 @@
-//! The limits on a kernel's text, and a thread with stack enough for any text within them.
+//! A kernel's text goes in. It is refused if it is past a limit, and otherwise compiled on a thread with stack enough
+//! for it.
 
 use crate::Error;
 use crate::diagnostic::{self, error};

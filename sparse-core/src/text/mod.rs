@@ -1,13 +1,14 @@
-//! Kernels that come as text, from anyone, and that no Rust compiler will check.
+//! Kernels that come from anyone, and that no Rust compiler will check. Text goes in, and the loop IR and an
+//! [`Interface`] come out.
 
 mod formula;
 mod interface;
 mod limits;
 
 use crate::diagnostic::{Result, error, helped, unreadable};
-use crate::expr::Type;
 use crate::kernel::Backend;
 use crate::syntax::Given;
+pub use crate::syntax::Supplied;
 use crate::{Compiled, Error};
 pub use formula::{Fault, Formula};
 pub use interface::{Interface, Layout, Parameter, Spelling};
@@ -19,9 +20,6 @@ pub struct Source<'a> {
     /// For the text of an attribute, whose expansion evaluates the scalars and knows the types.
     pub supplied: Option<&'a Supplied>,
 }
-
-/// The element and index types of each tensor parameter, then of each scalar, and last of the result.
-pub type Supplied = [[Option<Type>; 2]];
 
 /// Call it only inside [`guarded`].
 pub fn compile(source: Source<'_>, backend: Backend) -> std::result::Result<(Compiled, Interface), Error> {
@@ -39,8 +37,14 @@ pub fn compile(source: Source<'_>, backend: Backend) -> std::result::Result<(Com
     compile().map_err(Error::at)
 }
 
+/// Compiles it as the attribute would, which leaves some checks to rustc. The text may name another back end.
+pub fn unchecked(text: &str, backend: Backend) -> std::result::Result<Compiled, Error> {
+    let (options, function) = function(text).map_err(Error::at)?;
+    Ok(Compiled::checked(options, &function, Given { backend, types: &[] }, |_, _| Ok(())).map_err(Error::at)?.0)
+}
+
 /// The function, and the options of its attribute if it has one.
-pub fn function(text: &str) -> Result<(proc_macro2::TokenStream, syn::ItemFn)> {
+fn function(text: &str) -> Result<(proc_macro2::TokenStream, syn::ItemFn)> {
     let function = syn::parse_str::<syn::ItemFn>(text).map_err(unreadable)?;
     let is_ours = |path: &syn::Path| path.segments.last().is_some_and(|last| last.ident == "sparse_kernel");
     let mut attributes = function.attrs.iter().filter(|attribute| is_ours(attribute.path()));

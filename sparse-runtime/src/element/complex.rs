@@ -1,4 +1,4 @@
-//! The operators of complex numbers.
+//! Gives complex numbers the operators of [`Scalar`].
 
 use super::Exact;
 use super::scalar::{Scalar, functions, operators};

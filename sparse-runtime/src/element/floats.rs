@@ -1,4 +1,4 @@
-//! The operators of floats. The 16-bit types compute in `f32` and round each result.
+//! Gives floats the operators of [`Scalar`]. The 16-bit types compute in `f32` and round each result.
 
 use super::Exact;
 use super::scalar::{Scalar, functions, operators, ordering};

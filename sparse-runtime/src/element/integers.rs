@@ -1,4 +1,4 @@
-//! The operators of integers and `bool`.
+//! Gives integers and `bool` the operators of [`Scalar`].
 
 use super::Exact;
 use super::scalar::{Scalar, operators, ordering};

@@ -14,6 +14,12 @@ pub use scalar::Scalar;
 use std::fmt::Debug;
 
 /// What a tensor can hold: `bool`, or any [`Number`]. This trait is sealed.
+///
+/// ```compile_fail,E0277
+/// #[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// struct Own;
+/// impl sparse_runtime::Element for Own {}
+/// ```
 pub trait Element: Scalar + Debug + Default + PartialEq {}
 
 /// An integer, a float or a complex number. This trait is sealed.

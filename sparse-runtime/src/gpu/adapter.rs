@@ -1,4 +1,4 @@
-//! The devices that could be opened, and what each can do.
+//! Asks Vulkan for its devices, and gives each with what it can do, the most preferred first.
 
 use super::context::Trial;
 use super::instance::instance;

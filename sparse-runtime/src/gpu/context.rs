@@ -1,4 +1,4 @@
-//! An open Vulkan device, which outlives everything that was made on it.
+//! An adapter goes in, and an open Vulkan device comes out, which outlives everything that is made on it.
 
 use super::adapter::{Adapter, REQUIRED};
 use super::{device_error, failed};

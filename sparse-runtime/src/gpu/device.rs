@@ -1,4 +1,4 @@
-//! An open device.
+//! The user's handle on an open device. Tensors of the host's go in, and come out as [`Gpu`]s.
 
 use super::context::{Context, Trial};
 use super::instance::no_device;

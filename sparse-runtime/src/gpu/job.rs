@@ -1,16 +1,18 @@
-//! One call of a kernel on a device: what the generated code calls.
+//! One call of a kernel on a device. Generated code gives it the operands and each step of the schedule, and gets the
+//! result or the first failure.
 #![allow(missing_docs)]
 
 use super::library::{CUT_SHORT, FIRST_FAILURE};
 use super::pool::Buffer;
 use super::queue::Queue;
 use super::{Device, Gpu, Module, Resident, device_error};
-use crate::buffer::{Plain, bytes_of};
+use crate::buffer::Plain;
 use crate::error::{Outcome, too_large};
 use crate::support::fail;
 use crate::tensor::{check_count, first_where};
 use crate::{Element, IndexType};
 use ash::vk;
+use bytemuck::bytes_of;
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
 use std::sync::{Arc, MutexGuard};

@@ -1,4 +1,4 @@
-//! The pipeline of each module, made on first use and kept.
+//! A module goes in, and its pipeline comes out, made on first use and kept.
 
 use super::context::Context;
 use super::failed;

@@ -1,9 +1,10 @@
-//! The types that can be on a device, each as a shape and some arrays.
+//! Takes each type that can be on a device apart into a shape and some arrays, and puts it together again.
 
-use crate::buffer::{Buffer, bytes_of_all};
+use crate::buffer::Buffer;
 use crate::error::Outcome;
 use crate::tensor::{Layout, Storage, point};
 use crate::{Element, Filled, IndexType, Levels, Tensor, memory};
+use bytemuck::cast_slice;
 use ndarray::{Array, Dimension};
 use std::alloc;
 
@@ -50,7 +51,7 @@ impl<T: Element> Parts for Vec<T> {
     }
 
     fn send(&self, send: Send<'_>) -> Outcome {
-        send(bytes_of_all(self), size_of::<T>())
+        send(cast_slice(self), size_of::<T>())
     }
 
     unsafe fn receive(_: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
@@ -67,7 +68,7 @@ impl<T: Element, D: Dimension> Parts for Array<T, D> {
     }
 
     fn send(&self, send: Send<'_>) -> Outcome {
-        send(bytes_of_all(self.as_standard_layout().as_slice().expect("it is in order")), size_of::<T>())
+        send(cast_slice(self.as_standard_layout().as_slice().expect("it is in order")), size_of::<T>())
     }
 
     unsafe fn receive(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Self> {

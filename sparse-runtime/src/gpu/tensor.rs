@@ -1,4 +1,4 @@
-//! A tensor in a device's memory.
+//! A tensor in a device's memory. Uploads and kernels make one, and downloading gives the host's type back.
 
 use super::pool::Buffer;
 use super::resident::Source;
@@ -54,23 +54,19 @@ impl<X: Resident> Gpu<X> {
     pub fn device(&self) -> &Device {
         &self.device
     }
-
-    pub(super) fn sizes<Shape: Default + AsMut<[usize]>>(&self) -> Shape {
-        point(&self.shape)
-    }
 }
 
 impl<T: Element, L: Levels, I: IndexType> Gpu<Tensor<T, L, I>> {
     /// The size of each dimension.
     pub fn shape(&self) -> L::Shape {
-        self.sizes()
+        point(&self.shape)
     }
 }
 
 impl<T: Element, L: Levels, I: IndexType> Gpu<Filled<Tensor<T, L, I>>> {
     /// The size of each dimension.
     pub fn shape(&self) -> L::Shape {
-        self.sizes()
+        point(&self.shape)
     }
 
     /// The value of every place that is not stored.

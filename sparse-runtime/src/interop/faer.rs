@@ -1,4 +1,4 @@
-//! `faer`, whose matrices may have unsorted segments, and gaps between them.
+//! From and to the matrices of `faer`, which may have unsorted segments, and gaps between them.
 
 use super::refused;
 use crate::{Csc, CscView, Csr, CsrView, Element, Error, IndexType, Levels, Tensor, View};

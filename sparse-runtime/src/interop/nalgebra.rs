@@ -1,4 +1,4 @@
-//! `nalgebra-sparse`, whose matrices own their buffers, and whose indices are always `usize`.
+//! From and to the matrices of `nalgebra-sparse`, which own their buffers, and whose indices are always `usize`.
 
 use crate::{Csc, CscView, Csr, CsrView, Element, Error, IndexType, Levels, Tensor};
 use nalgebra_sparse::{CooMatrix, CscMatrix, CsrMatrix, SparseFormatError};

@@ -1,9 +1,10 @@
-//! `serde`. Users store this form, so it must never change.
+//! From a tensor to the form that `serde` stores, and back with every check. Users keep this form, so it must never
+//! change.
 //!
 //! It lists entries, not the arrays of the levels. So it means the same in every format, and rows
 //! cannot come back as columns.
 
-use crate::tensor::Listing;
+use crate::tensor::{Listing, point};
 use crate::{Element, Error, Filled, IndexType, Levels, Tensor, View};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser::SerializeSeq};
 
@@ -30,13 +31,11 @@ impl<P: Default + AsMut<[usize]>> TryFrom<Vec<usize>> for Indices<P> {
     type Error = String;
 
     fn try_from(indices: Vec<usize>) -> Result<Self, String> {
-        let mut point = P::default();
-        let (found, rank) = (indices.len(), point.as_mut().len());
+        let (found, rank) = (indices.len(), P::default().as_mut().len());
         if found != rank {
             return Err(format!("a shape or a place has {found} numbers, but the type has rank {rank}"));
         }
-        point.as_mut().copy_from_slice(&indices);
-        Ok(Self(point))
+        Ok(Self(point(&indices)))
     }
 }
 

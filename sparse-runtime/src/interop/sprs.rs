@@ -1,4 +1,4 @@
-//! `sprs`, whose one matrix type knows only at run time whether it holds rows or columns.
+//! From and to the matrix of `sprs`, which knows only at run time whether it holds rows or columns.
 
 use super::refused;
 use crate::{Compressed, Dense, Element, Error, IndexType, Levels, SparseVec, Tensor, View};

@@ -1,4 +1,4 @@
-//! Compressed data, with a limit on how far it may expand.
+//! Compressed data goes in, and its bytes come out, up to a limit on how far it may expand.
 
 use super::{failed, wrong};
 use crate::Error;

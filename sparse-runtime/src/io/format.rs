@@ -1,4 +1,4 @@
-//! The file formats, and what a file says of itself.
+//! The file formats. A path goes in, and the format that its name stands for comes out.
 
 use crate::Error;
 use std::path::Path;

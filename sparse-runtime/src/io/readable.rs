@@ -1,6 +1,7 @@
 //! From a file's contents to the type that was asked for.
 
 use super::contents::{Contents, Values};
+use crate::tensor::point;
 use crate::{Compressed, Element, Error, IndexType, Levels, Tensor};
 use ndarray::{Array, Array1, Dimension, IntoDimension, ShapeBuilder};
 
@@ -15,13 +16,9 @@ pub trait FromContents: Sized {
     fn from_contents(contents: Contents<Self::Element>) -> Result<Self, Error>;
 }
 
-fn point<P: Default + AsMut<[usize]>>(indices: &[usize]) -> P {
-    let mut point = P::default();
-    match point.as_mut() {
-        [length] => *length = indices.iter().product(),
-        all => all.copy_from_slice(indices),
-    }
-    point
+/// A file holds a vector as a matrix of one row or one column.
+fn fitted<P: Default + AsMut<[usize]>>(sizes: &[usize]) -> P {
+    if P::default().as_mut().len() == 1 { point(&[sizes.iter().product()]) } else { point(sizes) }
 }
 
 fn array<T, D: Dimension>(shape: D, values: Vec<T>, is_column_major: bool) -> Result<Array<T, D>, Error> {
@@ -35,7 +32,7 @@ impl<T: Element, L: Levels, I: IndexType> FromContents for Tensor<T, L, I> {
     const RANK: usize = L::UNBLOCKED.len();
 
     fn from_contents(Contents { shape, values, duplicates }: Contents<T>) -> Result<Self, Error> {
-        let shape: L::Shape = point(&shape);
+        let shape: L::Shape = fitted(&shape);
         let batches = match values {
             Values::Listed(batches) => batches,
             Values::Dense { values, is_column_major } => {
@@ -65,7 +62,7 @@ macro_rules! arrays {
                     let sparse = Tensor::<T, ($(Compressed<$dimension>,)*), usize>::from_contents(contents)?;
                     return Ok(sparse.try_to_dense(T::ABSENT)?);
                 };
-                let array = array(point::<[usize; $rank]>(&contents.shape).into_dimension(), values, is_column_major)?;
+                let array = array(fitted::<[usize; $rank]>(&contents.shape).into_dimension(), values, is_column_major)?;
                 // Kernels are fastest on rows.
                 Ok(if array.is_standard_layout() { array } else { array.as_standard_layout().into_owned() })
             }

@@ -1,4 +1,4 @@
-//! Writing a file so that a failure leaves the old one whole.
+//! A path and a writer go in, and a whole new file comes out. A failure leaves the old one as it was.
 
 use super::failed;
 use crate::Error;

@@ -1,4 +1,4 @@
-//! What a rank's block can be, and how the rows of each kind move to another split.
+//! What a rank's block can be. A block and a new split go in, and this rank's rows of that split come out.
 
 use super::Split;
 use super::entries::route;

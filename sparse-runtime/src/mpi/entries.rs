@@ -49,7 +49,7 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
         // A row stays whole, so that duplicates are summed in the file's order.
         let is_kept = |row: usize| ((mixed(row as u64) >> 32) * ranks.count() as u64) >> 32 == ranks.rank() as u64;
         let streamed = io::stream(path, &mut |at @ [row, column], value: T| {
-            let bytes = crate::buffer::bytes_of(&value).iter().map(|&byte| byte.into());
+            let bytes = bytemuck::bytes_of(&value).iter().map(|&byte| byte.into());
             digest = [row as u64, column as u64]
                 .into_iter()
                 .chain(bytes)

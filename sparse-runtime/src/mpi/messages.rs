@@ -2,12 +2,12 @@
 
 use super::Ranks;
 use super::failure::Failure;
-use crate::buffer::bytes_of_all;
 use crate::error::Outcome;
 use crate::{Element, Error, memory};
 use ::mpi::collective::SystemOperation;
 use ::mpi::request::scope;
 use ::mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
+use bytemuck::cast_slice;
 
 /// The slices to send and to fill, each with the other rank's number.
 pub(super) struct Swap<'a, T> {
@@ -31,8 +31,9 @@ impl Ranks {
             }
             for (rank, items) in sends {
                 self.0.bytes_sent.update(|sent| sent + if rank == self.rank() { 0 } else { size_of_val(items) });
-                requests
-                    .extend(bytes_of_all(items).chunks(longest).map(|from| process(rank).immediate_send(scope, from)));
+                requests.extend(
+                    cast_slice::<T, u8>(items).chunks(longest).map(|from| process(rank).immediate_send(scope, from)),
+                );
             }
             requests.into_iter().for_each(|request| request.wait_without_status());
         });
@@ -65,7 +66,7 @@ impl Ranks {
         let mut all = vec![own; self.count()];
         // SAFETY: an element has no padding, and all ranks agreed on `T`, so each is overwritten by a whole other.
         let bytes = unsafe { std::slice::from_raw_parts_mut(all.as_mut_ptr().cast::<u8>(), size_of_val(&all[..])) };
-        self.communicator().all_gather_into(bytes_of_all(&[own]), bytes);
+        self.communicator().all_gather_into(bytemuck::bytes_of(&own), bytes);
         self.0.bytes_sent.update(|sent| sent + size_of::<T>());
         all
     }

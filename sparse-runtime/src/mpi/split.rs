@@ -1,4 +1,4 @@
-//! Which rank owns which rows.
+//! Which rank owns which rows. A count of rows, or their weights, go in, and a range for each rank comes out.
 
 use super::Ranks;
 use crate::Error;

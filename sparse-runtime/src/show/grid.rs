@@ -1,4 +1,4 @@
-//! Every place of a small tensor, in aligned columns.
+//! A small tensor goes in, and every place of it comes out, in aligned columns.
 
 use crate::tensor::Place;
 use ndarray::{ArrayD, Axis, Dimension};

@@ -1,4 +1,5 @@
-//! Where a matrix stores its entries, scaled to a fixed number of cells. No entry is too alone to be seen.
+//! A matrix goes in, and where it stores its entries comes out, scaled to a fixed number of cells. No entry is too
+//! alone to be seen.
 
 use ndarray::Array2;
 use std::fmt::Write;

@@ -1,6 +1,8 @@
-//! An unchecked view of one of a tensor's arrays. Debug builds do check.
+//! An unchecked view of one of a tensor's arrays. An offset goes in, and an item is read or written. Debug builds do
+//! check.
 
 use crate::buffer::Buffer;
+use crate::memory::prefetch;
 use crate::{Element, IndexType};
 use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
@@ -9,7 +11,7 @@ use std::ptr::NonNull;
 /// A pointer and a length, with no lifetime: a kernel holds the borrow that it came from.
 #[repr(C)]
 pub struct Array<X> {
-    start: *mut X,
+    pub(super) start: *mut X,
     /// `usize::MAX` for a strided array, whose offsets may be negative.
     len: usize,
 }
@@ -128,15 +130,6 @@ fn zero<X>() -> *const X {
     std::ptr::from_ref(&0_u128).cast()
 }
 
-#[inline(always)]
-pub(crate) fn prefetch(_address: *const i8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: SSE is part of x86-64, and a prefetch cannot fault.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
-    }
-}
-
 impl<T: Element> Array<T> {
     /// The value at `at` if `present`, and otherwise zero.
     ///
@@ -166,82 +159,5 @@ impl<I: IndexType> Array<I> {
     pub unsafe fn index_if(self, at: usize, present: bool) -> usize {
         // SAFETY: as the caller promises, and all bits zero is a value of this sealed type.
         unsafe { self.load_or(at, present, zero()) }.widen_index()
-    }
-
-    /// The first position in `from..to` whose coordinate is at least `target`, or else `to`.
-    ///
-    /// # Safety
-    /// The array is still borrowed, and `from..to` is part of one segment.
-    #[inline(always)]
-    pub unsafe fn seek(self, from: usize, to: usize, target: usize) -> usize {
-        // SAFETY: `from` is tested first, and the caller keeps `from..to` inside the array.
-        unsafe {
-            if from >= to || self.index(from) >= target {
-                return from;
-            }
-            from + gallop(std::slice::from_raw_parts(self.run(from, to - from), to - from), target)
-        }
-    }
-
-    /// Like [`seek`](Self::seek), in a level of a coordinate list, where coordinates repeat.
-    ///
-    /// # Safety
-    /// As for `seek`.
-    #[inline(always)]
-    pub unsafe fn seek_run(self, from: usize, to: usize, target: usize) -> usize {
-        /// Counting this many at once takes a few vector instructions, and no branch that is hard to predict.
-        const STEP: usize = 32;
-        // SAFETY: the caller keeps `from..to` inside the array.
-        let coordinates = unsafe { std::slice::from_raw_parts(self.start.add(from), to - from) };
-        let (Some(next), true) = (coordinates.first_chunk::<STEP>(), target <= I::LIMIT) else {
-            return from + gallop_over_runs(coordinates, target);
-        };
-        self.prefetch(from + 8 * STEP, STEP);
-        match next.iter().map(|&coordinate| u32::from(coordinate < I::narrow_index(target))).sum::<u32>() as usize {
-            STEP => from + STEP + gallop_over_runs(&coordinates[STEP..], target),
-            below => from + below,
-        }
-    }
-}
-
-/// How many of these sorted coordinates are below `target`.
-#[inline(never)]
-fn gallop_over_runs<I: IndexType>(coordinates: &[I], target: usize) -> usize {
-    let below = |coordinate: &I| coordinate.widen_index() < target;
-    let (mut passed, mut step) = (0, 4);
-    while passed + step < coordinates.len() && below(&coordinates[passed + step]) {
-        passed += step;
-        step *= 4;
-    }
-    passed + coordinates[passed..coordinates.len().min(passed + step)].partition_point(below)
-}
-
-/// How many of these increasing coordinates are below `target`, given that the first is.
-#[inline(never)]
-fn gallop<I: IndexType>(coordinates: &[I], target: usize) -> usize {
-    let below = |coordinate: &I| coordinate.widen_index() < target;
-    // Coordinates are unique, so the answer is at most this, and exactly this in a run with no gap.
-    let most = (target - coordinates[0].widen_index()).min(coordinates.len());
-    if below(&coordinates[most - 1]) {
-        return most;
-    }
-    gallop_over_runs(&coordinates[..most], target)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn seek_agrees_with_a_scan() {
-        let coordinates = Vec::from_iter((0..40).chain((50..900).step_by(7)).map(|c: u32| c + 2));
-        for from in 0..=coordinates.len() {
-            for target in 0..910 {
-                let skipped = coordinates[from..].iter().take_while(|&&c| (c as usize) < target);
-                // SAFETY: the range is inside the vector, which is sorted.
-                let found = unsafe { Array::of(&coordinates).seek(from, coordinates.len(), target) };
-                assert_eq!(found, from + skipped.count());
-            }
-        }
     }
 }

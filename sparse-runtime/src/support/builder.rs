@@ -1,13 +1,14 @@
-//! Sparse results, built by appending entries in storage order.
+//! Entries go in, in storage order, and a sparse result comes out.
 //!
 //! Every sparse level is built as a compressed one, and blocks are left out. Finishing gives the
 //! result its own format.
 
 use super::{Outcome, Split};
-use crate::buffer::{Buffer, bytes_of};
+use crate::buffer::Buffer;
 use crate::error::too_large;
 use crate::tensor::{Assembly, Layout, LevelArrays, Storage, Walk, check_count};
 use crate::{Element, IndexType, Levels, Tensor, memory};
+use bytemuck::bytes_of;
 use std::{alloc, marker::PhantomData};
 
 /// Slots past a reservation that a [`Writer`] may overwrite with whole vectors.

@@ -1,4 +1,5 @@
-//! Results that a kernel writes by position: dense ones, and those with an operand's pattern.
+//! Results that a kernel writes by position. A shape or an operand's pattern goes in, slots come out, and once written
+//! they become the result.
 
 use super::operand::strides;
 use super::{Array, Builder, Operand, Outcome};

@@ -14,6 +14,7 @@ mod failures;
 mod forecast;
 pub(crate) mod operand;
 pub(crate) mod partials;
+mod seek;
 #[cfg(target_arch = "x86_64")]
 pub mod simd;
 #[cfg(target_arch = "x86_64")]
@@ -29,7 +30,6 @@ pub(crate) mod workspace;
 pub use crate::element::Scalar;
 pub use crate::error::{Outcome, or_panic};
 pub use array::Array;
-pub(crate) use array::prefetch;
 pub use builder::{Builder, Writer};
 pub use chain::append;
 pub use chunks::{Chunks, Split, disjoint};

@@ -1,4 +1,4 @@
-//! Every kind of tensor that a kernel takes, as one plain struct of arrays.
+//! Any kind of tensor that a kernel takes goes in, and one plain struct of arrays comes out.
 //!
 //! The macro names the constructor and its type arguments from the spelling that it read, so a
 //! spelling that disagrees with the real type does not compile.

@@ -1,4 +1,5 @@
-//! Reductions over chunks. Partial results are combined in chunk order, so they repeat.
+//! Reductions over chunks. Each chunk's partial result goes in, and they come out in chunk order, so that totals
+//! repeat.
 
 use super::chunks::{Chunks, disjoint, lock};
 use super::operand::nest;

@@ -1,4 +1,5 @@
-//! The running values of a workspace whose one index can afford an array.
+//! A workspace whose one index can afford an array. Terms go in by coordinate, and their running values come out in
+//! order.
 //!
 //! Where terms reach few of the coordinates, each takes the next *slot* when its first term comes, and
 //! the list of them is sorted. Only four bytes for each coordinate then compete for the cache. Where they

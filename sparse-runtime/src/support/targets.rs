@@ -1,4 +1,5 @@
-//! Sparse targets whose pattern changes, which keep their buffers where they can.
+//! A sparse target whose pattern changes. A builder's entries go in, and replace the target's own, in its buffers where
+//! they can.
 
 use super::builder::Draft;
 use super::{Builder, Outcome};

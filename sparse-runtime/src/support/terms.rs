@@ -1,4 +1,5 @@
-//! The steps of a sum whose terms may be regrouped.
+//! The steps of a sum whose terms may be regrouped. Terms and lanes go in, and come out fused, masked or held in
+//! vectors.
 
 use super::Tuning;
 use crate::Element;

@@ -1,4 +1,5 @@
-//! Types that the macro cannot name: those of elements, and of the integers in subscripts.
+//! Stands in for the types that the macro cannot name. A literal or an integer goes in, and comes out as the type that
+//! rustc infers.
 
 use crate::Element;
 use std::marker::PhantomData;

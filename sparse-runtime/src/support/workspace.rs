@@ -6,10 +6,11 @@
 
 use super::tally::{self, Parts, Tally};
 use super::{Array, Operand, Outcome, Overrides, Tuning};
-use crate::buffer::{Buffer, bytes_of};
+use crate::buffer::Buffer;
 use crate::list::List;
 use crate::tensor::LevelArrays;
 use crate::{Element, memory};
+use bytemuck::bytes_of;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use std::alloc::Layout;

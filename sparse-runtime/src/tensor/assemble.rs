@@ -2,10 +2,11 @@
 
 use super::levels::Point;
 use super::{Layout, Levels, Storage, Tensor, Walk, point};
-use crate::buffer::{Buffer, bytes_of};
+use crate::buffer::Buffer;
 use crate::error::{Outcome, or_panic};
 use crate::list::List;
 use crate::{Element, Error, IndexType};
+use bytemuck::bytes_of;
 use ndarray::{ArrayRef, Dimension, IntoDimension};
 
 pub(crate) fn check_entry<P: Point>(at: P, shape: P) -> Result<(), Error> {

@@ -1,4 +1,4 @@
-//! Checks buffers that a user brings. Each fault names the array, the position and the rule.
+//! Buffers that a user brings go in. The first fault comes out, with the array, the position and the rule.
 
 use super::{Bounds, Kind, Layout, Pattern};
 use crate::Error;

@@ -1,4 +1,4 @@
-//! The counting pass that finds where each segment of CSR or CSC starts.
+//! The segment of each entry goes in, and where each segment of CSR or CSC starts comes out.
 
 use super::{Description, Kind};
 use crate::error::Outcome;

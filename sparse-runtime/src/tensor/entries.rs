@@ -1,4 +1,4 @@
-//! Iteration over a tensor's stored entries.
+//! A tensor's levels go in, and its stored entries come out, in storage order.
 
 use super::levels::MAX_LEVELS;
 use super::{Kind, Layout, Levels, MAX_RANK, Pattern, Tensor};

@@ -1,4 +1,4 @@
-//! Tensors whose gaps hold a value other than zero.
+//! A tensor and a value go in, and a tensor whose gaps hold that value comes out.
 
 use super::{Levels, Tensor};
 use crate::{Element, IndexType};

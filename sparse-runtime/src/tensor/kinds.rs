@@ -1,20 +1,74 @@
-//! What sets each kind of level apart: where its segments lie, how its coordinates are read, and how it is written.
-//!
-//! The rest of the crate asks here. The compiler has the same table, in its `format.rs`.
+//! The table of levels. Each row gives a public type, and the rest of the crate asks here where a level's segments
+//! lie, how its coordinates are read, and how it is written.
 
+use super::levels::{Described, Description, Level, Rank};
 use super::{Layout, LevelArrays, Pattern, Storage};
 use crate::error::Outcome;
 use std::ops::Range;
 
-/// A level type, by its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Dense,
-    Block,
-    Compressed,
-    NonUnique,
-    Loose,
-    Singleton,
+macro_rules! levels {
+    ($($(#[$doc:meta])* $kind:ident: $bounds:ident,)*) => {
+        /// A level type, by its name.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Kind { Block, $($kind),* }
+
+        impl Kind {
+            #[inline]
+            pub(crate) fn bounds(self) -> Bounds {
+                match self { Self::Block => Bounds::Computed, $(Self::$kind => Bounds::$bounds),* }
+            }
+
+            #[cfg(feature = "llvm")]
+            pub(crate) fn named(name: &str) -> Option<Self> {
+                [$((stringify!($kind), Self::$kind)),*].into_iter().find(|row| row.0 == name).map(|row| row.1)
+            }
+        }
+
+        /// The crate and its prelude export all of these.
+        pub mod level_types {
+            pub use super::Block;
+            $(
+                $(#[$doc])*
+                #[derive(Clone, Copy, Debug)]
+                pub struct $kind<const D: usize>;
+            )*
+        }
+
+        $(
+            impl<const D: usize> Level for level_types::$kind<D> {}
+            impl<const D: usize> Described for level_types::$kind<D> {
+                const DESCRIPTION: Description = Description { kind: Kind::$kind, dimension: D, block: 1, arrays: 0 };
+                type Over<Rest: Rank> = Rest::Next;
+            }
+        )*
+    };
+}
+
+// The compiler has the same table, in its `format.rs`.
+levels! {
+    /// A level that stores every coordinate of dimension `D`.
+    Dense: Computed,
+    /// A level that stores positions, and the sorted, unique coordinates of dimension `D` in use.
+    Compressed: Adjacent,
+    /// Like [`Compressed`], but its positions hold a start and an end for each segment, so gaps may
+    /// lie between segments.
+    Loose: Paired,
+    /// The first level of a coordinate list: positions, and the coordinate of every entry in
+    /// dimension `D`. [`Singleton`] levels follow it.
+    NonUnique: Adjacent,
+    /// A later level of a coordinate list: the coordinate of every entry in dimension `D`.
+    Singleton: Inherited,
+}
+
+/// A level that stores `d % N` densely, for each coordinate `d` of dimension `D`. An earlier level
+/// stores `d / N`.
+#[derive(Clone, Copy, Debug)]
+pub struct Block<const D: usize, const N: usize>;
+
+impl<const D: usize, const N: usize> Level for Block<D, N> {}
+impl<const D: usize, const N: usize> Described for Block<D, N> {
+    const DESCRIPTION: Description = Description { kind: Kind::Block, dimension: D, block: N, arrays: 0 };
+    type Over<Rest: Rank> = Rest;
 }
 
 /// How a level finds the children of a position `p` in the level above.
@@ -28,18 +82,6 @@ pub(crate) enum Bounds {
     Paired,
     /// `p` itself.
     Inherited,
-}
-
-impl Kind {
-    #[inline]
-    pub(crate) fn bounds(self) -> Bounds {
-        match self {
-            Self::Dense | Self::Block => Bounds::Computed,
-            Self::Compressed | Self::NonUnique => Bounds::Adjacent,
-            Self::Loose => Bounds::Paired,
-            Self::Singleton => Bounds::Inherited,
-        }
-    }
 }
 
 impl Layout {

@@ -1,4 +1,4 @@
-//! A format with a shape: how large each level is, and where a place lies in it.
+//! A format with a shape. Given a place, it says where that lies in each level, and how large the levels are.
 
 use super::{Bounds, Description, Kind, Levels, MAX_RANK, Pattern};
 use crate::error::{Outcome, too_large};

@@ -1,4 +1,4 @@
-//! Storage formats as types: a tuple of levels, each naming the dimension that it stores.
+//! Storage formats as types. A tuple of levels goes in, and its rank and a checked [`Description`] of each come out.
 
 use super::{Bounds, Kind};
 use std::{fmt::Debug, hash::Hash};
@@ -36,55 +36,8 @@ pub trait Described {
     type Over<Rest: Rank>: Rank;
 }
 
-macro_rules! levels {
-    ($($(#[$doc:meta])* $kind:ident;)*) => {
-        #[cfg(feature = "llvm")]
-        impl Kind {
-            pub(crate) fn named(name: &str) -> Option<Self> {
-                [$((stringify!($kind), Self::$kind)),*].into_iter().find(|row| row.0 == name).map(|row| row.1)
-            }
-        }
-    $(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug)]
-        pub struct $kind<const D: usize>;
-
-        impl<const D: usize> Level for $kind<D> {}
-        impl<const D: usize> Described for $kind<D> {
-            const DESCRIPTION: Description = Description { kind: Kind::$kind, dimension: D, block: 1, arrays: 0 };
-            type Over<Rest: Rank> = Rest::Next;
-        }
-    )*};
-}
-
-levels! {
-    /// A level that stores every coordinate of dimension `D`.
-    Dense;
-    /// A level that stores positions, and the sorted, unique coordinates of dimension `D` in use.
-    Compressed;
-    /// Like [`Compressed`], but its positions hold a start and an end for each segment, so gaps may
-    /// lie between segments.
-    Loose;
-    /// The first level of a coordinate list: positions, and the coordinate of every entry in
-    /// dimension `D`. [`Singleton`] levels follow it.
-    NonUnique;
-    /// A later level of a coordinate list: the coordinate of every entry in dimension `D`.
-    Singleton;
-}
-
-/// A level that stores `d % N` densely, for each coordinate `d` of dimension `D`. An earlier level
-/// stores `d / N`.
-#[derive(Clone, Copy, Debug)]
-pub struct Block<const D: usize, const N: usize>;
-
-impl<const D: usize, const N: usize> Level for Block<D, N> {}
-impl<const D: usize, const N: usize> Described for Block<D, N> {
-    const DESCRIPTION: Description = Description { kind: Kind::Block, dimension: D, block: N, arrays: 0 };
-    type Over<Rest: Rank> = Rest;
-}
-
 /// A format: a tuple of [`Level`]s, outermost first, that stores each of one to six dimensions once,
-/// apart from its [`Block`]. This trait is sealed.
+/// apart from its [`Block`](crate::Block). This trait is sealed.
 pub trait Levels: Listed + Send + Sync + 'static {
     /// `[usize; N]`, where `N` is the rank.
     type Shape: Point;

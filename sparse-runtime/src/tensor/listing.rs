@@ -1,4 +1,5 @@
-//! A tensor's entries with its format and index type forgotten, for what writes or shows them.
+//! A tensor goes in, and its entries come out with the format and the index type forgotten, for what writes or shows
+//! them.
 
 use super::{Levels, MAX_RANK, Tensor, View, counting, spelling};
 use crate::{Element, IndexType};

@@ -1,4 +1,4 @@
-//! A tensor's type, as a user would write it.
+//! A tensor's levels and types go in, and its type comes out as a user would write it.
 
 use super::levels::Listed;
 use super::{Compressed, Dense, Description, Kind, NonUnique, Singleton};

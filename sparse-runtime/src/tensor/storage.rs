@@ -1,4 +1,5 @@
-//! A tensor's arrays while they are being written, in order, by a constructor or a kernel.
+//! A tensor's arrays while they are being written. Segments go in, in order, from a constructor or a kernel, and
+//! closing makes the arrays whole.
 //!
 //! Until [`Storage::respell`], every sparse level is written as a compressed one.
 

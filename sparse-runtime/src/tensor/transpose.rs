@@ -4,7 +4,7 @@ use super::counting::{advance, cursors, outer};
 use super::storage::check_count;
 use super::{Layout, Levels, Tensor};
 use crate::error::Outcome;
-use crate::support::prefetch;
+use crate::memory::prefetch;
 use crate::{Element, IndexType, memory};
 
 /// How many entries ahead to ask for the slots that an entry will be written to.

@@ -1,4 +1,4 @@
-//! CSR and CSC matrices in buffers that someone else owns.
+//! Buffers that someone else owns go in. They are checked, and come out as a CSR or CSC matrix that borrows them.
 
 use super::check::{self, malformed};
 use super::parts::LINES;

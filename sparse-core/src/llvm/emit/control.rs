@@ -1,4 +1,4 @@
-//! Branches and loops, as closures that write their bodies.
+//! Conditions, and closures that write bodies, go in. Basic blocks and the branches between them come out.
 
 use super::Emitter;
 use super::ir::{V, built};

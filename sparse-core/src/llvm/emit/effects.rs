@@ -1,4 +1,4 @@
-//! Effects. The quick ones are written here, and the rest are requests to the runtime.
+//! An effect of the loop IR goes in. A quick one comes out as instructions, and any other as a request to the runtime.
 
 use super::Emitter;
 use super::ir::V;

@@ -1,4 +1,4 @@
-//! Short loops whose steps are independent, written as vector instructions.
+//! A short loop whose steps are independent goes in, and vector instructions come out.
 //!
 //! The passes have already chosen the widths. Writing the vectors out is surer than unrolling and
 //! hoping for the optimiser to pair the lanes, and it compiles sooner.

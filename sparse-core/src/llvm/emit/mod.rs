@@ -22,7 +22,7 @@ mod workspaces;
 use super::Assumptions;
 use super::abi::{Requests, WORD};
 use crate::ids::{LabelId, ScalarId, TensorId, VarId};
-use crate::kernel::{Kernel, Role};
+use crate::kernel::Kernel;
 use crate::loops::Program;
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -86,11 +86,7 @@ pub fn emit<R>(
     let mut emitter = Emitter { context, builder, module, kernel, program, assumptions, requests, own };
     emitter.function(ENTRY.to_str().expect("it is ASCII"), Linkage::External, |emitter| {
         emitter.fetch_scalars(kernel.scalars.ids());
-        for (id, tensor) in kernel.tensors.iter() {
-            if matches!(tensor.role, Role::Operand(_) | Role::Target(_)) {
-                emitter.fetch_operand(id);
-            }
-        }
+        kernel.parameters().for_each(|(id, _)| emitter.fetch_operand(id));
         emitter.block(&program.body);
     });
     (finish(&emitter.module), emitter.requests)

@@ -1,11 +1,11 @@
-//! Tensors and scalars that the runtime hands over, and the reading of a tensor's arrays.
+//! Reads what the runtime hands over. A tensor's array and an offset go in, and a load, a search or a prefetch comes
+//! out.
 
 use super::Emitter;
 use super::ir::{Ty, V};
 use crate::expr::Type;
 use crate::format::Container;
 use crate::ids::{Id, ScalarId, TensorId};
-use crate::kernel::Role;
 use crate::llvm::abi::{self, Field};
 use crate::loops::{Array, Part};
 use std::collections::HashMap;
@@ -65,8 +65,7 @@ impl<'c> Emitter<'c> {
     /// The dimension whose stride is known to be 1.
     fn unit_dimension(&self, tensor: TensorId) -> Option<usize> {
         let tensor = &self.kernel.tensors[tensor];
-        let is_users =
-            tensor.format.container == Container::Array && matches!(tensor.role, Role::Operand(_) | Role::Target(_));
+        let is_users = tensor.format.container == Container::Array && tensor.is_parameter();
         let is_known = tensor.format.is_packed() && (self.assumptions.tuned || !is_users);
         tensor.format.levels.last().filter(|_| is_known).map(|level| level.dimension)
     }

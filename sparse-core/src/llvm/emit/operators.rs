@@ -1,4 +1,4 @@
-//! The operators of the kernel language, as instructions on scalars or on vectors.
+//! An operator and its operands go in, and instructions on scalars or on vectors come out.
 //!
 //! Each is total, as in the runtime's `Scalar`: nothing here can trap or give poison. An operator
 //! with no instruction is computed by that trait itself, through a service.

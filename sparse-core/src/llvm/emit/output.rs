@@ -1,4 +1,5 @@
-//! Appends to a sparse output, in the runtime's own buffers. Only growing them takes a call.
+//! An entry of a sparse output goes in, and stores into the runtime's own buffers come out. Only growing those takes a
+//! call.
 
 use super::Emitter;
 use super::ir::{Ty, V};

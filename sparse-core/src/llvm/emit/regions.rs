@@ -1,4 +1,4 @@
-//! Outermost loops. One that may run on threads becomes a worker, which the runtime calls on each.
+//! An outermost loop goes in. If it may run on threads, a worker function comes out, which the runtime calls on each.
 
 use super::Emitter;
 use super::ir::V;

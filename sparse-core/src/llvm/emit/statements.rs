@@ -1,4 +1,4 @@
-//! Statements of the loop IR, as instructions and blocks.
+//! Statements of the loop IR go in, and instructions and blocks come out.
 
 use super::ir::V;
 use super::lanes::{self, Lanes};

@@ -1,4 +1,4 @@
-//! Values of the loop IR, for one step or for several at once.
+//! A value of the loop IR goes in, and the instructions that compute it come out, for one step or for several at once.
 
 use super::ir::{V, vector_of};
 use super::lanes::Lanes;

@@ -1,4 +1,4 @@
-//! Merges of a vector of coordinates at a time.
+//! A window of the loop IR goes in, and a loop that merges a vector of coordinates at a time comes out.
 //!
 //! The method is that of the runtime's `window` module, which explains it. It is written out again
 //! here because a call for each step would cost more than the step.

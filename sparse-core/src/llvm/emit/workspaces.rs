@@ -1,4 +1,5 @@
-//! Workspaces. A term goes straight into a tally, and through a call into a hash table.
+//! A workspace's coordinates go in, and the address of its running value comes out: inline for a tally, and through a
+//! call for a hash table.
 
 use super::Emitter;
 use super::ir::V;

@@ -1,4 +1,4 @@
-//! The interpreter's checks, allocations and writes.
+//! Carries out an effect. Its operands go in, and a changed store, a failure or the kernel's result comes out.
 
 use super::fragment::Fragment;
 use super::store::Store;

@@ -1,4 +1,5 @@
-//! Runs the loop IR with every access checked.
+//! Runs the loop IR with every access checked. A program and its operands' entries go in, and the result's entries come
+//! out.
 //!
 //! It is the second opinion on lowering: where a back end would read out of bounds, overrun its
 //! room or build an invalid tensor, this panics. It splits every parallel region, takes the tuned
@@ -13,7 +14,7 @@ use crate::diagnostic::spelled;
 use crate::expr::{Constant, Op, Type};
 use crate::format::Container;
 use crate::ids::{LabelId, TensorId, VarId};
-use crate::kernel::{Kernel, Role};
+use crate::kernel::Kernel;
 use fragment::Fragment;
 use std::collections::{BTreeMap, HashMap};
 pub use store::Entry;
@@ -58,9 +59,7 @@ pub fn run(kernel: &Kernel, program: &Program, host: &Host<'_>) -> Result<Data, 
         origin: 0,
         budget: host.budget,
     };
-    for (id, tensor) in
-        kernel.tensors.iter().filter(|(_, tensor)| matches!(tensor.role, Role::Operand(_) | Role::Target(_)))
-    {
+    for (id, tensor) in kernel.parameters() {
         let Data { shape, entries, fill } = (host.input)(&tensor.name);
         let gap = if tensor.format.container == Container::Filled { fill } else { Constant::zero(tensor.element) };
         machine.stores.insert(id, Store::of(&tensor.format, &shape, gap, entries));

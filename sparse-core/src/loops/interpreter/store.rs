@@ -1,4 +1,4 @@
-//! A tensor's arrays, as the interpreter holds them. Whatever no loop may read is poisoned.
+//! A format and a list of entries go in, and that tensor's arrays come out. Whatever no loop may read is poisoned.
 
 use crate::expr::Constant;
 use crate::format::{Bounds, Container, Format};

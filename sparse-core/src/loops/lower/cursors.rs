@@ -1,4 +1,5 @@
-//! Where each access has got to in its tensor's levels.
+//! An access and the indices bound so far go in. Out comes where it has got to in its tensor's levels, and whether
+//! anything is stored there.
 //!
 //! A loop leaves a cursor for each level that it iterates. A sparse level that no loop iterated is
 //! searched, once its subscript is known. Dense levels and blocks have no cursors: a position in
@@ -96,8 +97,8 @@ impl Lowerer<'_> {
         let [coordinate, is_inside] = self.place(access, self.kernel.format_of(access).levels[level].dimension);
         let (name, wanted) = (self.tensor_name(access), coordinate / stream.block);
         let position = self.name(&format!("{name}_at"), stream.search([start, end.clone()], wanted.clone()));
-        let (array, exists) = (stream.coordinates.expect("the diagonal is always iterated"), position.below(&end));
-        let is_found = Value::load(array, Type::Usize, position.clone(), exists.clone()).compare(Op::Eq, &wanted);
+        let exists = position.below(&end);
+        let is_found = stream.item(position.clone(), exists.clone()).compare(Op::Eq, &wanted);
         let mut cursor =
             Cursor::new(position.clone(), self.name(&format!("{name}_has"), is_inside & exists & is_found), false);
         if stream.repeats {

@@ -1,4 +1,5 @@
-//! Iterators: how a loop finds the coordinates that a level stores.
+//! An access and an index go in, and an iterator comes out, with which a loop finds the coordinates that the level
+//! stores.
 //!
 //! A [`Stream`] steps through one segment. With blocks, its positions count slots, so that it gives
 //! every coordinate of each block in turn. An [`Iter`] turns a stream's coordinates into those of the
@@ -21,11 +22,17 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// The coordinate at a position, which exists `when` that holds.
+    /// The item of the level's own array at a position, which exists `when` that holds.
+    pub fn item(&self, position: Value, when: Value) -> Value {
+        match self.coordinates {
+            Some(array) => Value::load(array, Type::Usize, position, when),
+            None => position,
+        }
+    }
+
+    /// The same for a position that counts slots.
     fn coordinate(&self, position: &Value, when: Value) -> Value {
-        let Some(array) = self.coordinates else { return position.clone() };
-        Value::load(array, Type::Usize, position.clone() / self.block, when) * self.block
-            + position.clone() % self.block
+        self.item(position.clone() / self.block, when) * self.block + position.clone() % self.block
     }
 
     /// The first position of the level's own array, in a range, whose item is at least `target`.

@@ -1,4 +1,5 @@
-//! Outputs and temporaries for a grid, where steps cannot append, or update a shared slot.
+//! Outputs and temporaries for a grid, where steps cannot append, or update a shared slot. A nest goes in, and loops
+//! that list its entries come out.
 //!
 //! They list their entries instead, and the list is sorted afterwards. Terms that meet in a slot then
 //! lie side by side, in the order that they were listed in, and are folded like a row.

@@ -1,4 +1,5 @@
-//! Steps through segments together for as long as they have the same coordinates.
+//! A merge goes in, and a loop to run before it comes out, which steps through its segments together while they have
+//! the same coordinates.
 //!
 //! Operands often share a pattern, as the matrices of one mesh do. Their segments then lie at the same
 //! positions, which those of other operands seldom do, so the test for it is predictable.

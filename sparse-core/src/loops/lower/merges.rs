@@ -1,4 +1,4 @@
-//! The shapes that one loop can take, by its support and its lattice.
+//! A loop's iterators, support and lattice go in, and the loop comes out in the shape that suits them.
 //!
 //! | The loop visits | Shape |
 //! | --- | --- |

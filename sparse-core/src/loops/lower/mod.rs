@@ -11,6 +11,7 @@ mod lists;
 mod lockstep;
 mod merges;
 mod nests;
+mod output;
 mod prefetch;
 mod ranges;
 mod regions;
@@ -21,12 +22,12 @@ mod stages;
 mod values;
 mod window;
 
-use super::{Allocation, Effect, Failure, Finish, Iteration, Program, Stmt, Value, Var};
-use crate::expr::{Node, Op, Shift};
-use crate::ids::{ExprId, FailureId, IndexId, Table, TensorId, VarId};
-use crate::kernel::{Kernel, Role, Target};
+use super::{Effect, Failure, Iteration, Program, Stmt, Value, Var};
+use crate::expr::Shift;
+use crate::ids::{ExprId, FailureId, IndexId, Table, VarId};
+use crate::kernel::{Kernel, Target};
 use crate::merger::Lattice;
-use crate::plan::{self, Nest, Plan};
+use crate::plan::{Nest, Plan};
 use scopes::Scope;
 use std::collections::HashMap;
 
@@ -67,45 +68,6 @@ pub fn lower(kernel: &mut Kernel, plan: &Plan) -> Program {
 }
 
 impl Lowerer<'_> {
-    fn output(&mut self) {
-        let plan = self.plan;
-        let (nest, fill) = (&plan.nests[0], plan.fill.map(|fill| self.value(fill)));
-        let Some(output) = self.kernel.output else {
-            let value = self.value(nest.value);
-            return self.effect(Effect::Finish(Finish::Scalar), vec![value]);
-        };
-        if self.is_grid() && matches!(nest.sink, plan::Sink::Append) {
-            self.list_output(output, nest, fill.clone().unwrap_or(Value::zero(self.kernel.tensors[output].element)));
-            return self.effect(Effect::Finish(Finish::Stored), Vec::from_iter(fill));
-        }
-        let is_result = self.kernel.tensors[output].role == Role::Result;
-        let mut shape = self.sizes(&self.kernel.output_indices);
-        let mut condition = None;
-        let (allocation, finish) = match nest.sink {
-            plan::Sink::Append => {
-                let recycles = !is_result && !self.reads(output) && self.kernel.tensors[output].format.is_appended();
-                shape.push(fill.clone().unwrap_or(Value::zero(self.kernel.tensors[output].element)));
-                shape.push(self.most_entries(nest.guard).unwrap_or(0.into()));
-                (Some(Allocation::Builder { recycles }), Finish::Built { recycles })
-            }
-            _ if !is_result => (None, Finish::Stored),
-            plan::Sink::Pattern { model, condition: holds } => {
-                self.fill_temporary(model);
-                let model = self.kernel.exprs.access(model).tensor;
-                condition = Some(self.value(holds));
-                (Some(Allocation::Like(model)), Finish::Like(model))
-            }
-            _ => (Some(Allocation::Dense), Finish::Stored),
-        };
-        if let Some(allocation) = allocation {
-            self.effect(Effect::Allocate(output, allocation), shape);
-        }
-        self.when(condition.clone().unwrap_or(true.into()), |lowerer| {
-            plan.nests.iter().for_each(|nest| lowerer.nest(nest))
-        });
-        self.effect(Effect::Finish(finish), condition.into_iter().chain(fill).collect());
-    }
-
     fn is_grid(&self) -> bool {
         self.kernel.target() == Target::Grid
     }
@@ -116,37 +78,6 @@ impl Lowerer<'_> {
 
     fn all_nests(&self) -> impl Iterator<Item = &Nest> {
         self.plan.nests.iter().chain(self.plan.stages.values())
-    }
-
-    fn reads(&self, tensor: TensorId) -> bool {
-        let roots = Vec::from_iter(self.all_nests().flat_map(|nest| [nest.guard, nest.value]));
-        self.kernel
-            .exprs
-            .accesses_under(&roots)
-            .into_iter()
-            .any(|access| self.kernel.exprs.access(access).tensor == tensor)
-    }
-
-    /// A bound on the entries of the output, if the sizes of its operands give one.
-    fn most_entries(&mut self, guard: ExprId) -> Option<Value> {
-        match self.kernel.exprs.node(guard).clone() {
-            Node::Has(id) => {
-                let access = self.kernel.exprs.access(id).clone();
-                let is_whole = access.subscripts.len() == self.kernel.output_indices.len() && access.is_sparse();
-                if self.kernel.is_diagonal(id) {
-                    return is_whole.then(|| self.extent(access.whole()[0]));
-                }
-                (is_whole && self.kernel.level_indices(id).is_some()).then(|| {
-                    self.fill_temporary(id);
-                    Value::entries(access.tensor)
-                })
-            }
-            Node::Apply(Op::And, parts) => {
-                parts.into_iter().filter_map(|part| self.most_entries(part)).reduce(Value::min)
-            }
-            Node::Apply(Op::Or, parts) => Some(self.most_entries(parts[0])? + self.most_entries(parts[1])?),
-            _ => None,
-        }
     }
 
     fn effect(&mut self, effect: Effect, operands: Vec<Value>) {

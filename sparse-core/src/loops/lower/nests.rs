@@ -1,4 +1,5 @@
-//! Lowers a nest one loop at a time: finds each loop's iterators, and what it has to visit.
+//! A nest goes in, and is lowered one loop at a time. For each, its iterators and what it has to visit come out, for
+//! `merges` to shape.
 
 use super::cursors::Cursor;
 use super::iterators::Iter;

@@ -1,4 +1,4 @@
-//! Asks early for the rows that a segment's coordinates lead to.
+//! A loop's segment goes in, and early requests for the rows that its coordinates lead to come out.
 //!
 //! Those rows are far apart, so the processor cannot guess them, but the coordinates say where they
 //! are. Looking ahead runs on past the segment, into the next ones.

@@ -1,4 +1,4 @@
-//! Wraps an outermost loop in a region, with an estimate of its work to split it by.
+//! An outermost loop goes in, and comes out inside a region, with an estimate of its work to split it by.
 
 use super::scopes::Scope;
 use super::sinks::Sink;

@@ -1,4 +1,5 @@
-//! The stack of blocks that are being written, and what is known inside each.
+//! The stack of blocks that are being written. Statements go in at any depth, and what is already known there comes
+//! out.
 
 use super::Lowerer;
 use super::cursors::{Cursor, Key};

@@ -1,4 +1,5 @@
-//! What becomes of a nest's values, and the bookkeeping around each loop of a sparse output.
+//! A nest's innermost value goes in, and the statements that fold, store or append it come out, with the bookkeeping of
+//! a sparse output around each loop.
 
 use super::iterators::Iter;
 use super::lists::Place;

@@ -1,4 +1,5 @@
-//! A loop for a grid, where no step can take its positions from the one before.
+//! A loop's iterators and support go in, and a loop for a grid comes out, in which no step takes its positions from the
+//! one before.
 //!
 //! Each iterator offers *candidates*: coordinates that never decrease, among which are all of its
 //! own. An intersection takes those of its smallest part, and a union merges those of all its parts.

@@ -1,4 +1,5 @@
-//! Fills a temporary where it is first needed.
+//! An access to a temporary goes in. If that has not been filled yet, the loops that fill it come out, in the outermost
+//! block that has its context.
 
 use super::Lowerer;
 use crate::expr::Node;

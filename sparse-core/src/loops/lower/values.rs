@@ -1,4 +1,5 @@
-//! Lowers expressions: hoisting, lazy branches, and what a guard lets its body assume.
+//! An expression goes in, and a value of the loop IR comes out: hoisted where it can be, and behind a branch where it
+//! must be lazy.
 
 use super::{Body, Lowerer};
 use crate::expr::{Combine, Meaning, Node, Op, Type};

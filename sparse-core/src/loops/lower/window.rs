@@ -1,4 +1,4 @@
-//! Offers a merge to back ends that can do several coordinates at a time.
+//! A merge goes in. If it suits, a window comes out, for back ends that can take several coordinates at a time.
 //!
 //! A window suits an innermost loop that appends, with a body that is harmless on lanes that are
 //! then thrown away. It is cheapest if one operand has every coordinate that is kept, and next if the

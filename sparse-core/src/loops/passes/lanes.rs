@@ -1,4 +1,4 @@
-//! Runs an innermost loop several steps at a time.
+//! An innermost sum or scatter goes in, and a loop that takes several of its steps at a time comes out.
 //!
 //! A sum gets one accumulator for each lane, so that no addition waits for the one before. Rows are
 //! short, so the last steps of a segment are one more full step: one mispredicted branch for each

@@ -1,4 +1,5 @@
-//! Rewrites of the loop IR. Each looks only at a loop's shape, never at what the kernel is.
+//! A program goes in, and a faster one with the same meaning comes out. Each pass looks only at a loop's shape, never
+//! at what the kernel is.
 
 mod jams;
 mod lanes;

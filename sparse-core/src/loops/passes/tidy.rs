@@ -1,4 +1,4 @@
-//! Removes what nothing uses: lowering offers more than most kernels need.
+//! A block goes in, and comes out without what nothing uses: lowering offers more than most kernels need.
 
 use crate::ids::VarId;
 use crate::loops::{Block, Gather, Stmt, Value, ValueKind, each_stmt};

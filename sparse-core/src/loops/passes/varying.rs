@@ -1,4 +1,4 @@
-//! Which statements of a loop's body differ from one step to the next.
+//! A loop's variable and body go in, and the variables that differ from one step to the next come out.
 
 use crate::ids::VarId;
 use crate::loops::{Stmt, Value, each_stmt};

@@ -1,4 +1,5 @@
-//! Iteration lattices: the combinations of operands that a loop must tell apart.
+//! A loop's support and body go in, and its iteration lattice comes out: the combinations of operands that it must tell
+//! apart.
 //!
 //! A point is a set of operands that store a coordinate, with what is left of the body when the
 //! others read as a synthetic zero. Points come fullest first, so the first that applies is the

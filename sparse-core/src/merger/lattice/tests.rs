@@ -1,6 +1,5 @@
 //! Pins lattice points before and after optimisation. `a`, `b` and `c` are sparse, and `d` is dense.
 
-use crate::Compiled;
 use crate::expr::{Notation, Op, Signature};
 
 /// The points of a body over vectors of `element`, as text without the subscripts.
@@ -10,7 +9,7 @@ fn points(element: &str, result: &str, body: &str) -> [String; 2] {
     let body = Vec::from_iter(body.split(' ').map(subscript)).join(" ");
     let sparse = format!("&SparseVec<{element}>");
     let source = format!("fn k(a: {sparse}, b: {sparse}, c: {sparse}, d: &[{element}]) -> {result} {{ |i| {body} }}");
-    let compiled = Compiled::from_text(&source).unwrap();
+    let compiled = crate::text::unchecked(&source, crate::kernel::Backend::Rust).unwrap();
     let lattice = compiled.program.lattices.last().unwrap();
     let kernel = &compiled.kernel;
     let show = |point: &super::Point| {

@@ -1,4 +1,5 @@
-//! The operators of complex numbers. Arithmetic follows `num_complex`, so that all back ends round alike.
+//! An operator on complex terms goes in, and operations on their parts come out. Arithmetic follows `num_complex`, so
+//! that all back ends round alike.
 
 use super::term::Term;
 use crate::expr::Op;

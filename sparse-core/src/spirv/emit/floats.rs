@@ -1,4 +1,5 @@
-//! Functions of floats. Vulkan defines its own only on part of their domains, and loosely near zero.
+//! A float goes in, and a function of it comes out, right for every input. Vulkan defines its own only on part of their
+//! domains, and loosely near zero.
 
 use super::term::Term;
 use crate::expr::Type;

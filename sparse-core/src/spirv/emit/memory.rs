@@ -1,4 +1,4 @@
-//! Reads and writes by device address, which no limit on bindings applies to.
+//! A device address goes in, and a read or a write comes out. No limit on bindings applies to those.
 
 use super::casts::is_half;
 use super::module::{Module, Pushed};

@@ -1,7 +1,8 @@
-//! A phase, as a compute module.
+//! A phase of a schedule goes in, and a compute module comes out.
 
 mod casts;
 mod complex;
+mod control;
 mod floats;
 mod memory;
 mod module;

@@ -1,4 +1,4 @@
-//! The operators of the language, with Rust's answers wherever Vulkan leaves them open.
+//! An operator and its terms go in, and instructions come out that give Rust's answer wherever Vulkan leaves it open.
 
 use super::casts::is_half;
 use super::complex;

@@ -1,4 +1,4 @@
-//! Sorts a list, and builds the levels of a tensor from it, outermost first.
+//! A list goes in, and the steps that sort it and build a tensor's levels from it come out, outermost level first.
 
 use super::lists::{List, Tier};
 use super::spaces::Flattener;

@@ -1,4 +1,5 @@
-//! A spread loop that folds: a segmented reduction, in an order that depends only on the input.
+//! A spread loop that folds goes in, and the phases of a segmented reduction come out, whose order depends only on the
+//! input.
 //!
 //! Each group scans its items' parts. The last item of a parent writes what it has to the parent's result.
 //! If a parent goes on into the next group, the group leaves a *carry* instead, and the carries are folded

@@ -1,5 +1,5 @@
-//! What the invocations of a workgroup do together. It goes through shared memory, so it assumes
-//! nothing about subgroups.
+//! A phase goes in, and comes out with stages in which a workgroup scans its invocations' values. They go through
+//! shared memory, and so assume nothing about subgroups.
 
 use super::{Builder, GROUP, Phase, declare, id, store, when};
 use crate::expr::{Op, Type};

@@ -1,4 +1,5 @@
-//! Gives back each scratch array after the last step that uses it, so that later steps can have its memory.
+//! Steps go in, and come out with each scratch array given back after its last use, so that later steps can have its
+//! memory.
 
 use super::Step;
 use crate::kernel::{Kernel, Role};

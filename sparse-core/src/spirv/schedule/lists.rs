@@ -1,4 +1,5 @@
-//! Writes the entries of a list side by side, in the order of their items: count, scan and fill.
+//! An insertion goes in. Out come the phases that write a list's entries side by side, in the order of their items:
+//! count, scan and fill.
 
 use super::spaces::Flattener;
 use super::{GROUP, Phase, Step, offset, pieces, store, when};

@@ -1,4 +1,5 @@
-//! Carries variables from one phase to the later ones that need them.
+//! Phases go in, and come out with the loads and stores that carry variables from each to the later ones that need
+//! them.
 //!
 //! A variable is computed again if that is cheap. Otherwise it gets an array, with a slot for each
 //! item of its space. Phases are visited from the last, so that only what is needed is ever saved.

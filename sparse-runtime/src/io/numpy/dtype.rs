@@ -1,4 +1,4 @@
-//! NumPy's element types, and their bytes.
+//! Turns the bytes of NumPy's element types into values, and values into those bytes.
 
 use crate::element::Exact;
 use crate::io::{ElementKind, quoted, wrong};

@@ -1,4 +1,4 @@
-//! The `.npy` format: a header, and then the bytes of every element.
+//! The `.npy` format: a header, and then every element. Its bytes go in and a dense array comes out, and the other way.
 
 use super::dtype::Dtype;
 use super::header::{self, Header, read_up_to};

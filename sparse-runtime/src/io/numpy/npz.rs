@@ -1,4 +1,5 @@
-//! The `.npz` files of `scipy.sparse`: the arrays `format`, `shape` and `data`, and those that place the data.
+//! The `.npz` files of `scipy.sparse`. The arrays `format`, `shape` and `data`, and those that place the data, go in,
+//! and entries come out, and the other way.
 
 use super::dtype::Dtype;
 use super::zip::{Archive, ArchiveWriter};

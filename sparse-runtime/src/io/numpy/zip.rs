@@ -1,4 +1,4 @@
-//! A zip file of named `.npy` arrays.
+//! A zip file of `.npy` arrays. A name goes in and its array comes out, or named arrays go in and the file comes out.
 
 use super::header::{Header, read_up_to};
 use super::npy;

@@ -1,4 +1,4 @@
-//! A stream of bytes, as blocks of whole lines.
+//! A stream of bytes goes in, and blocks of whole lines come out.
 
 use super::fields::ends_line;
 use crate::Error;

@@ -1,4 +1,5 @@
-//! The entries of a text file. Blocks are parsed on the rayon pool while the next ones are read.
+//! The lines after a header go in, and batches of entries come out. Blocks are parsed on the rayon pool while the next
+//! ones are read.
 
 use super::entry::{Grammar, Parsed};
 use super::lines::{Lines, check_filler};

@@ -1,4 +1,4 @@
-//! A block of lines, each with one entry, as a batch.
+//! A block of lines goes in, each with one entry, and a batch of entries comes out.
 
 use super::fields::Fields;
 use super::number;

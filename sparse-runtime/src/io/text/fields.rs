@@ -1,4 +1,4 @@
-//! A cursor over lines and their fields.
+//! A block of bytes goes in, and its lines' fields come out one at a time.
 
 use super::number;
 

@@ -1,4 +1,5 @@
-//! The FROSTT format: on each line, an index for each dimension and then a value.
+//! The FROSTT format: on each line, an index for each dimension and then a value. Text goes in and entries come out,
+//! and the other way.
 //!
 //! An extended file starts with its rank and entry count, and then its shape. A plain one is as
 //! large as its largest indices.

@@ -1,4 +1,4 @@
-//! The numbered lines at the start of a text file, where its header is.
+//! The start of a text file goes in, and the numbered lines of its header come out.
 
 use super::blocks::Blocks;
 use super::fields::Fields;

@@ -1,4 +1,5 @@
-//! The Matrix Market format: a banner, a size line, and then one entry to a line.
+//! The Matrix Market format: a banner, a size line, and then one entry to a line. Text goes in and entries or a dense
+//! array come out, and the other way.
 
 use super::entry::{Grammar, Symmetry};
 use super::{Lines, body, number, print};

@@ -1,4 +1,4 @@
-//! One field of a text file as a number. A field is taken whole or refused.
+//! One field of a text file goes in, and a number comes out. A field is taken whole or refused.
 
 use crate::io::quoted;
 

@@ -1,4 +1,4 @@
-//! One entry as a line of text.
+//! One entry goes in, and a line of text comes out.
 
 use crate::Element;
 use crate::element::Exact;

@@ -1,4 +1,5 @@
-//! The effects that compiled code leaves to the runtime: checks, temporaries and slow paths.
+//! A request from compiled code goes in. It is carried out with the pieces of `support`, and its answer or failure
+//! comes out.
 
 use super::{Fields, Frame, Memory, Temporary, count, layout_of, with_type};
 use crate::buffer::Buffer;

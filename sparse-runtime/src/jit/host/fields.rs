@@ -1,4 +1,4 @@
-//! An [`Operand`] whose types and rank are known only at run time.
+//! Reads and writes an [`Operand`] whose types and rank are known only at run time, given its address.
 
 use crate::buffer::Buffer;
 use crate::support::operand::{Structure, nest};

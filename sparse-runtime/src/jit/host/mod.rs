@@ -140,9 +140,7 @@ impl<'a> Frame<'a> {
 
     /// The bytes of one of a tensor's elements, in a word.
     fn bytes<'w>(&self, tensor: TensorId, word: &'w Word) -> &'w [u8] {
-        let size = self.call.interface.tensors[tensor].element.size();
-        // SAFETY: a word has no padding, and holds any element.
-        unsafe { std::slice::from_raw_parts(word.as_ptr().cast(), size) }
+        &bytemuck::bytes_of(word)[..self.call.interface.tensors[tensor].element.size()]
     }
 }
 

@@ -1,4 +1,4 @@
-//! A call's result or sparse target, from its allocation until the kernel finishes.
+//! A call's result or sparse target. The requests that allocate and finish it go in, and its untyped parts come out.
 
 use super::{Fields, Frame, Memory, count, layout_of};
 use crate::buffer::Buffer;

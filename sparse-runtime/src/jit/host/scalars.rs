@@ -1,4 +1,4 @@
-//! Single values for compiled code: a kernel's scalars, and the operators that have no instruction.
+//! Compiled code names a scalar of the kernel's, or an operator that has no instruction, and gets its value.
 
 use super::{Frame, with_type};
 use crate::Error;
@@ -23,10 +23,7 @@ impl Frame<'_> {
                 Err(Box::new(Error::Shape { message: format!("in `{kernel}`, the extent `{source}` is {extent}") }))
             }
             Ok(extent) if *ty == Type::Usize && extent <= u64::MAX.into() => Ok([extent as u64, 0]),
-            Ok(shift) if shift.unsigned_abs() <= u64::MAX.into() => {
-                // SAFETY: both are sixteen bytes of plain integers.
-                Ok(unsafe { std::mem::transmute::<i128, Word>(shift) })
-            }
+            Ok(shift) if shift.unsigned_abs() <= u64::MAX.into() => Ok(bytemuck::cast(shift)),
             _ => Err(too_large(format_args!("in `{kernel}`, `{source}` does not fit in 64 bits"))),
         }
     }

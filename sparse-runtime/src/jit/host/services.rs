@@ -1,4 +1,4 @@
-//! The functions that compiled code calls.
+//! The functions that compiled code calls. Raw arguments go in, and reach a [`Frame`], whose failure comes out.
 //!
 //! Only that code calls them, and it keeps the contract that `abi::Services` gives for each: the
 //! frame is the one that it was entered with, and every pointer has room for what it stands for.

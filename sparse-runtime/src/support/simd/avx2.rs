@@ -1,4 +1,4 @@
-//! Eight lanes. Tables stand in for instructions that compress.
+//! Gives [`Simd`] in eight lanes, from AVX2. Tables stand in for instructions that compress.
 
 use super::Simd;
 use std::arch::x86_64::*;

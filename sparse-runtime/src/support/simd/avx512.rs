@@ -1,4 +1,5 @@
-//! Sixteen lanes. The optimiser keeps masks that pass from one method to the next in mask registers.
+//! Gives [`Simd`] in sixteen lanes, from AVX-512. The optimiser keeps masks that pass from one method to the next in
+//! mask registers.
 
 use super::{Avx2, Simd};
 use std::arch::x86_64::*;

@@ -1,4 +1,4 @@
-//! Outermost loops: their chunks, their threads, and their two copies for different processors.
+//! An outermost loop goes in, and comes out split into chunks for threads, with a copy for each kind of processor.
 
 use crate::Emitter;
 use crate::names::{code, local, operand};

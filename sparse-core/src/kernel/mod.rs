@@ -1,4 +1,7 @@
-//! What every stage knows about a kernel: its tensors, indices, scalars, calls and options.
+//! A kernel's tensors, indices, scalars, calls and options. `syntax` fills them in, and later stages read them and add
+//! temporaries.
+
+mod print;
 
 use crate::expr::{Arena, Subscript, Type};
 use crate::format::Format;
@@ -65,6 +68,12 @@ pub struct Tensor {
     pub element: Type,
 }
 
+impl Tensor {
+    pub fn is_parameter(&self) -> bool {
+        matches!(self.role, Role::Operand(_) | Role::Target(_))
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub enum Role {
     Operand(Ident),
@@ -122,6 +131,11 @@ pub struct Call {
 impl Kernel {
     pub fn target(&self) -> Target {
         if self.options.backend == Backend::Spirv { Target::Grid } else { Target::Threads }
+    }
+
+    /// The operands and the target, in the order of the signature.
+    pub fn parameters(&self) -> impl Iterator<Item = (TensorId, &Tensor)> {
+        self.tensors.iter().filter(|(_, tensor)| tensor.is_parameter())
     }
 
     pub fn format_of(&self, access: AccessId) -> &Format {

@@ -1,4 +1,4 @@
-//! Statements of the loop IR, as Rust statements.
+//! Statements of the loop IR go in, and Rust statements come out.
 
 use crate::Emitter;
 use crate::names::{code, local};

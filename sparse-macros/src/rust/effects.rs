@@ -1,4 +1,4 @@
-//! Checks, allocations, writes and the kernel's result.
+//! An effect of the loop IR goes in, and the call to the runtime that writes, allocates, fails or finishes comes out.
 
 use crate::Emitter;
 use crate::names::{array, code, local, operand};

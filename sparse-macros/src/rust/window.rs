@@ -1,4 +1,4 @@
-//! Merges of a vector of coordinates at a time, from the pieces in the runtime's `window` module.
+//! A window of the loop IR goes in, and a loop over the pieces in the runtime's `window` module comes out.
 
 use crate::Emitter;
 use crate::names::{array, code, local, numbered};

@@ -1,4 +1,4 @@
-//! Values of the loop IR, as Rust expressions.
+//! Values of the loop IR go in, and Rust expressions come out.
 
 use crate::Emitter;
 use crate::names::{array, code, key, local, operand};

@@ -1,0 +1,111 @@
+//! Settles the types of terms. Terms with type variables go in, and [`Terms`] with types and literal values come out.
+
+use super::{Body, Parser, Term, TermKind, Terms};
+use crate::diagnostic::{Result, at, error};
+use crate::expr::{Constant, Kinds, Type};
+use crate::ids::{Table, TermId, TypeVar};
+use crate::kernel::{Kernel, Role};
+use proc_macro2::Span;
+use quote::ToTokens;
+
+/// The element and index types of each tensor parameter, then of each scalar, and last of the result.
+pub type Supplied = [[Option<Type>; 2]];
+
+impl Parser {
+    /// Makes `term` have the type `ty`, or reports that it does not.
+    pub(super) fn expect(&mut self, term: TermId, ty: TypeVar) -> Result<()> {
+        let Term { ty: own, span, .. } = self.terms[term];
+        if self.types.unify(own, ty) {
+            return Ok(());
+        }
+        let [found, wanted] = [own, ty].map(|ty| self.types.describe(ty, &self.kernel));
+        let help = match (self.types.peek(own), self.types.peek(ty)) {
+            (_, Some(Type::Bool)) => "compare it, as in `x != 0`".to_owned(),
+            (None, Some(ty)) if ty.is(Kinds::INTEGER) => {
+                "write a whole number, or convert the other side with `as`".to_owned()
+            }
+            (Some(own), _) if own.is(Kinds::COMPLEX) => "take `.re`, `.im` or `.norm()`".to_owned(),
+            (_, Some(ty)) if !ty.is(Kinds::COMPLEX) => format!("convert it with `as {}`", self.kernel.type_name(ty)),
+            _ => "convert one side, so that both have the same type".to_owned(),
+        };
+        Err(error(at(span), format!("mismatched types: expected {wanted}, found {found}"), help))
+    }
+
+    pub(super) fn expect_type(&mut self, term: TermId, ty: Type) -> Result<()> {
+        let ty = self.types.known(ty);
+        self.expect(term, ty)
+    }
+
+    /// Takes rustc's word for the types that aliases and constants hid.
+    pub(super) fn supply(&mut self, types: &Supplied, result: TypeVar) {
+        let Some((result_types, types)) = types.split_last() else { return };
+        let mut types = types.iter();
+        let mut settle =
+            |var: TypeVar, ty: Option<Type>| ty.map(|ty| self.types.known(ty)).map(|ty| self.types.unify(var, ty));
+        for (id, &element) in self.elements.iter() {
+            let tensor = &mut self.kernel.tensors[id];
+            let own = match tensor.role {
+                Role::Result => Some(result_types),
+                Role::Operand(_) | Role::Target(_) => types.next(),
+                Role::Diagonal | Role::Temporary => None,
+            };
+            let [ty, index] = own.copied().unwrap_or_default();
+            settle(element, ty);
+            if let Some(index) = index {
+                tensor.format.index_type = syn::Ident::new(index.name(), Span::call_site()).into_token_stream();
+            }
+        }
+        self.scalar_types.iter().zip(types).for_each(|((_, &scalar), own)| _ = settle(scalar, own[0]));
+        settle(result, result_types[0]);
+    }
+
+    /// Gives everything its final type.
+    pub(super) fn finish(mut self, body: Body) -> Result<(Kernel, Terms)> {
+        let (kernel, types) = (&mut self.kernel, &mut self.types);
+        types.check(kernel)?;
+        for (id, &ty) in self.elements.iter() {
+            kernel.tensors[id].element = types.resolve(ty, kernel);
+        }
+        for (id, &ty) in self.scalar_types.iter() {
+            kernel.scalars[id].ty = types.resolve(ty, kernel);
+        }
+        let mut terms = Table::<TermId, Term<Type>>::default();
+        for (_, term) in self.terms.iter() {
+            let (ty, mut kind) = (types.resolve(term.ty, kernel), term.kind.clone());
+            match &kind {
+                TermKind::Number(digits) => kind = TermKind::Literal(number(digits, ty, term.span)?),
+                TermKind::Call(call, arguments) => {
+                    let call = &mut kernel.calls[*call];
+                    call.ty = ty;
+                    for (parameter, &argument) in call.parameters.iter_mut().zip(arguments) {
+                        parameter.1 = terms[argument].ty;
+                    }
+                }
+                _ => {}
+            }
+            terms.add(Term { kind, ty, span: term.span });
+        }
+        Ok((self.kernel, Terms { terms, body }))
+    }
+}
+
+/// The value of a literal, now that its type is known.
+fn number(digits: &str, ty: Type, span: Span) -> Result<Constant> {
+    let value = match (digits.parse::<i128>(), ty) {
+        (Ok(whole), _) if !ty.is(Kinds::INEXACT) => Some(Constant::Int(whole)),
+        // Parsing straight to `f32` rounds once, as rustc does.
+        (_, Type::F32 | Type::Complex32) => digits.parse::<f32>().ok().map(|x| Constant::Float(x.into())),
+        _ => digits.parse().ok().map(Constant::Float),
+    };
+    let fits = |value: &Constant| match ty.is(Kinds::INTEGER) {
+        true => value.to(ty) == *value,
+        false => value.to(ty).float().is_finite(),
+    };
+    value.filter(fits).ok_or_else(|| {
+        error(
+            at(span),
+            format!("`{digits}` is out of range for `{}`", ty.name()),
+            "convert the other side to a wider type with `as`",
+        )
+    })
+}

@@ -1,0 +1,46 @@
+//! The Rust back end. The loop IR goes in, and an expression that gives the result or the error comes out.
+
+mod effects;
+mod regions;
+mod statements;
+mod values;
+mod window;
+
+use crate::Emitter;
+use crate::names::{code, local, operand};
+use proc_macro2::{Ident, Span, TokenStream};
+use sparse_core::format::Container;
+use sparse_core::ids::TensorId;
+use sparse_core::kernel::Role;
+
+impl Emitter<'_> {
+    pub fn loops(&self) -> TokenStream {
+        let (operands, loops) =
+            (self.kernel.tensors.ids().map(|id| self.operand_of(id)), self.block(&self.program.body));
+        code! {
+            #(#operands)*
+            let (__overrides, __tuning, __tuned) = (__rt::Overrides::current(), __rt::Tuning::General, false);
+            __rt::attempt(|| unsafe { #loops })
+        }
+    }
+
+    fn operand_of(&self, id: TensorId) -> TokenStream {
+        let tensor = &self.kernel.tensors[id];
+        let suffix = match &tensor.role {
+            Role::Operand(_) => "",
+            Role::Target(_) => "_mut",
+            Role::Result | Role::Diagonal | Role::Temporary => return TokenStream::new(),
+        };
+        let constructor = match tensor.format.container {
+            Container::Tensor => "tensor",
+            Container::Filled => "filled",
+            Container::View => "view",
+            Container::Slice => "slice",
+            Container::Vec => "vec",
+            Container::Array => "array",
+        };
+        let constructor = Ident::new(&format!("{constructor}{suffix}"), Span::mixed_site());
+        let (source, operand) = (local("source", id), operand(id));
+        code!(let #operand = __rt::Operand::#constructor(#source);)
+    }
+}
