@@ -21,6 +21,13 @@ fn plans_lattices_iterators_and_loops_are_as_pinned() {
 }
 
 #[test]
+fn it_says_when_gaps_are_visited() {
+    let plan = |term| sparse_core::explain(&format!("fn f(a: &Csr<f64>) -> f64 {{ sum(|i, j| {term}) }}")).unwrap();
+    assert!(plan("(a[[i, j]] + (i ^ j) as f64).sin()").contains("are visited, because their value varies"));
+    assert!(plan("(a[[i, j]] + 1.0).sin()").contains("are counted, not visited"));
+}
+
+#[test]
 fn a_mistake_has_a_line_and_a_column() {
     let error = sparse_core::explain("fn f(a: &Csr<f64>) -> Csr<bool> {\n    |i, j| a[[i, j]] <= 1.0\n}").unwrap_err();
     assert_eq!((error.line, error.column), (2, 22));
