@@ -173,6 +173,19 @@ fn a_lopsided_intersection_gallops() {
     assert_eq!(dots(&a, &x), 3 * N as u32);
 }
 
+/// It is not in `costs`, which every back end runs, since as a kernel for a GPU it takes rustc a minute.
+#[test]
+fn nested_reductions_skip_an_index_that_only_one_term_has() {
+    #[sparse_kernel]
+    fn total(a: &Dcsr<i64, u64>, t: &Csf3<i64, u64>) -> i64 {
+        sum(|i, j| max(|k, l| a[[l, i]] + t[[j, k, l]]))
+    }
+    let a = Dcsr::from_entries([HUGE; 2], [([3, 5], 2)]).unwrap();
+    let t = Csf3::from_entries([HUGE; 3], [([7, 1, 3], 4), ([9, 0, 0], -1)]).unwrap();
+    // The maximum is 2 along one row, 4 down one column, and 6 where they cross.
+    assert_eq!(total(&a, &t), 6 * HUGE as i64);
+}
+
 #[test]
 fn a_sparse_target_reuses_its_capacity() {
     #[sparse_kernel]

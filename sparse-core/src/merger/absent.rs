@@ -60,7 +60,7 @@ fn needs_an_entry(arena: &Arena, guard: ExprId, index: IndexId) -> bool {
 /// along the indices that it has, since no entry would lead a loop along the others.
 fn somewhere(arena: &mut Arena, indices: &[IndexId], differs: ExprId) -> ExprId {
     let mut groups = std::collections::BTreeMap::<_, Vec<_>>::new();
-    for part in arena.parts(Op::Or, differs) {
+    for part in alternatives(arena, indices, differs) {
         groups.entry(arena.free(part).pick(indices)).or_default().push(part);
     }
     let each = Vec::from_iter(groups.into_iter().map(|(own, parts)| {
@@ -68,6 +68,20 @@ fn somewhere(arena: &mut Arena, indices: &[IndexId], differs: ExprId) -> ExprId 
         if own.is_empty() { either } else { arena.any(&own, either, false) }
     }));
     arena.or_all(each)
+}
+
+/// The parts of a union. A part that is itself a search is taken apart too, if some of its own lack one of its `indices`.
+fn alternatives(arena: &mut Arena, indices: &[IndexId], union: ExprId) -> Vec<ExprId> {
+    let of_part = |arena: &mut Arena, part| {
+        let Node::Found(id) = *arena.node(part) else { return vec![part] };
+        let (fold, wanted) = (arena.fold(id).clone(), arena.free(part).within(IndexSet::of(indices)));
+        let inner = alternatives(arena, indices, fold.guard);
+        match inner.iter().all(|&own| arena.free(own).covers(wanted)) {
+            true => vec![part],
+            false => inner.into_iter().map(|own| somewhere(arena, &fold.indices, own)).collect(),
+        }
+    };
+    arena.parts(Op::Or, union).into_iter().flat_map(|part| of_part(arena, part)).collect()
 }
 
 struct Splitter<'a> {
