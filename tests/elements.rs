@@ -118,3 +118,50 @@ fn rule_a_kernel_may_be_generic_over_element_and_index() {
     let a = Csr::<f64, usize>::from_dense(&a.mapv(f64::from));
     assert_eq!(spmv(&a, &[0.5, 0.5, 4.]), [-3., 0., 1.5]);
 }
+
+#[test]
+fn complex_division_and_roots_do_not_leave_the_range_on_the_way() {
+    macro_rules! check {
+        ($t:ident: $($size:literal),*) => {{
+            #[sparse_kernel]
+            fn divide(x: &[Complex<$t>], z: Complex<$t>) -> Vec<Complex<$t>> {
+                |i| x[i] / z
+            }
+            #[sparse_kernel]
+            fn invert(x: &[Complex<$t>], by: $t) -> Vec<Complex<$t>> {
+                |i| by / x[i]
+            }
+            #[sparse_kernel]
+            fn root(x: &[Complex<$t>]) -> Vec<Complex<$t>> {
+                |i| x[i].sqrt()
+            }
+            #[sparse_kernel]
+            fn norm(x: &[Complex<$t>]) -> Vec<$t> {
+                |i| x[i].norm()
+            }
+            let is_near = |z: Complex<$t>, re: $t, im: $t| (z - Complex::new(re, im)).norm() < 1e-5;
+            for size in [$($size as $t),*] {
+                let z = [Complex::new(3. * size, 4. * size)];
+                assert!(is_near(divide(&z, Complex::new(size, size))[0], 3.5, 0.5), "{size}");
+                assert!(is_near(invert(&z, size)[0], 0.12, -0.16), "{size}");
+                assert!(is_near(root(&z)[0] / size.sqrt(), 2., 1.), "{size}");
+                assert!(is_near(root(&[-z[0]])[0] / size.sqrt(), 1., -2.), "{size}");
+                assert!(!(5. * size).is_finite() || is_near((norm(&z)[0] / size).into(), 5., 0.), "{size}");
+            }
+        }};
+    }
+    check!(f32: 1., 1e20, 1e-25, 8e37, 1e-37);
+    check!(f64: 1., 1e160, 1e-170, 4e307, 1e-307);
+}
+
+/// These are two of the hard cases in Baudin and Smith's "A robust complex division in Scilab".
+#[test]
+fn a_small_part_of_a_complex_quotient_survives() {
+    #[sparse_runtime::sparse_kernel]
+    fn divide(x: &[Complex<f64>], z: Complex<f64>) -> Vec<Complex<f64>> {
+        |i| x[i] / z
+    }
+    let powers = |re: i32, im: i32| Complex::new(f64::from(re).exp2(), f64::from(im).exp2());
+    assert_eq!(divide(&[powers(1023, -1023)], powers(677, -677)), [powers(346, -1008).conj()]);
+    assert_eq!(divide(&[powers(1020, -844)], powers(656, -780)), [powers(364, -1072).conj()]);
+}

@@ -46,7 +46,7 @@ fn assert_valid<L: sparse_runtime::Levels<Shape = [usize; 2]>>(x: &Tensor<i64, L
 }
 
 #[test]
-fn one_chunk_that_fails_fails_the_kernel_and_leaves_a_valid_target() {
+fn one_chunk_that_fails_fails_the_kernel_and_leaves_the_target_as_it_was() {
     #[sparse_kernel]
     fn divide(y: &mut Csr<i64>, a: &Csr<i64>, by: &[i64]) -> Result<(), Error> {
         |i, j| y[[i, j]] = a[[i, j]] / by[i]
@@ -55,7 +55,7 @@ fn one_chunk_that_fails_fails_the_kernel_and_leaves_a_valid_target() {
         for row in [0, SIZE / 2, SIZE - 1] {
             let (mut y, by) = (banded(), Vec::from_iter((0..SIZE).map(|i| i64::from(i != row))));
             assert!(matches!(divide(&mut y, &banded(), &by), Err(Error::DivisionByZero { .. })));
-            assert_valid(&y);
+            assert_eq!(y, banded());
         }
     });
 }
@@ -68,7 +68,7 @@ fn a_call_that_panics_unwinds() {
         assert!(catch_unwind(|| mapped(&a, &f)).is_err());
         assert!(catch_unwind(|| mapped_columns(&a, &f)).is_err());
         assert!(catch_unwind(AssertUnwindSafe(|| mapped_product(&mut y, &a, &f))).is_err());
-        assert_valid(&y);
+        assert_eq!(y, banded());
     });
 }
 

@@ -50,3 +50,29 @@ fn rule_a_target_grows_but_a_shape_error_changes_nothing() {
     assert!(matches!(add_to(&mut a, &short), Err(Error::Shape { .. })));
     assert_stored(a.iter(), [[0, 1, 3]], [3, 0, 1]);
 }
+
+#[test]
+fn a_failure_leaves_a_sparse_target_as_it_was() {
+    #[sparse_kernel]
+    fn add(y: &mut Csr<i32>, b: &Csr<i32>, by: &[i32]) -> Result<(), Error> {
+        |i, j| y[[i, j]] += b[[i, j]] / by[j]
+    }
+    #[sparse_kernel]
+    fn replace(y: &mut Csr<i32>, b: &Csr<i32>, by: &[i32]) -> Result<(), Error> {
+        |i, j| y[[i, j]] = b[[i, j]] / by[j]
+    }
+    #[sparse_kernel]
+    fn outer(y: &mut Csr<i32, u16>, x: &SparseVec<i32>) -> Result<(), Error> {
+        |i, j| y[[i, j]] = x[i] * x[j]
+    }
+    let before = Csr::from_dense(&array![[1, 0], [2, 0]]);
+    for kernel in [add, replace] {
+        let mut y = before.clone();
+        let outcome = kernel(&mut y, &Csr::from_dense(&array![[4, 0], [0, 6]]), &[2, 0]);
+        assert!(matches!(outcome, Err(Error::DivisionByZero { .. })));
+        assert_eq!(y, before);
+    }
+    let mut narrow = Csr::from_entries([300; 2], [([7, 9], 5)]).unwrap();
+    assert!(matches!(outer(&mut narrow, &SparseVec::from_dense(&Array1::ones(300))), Err(Error::TooLarge { .. })));
+    assert_eq!(Vec::from_iter(&narrow), [([7, 9], 5)]);
+}

@@ -120,12 +120,6 @@ impl Format {
         self.blocks.is_empty() && self.levels.iter().all(|level| level.kind.bounds() != Bounds::Paired)
     }
 
-    /// Whether appending writes it as it is, with no conversion at the end.
-    pub fn is_appended(&self) -> bool {
-        self.blocks.is_empty()
-            && self.levels.iter().all(|level| matches!(level.kind, LevelKind::Dense | LevelKind::Compressed))
-    }
-
     /// Whether the two could share their arrays, whatever dimensions those stand for.
     pub fn is_stored_as(&self, other: &Self) -> bool {
         self.levels.iter().map(|level| level.kind).eq(other.levels.iter().map(|level| level.kind))

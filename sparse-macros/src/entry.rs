@@ -5,8 +5,8 @@ use crate::Emitter;
 use crate::names::{code, local};
 use proc_macro2::{Span, TokenStream};
 use sparse_core::expr::Type;
-use sparse_core::ids::{CallId, TensorId};
-use sparse_core::kernel::Role;
+use sparse_core::ids::{CallId, ScalarId, TensorId};
+use sparse_core::kernel::{Role, Scalar};
 
 impl Emitter<'_> {
     /// `outcome` is the code of the back end, which gives the kernel's result or its error.
@@ -19,27 +19,23 @@ impl Emitter<'_> {
         // A generic parameter that is no element type, such as a closure's, must have no witness.
         let witnesses =
             witnesses.zip(kernel.hidden.ids()).filter(|(_, id)| self.is_used(Type::Hidden(*id))).map(|x| x.0);
-        let scalars = kernel.scalars.iter().map(|(id, scalar)| {
-            let (name, source) = (local("scalar", id), &scalar.source);
-            let value = if scalar.ty == Type::I128 {
-                code!(#runtime::support::Shift::exact(#source))
-            } else {
-                self.typed(scalar.ty, source)
-            };
-            code!(let #name = #value;)
+        let user_code = (0..=kernel.prelude.len()).map(|after| {
+            let scalars =
+                kernel.scalars.ids().filter(|&id| kernel.scalars[id].after == after).map(|id| self.scalar(id));
+            let calls = kernel.calls.ids().filter(|&id| kernel.calls[id].after == after).map(|id| self.call(id));
+            let statement = kernel.prelude.get(after);
+            code!(#(#scalars)* #(#calls)* #statement)
         });
-        let calls = kernel.calls.ids().map(|id| self.call(id));
         let tensors = kernel.tensors.ids().map(|id| self.borrow(id));
-        let prelude = &kernel.prelude;
+        let checks = self.checks();
         let finish = match kernel.fallible {
             true => code!(::core::result::Result::map_err(__outcome, |error| ::core::convert::From::from(*error))),
             false => code!(#runtime::support::or_panic(__outcome)),
         };
         code! {
-            #(#prelude)*
+            #checks
             #(#witnesses)*
-            #(#scalars)*
-            #(#calls)*
+            #(#user_code)*
             #(#tensors)*
             let __outcome = {
                 use #runtime::support as __rt;
@@ -55,13 +51,29 @@ impl Emitter<'_> {
             || self.kernel.scalars.iter().any(|(_, scalar)| scalar.ty == ty)
     }
 
+    fn scalar(&self, id: ScalarId) -> TokenStream {
+        let Scalar { source, ty, .. } = &self.kernel.scalars[id];
+        let runtime = self.runtime();
+        let name = local("scalar", id);
+        let value = match ty {
+            Type::I128 => code!(#runtime::support::Shift::exact(#source)),
+            _ => self.typed(*ty, source),
+        };
+        code!(let #name = #value;)
+    }
+
     /// A closure, so that the user's tokens stay outside `unsafe`.
     fn call(&self, id: CallId) -> TokenStream {
         let (call, name) = (&self.kernel.calls[id], local("call", id));
         let names = Vec::from_iter(call.parameters.iter().map(|parameter| &parameter.0));
         let typed = call.parameters.iter().map(|(name, ty)| self.typed(*ty, &code!(#name)));
         let value = self.typed(call.ty, &call.source);
-        code!(let #name = |#(#names),*| { #(let #names = #typed;)* #value };)
+        let memo = self.program.memoised.contains(&id).then(|| {
+            let memo = local("memo", id);
+            let runtime = self.runtime();
+            code!(let #memo = #runtime::support::Memo::default();)
+        });
+        code!(let #name = |#(#names),*| { #(let #names = #typed;)* #value }; #memo)
     }
 
     /// The parameter is dereferenced once, so that every later use sees the same tensor.

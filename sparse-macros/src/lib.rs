@@ -9,7 +9,9 @@
 
 #![deny(unsafe_code)]
 
+mod checks;
 mod entry;
+mod fragments;
 mod llvm;
 mod names;
 mod rust;
@@ -27,12 +29,13 @@ use syn::{FnArg, ItemFn, Pat, parse_quote};
 
 #[proc_macro_attribute]
 pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    let mut function = match syn::parse::<ItemFn>(item) {
+    let mut function = match syn::parse2::<ItemFn>(fragments::parenthesised(item.into())) {
         Ok(function) => function,
         Err(error) => return sparse_core::diagnostic::unreadable(error).into_compile_error().into(),
     };
+    let options = fragments::parenthesised(options.into());
     // After an error the function stays, so that its callers raise no errors of their own.
-    let body = compile(options.into(), &mut function).unwrap_or_else(syn::Error::into_compile_error);
+    let body = compile(options, &mut function).unwrap_or_else(syn::Error::into_compile_error);
     for input in &mut function.sig.inputs {
         if let FnArg::Typed(parameter) = input {
             parameter.attrs.retain(|attribute| !attribute.path().is_ident("format"));
@@ -52,12 +55,11 @@ pub fn device_library(_: TokenStream) -> TokenStream {
 
 /// Gives the function's new body.
 fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn) -> syn::Result<proc_macro2::TokenStream> {
-    let mut compiled = Compiled::new(options.clone(), function)?;
+    let compiled = Compiled::new(options.clone(), function)?;
     let body = match compiled.kernel.options.backend {
         Backend::Rust => Emitter::on_host(&compiled).function_body(Emitter::on_host(&compiled).loops()),
         Backend::Llvm => {
-            let text;
-            (compiled, text) = llvm::as_text(options, function)?;
+            let text = llvm::as_text(&options, function);
             Emitter::on_host(&compiled).function_body(Emitter::on_host(&compiled).llvm_call(&text))
         }
         #[cfg(feature = "spirv")]

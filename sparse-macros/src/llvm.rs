@@ -3,48 +3,27 @@
 
 use crate::Emitter;
 use crate::names::{code, local};
-use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use sparse_core::Compiled;
 use sparse_core::expr::Type;
 use sparse_core::kernel::Role;
 use sparse_core::loops::{Effect, Finish, Stmt};
 use syn::ItemFn;
 
-/// The kernel's text, and the kernel as it will be read from that, so that both number their scalars alike.
-pub fn as_text(options: TokenStream, function: &ItemFn) -> syn::Result<(Compiled, String)> {
+/// The kernel's text.
+pub fn as_text(options: &TokenStream, function: &ItemFn) -> String {
     let ItemFn { sig, block, .. } = function;
-    let (options, function) = (rewritten(options, &visible), rewritten(quote!(#sig #block), &visible));
-    let compiled = Compiled::new(options.clone(), &syn::parse2(function.clone())?)?;
-    let plain = |token: TokenTree| match token {
+    readable(quote!(#[sparse_kernel(#options)] #sig #block)).to_string()
+}
+
+/// `$crate` is one token, which no text can spell.
+fn readable(tokens: TokenStream) -> TokenStream {
+    let each = tokens.into_iter().map(|token| match token {
+        TokenTree::Group(group) => Group::new(group.delimiter(), readable(group.stream())).into(),
         TokenTree::Ident(name) if name == "$crate" => Ident::new("crate", name.span()).into(),
         other => other,
-    };
-    Ok((compiled, rewritten(quote!(#[sparse_kernel(#options)] #function), &plain).to_string()))
-}
-
-/// The brackets that `macro_rules!` puts around an expression or a type would vanish in text.
-fn visible(token: TokenTree) -> TokenTree {
-    match token {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::None && group.stream().into_iter().count() > 1 => {
-            regrouped(&group, Delimiter::Parenthesis, group.stream())
-        }
-        other => other,
-    }
-}
-
-fn rewritten(tokens: TokenStream, rewrite: &dyn Fn(TokenTree) -> TokenTree) -> TokenStream {
-    let each = tokens.into_iter().map(|token| match token {
-        TokenTree::Group(group) => regrouped(&group, group.delimiter(), rewritten(group.stream(), rewrite)),
-        other => other,
     });
-    each.map(rewrite).collect()
-}
-
-fn regrouped(old: &Group, delimiter: Delimiter, tokens: TokenStream) -> TokenTree {
-    let mut group = Group::new(delimiter, tokens);
-    group.set_span(old.span());
-    group.into()
+    each.collect()
 }
 
 impl Emitter<'_> {

@@ -60,7 +60,7 @@ impl Emitter<'_> {
         let runtime = self.runtime();
         match (ty, ty.part()) {
             (Type::Hidden(id), _) => self.kernel.hidden[id].clone().unwrap_or(code!(_)),
-            (Type::Wide(_), _) => code!(_),
+            (Type::Wide(_) | Type::Double(_), _) => code!(_),
             (_, Some(part)) => {
                 let part = self.ty(part);
                 code!(#runtime::num_complex::Complex<#part>)
@@ -168,6 +168,7 @@ fn witness(ty: Type) -> Option<TokenStream> {
     match ty {
         Type::Hidden(id) => Some(local("type", id).into_token_stream()),
         Type::Wide(id) => witness(Type::Hidden(id)).map(|narrow| code!(#narrow.accumulator())),
+        Type::Double(id) => witness(Type::Wide(id)).map(|single| code!(#single.double())),
         _ => None,
     }
 }

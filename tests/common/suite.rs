@@ -4,7 +4,7 @@
 
 use std::{fs, io};
 
-const ANSWERS: [&str; 12] = [
+const ANSWERS: [&str; 13] = [
     "affine",
     "costs",
     "elements",
@@ -15,11 +15,12 @@ const ANSWERS: [&str; 12] = [
     "presence",
     "reductions",
     "reports",
+    "scopes",
     "subscripts",
     "targets",
 ];
 /// These are about the host's own memory, threads and vectors.
-const HOST: [&str; 3] = ["buffers", "threads", "vectors"];
+const HOST: [&str; 4] = ["buffers", "rounding", "threads", "vectors"];
 
 pub fn for_llvm() -> io::Result<String> {
     ANSWERS.into_iter().chain(HOST).map(|name| module(name, "sparse_kernel(llvm,")).collect()

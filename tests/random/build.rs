@@ -6,6 +6,7 @@ mod formats;
 mod kernels;
 mod optionals;
 mod oracle;
+mod spellings;
 mod subscripts;
 #[path = "../common/suite.rs"]
 mod suite;
@@ -16,12 +17,14 @@ use sparse_core::kernel::Backend;
 use std::fmt::{self, Write};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for variable in ["SPARSE_SEED", "SPARSE_COMPILED", "SPARSE_DEVICE"] {
+    for variable in ["SPARSE_SEED", "SPARSE_COMPILED", "SPARSE_SPELLED", "SPARSE_DEVICE"] {
         println!("cargo::rerun-if-env-changed={variable}");
     }
     println!("cargo::rerun-if-changed=tests/random");
     let folder = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     let mut files = vec![("kernels.rs", kernels(draw::seeds("SPARSE_COMPILED", 150), Backend::Rust)?)];
+    let pairs = Vec::from_iter(draw::seeds("SPARSE_SPELLED", 40).map(spellings::pair));
+    files.push(("spellings.rs", format!("&[\n{}]", pairs.join(",\n"))));
     if cfg!(feature = "llvm") {
         files.extend([("listed.rs", listed()?), ("llvm_suite.rs", suite::for_llvm()?)]);
     }

@@ -13,6 +13,17 @@ pub enum Ty {
     F64,
 }
 
+/// What the floats of one trial are like.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Numbers {
+    /// Small halves, whose sums are exact.
+    Halves,
+    /// Those, with NaN, infinities and the extremes of `i32` among them.
+    Wild,
+    /// All their digits are in use, so every sum rounds.
+    Rounding,
+}
+
 impl Ty {
     pub const NUMBERS: [Self; 7] = [Self::F64, Self::F64, Self::F64, Self::F32, Self::I32, Self::I32, Self::U8];
 
@@ -44,13 +55,15 @@ impl Ty {
         }
     }
 
-    pub fn value(self, draw: &mut Draw, is_wild: bool) -> f64 {
+    pub fn value(self, draw: &mut Draw, numbers: Numbers) -> f64 {
         let small = draw.below(7) as i64 - 3;
+        let is_wild = numbers == Numbers::Wild;
         match self {
             Self::Bool => draw.chance(70).into(),
             Self::I32 if is_wild && draw.chance(15) => draw.pick(&[i32::MIN, i32::MAX]).into(),
             Self::U8 | Self::I32 => self.wrapped(small),
             _ if is_wild && draw.chance(15) => draw.pick(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0]),
+            _ if numbers == Numbers::Rounding => self.rounded(draw.below(1 << 53) as f64 / (1_u64 << 51) as f64 - 1.5),
             _ => small as f64 / 2.0,
         }
     }
@@ -211,18 +224,17 @@ impl Format {
         levels[..depth.map_or(0, |last| last + 1)].iter().map(coordinate).collect()
     }
 
-    pub fn data(&self, draw: &mut Draw, ty: Ty, shape: Vec<usize>, is_wild: bool) -> Data {
+    pub fn data(&self, draw: &mut Draw, ty: Ty, shape: Vec<usize>, numbers: Numbers, densities: &[usize]) -> Data {
         let fill = if self.is_filled() || *self == Self::Scalar {
-            ty.value(draw, false) * f64::from(draw.chance(70)) + 0.0
+            ty.value(draw, Numbers::Halves) * f64::from(draw.chance(70)) + 0.0
         } else {
             0.0
         };
-        let (density, mut stored, mut entries) =
-            (draw.pick(&[0, 10, 30, 30, 60, 60, 100]), BTreeMap::new(), BTreeMap::new());
+        let (density, mut stored, mut entries) = (draw.pick(densities), BTreeMap::new(), BTreeMap::new());
         let is_blank = !self.is_sparse() && draw.chance(15);
         for at in places(&shape).into_iter().filter(|_| *self != Self::Scalar) {
             if *stored.entry(self.deciding(&at)).or_insert_with(|| !self.is_sparse() || draw.chance(density)) {
-                entries.insert(at, if is_blank { 0.0 } else { ty.value(draw, is_wild) });
+                entries.insert(at, if is_blank { 0.0 } else { ty.value(draw, numbers) });
             }
         }
         Data { shape, entries, fill }

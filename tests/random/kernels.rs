@@ -24,6 +24,8 @@ pub struct Kernel {
     pub is_square: bool,
     /// Whether it has no reduction, and every tensor that it reads has all its indices.
     pub is_elementwise: bool,
+    /// Whether it writes a reduction twice, which multiplies the oracle's work.
+    pub has_repeats: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +53,12 @@ pub struct Author {
     pub parameters: Vec<Parameter>,
     /// The indices and the names that the present expression may use.
     pub scope: Vec<usize>,
-    pub names: Vec<Ty>,
+    pub names: Vec<(Ty, String)>,
+    /// Each index that has been a whole subscript, once for each time.
+    pub whole: Vec<usize>,
+    /// The indices that are bound again, where nothing may size them.
+    pub rebound: Vec<usize>,
+    pub has_repeats: bool,
     index_count: usize,
     has_target: bool,
     pub style: Style,
@@ -67,16 +74,29 @@ const MOST_NESTED: usize = 4;
 const MOST_INDICES: usize = 7;
 
 impl Author {
+    /// Comparing a sum with its own extreme is true in the gaps, so it has no place where those must cost nothing.
+    pub fn may_repeat(&self) -> bool {
+        self.may_reduce() && !self.scope.is_empty() && !self.has_repeats && self.style != Style::Hollow
+    }
+
     pub fn may_reduce(&self) -> bool {
         self.fullness < 100 && self.scope.len() + 2 <= MOST_NESTED && self.index_count + 2 <= MOST_INDICES
     }
 
     pub fn naming(&mut self, types: &[Ty], write: impl FnOnce(&mut Self) -> Term) -> (Vec<String>, Term) {
         let before = self.names.len();
-        self.names.extend(types);
+        // Only the latest name of a type is ever used, so it may shadow any other.
+        for (number, &ty) in types.iter().enumerate() {
+            let shadows = number + 1 == types.len() && self.draw.chance(60);
+            self.names.push((ty, if shadows { format!("x_{}", ty.name()) } else { format!("x{}", before + number) }));
+        }
         let term = write(self);
-        self.names.truncate(before);
-        ((before..before + types.len()).map(|name| format!("x{name}")).collect(), term)
+        (self.names.drain(before..).map(|(_, name)| name).collect(), term)
+    }
+
+    /// The type for a binding, or nothing.
+    pub fn annotation(&mut self, ty: &str) -> String {
+        if self.draw.chance(25) { format!(": {ty}") } else { String::new() }
     }
 
     pub fn ranging(&mut self, count: usize, write: impl FnOnce(&mut Self) -> Term) -> (Vec<usize>, Term) {
@@ -115,6 +135,7 @@ impl Author {
                 Subscript::of(first)
             });
         }
+        self.whole.extend(subscripts.iter().filter_map(Subscript::whole));
         let are_whole = |subscripts: &[Subscript]| subscripts.iter().all(|subscript| subscript.whole().is_some());
         let has_all = self.scope.iter().all(|&index| subscripts.contains(&Subscript::of(index)));
         self.is_elementwise &= subscripts.is_empty() || (has_all && are_whole(&subscripts));
@@ -164,6 +185,9 @@ impl Kernel {
             parameters,
             scope: scope.clone(),
             names,
+            whole: Vec::new(),
+            rebound: Vec::new(),
+            has_repeats: false,
             index_count: rank,
             has_target,
             is_square,
@@ -188,7 +212,7 @@ impl Kernel {
             body = if op.is_empty() { body } else { combined(op, ty, old, body) };
         }
         let source = author.source(&options, &output(), &text);
-        let Author { parameters, index_count, is_elementwise, .. } = author;
+        let Author { parameters, index_count, is_elementwise, has_repeats, .. } = author;
         Self {
             source,
             parameters,
@@ -199,6 +223,7 @@ impl Kernel {
             index_count,
             is_square,
             is_elementwise,
+            has_repeats,
         }
     }
 }
@@ -218,7 +243,10 @@ impl Author {
         // An index that subscripts nothing needs `extent`, and now and then another gets one too.
         let is_used =
             |index: usize| self.parameters.iter().any(|parameter| parameter.subscripts.contains(&Subscript::of(index)));
-        let sized = Vec::from_iter((0..self.index_count).filter(|&index| !is_used(index) || self.draw.chance(3)));
+        let sized = Vec::from_iter(
+            (0..self.index_count)
+                .filter(|&index| !is_used(index) || self.rebound.contains(&index) || self.draw.chance(3)),
+        );
         let extents = String::from_iter(sized.iter().map(|index| format!("extent(i{index} = sizes[{index}]), ")));
         let own_sizes = 0..if self.style == Style::Listed { self.index_count } else { 0 };
         declared.extend(own_sizes.clone().map(|index| format!("sizes[{index}]: usize")));

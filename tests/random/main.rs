@@ -1,9 +1,10 @@
 //! Seeded random kernels against a dense oracle, on the interpreter and as compiled code.
 //!
-//! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED`, `SPARSE_COMPILED`, `SPARSE_JIT`,
-//! `SPARSE_MANGLED` and `SPARSE_DEVICE` the counts.
+//! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED`, `SPARSE_COMPILED`, `SPARSE_SPELLED`,
+//! `SPARSE_SPLIT`, `SPARSE_JIT`, `SPARSE_MANGLED` and `SPARSE_DEVICE` the counts.
 #![forbid(unsafe_code)]
 
+mod as_rust;
 #[cfg(feature = "vulkan")]
 #[path = "../vulkan/audit.rs"]
 mod audit;
@@ -17,6 +18,7 @@ mod llvm;
 mod mangled;
 mod optionals;
 mod oracle;
+mod spellings;
 mod stored;
 mod subscripts;
 mod terms;
@@ -106,6 +108,20 @@ fn the_portable_loops_agree_with_the_oracle() {
 #[test]
 fn small_chunks_on_threads_agree_with_the_oracle() {
     check_compiled(COMPILED, Overrides { chunk: Some(5), narrow: true, ..Overrides::default() });
+}
+
+#[test]
+fn inputs_large_enough_to_split_agree_with_the_oracle() {
+    let pools = [1, 2, 5].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+    let wanted = draw::seeds("SPARSE_SPLIT", 4).count();
+    let is_decided = |&&(seed, run): &&(u64, Compiled)| {
+        let run_in = |pool: &rayon::ThreadPool, inputs: &[Data], sizes: &Sizes| pool.install(|| run(inputs, sizes));
+        check::check_large(seed, &Kernel::draw(seed, Style::Any), &|inputs, sizes| {
+            pools.iter().map(|pool| run_in(pool, inputs, sizes).map_err(failure)).collect()
+        })
+    };
+    let decided = COMPILED.iter().filter(is_decided).take(wanted).count();
+    assert!(decided >= wanted.min(COMPILED.len() / 20), "only {decided} kernels had an answer");
 }
 
 #[cfg(feature = "vulkan")]

@@ -1,6 +1,7 @@
 //! What each operation means on dense arrays, in plain Rust. It shares no code with the compiler.
 
 use crate::formats::{Data, Ty};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +46,45 @@ pub struct World<'a> {
     pub is_blank: bool,
     /// Set where more than one result is allowed: a sum rounds, or an unsure zero meets a NaN.
     pub is_open: bool,
+    pub rounding: Rounding,
+    /// Set where a reduction rounds, so that other nudges have to be tried.
+    pub is_nudged: bool,
+}
+
+/// What to make of a sum or a product whose result depends on the order of its terms.
+#[derive(Clone, Copy)]
+pub enum Rounding {
+    /// Any result is allowed.
+    Open,
+    /// The kernel is `strict`, so the order is known.
+    InOrder,
+    /// Moves it by this fraction of a generous bound on its error, and by a factor that the seed and the reduction decide.
+    /// Whatever stays put under several such nudges has one right answer.
+    Nudged { fraction: f64, seed: u8 },
+}
+
+impl World<'_> {
+    /// `exact` as some order of `terms` might round it. The same reduction at the same place always gets the same.
+    fn nudged(&mut self, ty: Ty, exact: f64, size: f64, terms: &[f64], site: &Site) -> f64 {
+        let Rounding::Nudged { fraction, seed } = self.rounding else { return exact };
+        if terms.len() < 2 || !exact.is_finite() {
+            return exact;
+        }
+        self.is_nudged = true;
+        let hasher = &mut DefaultHasher::new();
+        (seed, &site.text, Vec::from_iter(site.indices.iter().map(|&index| self.at[index]))).hash(hasher);
+        terms.iter().for_each(|term| term.to_bits().hash(hasher));
+        let factor = hasher.finish() as i64 as f64 / i64::MAX as f64;
+        let bound = if ty == Ty::F32 { 2e-4 } else { 1e-11 };
+        ty.rounded(exact + fraction * (factor + factor.signum()) * bound * size)
+    }
+}
+
+/// Where a reduction stands.
+pub struct Site {
+    pub text: String,
+    /// The indices around it that it uses.
+    pub indices: Vec<usize>,
 }
 
 pub type Meaning = Rc<dyn Fn(&mut World<'_>) -> Value>;
@@ -129,7 +169,14 @@ pub fn comparison(op: &str, x: f64, y: f64) -> bool {
 }
 
 /// `terms` are the values in the range, each with its place. `None`s are among them if `is_optional`.
-pub fn reduction(name: &str, ty: Ty, terms: &[(usize, Value)], is_optional: bool, world: &mut World<'_>) -> Value {
+pub fn reduction(
+    name: &str,
+    ty: Ty,
+    terms: &[(usize, Value)],
+    is_optional: bool,
+    site: &Site,
+    world: &mut World<'_>,
+) -> Value {
     let kept = Vec::from_iter(terms.iter().filter(|term| !term.1.is_none));
     if is_optional && kept.is_empty() {
         return Value::NONE;
@@ -138,20 +185,31 @@ pub fn reduction(name: &str, ty: Ty, terms: &[(usize, Value)], is_optional: bool
     let [lowest, highest] = [f64::NEG_INFINITY, f64::INFINITY].map(|x| ty.rounded(x));
     let (least, greatest) = (values().fold(highest, |x, y| x.min(y.x)), values().fold(lowest, |x, y| x.max(y.x)));
     let place = |best: f64| kept.iter().find(|term| term.1.x == best).map_or(0, |term| term.0) as f64;
-    // Only sums and products that cannot round are the same in every order.
     let finite = || values().map(|value| value.x).filter(|x| x.is_finite() && *x != 0.0);
+    let factors = Vec::from_iter(finite());
+    let is_open = ty.is_float() && matches!(world.rounding, Rounding::Open);
+    let is_regrouped = ty.is_float() && !matches!(world.rounding, Rounding::InOrder);
     match name {
         "sum" => {
-            world.is_open |= ty.is_float()
-                && (finite().any(|x| (x * 64.0).fract() != 0.0) || finite().map(f64::abs).sum::<f64>() > 1e5);
-            values().fold(Value::GAP, |total, value| arithmetic("+", ty, total, value, world))
+            let size = finite().map(f64::abs).sum::<f64>();
+            world.is_open |= is_open && (finite().any(|x| (x * 64.0).fract() != 0.0) || size > 1e5);
+            let total = values().fold(Value::GAP, |total, value| arithmetic("+", ty, total, value, world));
+            if !is_regrouped || is_open || !total.x.is_finite() {
+                return total;
+            }
+            // In sorted order, sums of the same terms are equal, as they may be in the kernel.
+            let mut sorted = factors.clone();
+            sorted.sort_by(f64::total_cmp);
+            let exact = ty.rounded(sorted.iter().fold(0.0, |total, x| total + x));
+            Value { x: world.nudged(ty, exact, size, &factors, site), ..total }
         }
         "product" => {
             let is_power = |x: f64| x.abs().log2().fract() == 0.0;
-            world.is_open |= ty.is_float() && finite().filter(|&x| !is_power(x)).count() > 1;
+            world.is_open |= is_open && finite().filter(|&x| !is_power(x)).count() > 1;
             world.is_open |= ty.is_float() && finite().map(|x| x.abs().log2().abs()).sum::<f64>() > 100.0;
             let one = Value { presence: Presence::Stored, ..Value::of(1) };
-            Value::of(values().fold(one, |total, value| arithmetic("*", ty, total, value, world)).x)
+            let total = values().fold(one, |total, value| arithmetic("*", ty, total, value, world)).x;
+            Value::of(if is_regrouped { world.nudged(ty, total, total.abs(), &factors, site) } else { total })
         }
         "xor" => Value::of(values().fold(0, |total, value| total ^ value.x as i32)),
         "min" => Value::of(least),

@@ -1,8 +1,8 @@
 //! Draws expressions. Each form gives its text and its meaning side by side.
 
-use crate::formats::{Ty, places};
+use crate::formats::{Numbers, Ty, places};
 use crate::kernels::Author;
-use crate::oracle::{self, Meaning, Presence, Value, World};
+use crate::oracle::{self, Meaning, Presence, Site, Value, World};
 use crate::subscripts::{Subscript, listed};
 use std::rc::Rc;
 
@@ -52,12 +52,14 @@ impl Author {
             8..12 => {
                 let value = self.term(ty, less);
                 let (name, body) = self.naming(&[ty], |author| author.term(ty, less));
-                term(format!("({{ let {} = {value}; {body} }})", name[0]), move |world| {
+                let annotation = self.annotation(&ty.name());
+                term(format!("({{ let {}{annotation} = {value}; {body} }})", name[0]), move |world| {
                     body.given(&[value.at(world)], world)
                 })
             }
             12..20 => self.unwrapped(ty, less),
             20..38 if self.may_reduce() => self.reduction(ty, less, false),
+            38..60 if ty == Ty::Bool && self.may_repeat() => self.is_extreme(less),
             _ if ty == Ty::Bool => self.test(less),
             _ => self.number(ty, less),
         }
@@ -68,10 +70,10 @@ impl Author {
     }
 
     fn leaf(&mut self, ty: Ty) -> Term {
-        let named = self.names.iter().rposition(|&own| own == ty);
+        let named = self.names.iter().rposition(|own| own.0 == ty);
         match (self.draw.below(100), named) {
-            (..40, Some(name)) => term(format!("x{name}"), move |world| world.names[name]),
-            (40..50, _) => literal(ty, ty.value(&mut self.draw, false)),
+            (..40, Some(name)) => term(self.names[name].1.clone(), move |world| world.names[name]),
+            (40..50, _) => literal(ty, ty.value(&mut self.draw, Numbers::Halves)),
             (50..54, _) if ty != Ty::Bool && !self.scope.is_empty() => {
                 let index = self.draw.pick(&self.scope);
                 term(format!("(i{index} as {})", ty.name()), move |world| Value::of(ty.wrapped(world.at[index] as i64)))
@@ -185,12 +187,42 @@ impl Author {
         }
     }
 
+    /// Whether a float sum equals the extreme of itself along an index, which is bound again under its own name.
+    fn is_extreme(&mut self, less: usize) -> Term {
+        let ty = self.draw.pick(&[Ty::F32, Ty::F64]);
+        let index = self.draw.pick(&self.scope);
+        let name = self.draw.pick(&["min", "max"]);
+        let before = self.whole.len();
+        self.has_repeats = true;
+        let sum = self.named_reduction("sum", ty, less.min(1), false);
+        if !self.whole[before..].contains(&index) {
+            self.rebound.push(index);
+        }
+        term(format!("({sum} == {name}(|i{index}| {sum}))"), move |world| {
+            let here = world.at[index];
+            let own = sum.at(world).x;
+            let all = (0..world.sizes[index]).map(|coordinate| {
+                world.at[index] = coordinate;
+                sum.at(world).x
+            });
+            let extreme = all.fold(f64::NAN, if name == "min" { f64::min } else { f64::max });
+            world.at[index] = here;
+            Value::of(own == extreme)
+        })
+    }
+
     pub fn reduction(&mut self, ty: Ty, less: usize, is_optional: bool) -> Term {
         let name = match ty {
             Ty::Bool => self.draw.pick(&["any", "all"]),
-            Ty::I32 if !is_optional && self.draw.chance(40) => self.draw.pick(&["argmin", "argmax", "count", "xor"]),
+            Ty::I32 if !is_optional && self.draw.chance(60) => {
+                self.draw.pick(&["argmin", "argmax", "argmin", "argmax", "count", "xor"])
+            }
             _ => self.draw.pick(&["sum", "sum", "sum", "sum", "sum", "min", "max", "product"]),
         };
+        self.named_reduction(name, ty, less, is_optional)
+    }
+
+    fn named_reduction(&mut self, name: &'static str, ty: Ty, less: usize, is_optional: bool) -> Term {
         let of = match name {
             "argmin" | "argmax" => self.draw.pick(&Ty::NUMBERS),
             "count" => Ty::Bool,
@@ -202,21 +234,32 @@ impl Author {
             false if name == "sum" && author.draw.chance(50) => {
                 combined("*", of, author.read(of).0, author.term(of, less))
             }
+            false if name.starts_with("arg") && author.may_reduce() && author.draw.chance(60) => {
+                author.named_reduction("sum", of, less, false)
+            }
             false => author.term(of, less),
         });
-        let closure = format!("|{}| {body}", String::from_iter(indices.iter().map(|index| format!("i{index}, "))));
+        let parameters =
+            String::from_iter(indices.iter().map(|index| format!("i{index}{}, ", self.annotation("usize"))));
+        let result = if is_optional { format!("Option<{}>", of.name()) } else { of.name() };
+        let closure = match self.draw.chance(15) {
+            true => format!("|{parameters}| -> {result} {{ {body} }}"),
+            false => format!("|{parameters}| {body}"),
+        };
         let text = match name {
             "xor" => format!("reduce(0, |total, x| total ^ x, {closure})"),
             "argmin" | "argmax" | "count" => format!("({name}({closure}) as i32)"),
             _ => format!("{name}({closure})"),
         };
+        let uses = |index: &usize| text.split(|c: char| !c.is_alphanumeric()).any(|word| word == format!("i{index}"));
+        let site = Site { text: text.clone(), indices: self.scope.iter().copied().filter(uses).collect() };
         term(text, move |world| {
             let mut terms = Vec::new();
             for at in places(&Vec::from_iter(indices.iter().map(|&index| world.sizes[index]))) {
                 indices.iter().zip(&at).for_each(|(&index, &coordinate)| world.at[index] = coordinate);
                 terms.push((at[0], body.at(world)));
             }
-            oracle::reduction(name, of, &terms, is_optional, world)
+            oracle::reduction(name, of, &terms, is_optional, &site, world)
         })
     }
 

@@ -2,7 +2,8 @@
 //! exact: none holds only for finite floats, or only up to the sign of zero.
 
 use super::{
-    Absent, Arena, Combine, CombineKind, Constant, Fold, Identity, Kinds, Meaning, Node, Op, Presence, Signature, Type,
+    Absent, Arena, Combine, CombineKind, Constant, Fold, Grouping, Identity, Kinds, Meaning, Node, Op, Presence,
+    Signature, Type,
 };
 use crate::ids::{AccessId, ExprId, IndexId};
 
@@ -180,7 +181,7 @@ impl Arena {
     }
 
     /// The fold of one of `+`, `*`, `min` and `max`.
-    pub fn combine(&mut self, op: Op, ty: Type, ordered: bool) -> Combine {
+    pub fn combine(&mut self, op: Op, ty: Type, grouping: Grouping) -> Combine {
         let zero = self.zero(ty);
         let identity = match op {
             Op::Mul => self.int(1, ty),
@@ -189,12 +190,17 @@ impl Arena {
             _ => zero,
         };
         let arguments = self.arguments(ty);
-        Combine { kind: CombineKind::Op(op), identity, step: self.apply(op, &arguments), ordered }
+        Combine { kind: CombineKind::Op(op), identity, step: self.apply(op, &arguments), grouping }
     }
 
     /// The fold that only asks whether there is a term.
     pub fn deciding(&mut self) -> Combine {
-        Combine { kind: CombineKind::Any, identity: self.truth(false), step: self.truth(true), ordered: false }
+        Combine {
+            kind: CombineKind::Any,
+            identity: self.truth(false),
+            step: self.truth(true),
+            grouping: Grouping::Free,
+        }
     }
 
     /// One step of a fold, from `running` with `term`.

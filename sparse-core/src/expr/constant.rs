@@ -52,7 +52,7 @@ impl Constant {
             _ => self.float() as f32,
         };
         match ty {
-            Type::Hidden(_) | Type::Wide(_) => {
+            Type::Hidden(_) | Type::Wide(_) | Type::Double(_) => {
                 let whole = Self::Int(self.int()).float().to_bits() == self.float().to_bits();
                 if whole && self.int().unsigned_abs() <= u64::MAX.into() { Self::Int(self.int()) } else { self }
             }

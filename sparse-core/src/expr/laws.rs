@@ -156,7 +156,7 @@ operators! {
         .identity(Identity::ZeroOnRight);
     Mul "mul" = infix("*", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_mul, |x, y| x * y, |z, w| z * w))
         .absent(Absent::Annihilates);
-    Div "div" = division("/", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_div, |x, y| x / y, |z, w| z / w));
+    Div "div" = division("/", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_div, |x, y| x / y, quotient));
     Rem "rem" = division("%", Kinds::REAL, |x, _| arithmetic(x, i128::wrapping_rem, |x, y| x % y, |z, w| z % w));
     Neg "neg" = law(Notation::Prefix("-"), Kinds::SIGNED.or(Kinds::INEXACT), Signature::Closed(1),
         |x, _| arithmetic(&[x[0]; 2], |x, _| -x, |x, _| -x, |z, _| -z));
@@ -223,6 +223,8 @@ operators! {
     Cast "cast" = conversion(Kinds::ORDERED, |x, _| x[0]);
     Widen "widen" = conversion(Kinds::ANY, |x, _| x[0]);
     Narrow "narrow" = conversion(Kinds::ANY, |x, _| x[0]);
+    ToDouble "to_double" = conversion(Kinds::ANY, |x, _| x[0]);
+    FromDouble "from_double" = conversion(Kinds::ANY, |x, _| x[0]);
     Join "join" = conversion(Kinds::FLOAT, |x, _| Complex(Complex64::new(x[0].float(), x[1].float())));
 
     // These reach a back end only for a generic type, and so only the one for Rust.
@@ -279,6 +281,12 @@ fn arithmetic(
         Complex(z) => Complex(complex(z, x[1].complex())),
         _ => real(x, int, float),
     }
+}
+
+/// Dividing by the norm twice is slower to leave the range than dividing by its square, but rounds more often.
+fn quotient(z: Complex64, w: Complex64) -> Complex64 {
+    let plain = z / w;
+    if w.norm_sqr().is_normal() && plain.is_finite() || !w.norm().is_normal() { plain } else { z.fdiv(w) }
 }
 
 fn real(x: &[Constant], int: fn(i128, i128) -> i128, float: fn(f64, f64) -> f64) -> Constant {

@@ -123,8 +123,19 @@ pub struct Combine {
     pub identity: ExprId,
     /// The next running value, in terms of [`Node::Argument`]s.
     pub step: ExprId,
-    /// Whether the terms must be taken one at a time, in index order.
-    pub ordered: bool,
+    pub grouping: Grouping,
+}
+
+/// How the terms of a fold may be grouped, which decides how floats round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Grouping {
+    Free,
+    /// In lanes and blocks, but in the same ones wherever the fold stands, and with no product fused.
+    Fixed,
+    /// One at a time, in index order, and then any gaps at once. Every plan can do that alike.
+    Sequential,
+    /// As the plain loop does, gaps too.
+    Strict,
 }
 
 impl Combine {
@@ -134,7 +145,17 @@ impl Combine {
 
     /// Whether it is a sum whose terms may be regrouped.
     pub fn adds_freely(self) -> bool {
-        self.kind == CombineKind::Op(Op::Add) && !self.ordered
+        self.kind == CombineKind::Op(Op::Add) && !self.is_ordered()
+    }
+
+    /// Whether the terms must be taken one at a time, in index order.
+    pub fn is_ordered(self) -> bool {
+        matches!(self.grouping, Grouping::Sequential | Grouping::Strict)
+    }
+
+    /// Whether it is a sum that cannot be added in blocks, and so has to keep what each addition loses.
+    pub fn adds_sequentially(self) -> bool {
+        self.kind == CombineKind::Op(Op::Add) && self.grouping == Grouping::Sequential
     }
 }
 

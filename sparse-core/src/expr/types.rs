@@ -26,6 +26,8 @@ pub enum Type {
     Hidden(HiddenId),
     /// The type in which a hidden type accumulates.
     Wide(HiddenId),
+    /// That type in double precision.
+    Double(HiddenId),
 }
 
 /// A set of kinds of element.
@@ -90,12 +92,12 @@ impl Type {
             Self::U8 | Self::U16 | Self::U32 | Self::U64 | Self::Usize => Kinds::UNSIGNED,
             Self::F16 | Self::Bf16 | Self::F32 | Self::F64 => Kinds::FLOAT,
             Self::Complex32 | Self::Complex64 => Kinds::COMPLEX,
-            Self::Hidden(_) | Self::Wide(_) => Kinds::ANY,
+            Self::Hidden(_) | Self::Wide(_) | Self::Double(_) => Kinds::ANY,
         }
     }
 
     pub fn is_hidden(self) -> bool {
-        matches!(self, Self::Hidden(_) | Self::Wide(_))
+        matches!(self, Self::Hidden(_) | Self::Wide(_) | Self::Double(_))
     }
 
     /// Whether the type could be one of these kinds. A hidden type could be any.
@@ -138,6 +140,11 @@ impl Type {
         }
     }
 
+    /// For `f32` or `f64`: products of numbers between this and its inverse are normal, and so are sums of two.
+    pub fn safe_factor(self) -> f64 {
+        2_f64.powi(if self == Self::F32 { 60 } else { 500 })
+    }
+
     /// The type that `to_bits` gives.
     pub fn raw(self) -> Option<Self> {
         let unsigned = [Self::U16, Self::U32, Self::U64].into_iter().find(|ty| ty.bits() == self.bits());
@@ -149,6 +156,16 @@ impl Type {
         match self {
             Self::F16 | Self::Bf16 => Self::F32,
             Self::Hidden(id) => Self::Wide(id),
+            other => other,
+        }
+    }
+
+    /// An accumulator's type in double precision.
+    pub fn double(self) -> Self {
+        match self {
+            Self::F32 => Self::F64,
+            Self::Complex32 => Self::Complex64,
+            Self::Wide(id) => Self::Double(id),
             other => other,
         }
     }

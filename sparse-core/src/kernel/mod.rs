@@ -16,6 +16,9 @@ pub struct Kernel {
     pub fallible: bool,
     /// Ordinary Rust that runs once, before the loops.
     pub prelude: Vec<syn::Stmt>,
+    /// How the parser resolved the names that could mean two things, for rustc to confirm.
+    pub names: Vec<Name>,
+    pub annotations: Vec<Annotation>,
     pub tensors: Table<TensorId, Tensor>,
     pub indices: Table<IndexId, Index>,
     /// What is checked on entry, besides the dimensions of the indices.
@@ -117,6 +120,8 @@ pub struct Bound {
 pub struct Scalar {
     pub source: TokenStream,
     pub ty: Type,
+    /// How many statements of the prelude come before it.
+    pub after: usize,
 }
 
 /// A Rust expression that the compiler cannot see into.
@@ -125,6 +130,23 @@ pub struct Call {
     /// The names by which `source` refers to its arguments.
     pub parameters: Vec<(Ident, Type)>,
     pub source: TokenStream,
+    pub ty: Type,
+    /// How many statements of the prelude come before it.
+    pub after: usize,
+    /// If it is made afresh for each value, as `random()` is: how many of its last arguments are the indices around it.
+    pub fresh_along: Option<usize>,
+}
+
+/// An item in the outline of a kernel's scopes. Each binding has a number of its own.
+pub enum Name {
+    Bound { name: Ident, number: usize },
+    Used { name: Ident, number: usize },
+    Block(Vec<Name>),
+}
+
+/// The type of a cast or an annotation, and what the parser took it for.
+pub struct Annotation {
+    pub written: TokenStream,
     pub ty: Type,
 }
 
@@ -188,6 +210,7 @@ impl Kernel {
         match ty {
             Type::Hidden(id) => self.hidden[id].as_ref().map_or("_".to_owned(), |name| name.to_string()),
             Type::Wide(id) => format!("{}::Accumulator", self.type_name(Type::Hidden(id))),
+            Type::Double(id) => format!("{}::Double", self.type_name(Type::Wide(id))),
             known => known.name().to_owned(),
         }
     }

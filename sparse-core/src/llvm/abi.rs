@@ -153,14 +153,15 @@ pub const BUFFER_START: usize = 0;
 pub const BUFFER_LEN: usize = 8;
 pub const BUFFER_CAPACITY: usize = 16;
 const BUFFER_SIZE: usize = 40;
+const LEVEL_SIZE: usize = 2 * BUFFER_SIZE + 8;
 pub const DRAFT_ORIGIN: usize = 0;
 
 /// Where a draft has the buffer of one of the output's arrays.
 pub const fn draft_buffer(part: Part) -> usize {
-    8 + BUFFER_SIZE
-        * match part {
-            Part::Values | Part::Flags => 0,
-            Part::Positions(level) => 1 + 2 * level,
-            Part::Coordinates(level) => 2 + 2 * level,
-        }
+    let levels = 8 + BUFFER_SIZE;
+    match part {
+        Part::Values | Part::Flags => 8,
+        Part::Positions(level) => levels + level * LEVEL_SIZE,
+        Part::Coordinates(level) => levels + level * LEVEL_SIZE + BUFFER_SIZE,
+    }
 }

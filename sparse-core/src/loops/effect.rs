@@ -45,8 +45,8 @@ pub enum Allocation {
     Dense,
     /// One value for each of this tensor's, all of which will be stored.
     Like(TensorId),
-    /// Fill, a guess at the entries. A sparse output, which may take a target's buffers if `recycles`.
-    Builder { recycles: bool },
+    /// Fill, a guess at the entries. A sparse output. A target keeps its own entries until this is finished.
+    Builder,
     /// Identity. A dense temporary.
     Accumulators { flagged: bool },
     /// Identity, and the entries handled, which is what a dense array may cost.
@@ -67,7 +67,5 @@ pub enum Finish {
     Stored,
     /// Condition. If it is false, the result has no entries instead.
     Like(TensorId),
-    Built {
-        recycles: bool,
-    },
+    Built,
 }

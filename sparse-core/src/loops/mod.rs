@@ -10,6 +10,7 @@ mod lower;
 mod parallel;
 mod passes;
 mod print;
+mod sums;
 mod uses;
 mod value;
 mod verify;
@@ -17,7 +18,7 @@ mod walk;
 mod window;
 
 use crate::expr::Type;
-use crate::ids::{AccessId, FailureId, IndexId, LabelId, Table, TensorId, VarId};
+use crate::ids::{AccessId, CallId, FailureId, IndexId, LabelId, Table, TensorId, VarId};
 use crate::kernel::Kernel;
 use crate::merger::Lattice;
 use crate::plan::Plan;
@@ -37,6 +38,8 @@ pub struct Program {
     pub vars: Table<VarId, Var>,
     pub body: Block,
     pub failures: Table<FailureId, Failure>,
+    /// The fresh calls that the loops may make twice at the same indices. Both must give the first result.
+    pub memoised: Vec<CallId>,
     /// The lattices that the loops came from.
     pub lattices: Vec<Lattice>,
     pub iterations: Vec<Iteration>,
@@ -120,6 +123,8 @@ pub enum Shape {
     Sum {
         running: VarId,
         streams: Vec<Array>,
+        /// Whether the grouping of the terms must not depend on the loops around this one.
+        is_fixed: bool,
     },
     /// The steps read `streams` at the loop's variable, and each folds a term into its own slot of `target`. Apart
     /// from what it reads and writes there, a step is harmless at any value of the variable before its range.

@@ -181,7 +181,7 @@ impl Printer<'_> {
                 let kind = match allocation {
                     Allocation::Dense => "dense",
                     Allocation::Like(_) => "values",
-                    Allocation::Builder { .. } => "sparse",
+                    Allocation::Builder => "sparse",
                     Allocation::Accumulators { .. } => "accumulators",
                     Allocation::Workspace => "workspace",
                     Allocation::List { .. } => "list",
@@ -237,6 +237,7 @@ impl Printer<'_> {
             ValueKind::Ask(Query::Stride(tensor, dimension)) => format!("{}.stride[{dimension}]", self.tensor(tensor)),
             ValueKind::Ask(Query::Fill(tensor)) => format!("{}.fill", self.tensor(tensor)),
             ValueKind::Ask(Query::Base(tensor)) => format!("{}.base", self.tensor(tensor)),
+            ValueKind::Ask(Query::Crowding(tensor)) => format!("{}.crowding", self.tensor(tensor)),
             ValueKind::Ask(Query::Count(array)) => format!("{}.len", self.array(array)),
             ValueKind::Ask(Query::Appended(level)) => format!("output.crd{level}.len"),
             ValueKind::Ask(Query::Origin) => "output.origin".to_owned(),

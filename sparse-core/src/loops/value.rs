@@ -49,6 +49,8 @@ pub enum Query {
     /// What the positions of a view count from.
     Base(TensorId),
     Count(Array),
+    /// No more of its entries than this share a coordinate in its last level.
+    Crowding(TensorId),
     /// The coordinates so far in this level of the output.
     Appended(usize),
     /// The coordinate that has position 0 in the dense first level of this chunk of the output.

@@ -84,6 +84,15 @@ fn alternatives(arena: &mut Arena, indices: &[IndexId], union: ExprId) -> Vec<Ex
     arena.parts(Op::Or, union).into_iter().flat_map(|part| of_part(arena, part)).collect()
 }
 
+/// Whether it makes a call, and has no other way to fail.
+fn only_calls(arena: &Arena, e: ExprId) -> bool {
+    let may_fail = |e: ExprId| match arena.node(e) {
+        Node::Apply(op, operands) => arena.may_divide_by_zero(*op, operands),
+        other => matches!(other, Node::Gather(..)),
+    };
+    arena.facts(e).effects && !arena.nodes_under(&[e], &|_| true).into_iter().any(may_fail)
+}
+
 struct Splitter<'a> {
     arena: &'a mut Arena,
     indices: IndexSet,
@@ -137,6 +146,13 @@ impl Splitter<'_> {
         let absent = match *arena.node(absent) {
             Node::Fold(id) if absent != e => arena.folded(Fold { conditional: true, ..arena.fold(id).clone() }),
             Node::Found(id) if absent != e => arena.found(Fold { conditional: true, ..arena.fold(id).clone() }),
+            // Asking `coin()` at every gap would cost the whole space, for an answer that changes nothing.
+            Node::If([condition, then, otherwise])
+                if (then == otherwise || arena.is_zero(then) && arena.is_zero(otherwise))
+                    && only_calls(arena, condition) =>
+            {
+                otherwise
+            }
             _ => absent,
         };
         let any = arena.or_all(parts.iter().map(|part| part.differs));

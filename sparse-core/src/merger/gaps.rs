@@ -6,8 +6,9 @@
 
 use super::absent::{self, narrowed};
 use super::presence::{Entry, Merger, everywhere, sparse_if_zero};
-use crate::expr::{Combine, CombineKind, Fold, Kinds, Op, Type};
-use crate::ids::{ExprId, IndexId, IndexSet, TermId};
+use crate::expr::{Combine, CombineKind, Fold, Grouping, Kinds, Node, Op, Type};
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TermId};
+use crate::kernel::Target;
 use crate::syntax::{Reduction, ReductionKind};
 
 #[derive(Clone, Copy)]
@@ -27,14 +28,23 @@ impl Merger<'_> {
         // A term that is not stored is zero, which a sum can do without.
         let guard = some.unwrap_or(if is_sum { term.stored } else { always });
         let folded = match reduction.kind {
-            ReductionKind::Op(op) => self.arithmetic(op, reduction, guard, term.value),
+            ReductionKind::Op(op @ (Op::Add | Op::Mul)) => {
+                let grouping = match self.grouping(id) {
+                    Grouping::Sequential if op == Op::Add && self.has_one_shape(indices, guard, term.value) => {
+                        Grouping::Fixed
+                    }
+                    other => other,
+                };
+                self.arithmetic(op, grouping, reduction, guard, term.value)
+            }
+            ReductionKind::Op(op) => self.arithmetic(op, Grouping::Free, reduction, guard, term.value),
             ReductionKind::Count => {
                 let one = self.kernel.exprs.apply_as(Op::Cast, &[term.value], Type::Usize);
-                self.arithmetic(Op::Add, reduction, guard, one)
+                self.arithmetic(Op::Add, Grouping::Free, reduction, guard, one)
             }
             ReductionKind::Custom { identity, step } => {
                 let (identity, step) = (self.entries[identity].value, self.entries[step].value);
-                let combine = Combine { kind: CombineKind::Other, identity, step, ordered: self.is_strict(ty) };
+                let combine = Combine { kind: CombineKind::Other, identity, step, grouping: self.grouping(id) };
                 self.close(
                     Fold { indices: indices.to_vec(), guard, term: term.value, combine, conditional },
                     some.is_none(),
@@ -74,20 +84,70 @@ impl Merger<'_> {
         Entry { value, present: stored, stored }
     }
 
-    fn is_strict(&self, ty: Type) -> bool {
-        self.kernel.options.strict && ty.may_be(Kinds::INEXACT)
+    /// For a reduction that rounds if its terms are floats.
+    fn grouping(&self, reduction: TermId) -> Grouping {
+        if !self.terms.terms[reduction].ty.may_be(Kinds::INEXACT) {
+            Grouping::Free
+        } else if self.kernel.options.strict {
+            Grouping::Strict
+        } else if self.repeated.contains(&reduction) {
+            Grouping::Sequential
+        } else {
+            Grouping::Free
+        }
     }
 
-    fn arithmetic(&mut self, op: Op, reduction: &Reduction, guard: ExprId, term: ExprId) -> Folded {
+    /// Whether every plan gives a sum the same loop. One along a dense range, or along the rows of one matrix as they
+    /// are stored, is never scattered or merged.
+    fn has_one_shape(&mut self, indices: &[IndexId], guard: ExprId, term: ExprId) -> bool {
+        let (&[index], Target::Threads) = (indices, self.kernel.target()) else { return false };
+        let arena = &self.kernel.exprs;
+        let is_costly = |e: ExprId| {
+            let is_loop = matches!(arena.node(e), Node::Fold(_) | Node::Found(_) | Node::Repeat { .. });
+            arena.facts(e).effects || (is_loop && arena.free(e).has(index))
+        };
+        let varying = arena.nodes_under(&[guard, term], &|e| arena.free(e).has(index));
+        let is_along_rows = |access: AccessId| {
+            let format = self.kernel.format_of(access);
+            let levels = self.kernel.level_indices(access).unwrap_or_default();
+            format.rank() <= 2
+                && format.is_packed()
+                && format.levels[format.rank() - 1].is_iterated()
+                && levels.iter().position(|&own| own == index) == Some(format.rank() - 1)
+                && !self.kernel.is_diagonal(access)
+        };
+        let is_simple = match arena.sparse_accesses_under(&[guard, term])[..] {
+            [] => true,
+            [only] => is_along_rows(only),
+            _ => false,
+        };
+        if !is_simple || varying.into_iter().any(is_costly) {
+            return false;
+        }
+        // A condition on the gaps could be known where one copy stands, and not where another does.
+        let in_gaps = absent::along(&mut self.kernel.exprs, guard, index.into()).absent;
+        self.kernel.exprs.known(in_gaps).is_some() || self.kernel.exprs.sparse_accesses_under(&[guard, term]).is_empty()
+    }
+
+    fn arithmetic(&mut self, op: Op, grouping: Grouping, reduction: &Reduction, guard: ExprId, term: ExprId) -> Folded {
         let ty = self.kernel.exprs.ty(term);
-        let rounds = matches!(op, Op::Add | Op::Mul);
-        let (wide, ordered) = (if rounds { ty.accumulator() } else { ty }, rounds && self.is_strict(ty));
+        let wide = if matches!(op, Op::Add | Op::Mul) { ty.accumulator() } else { ty };
+        // Such a sum has no blocks, and may be scattered. A device need not have doubles.
+        let needs_doubles =
+            op == Op::Add && grouping == Grouping::Sequential && self.kernel.target() == Target::Threads;
+        let running = if needs_doubles { wide.double() } else { wide };
         let arena = &mut self.kernel.exprs;
-        let (term, combine) = (arena.apply_as(Op::Widen, &[term], wide), arena.combine(op, wide, ordered));
-        let fold =
-            Fold { indices: reduction.indices.clone(), guard, term, combine, conditional: reduction.conditional };
+        let term = arena.apply_as(Op::Widen, &[term], wide);
+        let fold = Fold {
+            indices: reduction.indices.clone(),
+            guard,
+            term: arena.apply_as(Op::ToDouble, &[term], running),
+            combine: arena.combine(op, running, grouping),
+            conditional: reduction.conditional,
+        };
         let folded = self.close(fold, reduction.body.some.is_none());
-        Folded { value: self.kernel.exprs.apply_as(Op::Narrow, &[folded.value], ty), ..folded }
+        let value = self.kernel.exprs.apply_as(Op::FromDouble, &[folded.value], wide);
+        Folded { value: self.kernel.exprs.apply_as(Op::Narrow, &[value], ty), ..folded }
     }
 
     /// Whether `guard` holds anywhere.
@@ -99,6 +159,7 @@ impl Merger<'_> {
     /// If `is_plain`, nothing asks whether a term that equals the identity was there.
     fn close(&mut self, mut fold: Fold, is_plain: bool) -> Folded {
         let (mut visited, mut uniform) = (Vec::new(), None);
+        let is_strict = fold.combine.grouping == Grouping::Strict;
         for index in self.in_storage_order(&fold) {
             let arena = &mut self.kernel.exprs;
             let (guard, term) =
@@ -108,7 +169,7 @@ impl Merger<'_> {
                 fold.guard = narrowed(arena, fold.guard, guard.differs, index.into());
             } else if is_plain && term.absent == fold.combine.identity {
                 fold.guard = arena.and(term.differs, fold.guard);
-            } else if !arena.free(guard.absent).with(arena.free(term.absent)).has(index) && !fold.combine.ordered {
+            } else if !arena.free(guard.absent).with(arena.free(term.absent)).has(index) && !is_strict {
                 if !self.is_short(&fold, index) {
                     uniform = Some((index, either, guard.absent, term.absent));
                 }
@@ -126,7 +187,7 @@ impl Merger<'_> {
             return self.close(Fold { indices: rest, guard: inner.found, term, ..fold }, is_plain);
         }
         if !visited.is_empty() {
-            let why = if fold.combine.ordered { "`strict` takes them one by one" } else { "their value varies" };
+            let why = if is_strict { "`strict` takes them one by one" } else { "their value varies" };
             self.note(format!("the gaps along {} are visited, because {why}", self.kernel.names(&visited)));
         }
         let arena = &mut self.kernel.exprs;
@@ -143,7 +204,7 @@ impl Merger<'_> {
             ));
         }
         let arena = &mut self.kernel.exprs;
-        let (one, counting) = (arena.int(1, Type::Usize), arena.combine(Op::Add, Type::Usize, false));
+        let (one, counting) = (arena.int(1, Type::Usize), arena.combine(Op::Add, Type::Usize, Grouping::Free));
         let entries = arena.folded(Fold { guard: differs, term: one, combine: counting, ..fold.clone() });
         let extent = arena.extent(index);
         let gaps = arena.apply(Op::Sub, &[extent, entries]);
@@ -172,13 +233,14 @@ impl Merger<'_> {
         let (index, conditional) = (reduction.indices[0], reduction.conditional);
         let twin = self.kernel.indices.add(self.kernel.indices[index].clone());
         let [twin_guard, twin_term] = [guard, term].map(|e| self.kernel.exprs.renamed(e, index, twin));
-        let best = self.arithmetic(op, &Reduction { indices: vec![twin], ..reduction.clone() }, twin_guard, twin_term);
+        let over_twin = Reduction { indices: vec![twin], ..reduction.clone() };
+        let best = self.arithmetic(op, Grouping::Free, &over_twin, twin_guard, twin_term);
 
         let arena = &mut self.kernel.exprs;
         let is_best = arena.apply(Op::Eq, &[term, best.value]);
         let wins = arena.and(guard, is_best);
         let gaps = absent::along(arena, wins, index.into());
-        let (here, least) = (arena.index(index), arena.combine(Op::Min, Type::Usize, false));
+        let (here, least) = (arena.index(index), arena.combine(Op::Min, Type::Usize, Grouping::Free));
         let mut fold = Fold { indices: vec![index], guard: wins, term: here, combine: least, conditional };
         let mut first_gap = least.identity;
         if !arena.free(gaps.absent).has(index) {
@@ -187,7 +249,7 @@ impl Merger<'_> {
             let ([next, entry], one) = (arena.arguments(Type::Usize), arena.int(1, Type::Usize));
             let (follows, after) = (arena.apply(Op::Eq, &[next, entry]), arena.apply(Op::Add, &[next, one]));
             let (identity, step) = (arena.zero(Type::Usize), arena.choose(follows, after, next));
-            let combine = Combine { kind: CombineKind::FirstGap, identity, step, ordered: true };
+            let combine = Combine { kind: CombineKind::FirstGap, identity, step, grouping: Grouping::Strict };
             let (gap, extent) =
                 (arena.folded(Fold { guard: gaps.differs, combine, ..fold.clone() }), arena.extent(index));
             let exists = arena.apply(Op::Lt, &[gap, extent]);

@@ -9,6 +9,7 @@ mod absent;
 mod gaps;
 mod lattice;
 mod presence;
+mod repeats;
 mod result;
 mod support;
 

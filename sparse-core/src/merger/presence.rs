@@ -1,13 +1,13 @@
 //! Terms go in. For each, an expression comes out, with conditions that say where its value is present and where it is
 //! stored.
 
-use super::absent;
+use super::{absent, repeats};
 use crate::expr::{Absent, Access, Arena, Kinds, Node, Op, Presence, Type};
 use crate::format::Container;
 use crate::ids::{ExprId, Table, TermId};
 use crate::kernel::Kernel;
 use crate::syntax::{Place, TermKind, Terms};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// A value, which is zero wherever either of its conditions is false.
 #[derive(Clone, Copy)]
@@ -25,6 +25,8 @@ pub struct Merger<'a> {
     pub entries: Table<TermId, Entry>,
     /// For each reduction of `Option`s, whether it is `Some`.
     pub found: HashMap<TermId, ExprId>,
+    /// The reductions that are computed more than once.
+    pub repeated: HashSet<TermId>,
     /// Whether each term reads a sparse operand outside a reduction.
     reads_sparse: Table<TermId, bool>,
     pub notes: Vec<String>,
@@ -42,8 +44,16 @@ impl<'a> Merger<'a> {
                 other => other.operands().into_iter().any(|operand| reads_sparse[operand]),
             });
         }
-        let mut merger =
-            Self { kernel, terms, entries: Table::default(), found: HashMap::new(), reads_sparse, notes: Vec::new() };
+        let repeated = repeats::repeated(kernel, terms);
+        let mut merger = Self {
+            kernel,
+            terms,
+            repeated,
+            entries: Table::default(),
+            found: HashMap::new(),
+            reads_sparse,
+            notes: Vec::new(),
+        };
         for id in terms.terms.ids() {
             let mut entry = merger.entry(id);
             let arena = &mut merger.kernel.exprs;

@@ -18,7 +18,7 @@ impl Merger<'_> {
         let Some(output) = self.kernel.output else { return Ok(statement) };
         let format = &self.kernel.tensors[output].format;
         match (format.container, format.is_sparse()) {
-            (Container::Filled, true) if body.some.is_none() => self.filled(&mut statement)?,
+            (Container::Filled, true) => self.filled(&mut statement)?,
             (Container::Filled, false) => statement.fill = Some(self.fill(value)?.absent),
             (_, true) => self.sparse(&mut statement)?,
             (_, false) => statement.guard = self.changes(output).unwrap_or(guard),
@@ -86,11 +86,6 @@ impl Merger<'_> {
         statement.guard = guard;
         let what = if body.some.is_some() { "whether the body is `Some`" } else { "the body" };
         statement.notes.push(format!("where nothing is stored, {what} is `{}`, {note}", self.kernel.show(absent)));
-        if self.kernel.tensors[self.kernel.output.expect("there is a sparse output")].format.container
-            == Container::Filled
-        {
-            statement.fill = Some(self.kernel.exprs.zero(self.kernel.exprs.ty(value)));
-        }
         Ok(())
     }
 

@@ -5,8 +5,8 @@
 //! one value at a time. Otherwise it is *pushed*: its loops go outside some of those indices, and
 //! scatter terms into a temporary that the outer loops then read like an operand.
 
-use super::{Nest, Sink, order};
-use crate::expr::{Access, CombineKind, Fold, Node, Presence, Type};
+use super::{Nest, Shortcut, Sink, order};
+use crate::expr::{Access, CombineKind, Fold, Node, Op, Presence, Type};
 use crate::format::{Container, Format, LevelKind};
 use crate::ids::{AccessId, ExprId, FoldId, IndexId, IndexSet, TensorId};
 use crate::kernel::{Index, Kernel, Role, Tensor};
@@ -16,6 +16,7 @@ use std::collections::{BTreeMap, HashMap};
 pub struct Planner<'a> {
     pub kernel: &'a mut Kernel,
     pub stages: BTreeMap<TensorId, Nest>,
+    pub shortcut: Option<Shortcut>,
     pub notes: Vec<String>,
     /// The guard and value of each nest around the present one.
     around: Vec<[ExprId; 2]>,
@@ -40,6 +41,7 @@ impl<'a> Planner<'a> {
         Self {
             kernel,
             stages: BTreeMap::new(),
+            shortcut: None,
             notes,
             around: Vec::new(),
             placed: HashMap::new(),
@@ -185,6 +187,8 @@ impl<'a> Planner<'a> {
         let has_dense_twin = self.kernel.output.is_some_and(|output| !self.kernel.tensors[output].format.is_sparse());
         let is_dense = !is_kept && has_dense_twin && outer.is_empty() && spread == self.kernel.output_indices;
 
+        let result = self.kernel.exprs.ty(fold.combine.identity);
+        let fold = if is_kept { fold } else { self.doubled(&fold).unwrap_or(fold) };
         let identity = fold.combine.identity;
         let tensor = self.temporary(
             &format!("w{}", self.kernel.tensors.count()),
@@ -228,7 +232,8 @@ impl<'a> Planner<'a> {
         self.stages.insert(tensor, Nest { loops: own, guard, value, sink });
         let arena = &mut self.kernel.exprs;
         let (has, read) = (arena.has(access), arena.read(access));
-        [if is_dense || arena.is_zero(identity) { read } else { arena.choose(has, read, identity) }, has]
+        let value = if is_dense || arena.is_zero(identity) { read } else { arena.choose(has, read, identity) };
+        [arena.apply_as(Op::FromDouble, &[value], result), has]
     }
 
     /// The access, through a copy whose levels have these dimensions.
@@ -270,7 +275,7 @@ impl<'a> Planner<'a> {
         self.spanning.entry(tensor).or_insert_with(|| (0..tensors[tensor].format.rank()).map(index).collect()).clone()
     }
 
-    fn temporary(&mut self, name: &str, rank: usize, element: Type, is_dense: bool) -> TensorId {
+    pub fn temporary(&mut self, name: &str, rank: usize, element: Type, is_dense: bool) -> TensorId {
         let format =
             Format::uniform(Container::Tensor, if is_dense { LevelKind::Dense } else { LevelKind::Compressed }, rank);
         self.kernel.tensors.add(Tensor { name: name.to_owned(), role: Role::Temporary, format, element })

@@ -7,13 +7,15 @@
 
 mod folds;
 mod order;
+mod scatters;
 
-use crate::expr::{Access, Combine, Node, Op, Presence};
+use crate::expr::{Access, Combine, Presence};
 use crate::format::Container;
-use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TensorId};
+use crate::ids::{AccessId, ExprId, IndexId, TensorId};
 use crate::kernel::{Kernel, Role, Target};
 use crate::merger::Statement;
 use folds::Planner;
+pub use scatters::{MOST_SINGLE_TERMS, Shortcut};
 use std::collections::BTreeMap;
 
 pub struct Plan {
@@ -21,6 +23,7 @@ pub struct Plan {
     pub fill: Option<ExprId>,
     /// The loops that write the output, in order.
     pub nests: Vec<Nest>,
+    pub shortcut: Option<Shortcut>,
     /// The loops that fill each temporary. They run when it is first needed in its context.
     pub stages: BTreeMap<TensorId, Nest>,
     pub notes: Vec<String>,
@@ -60,7 +63,7 @@ pub fn plan(kernel: &mut Kernel, statement: Statement) -> Plan {
         Some(output) if planner.kernel.tensors[output].format.is_sparse() => vec![planner.sparse_output(output, body)],
         Some(output) => planner.dense_output(output, body),
     };
-    Plan { densifies, fill, nests, stages: planner.stages, notes: planner.notes }
+    Plan { densifies, fill, nests, shortcut: planner.shortcut, stages: planner.stages, notes: planner.notes }
 }
 
 impl Planner<'_> {
@@ -117,33 +120,5 @@ impl Planner<'_> {
         }
         self.notes.push(format!("the loops run over {}, which suits the operands", self.kernel.names(&loops)));
         vec![self.planned(loops, [guard, value], Sink::Store(own))]
-    }
-
-    /// A dense output is its own workspace, if it is just a fold or has one added to it.
-    fn scattered(&mut self, own: AccessId, loops: &[IndexId], value: ExprId) -> Option<Vec<Nest>> {
-        let arena = &self.kernel.exprs;
-        let (added, reduction) = match arena.node(value) {
-            Node::Apply(Op::Add, operands) if *arena.node(operands[0]) == Node::Read(own) => (true, operands[1]),
-            _ => (false, value),
-        };
-        let &Node::Fold(id) = arena.node(reduction) else { return None };
-        let fold = arena.fold(id).clone();
-        if arena.free(reduction) != IndexSet::of(loops)
-            || arena.accesses_under(&[reduction]).contains(&own)
-            || (added && !fold.combine.adds_freely())
-            || self.obstacle(id, loops).is_none()
-        {
-            return None;
-        }
-        let (written, always) = (self.kernel.exprs.read(own), self.kernel.exprs.truth(true));
-        let all = order::for_fold(self.kernel, &[], loops, &fold, &[written]);
-        self.notes.push(format!(
-            "the loops run over {}, as the operands are stored, and scatter into the output",
-            self.kernel.names(&all)
-        ));
-        let in_memory = self.kernel.format_of(own).in_level_order(&self.kernel.output_indices);
-        let start = Nest { loops: in_memory, guard: always, value: fold.combine.identity, sink: Sink::Store(own) };
-        let scatter = self.planned(all, [fold.guard, fold.term], Sink::Scatter(own, fold.combine));
-        Some(if added { vec![scatter] } else { vec![start, scatter] })
     }
 }

@@ -49,7 +49,7 @@ pub fn choose(
 
 /// Orders a fold's own indices together with those that it is `spread` over.
 pub fn for_fold(kernel: &Kernel, outer: &[IndexId], spread: &[IndexId], fold: &Fold, also: &[ExprId]) -> Vec<IndexId> {
-    let sequence = if fold.combine.ordered { &fold.indices[..] } else { &[] };
+    let sequence = if fold.combine.is_ordered() { &fold.indices[..] } else { &[] };
     choose(kernel, outer, &[spread, &fold.indices].concat(), sequence, &[&[fold.guard, fold.term], also].concat())
 }
 

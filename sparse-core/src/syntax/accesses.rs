@@ -3,7 +3,7 @@
 
 use super::body::{example_indices, subscripted};
 use super::signature::unknown_spelling;
-use super::{Binding, Parser, Place, TermKind, Value, name_of, peel};
+use super::{Binding, Host, Parser, Place, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::{Constant, Kinds, Op, Subscript, Type};
 use crate::format::{Container, Format, LevelKind};
@@ -17,7 +17,7 @@ impl Parser {
         let Some(tensor) = self.tensor_named(&access.expr) else {
             return match self.uses_kernel(access) {
                 true => Err(self.not_a_tensor(&access.expr)),
-                false => self.host(access),
+                false => self.host(&Expr::Index(access.clone())),
             };
         };
         let kind = match self.place(tensor, &access.index, false)? {
@@ -48,8 +48,8 @@ impl Parser {
     }
 
     pub(super) fn not_a_tensor(&self, operand: &Expr) -> syn::Error {
-        match name_of(operand).and_then(|name| self.lookup(&name.to_string())) {
-            Some(Binding::Host(Some(ty))) => unknown_spelling(
+        match name_of(operand).and_then(|name| self.scope.lookup(name)) {
+            Some(Binding::Host(Host { ty: Some(ty), .. })) => unknown_spelling(
                 ty,
                 &format!("if it is an alias, name its format: `#[format(Csr<f64>)] {}: ..`", spelled(operand)),
             ),
@@ -112,7 +112,10 @@ impl Parser {
             is_padded |= is_get && sized.is_none();
             match sized.map(|index| &mut kernel.indices[index].dimensions) {
                 Some(dimensions) if !dimensions.contains(&(tensor, dimension)) => dimensions.push((tensor, dimension)),
-                None if !kernel.bounds.contains(&bound) => kernel.bounds.push(bound),
+                None if !kernel.bounds.contains(&bound) => {
+                    kernel.bounds.push(bound.clone());
+                    self.bounds.push((bound, written.clone()));
+                }
                 _ => {}
             }
         }
@@ -122,8 +125,14 @@ impl Parser {
         if format.is_sparse() {
             let culprit = list[affine.iter().position(Option::is_none).expect("one is not affine")];
             let message = format!("`{name}` is sparse, so its subscripts must be affine, and this one is not");
-            let help =
-                "add indices, their multiples by literals, and scalars; or `select` from the tensor before the call";
+            let help = match self.is_fresh(culprit) {
+                true => {
+                    "a call with no arguments is made for each value; to make it once, use a `let` before the closure"
+                }
+                false => {
+                    "add indices, their multiples by literals, and scalars; or `select` from the tensor before the call"
+                }
+            };
             return Err(error(culprit, message, help));
         }
         list.into_iter().map(|subscript| self.computed(subscript)).collect::<Result<_>>().map(Subscripts::Computed)
@@ -132,6 +141,7 @@ impl Parser {
     /// A negative subscript becomes a huge one, which is out of bounds too.
     fn computed(&mut self, subscript: &Expr) -> Result<TermId> {
         let term = self.plain(subscript)?;
+        self.subscript_types.push(self.terms[term].ty);
         self.types.demand(self.terms[term].ty, Kinds::INTEGER, "[..]", subscript.span());
         Ok(self.typed(TermKind::Apply(Op::Cast, vec![term]), Type::Usize, subscript.span()))
     }

@@ -1,15 +1,16 @@
-//! The function's body goes in. Out come the statements that run first, the closure's indices, and the output's value.
+//! A kernel's last expression: the closure, its indices, and the assignment to a target.
 
+use super::annotations::{check_attributes, check_qualifiers};
 use super::operators::assignment;
 use super::signature::unknown_result;
-use super::{Binding, Body, Parser, Value, name_of, peel};
-use crate::diagnostic::{Result, error};
+use super::{Binding, Body, Parser, TermKind, Value, name_of, peel};
+use crate::diagnostic::{Result, error, spelled};
 use crate::expr::Type;
+use crate::format::Container;
 use crate::ids::{IndexId, IndexSet, TensorId, TypeVar};
 use crate::kernel::{Index, Role};
-use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{Expr, Pat, Stmt, spanned::Spanned};
+use syn::{Expr, Pat, ReturnType, Stmt, ext::IdentExt, spanned::Spanned, visit::Visit};
 
 impl Parser {
     pub(super) fn body(&mut self, function: &syn::ItemFn, ty: TypeVar) -> Result<Body> {
@@ -18,8 +19,9 @@ impl Parser {
             return Err(error(&function.block, "this kernel computes nothing", help));
         };
         for statement in before {
-            self.opening(statement)?;
+            self.opening(statement, &function.sig)?;
         }
+        check_attributes(|attributes| attributes.visit_expr(last))?;
         let value = match (peel(last), self.kernel.output) {
             (Expr::Closure(closure), Some(output)) => self.output_closure(closure, output)?,
             (_, Some(_)) => {
@@ -28,7 +30,7 @@ impl Parser {
             }
             (Expr::Closure(closure), None) => {
                 return Err(match &function.sig.output {
-                    syn::ReturnType::Type(_, alias) if self.types.peek(ty).is_none() => unknown_result(alias),
+                    ReturnType::Type(_, alias) if self.types.peek(ty).is_none() => unknown_result(alias),
                     _ => error(
                         &closure.inputs,
                         "a scalar result has no indices",
@@ -39,42 +41,28 @@ impl Parser {
             (_, None) => self.closed(|parser| parser.value(last))?,
         };
         let body = self.as_body(value, last)?;
-        let is_sparse = self.kernel.output.is_some_and(|output| self.kernel.tensors[output].format.is_sparse());
-        if body.some.is_some() && !is_sparse {
-            let message = "this is an `Option`, but only a sparse result can leave an entry out";
-            return Err(error(last, message, "say what `None` becomes, with `.unwrap_or(..)`"));
+        if body.some.is_some() {
+            self.check_optional(last)?;
         }
         self.expect(body.value, ty)?;
+        self.place_extents();
         Ok(body)
     }
 
-    /// A statement before the closure is ordinary Rust, unless it is a `let` that needs the kernel.
-    fn opening(&mut self, statement: &Stmt) -> Result<()> {
-        if let Stmt::Local(local) = statement {
-            let (pattern, ty) = match &local.pat {
-                Pat::Type(typed) => (&*typed.pat, Some(typed.ty.clone())),
-                pattern => (pattern, None),
-            };
-            let names = names(pattern.to_token_stream());
-            if let Some(name) =
-                names.iter().find(|name| matches!(self.lookup(&name.to_string()), Some(Binding::Tensor(_))))
-            {
-                return Err(error(name, format!("this hides the tensor parameter `{name}`"), "choose another name"));
+    /// A body that is an `Option` needs an output that can leave an entry out, and has no fill to give.
+    fn check_optional(&self, body: &Expr) -> Result<()> {
+        let format = self.kernel.output.map(|output| &self.kernel.tensors[output].format);
+        match format {
+            Some(format) if format.container == Container::Filled => {
+                let message = "this is an `Option`, which gives a `Filled` result no fill";
+                Err(error(body, message, "return a plain sparse tensor, or give the fill with `.unwrap_or(..)`"))
             }
-            if local.init.as_ref().is_some_and(|init| self.needs_loops(&init.expr)) {
-                return self.closed(|parser| parser.local(local).map(|()| Value::Tuple(Vec::new()))).map(drop);
-            }
-            for name in &names {
-                self.bind(name, Binding::Host(ty.clone().filter(|_| matches!(pattern, Pat::Ident(_)))));
+            Some(format) if format.is_sparse() => Ok(()),
+            _ => {
+                let message = "this is an `Option`, but only a sparse result can leave an entry out";
+                Err(error(body, message, "say what `None` becomes, with `.unwrap_or(..)`"))
             }
         }
-        self.needs_rust(
-            statement,
-            "statements before the closure exist",
-            "pass the value as a parameter, or move a `let` into the closure",
-        )?;
-        self.kernel.prelude.push(statement.clone());
-        Ok(())
     }
 
     fn output_closure(&mut self, closure: &syn::ExprClosure, output: TensorId) -> Result<Value> {
@@ -88,7 +76,15 @@ impl Parser {
             return Err(error(quote::quote!(#begin #inputs #end), message, help));
         }
         self.kernel.output_indices = self.indices(closure)?;
-        self.closed(|parser| if is_result { parser.value(&closure.body) } else { parser.update(&closure.body, output) })
+        if is_result {
+            return self.closure_value(closure, |parser| parser.value(&closure.body));
+        }
+        check_qualifiers(closure)?;
+        if let ReturnType::Type(_, written) = &closure.output {
+            self.annotate(&Value::Tuple(Vec::new()), written)
+                .map_err(|_| error(written, "a closure that assigns to a target has no result", "remove the type"))?;
+        }
+        self.closed(|parser| parser.update(&closure.body, output))
     }
 
     /// The new value of a target, from the assignment that ends its closure.
@@ -140,10 +136,10 @@ impl Parser {
         let mut indices = Vec::<IndexId>::new();
         for input in &closure.inputs {
             let pattern = if let Pat::Type(typed) = input { &typed.pat } else { input };
-            let Pat::Ident(syn::PatIdent { ident, .. }) = pattern else {
+            let Pat::Ident(syn::PatIdent { ident, by_ref: None, subpat: None, .. }) = pattern else {
                 return Err(error(input, "an index is a plain name", "write it as in `|i, j|`"));
             };
-            if indices.iter().any(|&other| *ident == self.kernel.indices[other].name) {
+            if indices.iter().any(|&other| ident.unraw() == self.kernel.indices[other].name) {
                 return Err(error(
                     ident,
                     format!("the index `{ident}` is taken twice"),
@@ -151,7 +147,14 @@ impl Parser {
                 ));
             }
             let index = self.new_index(ident)?;
-            self.bind(ident, Binding::Index(index));
+            if let Pat::Type(typed) = input {
+                let term = self.typed(TermKind::Index(index), Type::Usize, ident.span());
+                self.annotate(&Value::Plain(term), &typed.ty).map_err(|_| {
+                    let help = format!("remove the type, and convert with `{ident} as {}`", spelled(&typed.ty));
+                    error(&typed.ty, "an index is a `usize`", help)
+                })?;
+            }
+            self.scope.bind(ident, Binding::Index(index));
             indices.push(index);
         }
         Ok(indices)
@@ -161,16 +164,29 @@ impl Parser {
         if self.kernel.indices.count() == IndexSet::CAPACITY {
             return Err(error(name, "this kernel has too many indices", "split it in two"));
         }
-        let source = self.extents.iter().find(|(own, _)| own == name).map(|(_, extent)| extent.to_token_stream());
-        let extent = source.map(|source| {
+        let given = self.extents.iter().find(|extent| extent.index.unraw() == name.unraw());
+        let extent = given.map(|extent| extent.value.to_token_stream()).map(|source| {
             let ty = self.types.known(Type::Usize);
             self.new_scalar(source, ty)
         });
-        Ok(self.kernel.indices.add(Index { extent, ..Index::new(name.to_string(), name.span()) }))
+        Ok(self.kernel.indices.add(Index { extent, ..Index::new(name.unraw().to_string(), name.span()) }))
     }
 
-    pub(super) fn tensor_named(&self, expr: &Expr) -> Option<TensorId> {
-        if let Binding::Tensor(tensor) = self.lookup(&name_of(expr)?.to_string())? { Some(*tensor) } else { None }
+    /// An extent sees the parameters, wherever its index stands.
+    fn place_extents(&mut self) {
+        for (_, index) in self.kernel.indices.iter() {
+            let is_early = self.extents.iter().any(|extent| extent.is_early && extent.index.unraw() == index.name);
+            if let Some(scalar) = index.extent {
+                self.kernel.scalars[scalar].after = if is_early { 0 } else { self.kernel.prelude.len() };
+            }
+        }
+    }
+
+    pub(super) fn tensor_named(&mut self, expr: &Expr) -> Option<TensorId> {
+        let name = name_of(expr)?;
+        let &Binding::Tensor(tensor) = self.scope.lookup(name)? else { return None };
+        self.scope.resolve(name);
+        Some(tensor)
     }
 }
 
@@ -180,14 +196,4 @@ pub(super) fn example_indices(rank: usize) -> String {
 
 pub(super) fn subscripted(name: &str, indices: &str, rank: usize) -> String {
     if rank == 1 { format!("{name}[{indices}]") } else { format!("{name}[[{indices}]]") }
-}
-
-/// Every name in a pattern.
-fn names(tokens: TokenStream) -> Vec<syn::Ident> {
-    let each = tokens.into_iter().flat_map(|token| match token {
-        TokenTree::Ident(name) => vec![name],
-        TokenTree::Group(group) => names(group.stream()),
-        _ => Vec::new(),
-    });
-    each.collect()
 }

@@ -15,7 +15,8 @@ impl Parser {
                 Some(Stmt::Macro(last))
                     if last.semi_token.is_none() && block.stmts.len() == 1 && !self.uses_kernel(last) =>
                 {
-                    self.host(last).map(Value::Plain)
+                    let call = syn::ExprMacro { attrs: last.attrs.clone(), mac: last.mac.clone() };
+                    self.host(&Expr::Macro(call)).map(Value::Plain)
                 }
                 Some(Stmt::Expr(last @ Expr::Return(_), _)) => Err(unsupported(last)),
                 _ => Err(error(block, "this block has no value", "end it with an expression, and no `;`")),

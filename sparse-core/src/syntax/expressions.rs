@@ -2,6 +2,7 @@
 //! kind by its own file.
 
 use super::operators::operator;
+use super::optionals::variant;
 use super::{Binding, Parser, TermKind, Value, element_constant, peel};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::{Kinds, Notation, Type};
@@ -10,6 +11,10 @@ use syn::{Expr, Lit, spanned::Spanned};
 
 impl Parser {
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Value> {
+        if let Some(contents) = variant(expr, "None") {
+            let none = self.none(expr.span());
+            return self.with_contents(none, contents);
+        }
         let term = match peel(expr) {
             Expr::Lit(literal) => self.literal(&literal.lit, "")?,
             Expr::Path(path) => return self.path(path),
@@ -23,7 +28,7 @@ impl Parser {
                     self.apply(op, vec![operand], field.member.span())?
                 }
                 None if self.uses_kernel(field) => return Err(unsupported(expr)),
-                None => self.scalar(field, None),
+                None => self.projection(peel(expr))?,
             },
             Expr::MethodCall(call) => return self.method(call),
             Expr::Call(call) => return self.call(call),
@@ -34,7 +39,7 @@ impl Parser {
             Expr::Tuple(tuple) => {
                 return tuple.elems.iter().map(|x| self.value(x)).collect::<Result<_>>().map(Value::tuple);
             }
-            Expr::Macro(_) | Expr::Const(_) | Expr::Unsafe(_) if !self.uses_kernel(expr) => self.host(expr)?,
+            Expr::Macro(_) | Expr::Const(_) | Expr::Unsafe(_) if !self.uses_kernel(expr) => self.host(peel(expr))?,
             _ => return Err(unsupported(expr)),
         };
         Ok(Value::Plain(term))
@@ -78,11 +83,17 @@ impl Parser {
 
     fn path(&mut self, path: &syn::ExprPath) -> Result<Value> {
         let span = path.span();
-        let name = path.path.get_ident().map(ToString::to_string).unwrap_or_default();
-        Ok(Value::Plain(match self.lookup(&name).cloned() {
+        let ident = path.path.get_ident();
+        let name = ident.map(ToString::to_string).unwrap_or_default();
+        let binding = ident.and_then(|ident| match self.scope.lookup(ident)? {
+            // The scalar keeps the user's token, so rustc resolves it.
+            host @ Binding::Host(_) => Some(host.clone()),
+            _ => self.scope.resolve(ident),
+        });
+        Ok(Value::Plain(match binding {
             Some(Binding::Value(value)) => return Ok(value),
             Some(Binding::Index(index)) => self.typed(TermKind::Index(index), Type::Usize, span),
-            Some(Binding::Host(ty)) => self.scalar(path, ty.as_deref()),
+            Some(Binding::Host(host)) => self.scalar(path, host.ty.as_deref()),
             Some(Binding::Tensor(tensor)) => {
                 let rank = self.kernel.tensors[tensor].format.rank();
                 let element = super::body::subscripted(&name, &super::body::example_indices(rank), rank);
@@ -92,7 +103,6 @@ impl Parser {
                     format!("read one element: `{element}`"),
                 ));
             }
-            None if name == "None" => return Ok(self.none(span)),
             None => match element_constant(&path.path) {
                 // Only rustc knows how wide the target's `usize` is.
                 Some((_, Type::Usize)) => self.scalar(path, Some(&syn::parse_quote!(usize))),

@@ -91,6 +91,18 @@ impl Inference {
         true
     }
 
+    pub fn are_same(&self, x: TypeVar, y: TypeVar) -> bool {
+        self.root(x) == self.root(y)
+    }
+
+    /// Gives `var` this type if it fits, and nothing else can decide.
+    pub fn suggest(&mut self, var: TypeVar, ty: Type) {
+        if let State::Open { opaque: false, .. } = self.vars[self.root(var)] {
+            let suggested = self.known(ty);
+            self.unify(var, suggested);
+        }
+    }
+
     /// Notes that `what` needs a type of these kinds.
     pub fn demand(&mut self, var: TypeVar, kinds: Kinds, what: &str, span: Span) {
         self.demands.push((var, kinds, what.to_owned(), span));

@@ -5,19 +5,24 @@
 //! closure's result; `let` becomes sharing; `y += e` becomes `y + e`.
 
 mod accesses;
+mod annotations;
 mod body;
 mod branches;
 mod constants;
 mod device;
+mod effects;
 mod expressions;
 mod formats;
 mod inference;
+mod mentions;
 mod opaque;
+mod opening;
 mod operators;
 mod optionals;
 mod options;
 mod patterns;
 mod reductions;
+mod scope;
 mod signature;
 mod subscripts;
 mod terms;
@@ -26,13 +31,14 @@ mod typing;
 use crate::budget;
 use crate::diagnostic::{Result, error};
 use crate::expr::{Constant, Op, Type};
-use crate::ids::{IndexId, ScalarId, Table, TensorId, TermId, TypeVar};
-use crate::kernel::{Backend, Kernel};
+use crate::ids::{ScalarId, Table, TensorId, TermId, TypeVar};
+use crate::kernel::{Backend, Bound, Kernel};
 pub use constants::element_constant;
 pub use formats::element_type;
 use inference::Inference;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
+use scope::{Binding, Host, Scope};
 pub use terms::{Body, Place, Reduction, ReductionKind, Term, TermKind, Terms};
 pub use typing::Supplied;
 
@@ -50,7 +56,8 @@ pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> 
     let mut parser = Parser::default();
     parser.kernel.options.backend = given.backend;
     let settings = options::parse(options, &mut parser.kernel.options)?;
-    parser.extents = settings.extents;
+    let extent = |(index, value)| Extent { is_early: opening::is_disturbed(&value, function), index, value };
+    parser.extents = settings.extents.into_iter().map(extent).collect();
     let result = parser.signature(&function.sig, settings.returns.as_ref())?;
     let body = parser.body(function, result)?;
     parser.size_indices()?;
@@ -82,14 +89,12 @@ impl Value {
     }
 }
 
-/// What a name stands for.
-#[derive(Clone)]
-enum Binding {
-    Index(IndexId),
-    Value(Value),
-    Tensor(TensorId),
-    /// A parameter or an earlier `let` that is not a tensor, with its type if that was written.
-    Host(Option<Box<syn::Type>>),
+/// What the `extent` option gives the indices of one name.
+struct Extent {
+    index: syn::Ident,
+    value: syn::Expr,
+    /// Whether it has to be evaluated before the function's first statement.
+    is_early: bool,
 }
 
 #[derive(Default)]
@@ -102,10 +107,14 @@ struct Parser {
     scalar_types: Table<ScalarId, TypeVar>,
     /// The spelling of each tensor of the signature, and whether that is on a device.
     places: Vec<(TokenStream, bool)>,
-    /// What the `extent` option gives the indices of each name.
-    extents: Vec<(syn::Ident, syn::Expr)>,
-    /// Later names shadow earlier ones.
-    scope: Vec<(String, Binding)>,
+    extents: Vec<Extent>,
+    scope: Scope,
+    /// Each of the kernel's bounds, with the subscripts that it was first written in.
+    bounds: Vec<(Bound, syn::Expr)>,
+    /// The types of casts and annotations, as they are written and as they are taken.
+    annotations: Vec<(TokenStream, TypeVar)>,
+    /// The types of the values that are used in subscripts.
+    subscript_types: Vec<TypeVar>,
     /// False where a `?` has left the innermost closure; `None` until there is one.
     alive: Option<TermId>,
     /// Whether this point is in a branch that may not be taken.
@@ -133,19 +142,11 @@ impl Parser {
         self.typed(TermKind::Apply(op, operands.to_vec()), Type::Bool, self.terms[operands[0]].span)
     }
 
-    fn lookup(&self, name: &str) -> Option<&Binding> {
-        self.scope.iter().rev().find(|(own, _)| own == name).map(|(_, binding)| binding)
-    }
-
-    fn bind(&mut self, name: &syn::Ident, binding: Binding) {
-        self.scope.push((name.to_string(), binding));
-    }
-
     /// Runs `parse`, then forgets the names that it bound.
     fn scoped<R>(&mut self, parse: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        let depth = self.scope.len();
+        let outside = self.scope.enter();
         let result = parse(self);
-        self.scope.truncate(depth);
+        self.scope.leave(outside);
         result
     }
 

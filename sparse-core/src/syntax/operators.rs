@@ -1,11 +1,12 @@
 //! Operators, casts, methods and calls go in. Each comes out as a term, typed by its law, or is handed on as opaque.
 
+use super::optionals::{makes_option, variant};
 use super::{Parser, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::{Kinds, Notation, Op, Signature, Type};
 use crate::ids::TermId;
 use proc_macro2::Span;
-use syn::{BinOp, Expr, UnOp, spanned::Spanned};
+use syn::{BinOp, Expr, Lit, Stmt, UnOp, spanned::Spanned};
 
 impl Parser {
     pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Result<Value> {
@@ -15,7 +16,7 @@ impl Parser {
             (UnOp::Not(_), _) => Op::Not,
             // The closure of `filter` takes a reference in Rust, and here the value itself.
             _ if self.uses_kernel(unary) => return self.value(&unary.expr),
-            _ => return Ok(Value::Plain(self.scalar(unary, None))),
+            _ => return self.projection(&Expr::Unary(unary.clone())).map(Value::Plain),
         };
         let operand = self.plain(&unary.expr)?;
         self.apply(op, vec![operand], unary.op.span()).map(Value::Plain)
@@ -50,12 +51,17 @@ impl Parser {
     }
 
     pub(super) fn cast(&mut self, cast: &syn::ExprCast) -> Result<TermId> {
-        let (operand, to, span) = (self.plain(&cast.expr)?, self.element(&cast.ty), cast.as_token.span);
+        let operand = self.plain(&cast.expr)?;
         let from = self.terms[operand].ty;
-        // As in Rust, `3_000_000_000 as u64` is a `u64` from the start.
-        if matches!(self.terms[operand].kind, TermKind::Number(_))
-            && self.types.peek(to).is_some_and(|ty| ty.is(Kinds::INTEGER))
-        {
+        let to = self.written_type(&cast.ty);
+        let span = cast.as_token.span;
+        // As in Rust, `3_000_000_000 as u64` is a `u64` from the start, but a variable is not.
+        let takes_type = match (bare_literal(&cast.expr), self.types.peek(to)) {
+            (Some(Lit::Int(_)), Some(ty)) => ty.is(Kinds::INTEGER),
+            (Some(Lit::Float(_)), Some(ty)) => matches!(ty, Type::F32 | Type::F64),
+            _ => false,
+        };
+        if takes_type {
             self.types.unify(from, to);
         }
         for ty in [from, to] {
@@ -95,28 +101,34 @@ impl Parser {
         let (name, span) = (call.method.to_string(), call.method.span());
         let tensor = self.tensor_named(&call.receiver);
         if let (Some(tensor), "get", 1) = (tensor, name.as_str(), call.args.len()) {
+            refuse_turbofish(call)?;
             return self.get(tensor, &call.args[0], span);
         }
         let op = operator(Notation::Method, &name).filter(|&op| arity(op) == call.args.len() + 1 && tensor.is_none());
-        if op.is_none() && !self.uses_kernel(&call.receiver) && !super::optionals::makes_option(call) {
+        if op.is_none() && !self.uses_kernel(&call.receiver) && !makes_option(call) {
             if name == "get" && self.uses_kernel(&call.args) && name_of(&call.receiver).is_some() {
                 return Err(self.not_a_tensor(&call.receiver));
             }
             return self.opaque_method(call, None).map(Value::Plain);
         }
         let receiver = match self.value(&call.receiver)? {
-            Value::Optional { some, value } => return self.option_method(call, some, value),
+            Value::Optional { some, value } => {
+                return refuse_turbofish(call).and(self.option_method(call, some, value));
+            }
             other => self.as_plain(other, &call.receiver)?,
         };
         match op {
             Some(op) => {
+                refuse_turbofish(call)?;
                 let mut operands = vec![receiver];
                 for argument in &call.args {
                     operands.push(self.plain(argument)?);
                 }
                 self.apply(op, operands, span).map(Value::Plain)
             }
-            None if name == "then_some" && call.args.len() == 1 => self.then_some(receiver, &call.args[0]),
+            None if name == "then_some" && call.args.len() == 1 => {
+                refuse_turbofish(call).and(self.then_some(receiver, &call.args[0]))
+            }
             None => self.opaque_method(call, Some(receiver)).map(Value::Plain),
         }
     }
@@ -138,13 +150,39 @@ impl Parser {
                 return self.apply(op, operands, span).map(Value::Plain);
             }
         }
-        if path == "Some" && call.args.len() == 1 {
-            return Ok(Value::Optional { value: self.plain(&call.args[0])?, some: self.truth(true, span) });
+        if let Some(contents) = variant(&call.func, "Some")
+            && call.args.len() == 1
+        {
+            let option = Value::Optional { value: self.plain(&call.args[0])?, some: self.truth(true, span) };
+            return self.with_contents(option, contents);
         }
-        match self.reduction(&path, call)? {
+        match self.reduction(call)? {
             Some(value) => Ok(value),
             None => self.opaque_call(call).map(Value::Plain),
         }
+    }
+}
+
+/// The literal, if only signs and braces stand around it. Rust passes the type of a cast through those.
+fn bare_literal(expr: &Expr) -> Option<&Lit> {
+    match peel(expr) {
+        Expr::Lit(literal) => Some(&literal.lit),
+        Expr::Unary(unary) => bare_literal(&unary.expr),
+        Expr::Block(block) => match block.block.stmts.last()? {
+            Stmt::Expr(last, None) => bare_literal(last),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn refuse_turbofish(call: &syn::ExprMethodCall) -> Result<()> {
+    match &call.turbofish {
+        Some(types) => {
+            let message = format!("in a kernel, `{}` takes no type arguments", call.method);
+            Err(error(types, message, "remove them, and give the type to a `let` or to a closure's result"))
+        }
+        None => Ok(()),
     }
 }
 

@@ -128,7 +128,7 @@ impl Parser {
                 for (pattern, &argument) in closure.inputs.iter().zip(arguments) {
                     parser.bind_always(pattern, Value::Plain(argument))?;
                 }
-                parser.closed(|parser| parser.value(&closure.body))
+                parser.closure_value(closure, |parser| parser.value(&closure.body))
             }),
             Expr::Path(_) => self.opaque_function(function, arguments).map(Value::Plain),
             _ => {
@@ -145,12 +145,18 @@ impl Parser {
 
 /// Whether a chain of methods starts from, or passes through, an `Option` of the kernel's.
 pub(super) fn makes_option(call: &syn::ExprMethodCall) -> bool {
-    let is_named = |expr, name| super::name_of(expr).is_some_and(|own| own == name);
     call.method == "then_some"
         || match peel(&call.receiver) {
             Expr::MethodCall(inner) => makes_option(inner),
-            Expr::Call(inner) => is_named(&inner.func, "Some"),
+            Expr::Call(inner) => variant(&inner.func, "Some").is_some(),
             Expr::If(_) | Expr::Match(_) => true,
-            other => is_named(other, "None"),
+            other => variant(other, "None").is_some(),
         }
+}
+
+/// If the expression is the variant with this name, the type arguments that follow that.
+pub(super) fn variant<'a>(expr: &'a Expr, name: &str) -> Option<&'a syn::PathArguments> {
+    let Expr::Path(syn::ExprPath { qself: None, path, .. }) = peel(expr) else { return None };
+    let only = path.segments.first().filter(|_| path.segments.len() == 1)?;
+    (only.ident == name).then_some(&only.arguments)
 }

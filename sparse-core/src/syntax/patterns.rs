@@ -1,10 +1,11 @@
 //! A pattern and a value go in, and the condition on which they match comes out, with the names that it binds.
 
+use super::mentions::bound_names;
 use super::{Binding, Parser, Value, peel};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::Op;
 use crate::ids::TermId;
-use syn::{BinOp, Expr, Lit, Pat, spanned::Spanned};
+use syn::{BinOp, Expr, Lit, Pat, spanned::Spanned, visit::Visit};
 
 /// A pattern, as far as that decides whether a `match` covers everything.
 #[derive(Clone)]
@@ -27,6 +28,7 @@ struct Matched {
 
 impl Parser {
     pub(super) fn local(&mut self, local: &syn::Local) -> Result<()> {
+        local.modifiers.require_empty()?;
         match &local.init {
             Some(init) if init.diverge.is_none() => {
                 let value = self.value(&init.expr)?;
@@ -89,13 +91,14 @@ impl Parser {
 
     fn bind_pattern(&mut self, pattern: &Pat, value: Value) -> Result<(TermId, Cover)> {
         if let Pat::Guard(guarded) = pattern {
+            check_guarded(&guarded.pat)?;
             let (matches, _) = self.bind_pattern(&guarded.pat, value)?;
             let holds = self.lazily(matches, |parser| parser.condition(&guarded.guard))?;
             return Ok((self.logic(Op::And, &[matches, holds]), Cover::Part));
         }
         let Matched { condition, names, cover } = self.pattern(pattern, value)?;
         for (name, value) in names {
-            self.bind(&name, Binding::Value(value));
+            self.scope.bind(&name, Binding::Value(value));
         }
         Ok((condition, cover))
     }
@@ -116,12 +119,7 @@ impl Parser {
             (Pat::Paren(inner), value) => self.pattern(&inner.pat, value)?,
             (Pat::Reference(inner), value) => self.pattern(&inner.pat, value)?,
             (Pat::Type(typed), value) => {
-                if let Value::Plain(term) = value
-                    && !matches!(*typed.ty, syn::Type::Reference(_) | syn::Type::Infer(_))
-                {
-                    let ty = self.element(&typed.ty);
-                    self.expect(term, ty)?;
-                }
+                self.annotate(&value, &typed.ty)?;
                 self.pattern(&typed.pat, value)?
             }
             (Pat::Lit(literal), Value::Plain(term)) => {
@@ -175,6 +173,22 @@ impl Parser {
         let condition = self.logic(Op::Or, &[first.condition, second.condition]);
         Ok(Matched { condition, names, cover: Cover::Either(vec![first.cover, second.cover]) })
     }
+}
+
+/// Where a guard fails, Rust tries it again on what the next alternative binds. Here only the first that matches binds.
+fn check_guarded(pattern: &Pat) -> Result<()> {
+    struct Alternatives(Result<()>);
+    impl Visit<'_> for Alternatives {
+        fn visit_pat_or(&mut self, either: &syn::PatOr) {
+            if either.cases.iter().any(|case| !bound_names(case).is_empty()) {
+                let message = "in a kernel, alternatives that bind a name cannot share a guard";
+                self.0 = Err(error(either, message, "give each alternative an arm of its own, with the guard"));
+            }
+        }
+    }
+    let mut alternatives = Alternatives(Ok(()));
+    alternatives.visit_pat(pattern);
+    alternatives.0
 }
 
 /// Whether every list of values matches some row. It takes the first column apart by constructor.

@@ -1,6 +1,6 @@
 //! A call such as `sum(|k| ..)` goes in, and a typed reduction over new indices comes out.
 
-use super::{Parser, Reduction, ReductionKind, TermKind, Value, peel};
+use super::{Parser, Reduction, ReductionKind, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, error};
 use crate::expr::{Op, Type};
 use crate::ids::{Table, TermId};
@@ -18,16 +18,16 @@ const BUILT_IN: [(&str, ReductionKind); 9] = [
     ("count", ReductionKind::Count),
 ];
 
-pub(super) fn is_reduction(name: &str) -> bool {
-    name == "reduce" || BUILT_IN.iter().any(|row| row.0 == name)
+pub(super) fn is_reduction(name: &syn::Ident) -> bool {
+    name == "reduce" || BUILT_IN.iter().any(|row| name == row.0)
 }
 
 impl Parser {
     /// `None` if the call is to a function of the user's, as `min(x, y)` is.
-    pub(super) fn reduction(&mut self, name: &str, call: &syn::ExprCall) -> Result<Option<Value>> {
-        let (Some(Expr::Closure(closure)), true) = (call.args.last().map(peel), is_reduction(name)) else {
-            return Ok(None);
-        };
+    pub(super) fn reduction(&mut self, call: &syn::ExprCall) -> Result<Option<Value>> {
+        let Some(Expr::Closure(closure)) = call.args.last().map(peel) else { return Ok(None) };
+        let Some(name) = name_of(&call.func).filter(|name| self.is_reduction(name)) else { return Ok(None) };
+        let name = &name.to_string()[..];
         let span = call.func.span();
         let built_in = BUILT_IN.iter().find(|row| row.0 == name).map(|row| row.1);
         if call.args.len() != if built_in.is_some() { 1 } else { 3 } || closure.inputs.is_empty() {
@@ -45,8 +45,10 @@ impl Parser {
         if self.in_step {
             return Err(error(&call.func, "only the last closure of `reduce` may hold a reduction", "move this there"));
         }
-        let (indices, value) =
-            self.scoped(|parser| Ok((parser.indices(closure)?, parser.closed(|parser| parser.value(&closure.body))?)))?;
+        let (indices, value) = self.scoped(|parser| {
+            let indices = parser.indices(closure)?;
+            Ok((indices, parser.closure_value(closure, |parser| parser.value(&closure.body))?))
+        })?;
         let body = self.as_body(value, &closure.body)?;
         let kind = match built_in {
             Some(kind) => kind,

@@ -1,7 +1,8 @@
 //! A function's signature goes in, and the kernel's tensors, and the type that its body must have, come out.
 
 use super::formats::{self, Spelling, peel, recognise};
-use super::{Binding, Parser};
+use super::mentions::bound_names;
+use super::{Binding, Host, Parser};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::Type;
 use crate::format::{Container, Format};
@@ -39,7 +40,10 @@ impl Parser {
     }
 
     fn parameter(&mut self, parameter: &syn::PatType) -> Result<()> {
-        let Pat::Ident(pattern) = &*parameter.pat else { return Ok(()) };
+        let Pat::Ident(pattern @ syn::PatIdent { subpat: None, .. }) = &*parameter.pat else {
+            bound_names(&parameter.pat).iter().for_each(|name| self.scope.bind(name, Binding::Host(Host::default())));
+            return Ok(());
+        };
         let name = &pattern.ident;
         let format = parameter.attrs.iter().find(|attribute| attribute.path().is_ident("format"));
         let format = format.map(|attribute| attribute.parse_args::<syn::Type>()).transpose()?;
@@ -51,7 +55,7 @@ impl Parser {
             if let Some(format) = &format {
                 return Err(unknown_spelling(format, "name a format, as in `#[format(Csr<f64>)]`"));
             }
-            self.bind(name, Binding::Host(Some(parameter.ty.clone())));
+            self.scope.bind(name, Binding::Host(Host::of_type(&parameter.ty)));
             return Ok(());
         };
         let is_target = match (borrow, spelling.view) {
@@ -74,7 +78,7 @@ impl Parser {
         }
         let role = if is_target { Role::Target(name.clone()) } else { Role::Operand(name.clone()) };
         let tensor = self.spelled_tensor(&name.to_string(), role, ty, spelling);
-        self.bind(name, Binding::Tensor(tensor));
+        self.scope.bind(name, Binding::Tensor(tensor));
         self.kernel.output = self.kernel.output.or(is_target.then_some(tensor));
         Ok(())
     }

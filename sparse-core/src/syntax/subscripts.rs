@@ -1,14 +1,17 @@
 //! A subscript goes in, and its affine form comes out. Once all have been read, they give every index its range.
 
+use super::effects::check_exits;
+use super::opaque::Reading;
 use super::{Binding, Parser, TermKind, Value, name_of, peel};
 use crate::budget;
 use crate::diagnostic::{Result, at, error, spelled};
 use crate::expr::{Op, Shift, Subscript, Type};
+use crate::format::Container;
 use crate::ids::{IndexSet, TermId};
-use crate::kernel::{Bound, Index};
+use crate::kernel::{Bound, Index, Kernel};
 use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syn::{BinOp, Expr, Lit, UnOp};
+use syn::{BinOp, Expr, Lit, UnOp, ext::IdentExt};
 
 impl Parser {
     /// `None` if the subscript is not affine, and so has to be computed and checked as a gather.
@@ -37,14 +40,21 @@ impl Parser {
                     format!("keep factors below {}, and pass a large shift as a parameter", Subscript::LARGEST_FACTOR);
                 Err(error(expr, "the numbers in this subscript are too large", help))
             }
-            _ => Ok((!self.uses_kernel(expr)).then(|| self.shift(expr.to_token_stream()))),
+            _ => self.as_shift(expr),
         }
     }
 
     fn affine_leaf(&mut self, expr: &Expr) -> Result<Option<Subscript>> {
-        Ok(match name_of(expr).map(|name| (name, self.lookup(&name.to_string()))) {
-            Some((_, Some(&Binding::Index(index)))) => Some(index.into()),
-            Some((_, Some(&Binding::Value(Value::Plain(term))))) => self.affine_term(term),
+        let computed = |parser: &mut Self, name| match parser.scope.lookup(name)? {
+            Binding::Index(_) | Binding::Value(_) => parser.scope.resolve(name),
+            other => Some(other.clone()),
+        };
+        Ok(match name_of(expr).map(|name| (name, computed(self, name))) {
+            Some((_, Some(Binding::Index(index)))) => Some(index.into()),
+            Some((_, Some(Binding::Value(Value::Plain(term))))) => {
+                self.subscript_types.push(self.terms[term].ty);
+                self.affine_term(term)
+            }
             // An upper-case name would be a constant.
             Some((name, None)) if !name.to_string().starts_with(char::is_uppercase) => {
                 let help = format!("add it to the closure's parameters, or reduce over it: `sum(|{name}| ..)`");
@@ -57,8 +67,18 @@ impl Parser {
                     "use an index, or a whole number",
                 ));
             }
-            _ => (!self.uses_kernel(expr)).then(|| self.shift(expr.to_token_stream())),
+            _ => self.as_shift(expr)?,
         })
+    }
+
+    /// The subscript, if it has one value for the whole kernel.
+    fn as_shift(&mut self, expr: &Expr) -> Result<Option<Subscript>> {
+        if self.uses_kernel(expr) || self.is_fresh(expr) {
+            return Ok(None);
+        }
+        check_exits(expr)?;
+        self.check_hidden_values(expr);
+        Ok(Some(self.shift(expr.to_token_stream(), self.kernel.prelude.len())))
     }
 
     /// The subscript that a `let` gave a name to.
@@ -71,7 +91,10 @@ impl Parser {
         match self.terms[term].kind.clone() {
             TermKind::Index(index) => Some(index.into()),
             TermKind::Number(digits) => constant(&digits),
-            TermKind::Scalar(scalar) => Some(self.shift(self.kernel.scalars[scalar].source.clone())),
+            TermKind::Scalar(scalar) => {
+                let scalar = &self.kernel.scalars[scalar];
+                Some(self.shift(scalar.source.clone(), scalar.after))
+            }
             TermKind::Apply(op @ (Op::Add | Op::Sub | Op::Mul), sides) => {
                 combined(op, &self.affine_term(sides[0])?, &self.affine_term(sides[1])?)?
             }
@@ -80,20 +103,20 @@ impl Parser {
     }
 
     /// A Rust expression of any integer type, which is read once and then treated as exact.
-    fn shift(&mut self, source: TokenStream) -> Subscript {
-        let scalar = self.existing_scalar(&source, true).unwrap_or_else(|| {
+    fn shift(&mut self, source: TokenStream, after: usize) -> Subscript {
+        let scalar = self.existing_scalar(&source, Reading::Exact, after).unwrap_or_else(|| {
             let ty = self.types.known(Type::I128);
             self.new_scalar(source, ty)
         });
+        self.kernel.scalars[scalar].after = after;
         Shift { scalars: vec![(scalar, 1)], constant: 0 }.into()
     }
 
     /// Fits the indices that nothing else sizes to their subscripts, and checks that all have a range.
     pub(super) fn size_indices(&mut self) -> Result<()> {
         let kernel = &mut self.kernel;
-        if let Some((name, _)) =
-            self.extents.iter().find(|(name, _)| kernel.indices.iter().all(|(_, index)| *name != index.name))
-        {
+        let is_unused = |name: &&syn::Ident| kernel.indices.iter().all(|(_, index)| name.unraw() != index.name);
+        if let Some(name) = self.extents.iter().map(|extent| &extent.index).find(is_unused) {
             return Err(error(name, format!("no index is called `{name}`"), "name a parameter of one of the closures"));
         }
         let is_sized = |index: &Index| index.extent.is_some() || !index.dimensions.is_empty() || !index.fits.is_empty();
@@ -116,6 +139,14 @@ impl Parser {
             let help = format!("use it as a whole subscript, or add the option `extent({name} = ..)`");
             return Err(error(at(*span), format!("nothing gives the index `{name}` a range"), help));
         }
+        for (id, index) in kernel.indices.iter() {
+            if let Some((coefficient, rest)) = index.fits.iter().find(|(_, rest)| starts_below_zero(&rest.subscript)) {
+                let subscript = rest.subscript.plus(*coefficient, &id.into()).expect("it was written so");
+                let whole = Bound { subscript, ..*rest };
+                let written = self.bounds.iter().find(|(bound, _)| *bound == whole).expect("every bound is written");
+                return Err(below_zero(kernel, index, rest, &written.1));
+            }
+        }
         // Later stages may need a second index for each one written, and one for each dimension copied.
         let dimensions: usize = kernel.tensors.iter().map(|(_, tensor)| tensor.format.rank()).sum();
         match kernel.indices.iter().last().filter(|_| 2 * kernel.indices.count() + dimensions > IndexSet::CAPACITY) {
@@ -125,6 +156,33 @@ impl Parser {
             None => Ok(()),
         }
     }
+}
+
+/// Whether the rest of a subscript is below zero, whatever the scalars are, once its indices have two values each.
+fn starts_below_zero(rest: &Subscript) -> bool {
+    let steepest_fall = rest.terms.iter().map(|term| term.1).fold(0, i128::min);
+    rest.shift.scalars.is_empty() && rest.shift.constant + steepest_fall < 0
+}
+
+fn below_zero(kernel: &Kernel, index: &Index, bound: &Bound, written: &Expr) -> syn::Error {
+    let Index { name, .. } = index;
+    let tensor = &kernel.tensors[bound.tensor];
+    let operand = &tensor.name;
+    let size = match tensor.format.container {
+        Container::Slice | Container::Vec => format!("{operand}.len()"),
+        _ => format!("{operand}.shape()[{}]", bound.dimension),
+    };
+    let subscripts = spaced(written);
+    let message = format!("this subscript is below zero when `{name}` is 0, so no range of `{name}` fits it");
+    let help = format!(
+        "pad with `{operand}.get({subscripts}).unwrap_or(..)` and the option `extent({name} = {size})`, \
+         or shift the subscript so that it starts at zero"
+    );
+    error(written, message, help)
+}
+
+fn spaced(subscripts: &Expr) -> String {
+    subscripts.to_token_stream().to_string().replace(" ,", ",")
 }
 
 /// One that is out of range comes out as the largest `i128`, which no subscript takes.

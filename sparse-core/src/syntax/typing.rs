@@ -2,9 +2,9 @@
 
 use super::{Body, Parser, Term, TermKind, Terms};
 use crate::diagnostic::{Result, at, error};
-use crate::expr::{Constant, Kinds, Type};
+use crate::expr::{Constant, Kinds, Op, Type};
 use crate::ids::{Table, TermId, TypeVar};
-use crate::kernel::{Kernel, Role};
+use crate::kernel::{Annotation, Kernel, Role};
 use proc_macro2::Span;
 use quote::ToTokens;
 
@@ -59,10 +59,31 @@ impl Parser {
         settle(result, result_types[0]);
     }
 
+    /// As in Rust, a number that is used in a subscript, and that nothing else gives a type, is a `usize`.
+    fn type_subscripts(&mut self) {
+        let is_negated = |kind: &TermKind| match kind {
+            TermKind::Number(digits) => digits.starts_with('-'),
+            other => matches!(other, TermKind::Apply(Op::Neg, _)),
+        };
+        let signed =
+            Vec::from_iter(self.terms.iter().filter(|(_, term)| is_negated(&term.kind)).map(|(_, term)| term.ty));
+        for &ty in &self.subscript_types {
+            let is_signed = signed.iter().any(|&other| self.types.are_same(ty, other));
+            self.types.suggest(ty, if is_signed { Type::I64 } else { Type::Usize });
+        }
+    }
+
     /// Gives everything its final type.
     pub(super) fn finish(mut self, body: Body) -> Result<(Kernel, Terms)> {
-        let (kernel, types) = (&mut self.kernel, &mut self.types);
+        self.type_subscripts();
+        let kernel = &mut self.kernel;
+        let types = &mut self.types;
         types.check(kernel)?;
+        kernel.names = self.scope.into_outline();
+        for (written, ty) in self.annotations {
+            let ty = types.resolve(ty, kernel);
+            kernel.annotations.push(Annotation { written, ty });
+        }
         for (id, &ty) in self.elements.iter() {
             kernel.tensors[id].element = types.resolve(ty, kernel);
         }

@@ -60,7 +60,9 @@ impl Emitter<'_> {
         // Without its blocks, a result may need larger indices than its own.
         let index =
             if tensor.format.blocks.is_empty() { tensor.format.index_type.clone() } else { self.ty(Type::Usize) };
-        let (storage, own, source, levels) = (local("storage", id), operand(id), local("source", id), self.levels(id));
+        let storage = local("storage", id);
+        let own = operand(id);
+        let levels = self.levels(id);
         let (sizes, rest) = operands.split_at(rank);
         let shape = code!([#(#sizes),*]);
         let slots = |constructor: TokenStream| {
@@ -87,11 +89,7 @@ impl Emitter<'_> {
                     let mut #storage = #storage.open();
                 }
             }
-            Allocation::Builder { recycles: true } => code! {
-                let mut #storage = __rt::Recycled::new(#source)?;
-                let __builder = &mut #storage.builder;
-            },
-            Allocation::Builder { recycles: false } => code! {
+            Allocation::Builder => code! {
                 let __shape = #shape;
                 let mut #storage = __rt::Builder::<#element, #index>::new::<#levels>(__shape, #(#rest),*)?;
                 let __builder = &mut #storage;
@@ -104,9 +102,8 @@ impl Emitter<'_> {
         let (storage, source, levels) = (local("storage", id), local("source", id), self.levels(id));
         let (is_target, index) = (tensor.role != Role::Result, &tensor.format.index_type);
         let stored = match (finish, tensor.format.container) {
-            (Finish::Built { recycles: true }, _) => code!(#storage.finish()?),
-            (Finish::Built { .. }, _) if is_target => code!(#storage.replace(#source)?),
-            (Finish::Built { .. }, _) => code!(#storage.finish::<#levels, #index>(__shape)?),
+            (Finish::Built, _) if is_target => code!(#storage.replace(#source)?),
+            (Finish::Built, _) => code!(#storage.finish::<#levels, #index>(__shape)?),
             _ if is_target => code!(()),
             (Finish::Like(model), _) => {
                 let (is_filled, holds) =

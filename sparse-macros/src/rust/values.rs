@@ -5,6 +5,7 @@ use crate::names::{array, code, key, local, operand};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;
 use sparse_core::expr::{Kinds, Notation, Op, Signature, Type};
+use sparse_core::format::Container;
 use sparse_core::loops::{Part, Query, Value, ValueKind};
 
 impl Emitter<'_> {
@@ -26,7 +27,7 @@ impl Emitter<'_> {
                 code!(#lanes[#(#operands)*])
             }
             ValueKind::Scalar(scalar) => local("scalar", scalar).into_token_stream(),
-            ValueKind::Ask(query) => ask(query),
+            ValueKind::Ask(query) => self.ask(query),
             ValueKind::Load(from) => {
                 let method = match (matches!(from.part, Part::Values | Part::Flags), operands.len()) {
                     (true, 1) => code!(load),
@@ -49,9 +50,16 @@ impl Emitter<'_> {
             ValueKind::Accumulate => self.apply(Op::Add, value.ty, value.ty, &operands),
             ValueKind::Skipping => code!(__rt::skipping(#(#operands),*)),
             ValueKind::Select => code!(__rt::select(#(#operands),*)),
-            ValueKind::Call(call) => {
-                let call = local("call", call);
-                code!(#call(#(#operands),*))
+            ValueKind::Call(id) => {
+                let call = local("call", id);
+                match self.kernel.calls[id].fresh_along.filter(|_| self.program.memoised.contains(&id)) {
+                    Some(count) => {
+                        let memo = local("memo", id);
+                        let indices = &operands[operands.len() - count..];
+                        code!(#memo.at([#(#indices),*], || #call(#(#operands),*))?)
+                    }
+                    None => code!(#call(#(#operands),*)),
+                }
             }
         }
     }
@@ -114,26 +122,32 @@ impl Emitter<'_> {
             _ => code!(__rt::Scalar::#function(#(#operands),*)),
         }
     }
-}
 
-fn ask(query: Query) -> TokenStream {
-    let field = |tensor, field: TokenStream| {
-        let operand = operand(tensor);
-        code!(#operand.#field)
-    };
-    match query {
-        Query::Size(tensor, dimension) => field(tensor, code!(shape[#dimension])),
-        Query::Stride(tensor, dimension) => field(tensor, code!(strides[#dimension])),
-        Query::Fill(tensor) => field(tensor, code!(fill)),
-        Query::Base(tensor) => field(tensor, code!(base)),
-        Query::Count(of) => {
-            let of = array(of);
-            code!(#of.count())
+    fn ask(&self, query: Query) -> TokenStream {
+        let field = |tensor, field: TokenStream| {
+            let operand = operand(tensor);
+            code!(#operand.#field)
+        };
+        match query {
+            Query::Size(tensor, dimension) => field(tensor, code!(shape[#dimension])),
+            Query::Stride(tensor, dimension) => field(tensor, code!(strides[#dimension])),
+            Query::Fill(tensor) => field(tensor, code!(fill)),
+            Query::Base(tensor) => field(tensor, code!(base)),
+            Query::Count(of) => {
+                let of = array(of);
+                code!(#of.count())
+            }
+            Query::Crowding(tensor) => {
+                let source = local("source", tensor);
+                let stored =
+                    (self.kernel.tensors[tensor].format.container == Container::Filled).then(|| code!(.stored()));
+                code!(__rt::crowding(#source #stored)?)
+            }
+            Query::Appended(level) => code!(__builder.count(#level)),
+            Query::Origin => code!(__builder.origin()),
+            Query::Stored => code!(__builder.stored()),
+            Query::Item => code!(0_usize),
+            Query::Tuned => code!(__tuned),
         }
-        Query::Appended(level) => code!(__builder.count(#level)),
-        Query::Origin => code!(__builder.origin()),
-        Query::Stored => code!(__builder.stored()),
-        Query::Item => code!(0_usize),
-        Query::Tuned => code!(__tuned),
     }
 }

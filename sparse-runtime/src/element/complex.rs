@@ -1,8 +1,19 @@
 //! Gives complex numbers the operators of [`Scalar`].
 
-use super::Exact;
 use super::scalar::{Scalar, functions, operators};
+use super::{Exact, extremes};
 use num_complex::Complex;
+use num_traits::Float;
+
+/// Whether each part is zero, or within a factor of `2^exponent` of one. No product of two then leaves the range, and
+/// the formulas of `num_complex` are right.
+#[inline(always)]
+fn are_moderate<T: Float, const N: usize>(parts: [T; N], exponent: i32) -> bool {
+    let limit = (T::one() + T::one()).powi(exponent);
+    parts
+        .into_iter()
+        .fold(true, |all, part| all & (part.is_zero() | ((limit.recip() <= part.abs()) & (part.abs() <= limit))))
+}
 
 macro_rules! parts {
     ($($name:ident($z:ident) = $part:expr;)*) => {$(
@@ -14,9 +25,10 @@ macro_rules! parts {
 }
 
 macro_rules! complex {
-    ($($t:ident)*) => {$(
+    ($($t:ident within $limit:literal;)*) => {$(
         impl Scalar for Complex<$t> {
             type Accumulator = Self;
+            type Double = Complex<f64>;
             const LABEL: &'static str = concat!("Complex<", stringify!($t), ">");
             const ABSENT: Self = Complex::new(0.0, 0.0);
             const IS_COMPLEX: bool = true;
@@ -27,7 +39,10 @@ macro_rules! complex {
             }
 
             functions! {
-                op_sqrt(z) = z.sqrt();
+                op_sqrt(z) = match are_moderate([z.re, z.im], $limit) || !z.is_finite() {
+                    true => z.sqrt(),
+                    false => Self::op_from_double(extremes::sqrt(Self::op_to_double(z))),
+                };
                 op_exp(z) = z.exp();
                 op_sin(z) = z.sin();
                 op_tanh(z) = z.tanh();
@@ -49,6 +64,8 @@ macro_rules! complex {
             operators! {
                 op_widen(z: Self) -> Self = z;
                 op_narrow(z: Self) -> Self = z;
+                op_to_double(z: Self) -> Complex<f64> = Complex::new(z.re.into(), z.im.into());
+                op_from_double(z: Complex<f64>) -> Self = Complex::new(z.re as $t, z.im as $t);
                 cast_i64(x: i64) -> Self = Complex::from(x as $t);
                 cast_u64(x: u64) -> Self = Complex::from(x as $t);
                 cast_f64(x: f64) -> Self = Complex::from(x as $t);
@@ -57,7 +74,10 @@ macro_rules! complex {
                 op_add(z: Self, w: Self) -> Self = z + w;
                 op_sub(z: Self, w: Self) -> Self = z - w;
                 op_mul(z: Self, w: Self) -> Self = z * w;
-                op_div(z: Self, w: Self) -> Self = z / w;
+                op_div(z: Self, w: Self) -> Self = match are_moderate([z.re, z.im, w.re, w.im], $limit) {
+                    true => z / w,
+                    false => Self::op_from_double(extremes::quotient(Self::op_to_double(z), Self::op_to_double(w))),
+                };
                 op_neg(z: Self) -> Self = -z;
                 op_conj(z: Self) -> Self = z.conj();
             }
@@ -65,4 +85,7 @@ macro_rules! complex {
     )*};
 }
 
-complex!(f32 f64);
+complex! {
+    f32 within 60;
+    f64 within 500;
+}

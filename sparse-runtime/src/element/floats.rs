@@ -15,6 +15,7 @@ macro_rules! floats {
     ($($t:ident in $wide:ident by $widen:path, $narrow:path, $cast:ident;)*) => {$(
         impl Scalar for $t {
             type Accumulator = $wide;
+            type Double = f64;
             const LABEL: &'static str = stringify!($t);
             const ABSENT: Self = $t::from_bits(0);
             const IS_DOUBLE: bool = size_of::<$t>() == 8;
@@ -56,6 +57,8 @@ macro_rules! floats {
                 to_file(x: Self) -> Exact = Exact::Float(x.into(), 0.0);
                 op_widen(x: Self) -> $wide = $widen(x);
                 op_narrow(x: $wide) -> Self = $narrow(x);
+                op_to_double(x: Self) -> f64 = x.into();
+                op_from_double(x: f64) -> Self = Self::cast_f64(x);
                 cast_i64(x: i64) -> Self = $narrow(x as $wide);
                 cast_u64(x: u64) -> Self = $narrow(x as $wide);
                 cast_f32(x: f32) -> Self = $narrow(x as $wide);

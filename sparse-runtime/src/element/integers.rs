@@ -12,11 +12,14 @@ fn from_whole_float<T: Scalar>(re: f64, im: f64) -> Option<T> {
 macro_rules! discrete {
     ($t:ident) => {
         type Accumulator = Self;
+        type Double = Self;
         const LABEL: &'static str = stringify!($t);
         ordering!();
         operators! {
             op_widen(x: Self) -> Self = x;
             op_narrow(x: Self) -> Self = x;
+            op_to_double(x: Self) -> Self = x;
+            op_from_double(x: Self) -> Self = x;
             op_and(x: Self, y: Self) -> Self = x & y;
             op_or(x: Self, y: Self) -> Self = x | y;
             op_xor(x: Self, y: Self) -> Self = x ^ y;

@@ -2,6 +2,7 @@
 
 mod complex;
 mod exact;
+mod extremes;
 mod floats;
 mod integers;
 mod scalar;

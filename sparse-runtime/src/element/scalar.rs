@@ -64,6 +64,8 @@ pub(super) use ordering;
 pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
     /// The type in which reductions accumulate.
     type Accumulator: crate::Element;
+    /// The same kind of number in double precision, in which long sums are scattered.
+    type Double: crate::Element;
     const LABEL: &'static str;
     const ABSENT: Self;
     /// The whole numbers that a literal of this type may be; `None` for floats and complex numbers.
@@ -77,6 +79,8 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
     fn op_add(x: Self, y: Self) -> Self;
     fn op_widen(x: Self) -> Self::Accumulator;
     fn op_narrow(x: Self::Accumulator) -> Self;
+    fn op_to_double(x: Self) -> Self::Double;
+    fn op_from_double(x: Self::Double) -> Self;
 
     fn cast_i64(x: i64) -> Self;
     fn cast_u64(x: u64) -> Self;

@@ -4,6 +4,7 @@
 //! lives here, as ordinary functions.
 #![allow(missing_docs)]
 
+mod agreement;
 mod array;
 pub(crate) mod builder;
 mod chain;
@@ -12,6 +13,7 @@ mod dense;
 mod dispatch;
 mod failures;
 mod forecast;
+mod memo;
 pub(crate) mod operand;
 pub(crate) mod partials;
 mod seek;
@@ -29,6 +31,8 @@ pub(crate) mod workspace;
 
 pub use crate::element::Scalar;
 pub use crate::error::{Outcome, or_panic};
+pub use crate::tensor::crowding;
+pub use agreement::{Agreed, Binding};
 pub use array::Array;
 pub use builder::{Builder, Writer};
 pub use chain::append;
@@ -36,10 +40,10 @@ pub use chunks::{Chunks, Split, disjoint};
 pub use dense::Slots;
 pub use dispatch::{Overrides, Tuning, dispatch};
 pub use failures::{attempt, fail};
+pub use memo::Memo;
 pub use operand::Operand;
 pub use partials::{partials, sums};
 pub use std::hint::select_unpredictable as select;
-pub use targets::Recycled;
 pub use terms::{add_product, in_vectors, skipping};
 pub use witness::{Shift, Witness};
 pub use workspace::Workspace;

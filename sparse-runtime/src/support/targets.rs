@@ -1,12 +1,13 @@
-//! A sparse target whose pattern changes. A builder's entries go in, and replace the target's own, in its buffers where
-//! they can.
+//! A sparse target whose pattern changes.
+//!
+//! The new entries are built apart, since any kernel can fail and the target must then be as it was. Once they are whole
+//! they are copied into the target's own buffers, where those are large enough.
 
 use super::builder::Draft;
 use super::{Builder, Outcome};
 use crate::buffer::Buffer;
-use crate::tensor::{Layout, Pattern, Storage};
+use crate::tensor::{Crowding, Layout, Pattern, Storage};
 use crate::{Element, IndexType, Levels, Tensor};
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// A tensor, whatever its types.
@@ -29,6 +30,7 @@ pub(crate) trait Target: Send + Sync {
     unsafe fn put_storage(&mut self, storage: Storage);
 }
 
+#[cfg(feature = "llvm")]
 pub(crate) type AnyTarget = dyn Target + 'static;
 
 impl<T: Element, I: IndexType> Builder<T, I> {
@@ -90,6 +92,7 @@ impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {
         let mut storage = Storage::of::<T, I>();
         storage.values = Buffer::from_vec(std::mem::take(&mut self.values));
         swap_pattern(&mut self.pattern, &mut storage.levels);
+        storage.levels.iter_mut().for_each(|level| level.crowding = Crowding::default());
         storage
     }
 
@@ -100,61 +103,5 @@ impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {
         if !swap_pattern(&mut self.pattern, &mut storage.levels) {
             self.pattern = storage.into_pattern();
         }
-    }
-}
-
-/// A builder that has taken the buffers of a target that the kernel does not read. Dropping it
-/// gives them back: filled if it was finished, and otherwise as a tensor with no entries.
-pub struct Recycled<'a, T, I> {
-    target: &'a mut AnyTarget,
-    pub builder: Builder<T, I>,
-    finished: bool,
-}
-
-impl<'a, T: Element, I: IndexType> Recycled<'a, T, I> {
-    /// # Safety
-    /// `L` has only dense and compressed levels. The result is dropped, not leaked: until then
-    /// `target` is not a valid tensor.
-    #[inline]
-    pub unsafe fn new<L: Levels>(target: &'a mut Tensor<T, L, I>) -> Outcome<Self> {
-        // SAFETY: as the caller promises.
-        unsafe { Self::of(target) }
-    }
-}
-
-impl<'a, T, I> Recycled<'a, T, I> {
-    /// # Safety
-    /// As for [`new`](Self::new), and the builder is used only with the target's types.
-    pub(crate) unsafe fn of(target: &'a mut AnyTarget) -> Outcome<Self> {
-        let mut draft = Draft::new(target.layout(), target.fresh(), &[])?;
-        // SAFETY: `drop` puts the buffers back.
-        draft.storage = unsafe { target.take_storage() };
-        draft.storage.clear();
-        Ok(Self { target, builder: Builder(draft, PhantomData), finished: false })
-    }
-
-    /// # Safety
-    /// As for [`Builder::finish`].
-    #[inline]
-    pub unsafe fn finish(mut self) -> Outcome {
-        self.builder.0.close()?;
-        self.finished = true;
-        Ok(())
-    }
-}
-
-impl<T, I> Drop for Recycled<'_, T, I> {
-    fn drop(&mut self) {
-        let draft = &mut self.builder.0;
-        if !self.finished {
-            draft.storage.clear();
-            if draft.close().is_err() {
-                // Not even the positions of an empty tensor fit, and an invalid one must not escape.
-                std::process::abort();
-            }
-        }
-        let fresh = draft.storage.fresh();
-        // SAFETY: the storage is closed, and holds a finished result or nothing.
-        unsafe { self.target.put_storage(std::mem::replace(&mut draft.storage, fresh)) };
     }
 }

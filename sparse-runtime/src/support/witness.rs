@@ -30,6 +30,11 @@ impl<T: Element> Witness<T> {
     }
 
     #[inline(always)]
+    pub fn double(self) -> Witness<T::Double> {
+        Witness::INFERRED
+    }
+
+    #[inline(always)]
     pub fn zero(self) -> T {
         T::ABSENT
     }

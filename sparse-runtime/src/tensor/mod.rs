@@ -14,6 +14,7 @@ mod assemble;
 mod check;
 mod convert;
 mod counting;
+mod crowding;
 mod entries;
 mod filled;
 mod kinds;
@@ -31,6 +32,8 @@ use crate::{Element, IndexType};
 pub(crate) use assemble::Assembly;
 #[cfg(feature = "mpi")]
 pub(crate) use assemble::check_entry;
+pub(crate) use crowding::Crowding;
+pub use crowding::crowding;
 pub use entries::Entries;
 pub(crate) use entries::Walk;
 pub use filled::Filled;

@@ -63,7 +63,11 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 }
 
 fn arrays<I: IndexType>(positions: Vec<I>, coordinates: Vec<I>) -> LevelArrays {
-    LevelArrays { positions: Buffer::from_vec(positions), coordinates: Buffer::from_vec(coordinates) }
+    LevelArrays {
+        positions: Buffer::from_vec(positions),
+        coordinates: Buffer::from_vec(coordinates),
+        crowding: Default::default(),
+    }
 }
 
 /// What each dimension of a matrix counts.
@@ -110,7 +114,7 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
     ///
     /// Nothing is copied, unless another tensor shares this one's pattern.
     pub fn into_parts(self) -> ([usize; 2], Vec<I>, Vec<I>, Vec<T>) {
-        let [_, LevelArrays { positions, coordinates }, ..] = Arc::unwrap_or_clone(self.pattern);
+        let [_, LevelArrays { positions, coordinates, .. }, ..] = Arc::unwrap_or_clone(self.pattern);
         // SAFETY: a tensor's pattern holds its index type.
         unsafe { (self.shape, positions.into_vec(), coordinates.into_vec(), self.values) }
     }

@@ -4,7 +4,7 @@
 //! Until [`Storage::respell`], every sparse level is written as a compressed one.
 
 use super::levels::MAX_RANK;
-use super::{Layout, Walk};
+use super::{Crowding, Layout, Walk};
 use crate::buffer::Buffer;
 use crate::error::{Outcome, too_large};
 use crate::{Element, IndexType};
@@ -15,6 +15,7 @@ use std::{alloc, sync::Arc};
 pub(crate) struct LevelArrays {
     pub positions: Buffer,
     pub coordinates: Buffer,
+    pub crowding: Crowding,
 }
 
 /// The arrays of each level that is not a block. Those past the rank stay empty.
@@ -23,7 +24,7 @@ pub(crate) type Pattern = [LevelArrays; MAX_RANK];
 impl LevelArrays {
     #[inline]
     pub fn new(index: alloc::Layout) -> Self {
-        Self { positions: Buffer::new(index), coordinates: Buffer::new(index) }
+        Self { positions: Buffer::new(index), coordinates: Buffer::new(index), crowding: Crowding::default() }
     }
 
     /// Starts the segment of `parent`. Those skipped are empty, and any later ones, which were

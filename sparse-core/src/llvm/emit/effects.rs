@@ -28,7 +28,7 @@ impl<'c> Emitter<'c> {
                 emitter.request(effect, &wide, None);
             }),
             Effect::Allocate(tensor, Allocation::Workspace) => self.open_workspace(tensor, effect, &typed),
-            Effect::Allocate(_, Allocation::Builder { .. }) => {
+            Effect::Allocate(_, Allocation::Builder) => {
                 let answer = self.words(1);
                 self.request(effect, &typed, Some(answer));
                 self.own.draft = Some(answer.load(self.pointer()));

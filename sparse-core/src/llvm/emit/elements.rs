@@ -85,6 +85,9 @@ impl<'c> Emitter<'c> {
         if from == to {
             return x;
         }
+        if let Some((from, to)) = from.part().zip(to.part()) {
+            return self.convert(x, from, to);
+        }
         if let Some(part) = to.part() {
             return V::vector(&[self.convert(x, from, part), self.constant(Constant::Int(0), part)]);
         }

@@ -54,11 +54,12 @@ impl<'c> Emitter<'c> {
     /// `ty` is the type of the first operand.
     pub(super) fn apply(&mut self, op: Op, ty: Type, result: Type, x: &[V<'c>]) -> V<'c> {
         match op {
-            Op::Cast | Op::Widen | Op::Narrow => self.convert(x[0], ty, result),
+            Op::Cast | Op::Widen | Op::Narrow | Op::ToDouble | Op::FromDouble => self.convert(x[0], ty, result),
+            Op::Div if ty.is(Kinds::COMPLEX) => self.quotient(ty, x),
             Op::Join => V::vector(x),
             Op::ToBits => x[0].reread(x[0].shaped(self.held(result))),
-            _ if ty.is(Kinds::COMPLEX) => self.complex(op, x).unwrap_or_else(|| self.library(op, ty, result, x[0])),
-            _ if is_a_service(op) => self.library(op, ty, result, x[0]),
+            _ if ty.is(Kinds::COMPLEX) => self.complex(op, x).unwrap_or_else(|| self.library(op, ty, result, x)),
+            _ if is_a_service(op) => self.library(op, ty, result, x),
             _ if ty.is(Kinds::FLOAT) => {
                 let floats = if matches!(op.law().signature, Signature::Counted(_)) { 1 } else { x.len() };
                 let wide = Vec::from_iter(x[..floats].iter().map(|&x| self.widen(x, ty)).chain(x[floats..].to_vec()));
@@ -154,12 +155,31 @@ impl<'c> Emitter<'c> {
         })
     }
 
-    fn library(&mut self, op: Op, ty: Type, result: Type, x: V<'c>) -> V<'c> {
-        let (number, word) = (self.count(self.requests.functions.len()), self.words(2));
+    /// The runtime takes over where a product of two parts could leave the range.
+    fn quotient(&mut self, ty: Type, operands: &[V<'c>]) -> V<'c> {
+        let limit = ty.part().expect("it is complex").safe_factor();
+        let is_extreme = |part: V<'c>| {
+            let size = self.float(Op::Abs, &[part]);
+            let is_tiny =
+                self.float(Op::Lt, &[size, size.float(1.0 / limit)]) & self.float(Op::Ne, &[size, size.float(0.0)]);
+            is_tiny | self.float(Op::Gt, &[size, size.float(limit)])
+        };
+        let parts = operands.iter().flat_map(|z| [z.lane(0), z.lane(1)]);
+        let is_extreme = parts.map(is_extreme).reduce(|x, y| x | y).expect("there are two operands");
+        let plain = self.complex(Op::Div, operands).expect("it has a formula");
+        let quotient = self.variable(plain, "quotient");
+        self.rarely(is_extreme, |emitter| quotient.store(emitter.library(Op::Div, ty, ty, operands)));
+        quotient.load(plain.ty())
+    }
+
+    fn library(&mut self, op: Op, ty: Type, result: Type, operands: &[V<'c>]) -> V<'c> {
+        let number = self.count(self.requests.functions.len());
+        let words = self.words(operands.len() + 1);
+        let answer = words.offset(operands.len() * WORD);
         self.requests.functions.push((op, ty));
-        self.write(word, x, ty);
-        self.attempt("function", &[number, word, word.offset(WORD)]);
-        self.read(word.offset(WORD), result)
+        operands.iter().enumerate().for_each(|(place, &x)| self.write(words.offset(place * WORD), x, ty));
+        self.attempt("function", &[number, words, answer]);
+        self.read(answer, result)
     }
 }
 

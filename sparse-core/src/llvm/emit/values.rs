@@ -124,6 +124,7 @@ impl<'c> Emitter<'c> {
             Query::Fill(tensor) => self.field(tensor, Field::Fill),
             Query::Base(tensor) => self.field(tensor, Field::Base),
             Query::Count(array) => self.field(array.tensor, Field::Count(array.part)),
+            Query::Crowding(tensor) => self.field(tensor, Field::Count(Part::Values)),
             Query::Appended(level) => self.buffer(Part::Coordinates(level)).len(),
             Query::Stored => self.buffer(Part::Values).len(),
             Query::Origin => self.origin(),

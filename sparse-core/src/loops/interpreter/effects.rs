@@ -97,9 +97,7 @@ impl Machine<'_> {
                 store
             }
             Allocation::Like(model) => self.stores[&model].clone().unwritten(&own.format, &shape),
-            Allocation::Builder { recycles } => {
-                // Once its buffers are taken, nothing may read the target.
-                self.stores.retain(|&id, _| id != tensor || !recycles);
+            Allocation::Builder => {
                 self.building = Some(Building {
                     fragment: Fragment::empty(&own.format.levels, &shape, fill),
                     entries: Vec::new(),

@@ -297,6 +297,7 @@ impl Machine<'_> {
             }
             Query::Count(Array { tensor, part: Part::Positions(level) }) => self.stores[&tensor].positions[level].len(),
             Query::Count(array) => self.stores[&array.tensor].values.len(),
+            Query::Crowding(tensor) => self.stores[&tensor].values.len(),
             Query::Appended(level) => fragment().coordinates[level].len(),
             Query::Base(tensor) => self.stores[&tensor].base,
             Query::Origin => self.origin,

@@ -56,8 +56,7 @@ impl Lowerer<'_> {
             }
         }
         for bound in self.kernel.bounds.clone() {
-            let extents = bound.subscript.terms.iter().map(|term| self.extent(term.0));
-            let is_reached = extents.fold(Value::from(true), |all, extent| all & Value::from(0).below(&extent));
+            let is_reached = self.is_reached(&bound);
             let ends = self.span(&bound.subscript, IndexSet::EMPTY, Type::I128);
             self.when(is_reached, |lowerer| lowerer.check_reach(&bound, ends));
         }
@@ -90,6 +89,27 @@ impl Lowerer<'_> {
         }
         let is_huge = size.max(high - low).compare(Op::Ge, &whole(LARGEST_SUBSCRIPT, Type::I128));
         self.fail_if(is_huge, "TooLarge", message.text(", but such a subscript needs sizes below 2^61"));
+    }
+
+    /// A subscript that gives `index` its range must not start below zero, or the range would be empty by accident.
+    ///
+    /// The `rest` of it runs between these ends. If that is too long for the dimension, as a filter that is longer than
+    /// its input is, no start would help, and the range is rightly empty.
+    pub(super) fn check_start(&mut self, index: IndexId, coefficient: i128, rest: &Bound, [low, high]: [Value; 2]) {
+        let of = (rest.tensor, rest.dimension);
+        let subscript = rest.subscript.plus(coefficient, &index.into()).expect("it was written so");
+        let message =
+            self.about(&format!("`{}` starts at ", self.kernel.show_subscript(&subscript))).number(low.clone());
+        let message =
+            self.naming(message.text(" over "), of).text("; to pad instead, read it with `get` and give an `extent`");
+        let could_fit = self.is_reached(rest) & (high - low.clone()).below(&size(of).cast(Type::I128));
+        self.fail_if(could_fit & low.below(&Value::zero(Type::I128)), "Shape", message);
+    }
+
+    /// Whether every index of the subscript has a value.
+    fn is_reached(&self, bound: &Bound) -> Value {
+        let extents = bound.subscript.terms.iter().map(|term| self.extent(term.0));
+        extents.fold(Value::from(true), |all, extent| all & Value::from(0).below(&extent))
     }
 
     /// A computed subscript must be inside its dimension. One that is too large for `i64` was negative.

@@ -13,6 +13,7 @@ use crate::expr::{Combine, CombineKind, Op, Type};
 use crate::format::{Container, Format, LevelKind};
 use crate::ids::{AccessId, FoldId, IndexId, IndexSet, TensorId};
 use crate::kernel::{Role, Tensor};
+use crate::loops::sums::carry;
 use crate::loops::{Allocation, Array, Effect, Part, Query, Stmt, Value};
 use crate::plan::{self, Nest};
 
@@ -63,10 +64,11 @@ impl Lowerer<'_> {
     pub(super) fn spread_fold(&mut self, id: FoldId) -> [Value; 2] {
         let fold = self.kernel.exprs.fold(id).clone();
         let (loops, body, combine) = (&fold.indices[..], [fold.guard, fold.term], fold.combine);
-        if !combine.ordered {
+        if !combine.is_ordered() {
             let identity = self.value(combine.identity);
             let (running, found) = (self.variable("running", identity), self.variable("found", false.into()));
-            let sink = Sink::Accumulate { running: running.clone(), found: found.clone(), combine, exit: None };
+            let sink =
+                Sink::Accumulate { running: running.clone(), found: found.clone(), lost: None, combine, exit: None };
             self.spread_walk(loops, body, &sink);
             return [running, found];
         }
@@ -192,8 +194,13 @@ impl Lowerer<'_> {
             return self.first_where("gap", [from.clone(), to], is_ahead) - from;
         }
         let (running, found) = (self.variable("running", start), self.variable("found", false.into()));
-        let sink = Sink::Accumulate { running: running.clone(), found, combine, exit: None };
-        if combine.ordered {
+        let sink = Sink::Accumulate { running: running.clone(), found, lost: None, combine, exit: None };
+        if combine.adds_sequentially() {
+            let rest = self.variable("rest", Value::zero(ty));
+            let (var, at) = self.new_var("at", Type::Usize);
+            let body = carry(&running, term(&at) + rest.clone(), &rest, &mut self.vars);
+            self.emit(Stmt::counted(var, [from, to], body));
+        } else if combine.is_ordered() {
             let (var, at) = self.new_var("at", Type::Usize);
             let body = self.block(|lowerer| lowerer.send(&sink, term(&at), true.into()));
             self.emit(Stmt::counted(var, [from, to], body));

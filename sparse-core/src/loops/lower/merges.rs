@@ -25,6 +25,8 @@ const MOST_POINTS: usize = 3;
 const LOPSIDED: usize = 9;
 /// Segments this short are merged whatever their ratio, which keeps the choice predictable.
 const SHORT: usize = 48;
+/// The registers hold an accumulator for each slot of a block this wide.
+const WIDEST_IN_LANES: usize = 32;
 
 impl Loop<'_> {
     /// The most coordinates that the loop can visit from here.
@@ -151,7 +153,7 @@ impl Lowerer<'_> {
         let (width, coordinates) = (iter.stream.block, iter.stream.coordinates.expect("a level has blocks"));
         let [(var, position), (slot_var, slot)] = ["block", "slot"].map(|name| self.new_var(name, Type::Usize));
         let shape = match self.sum_shape(own.body, &own.sink, vec![coordinates]) {
-            Some(Shape::Sum { running, .. }) => Shape::Blocks { running, width },
+            Some(Shape::Sum { running, .. }) if width <= WIDEST_IN_LANES => Shape::Blocks { running, width },
             _ => Shape::Plain,
         };
         let body = self.block(|lowerer| {

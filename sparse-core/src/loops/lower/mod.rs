@@ -6,6 +6,7 @@
 
 mod checks;
 mod cursors;
+mod fresh;
 mod iterators;
 mod lists;
 mod lockstep;
@@ -24,10 +25,11 @@ mod window;
 
 use super::{Effect, Failure, Iteration, Program, Stmt, Value, Var};
 use crate::expr::Shift;
-use crate::ids::{ExprId, FailureId, IndexId, Table, VarId};
+use crate::ids::{ExprId, FailureId, IndexId, IndexSet, Table, VarId};
 use crate::kernel::{Kernel, Target};
 use crate::merger::Lattice;
 use crate::plan::{Nest, Plan};
+use fresh::FreshCalls;
 use scopes::Scope;
 use std::collections::HashMap;
 
@@ -37,6 +39,8 @@ struct Lowerer<'a> {
     vars: Table<VarId, Var>,
     failures: Table<FailureId, Failure>,
     labels: usize,
+    loops: usize,
+    fresh: FreshCalls,
     scopes: Vec<Scope>,
     extents: HashMap<IndexId, Value>,
     shifts: HashMap<Shift, Value>,
@@ -48,20 +52,32 @@ struct Lowerer<'a> {
 type Body = [ExprId; 2];
 
 pub fn lower(kernel: &mut Kernel, plan: &Plan) -> Program {
-    let ((vars, failures, extents, shifts, lattices, iterations), scopes) =
-        (Default::default(), vec![Scope::default()]);
-    let mut lowerer =
-        Lowerer { kernel, plan, vars, failures, labels: 0, scopes, extents, shifts, lattices, iterations };
+    let mut lowerer = Lowerer {
+        kernel,
+        plan,
+        vars: Table::default(),
+        failures: Table::default(),
+        labels: 0,
+        loops: 0,
+        fresh: FreshCalls::default(),
+        scopes: vec![Scope::default()],
+        extents: HashMap::new(),
+        shifts: HashMap::new(),
+        lattices: Vec::new(),
+        iterations: Vec::new(),
+    };
     lowerer.check_shapes();
     if let Some(densifies) = plan.densifies {
         let densifies = lowerer.value(densifies);
         lowerer.check_sparsity(densifies);
+        lowerer.fresh.discard(IndexSet::of(&lowerer.kernel.output_indices));
     }
     lowerer.output();
     Program {
         body: lowerer.scopes.remove(0).block,
         vars: lowerer.vars,
         failures: lowerer.failures,
+        memoised: Vec::from_iter(lowerer.fresh.memoised),
         lattices: lowerer.lattices,
         iterations: lowerer.iterations,
     }
@@ -77,7 +93,8 @@ impl Lowerer<'_> {
     }
 
     fn all_nests(&self) -> impl Iterator<Item = &Nest> {
-        self.plan.nests.iter().chain(self.plan.stages.values())
+        let shortcut = self.plan.shortcut.iter().flat_map(|shortcut| &shortcut.nests);
+        self.plan.nests.iter().chain(shortcut).chain(self.plan.stages.values())
     }
 
     fn effect(&mut self, effect: Effect, operands: Vec<Value>) {

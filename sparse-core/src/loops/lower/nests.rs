@@ -88,19 +88,30 @@ impl Lowerer<'_> {
             [lowerer.variable("running", identity), lowerer.variable("found", false.into())]
         };
         let exit = (combine.kind == CombineKind::Any).then(|| self.new_label());
+        // A slot of a scatter cannot keep what it loses, and every copy of a sum has to round alike.
+        let is_scattered = |nest: &Nest| match nest.sink {
+            plan::Sink::Scatter(_, other) | plan::Sink::Collect(_, Some(other)) => other.adds_sequentially(),
+            _ => false,
+        };
+        let is_compensated = combine.adds_sequentially() && !self.all_nests().any(is_scattered);
         let accumulate = |lowerer: &mut Self, walk: &dyn Fn(&mut Self, &Sink)| {
             let [running, found] = start(lowerer);
-            let sink = Sink::Accumulate { running: running.clone(), found: found.clone(), combine, exit };
+            let lost = is_compensated.then(|| lowerer.variable("lost", Value::zero(running.ty)));
+            let sink =
+                Sink::Accumulate { running: running.clone(), found: found.clone(), lost: lost.clone(), combine, exit };
             let block = lowerer.block(|lowerer| walk(lowerer, &sink));
             lowerer.scope().block.extend(match exit {
                 Some(label) => vec![Stmt::Escape(label, block)],
                 None => block,
             });
+            if let Some(lost) = lost {
+                lowerer.set(&running, running.clone() + lost);
+            }
             [running, found]
         };
         if self.is_outermost() {
             let ([running, found], flat) = (start(self), self.flat(loops, body));
-            let is_parallel = !combine.ordered && exit.is_none();
+            let is_parallel = !combine.is_ordered() && exit.is_none();
             self.region(loops, body, &plan::Sink::Return.into(), flat, is_parallel, |lowerer, chunk| {
                 let [part, met] =
                     accumulate(lowerer, &|lowerer, sink| lowerer.walk_chunk(loops, body, sink, flat, chunk));
@@ -162,7 +173,11 @@ impl Lowerer<'_> {
                 lowerer.assume_present(body[0], true);
                 let own = lowerer.prepare(index, inner, body, sink, chunk);
                 if own.support != Support::Never {
-                    lowerer.inline(index.into(), |lowerer| lowerer.open_and_merge(own));
+                    lowerer.inline(index.into(), |lowerer| {
+                        lowerer.loops += 1;
+                        lowerer.scope().loop_number = Some(lowerer.loops);
+                        lowerer.open_and_merge(own);
+                    });
                 }
             });
         });

@@ -2,9 +2,9 @@
 
 use super::Lowerer;
 use crate::expr::{Node, Op};
-use crate::ids::{ExprId, TensorId};
+use crate::ids::ExprId;
 use crate::kernel::Role;
-use crate::loops::{Allocation, Effect, Finish, Value};
+use crate::loops::{Allocation, Effect, Finish, Query, Stmt, Value};
 use crate::plan;
 
 impl Lowerer<'_> {
@@ -24,10 +24,9 @@ impl Lowerer<'_> {
         let mut condition = None;
         let (allocation, finish) = match nest.sink {
             plan::Sink::Append => {
-                let recycles = !is_result && !self.reads(output) && self.kernel.tensors[output].format.is_appended();
                 shape.push(fill.clone().unwrap_or(Value::zero(self.kernel.tensors[output].element)));
                 shape.push(self.most_entries(nest.guard).unwrap_or(0.into()));
-                (Some(Allocation::Builder { recycles }), Finish::Built { recycles })
+                (Some(Allocation::Builder), Finish::Built)
             }
             _ if !is_result => (None, Finish::Stored),
             plan::Sink::Pattern { model, condition: holds } => {
@@ -41,19 +40,24 @@ impl Lowerer<'_> {
         if let Some(allocation) = allocation {
             self.effect(Effect::Allocate(output, allocation), shape);
         }
-        self.when(condition.clone().unwrap_or(true.into()), |lowerer| {
-            plan.nests.iter().for_each(|nest| lowerer.nest(nest))
-        });
+        self.when(condition.clone().unwrap_or(true.into()), Self::nests);
         self.effect(Effect::Finish(finish), condition.into_iter().chain(fill).collect());
     }
 
-    fn reads(&self, tensor: TensorId) -> bool {
-        let roots = Vec::from_iter(self.all_nests().flat_map(|nest| [nest.guard, nest.value]));
-        self.kernel
-            .exprs
-            .accesses_under(&roots)
-            .into_iter()
-            .any(|access| self.kernel.exprs.access(access).tensor == tensor)
+    fn nests(&mut self) {
+        let plan = self.plan;
+        let Some(shortcut) = &plan.shortcut else { return plan.nests.iter().for_each(|nest| self.nest(nest)) };
+        let too_many = Value::from(plan::MOST_SINGLE_TERMS + 1);
+        // Capping each factor keeps the product from wrapping.
+        let capped = |terms: Value, extent: Value| (terms * extent.min(too_many.clone())).min(too_many.clone());
+        let terms = self.sizes(&shortcut.reduced).into_iter().fold(1.into(), capped);
+        let terms = self.variable("terms", terms);
+        if let Some(operand) = shortcut.operand {
+            self.when(!terms.below(&too_many), |lowerer| lowerer.set(&terms, Value::ask(Query::Crowding(operand))));
+        }
+        let [few, many] = [&shortcut.nests, &plan.nests]
+            .map(|nests| self.block(|lowerer| nests.iter().for_each(|nest| lowerer.nest(nest))));
+        self.emit(Stmt::If(terms.below(&too_many), few, many));
     }
 
     /// A bound on the entries of the output, if the sizes of its operands give one.

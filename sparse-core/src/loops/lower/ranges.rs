@@ -30,7 +30,7 @@ impl Lowerer<'_> {
             (Some(scalar), _) => Value::new(ValueKind::Scalar(scalar), Type::Usize, Vec::new()),
             (None, Some(&(tensor, dimension))) => Value::ask(Query::Size(tensor, dimension)),
             (None, None) => {
-                let each = index.fits.iter().map(|(coefficient, rest)| self.fit(*coefficient, rest));
+                let each = index.fits.iter().map(|(coefficient, rest)| self.fit(id, *coefficient, rest));
                 each.reduce(Value::min).expect("every index is sized").cast(Type::Usize)
             }
         };
@@ -39,9 +39,10 @@ impl Lowerer<'_> {
     }
 
     /// How many multiples of `coefficient`, from zero, can be added to `rest` within its dimension.
-    fn fit(&mut self, coefficient: i128, rest: &Bound) -> Value {
+    fn fit(&mut self, index: IndexId, coefficient: i128, rest: &Bound) -> Value {
         rest.subscript.terms.iter().for_each(|term| drop(self.size_index(term.0)));
         let [low, high] = self.span(&rest.subscript, IndexSet::EMPTY, Type::I128).map(|end| self.name("end", end));
+        self.check_start(index, coefficient, rest, [low.clone(), high.clone()]);
         let [zero, one] = [0, 1].map(|number| whole(number, Type::I128));
         let above = self
             .name("room", Value::ask(Query::Size(rest.tensor, rest.dimension)).cast(Type::I128) - one.clone() - high);

@@ -15,6 +15,8 @@ pub struct Scope {
     pub varying: IndexSet,
     /// Whether this block runs once on each of a region's threads.
     pub is_worker: bool,
+    /// If it holds all the code of one loop, the number of that.
+    pub loop_number: Option<usize>,
     pub indices: HashMap<IndexId, Value>,
     pub values: HashMap<ExprId, Value>,
     /// Hoisted values that wait for their first use: whether each is computed, and the value.

@@ -5,9 +5,10 @@ use super::iterators::Iter;
 use super::lists::Place;
 use super::nests::{Loop, Source};
 use super::{Body, Lowerer};
-use crate::expr::{Combine, CombineKind, Kinds, Op, Presence};
+use crate::expr::{Combine, CombineKind, Grouping, Kinds, Op, Presence};
 use crate::format::Level;
 use crate::ids::{AccessId, LabelId, TensorId};
+use crate::loops::sums::add_exactly;
 use crate::loops::{Array, Effect, Part, Query, Shape, Stmt, Value};
 use crate::plan;
 
@@ -17,6 +18,8 @@ pub enum Sink {
     Accumulate {
         running: Value,
         found: Value,
+        /// For a sequential sum, what its additions have rounded away.
+        lost: Option<Value>,
         combine: Combine,
         exit: Option<LabelId>,
     },
@@ -119,8 +122,11 @@ impl Lowerer<'_> {
         // The optimiser regroups dense sums of integers by itself.
         let gains =
             self.kernel.exprs.known(body[1]).is_none() && (running.ty.may_be(Kinds::INEXACT) || !streams.is_empty());
-        (gains && combine.adds_freely() && self.is_cheap(body))
-            .then_some(Shape::Sum { running: running.variable()?, streams })
+        (gains && combine.adds_freely() && self.is_cheap(body)).then_some(Shape::Sum {
+            running: running.variable()?,
+            streams,
+            is_fixed: combine.grouping == Grouping::Fixed,
+        })
     }
 
     pub(super) fn send(&mut self, sink: &Sink, value: Value, keep: Value) {
@@ -129,11 +135,24 @@ impl Lowerer<'_> {
                 self.set(found, true.into());
                 self.emit(Stmt::Leave(*exit));
             }
+            Sink::Accumulate { running, found, lost: Some(lost), .. } => {
+                let keep = self.name("keep", keep);
+                let addition =
+                    add_exactly(running, keep.clone().select(value, Value::zero(running.ty)), &mut self.vars);
+                self.scope().block.extend(addition.block);
+                self.set(lost, lost.clone() + addition.lost);
+                self.set(found, found.clone() | keep);
+            }
             Sink::Accumulate { running, found, combine, .. } => {
                 let keep = self.name("keep", keep);
                 let next = match combine.kind {
                     _ if combine.adds_freely() => {
-                        running.clone().accumulate(keep.clone().select(value, Value::zero(running.ty)))
+                        let term = keep.clone().select(value, Value::zero(running.ty));
+                        // No back end fuses a product that has a name.
+                        running.clone().accumulate(match combine.grouping {
+                            Grouping::Fixed => self.name("term", term),
+                            _ => term,
+                        })
                     }
                     // An extreme starts at an infinity and never takes a NaN, so one comparison is enough.
                     CombineKind::Op(op @ (Op::Min | Op::Max)) if running.ty.is(Kinds::FLOAT) => {

@@ -98,7 +98,7 @@ impl Lowerer<'_> {
                 let identity = lowerer.value(combine.identity);
                 let (part, met) = (lowerer.variable("part", identity), lowerer.variable("met", false.into()));
                 spread.folds = vec![[running.clone(), part.clone()], [found.clone(), met.clone()]];
-                write(lowerer, step, &Sink::Accumulate { running: part, found: met, combine, exit: None });
+                write(lowerer, step, &Sink::Accumulate { running: part, found: met, lost: None, combine, exit: None });
             });
             spread.merge = self.block(|lowerer| {
                 let next = lowerer.step(combine, running.clone(), spread.folds[0][1].clone());

@@ -14,6 +14,11 @@ impl Lowerer<'_> {
         if let Some(known) = self.find(|scope| scope.values.get(&e)) {
             return known;
         }
+        if let Node::Call(call, _) = *self.kernel.exprs.node(e)
+            && self.kernel.calls[call].fresh_along.is_some()
+        {
+            return self.fresh_call(e, call);
+        }
         let facts = self.kernel.exprs.facts(e);
         let home = self.home(facts.free);
         if home < self.scopes.len() && !facts.effects {
@@ -39,14 +44,16 @@ impl Lowerer<'_> {
     }
 
     /// Hoists what may fail or call: it is kept at `home`, but computed only once it is wanted.
-    fn on_first_use(&mut self, e: ExprId, home: usize) -> Value {
+    pub(super) fn on_first_use(&mut self, e: ExprId, home: usize) -> Value {
         let zero = Value::zero(self.kernel.exprs.ty(e));
         let (is_done, value, compute) = self.at_depth(home, |lowerer| {
-            let [is_done, value] = lowerer.find(|scope| scope.waiting.get(&e)).unwrap_or_else(|| {
-                let pair = [lowerer.variable("done", false.into()), lowerer.variable("kept", zero)];
-                lowerer.scope().waiting.insert(e, pair.clone());
-                pair
-            });
+            let private = &lowerer.scopes[lowerer.private_depth() - 1..];
+            let [is_done, value] =
+                private.iter().find_map(|scope| scope.waiting.get(&e)).cloned().unwrap_or_else(|| {
+                    let pair = [lowerer.variable("done", false.into()), lowerer.variable("kept", zero)];
+                    lowerer.scope().waiting.insert(e, pair.clone());
+                    pair
+                });
             let compute = lowerer.block(|lowerer| {
                 let computed = lowerer.compute(e);
                 lowerer.set(&value, computed);

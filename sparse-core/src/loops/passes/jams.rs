@@ -5,7 +5,7 @@
 //! overlap another's. What follows the sums is left in order, one step after another.
 
 use super::varying::Varying;
-use super::{Vars, lanes, new_var, steps};
+use super::{Vars, declared, lanes, new_var, renamed, steps};
 use crate::expr::Type;
 use crate::ids::VarId;
 use crate::loops::{Block, Effect, Query, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
@@ -13,7 +13,7 @@ use std::collections::{HashMap, HashSet};
 
 /// Together, the steps have as many accumulators as the registers hold.
 const STEPS: usize = 4;
-const LANES: usize = 8;
+pub const LANES: usize = 8;
 
 /// Gives the loop over whole groups of steps, and where it leaves off.
 pub fn jam(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars) -> Option<(Block, Value)> {
@@ -45,15 +45,6 @@ fn count(block: &mut [Stmt], test: impl Fn(&Stmt) -> bool) -> usize {
     count
 }
 
-fn declared(block: &mut [Stmt]) -> Vec<VarId> {
-    let mut declared = Vec::new();
-    each_stmt(block, &mut |stmt| match stmt {
-        Stmt::Let(var, _) | Stmt::Lanes(var, ..) if !declared.contains(var) => declared.push(*var),
-        _ => {}
-    });
-    declared
-}
-
 /// Whether all steps take one path through the head, where they do nothing but compute, from what no tail changes.
 fn is_separable(var: VarId, head: &mut Block, tail: &mut Block) -> bool {
     let (varying, own, mut suits) = (Varying::with(var, head), declared(head), true);
@@ -62,7 +53,7 @@ fn is_separable(var: VarId, head: &mut Block, tail: &mut Block) -> bool {
             (_, Stmt::Let(_, value)) => !matches!(value.kind, ValueKind::Call(_)),
             (_, Stmt::Set(place, _)) => place.variable().is_some_and(|var| own.contains(&var)),
             (_, Stmt::Do(Effect::Prefetch(_), _)) | (false, Stmt::If(..)) => true,
-            (false, Stmt::For { shape: Shape::Sum { running, streams }, .. }) => {
+            (false, Stmt::For { shape: Shape::Sum { running, streams, .. }, .. }) => {
                 streams.is_empty() && varying.0.contains(running)
             }
             _ => false,
@@ -116,19 +107,4 @@ fn interleaved(block: Block, varying: &Varying, copies: &[HashMap<VarId, VarId>]
         result.push(stmt);
     }
     result
-}
-
-fn renamed(block: &[Stmt], names: &HashMap<VarId, VarId>) -> Block {
-    let (mut block, rename) = (block.to_vec(), |var: &mut VarId| *var = *names.get(var).unwrap_or(var));
-    each_stmt(&mut block, &mut |stmt| {
-        if let Stmt::Let(var, _) | Stmt::Lanes(var, ..) | Stmt::For { shape: Shape::Vector(var), .. } = stmt {
-            rename(var);
-        }
-    });
-    each_value(&mut block, &mut |value| {
-        if let ValueKind::Var(var) | ValueKind::Lane(var) = &mut value.kind {
-            rename(var);
-        }
-    });
-    block
 }

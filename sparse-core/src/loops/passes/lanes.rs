@@ -4,6 +4,7 @@
 //! short, so the last steps of a segment are one more full step: one mispredicted branch for each
 //! row, not two. That step ends where the segment does, and skips the lanes that reach back.
 
+use super::blocks::{self, Piece};
 use super::{Vars, lane_of, new_var, steps, substitute};
 use crate::expr::{Op, Type};
 use crate::ids::{TensorId, VarId};
@@ -11,6 +12,8 @@ use crate::loops::{Array, Block, Effect, Query, Shape, Stmt, Value, ValueKind, e
 
 const SPARSE_LANES: usize = 4;
 pub const DENSE_LANES: usize = 16;
+/// A block of a long sum has this many terms in each lane.
+const BLOCK_STEPS: usize = 32;
 /// How many entries ahead to ask for a segment's arrays.
 const AHEAD: usize = 256;
 /// The branches of a loop over fewer entries than this are predicted, from its second call on.
@@ -93,24 +96,26 @@ impl<'a> Sum<'a> {
 
 pub fn dense_sum(
     var: VarId,
-    [from, to]: &[Value; 2],
+    range: &[Value; 2],
     body: &Block,
     running: VarId,
     width: usize,
     vars: &mut Vars,
 ) -> Option<Block> {
-    let ((mut sum, mut block), (start, base)) =
-        (Sum::new(var, body, running, width, vars)?, new_var(vars, "base", Type::Usize));
-    block.extend([Stmt::Let(start, from.clone()), steps(&base, to, width, vec![sum.step(width, &base, None)])]);
-    block.extend(sum.halve(width, SPARSE_LANES, vars));
-    let whole = steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, &base, None)]);
-    block.push(Stmt::If(base.below(to), vec![whole, sum.last_step(&base, to)], Vec::new()));
-    block.extend(sum.finish(vars));
-    Some(vec![Stmt::If(
-        to.below(&SPARSE_LANES.into()),
-        vec![Stmt::counted(var, [from.clone(), to.clone()], body.clone())],
-        block,
-    )])
+    blocks::split(range, running, width * BLOCK_STEPS, vars, |piece, range @ [from, to], vars| {
+        let (mut sum, mut block) = Sum::new(var, body, running, width, vars)?;
+        let (start, base) = new_var(vars, "base", Type::Usize);
+        block.extend([Stmt::Let(start, from.clone()), steps(&base, to, width, vec![sum.step(width, &base, None)])]);
+        block.extend(sum.halve(width, SPARSE_LANES, vars));
+        if piece == Piece::WholeBlock {
+            return Some([block, sum.finish(vars)].concat());
+        }
+        let whole = steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, &base, None)]);
+        block.push(Stmt::If(base.below(to), vec![whole, sum.last_step(&base, to)], Vec::new()));
+        block.extend(sum.finish(vars));
+        let plain = vec![Stmt::counted(var, range.clone(), body.clone())];
+        Some(vec![Stmt::If(to.below(&SPARSE_LANES.into()), plain, block)])
+    })
 }
 
 pub fn sparse_sum(
@@ -121,35 +126,51 @@ pub fn sparse_sum(
     streams: &[Array],
     vars: &mut Vars,
 ) -> Option<Block> {
-    let ((sum, mut block), base) =
-        (Sum::new(var, body, running, SPARSE_LANES, vars)?, new_var(vars, "base", Type::Usize));
-    block.extend(all_but_last_step(&base, range, streams, vec![sum.step(SPARSE_LANES, &base.1, None)]));
-    block.push(sum.last_step(&base.1, &range[1]));
-    block.extend(sum.finish(vars));
-    Some(unless_short(var, range, body, streams[0], block))
+    blocks::split(range, running, SPARSE_LANES * BLOCK_STEPS, vars, |piece, range @ [from, to], vars| {
+        let (sum, mut block) = Sum::new(var, body, running, SPARSE_LANES, vars)?;
+        let base = new_var(vars, "base", Type::Usize);
+        let step = vec![sum.step(SPARSE_LANES, &base.1, None)];
+        if piece == Piece::WholeBlock {
+            let step = [ask_ahead(streams, &base.1), step].concat();
+            block.extend([Stmt::Let(base.0, from.clone()), steps(&base.1, to, SPARSE_LANES, step)]);
+            return Some([block, sum.finish(vars)].concat());
+        }
+        block.extend(all_but_last_step(&base, range, streams, step));
+        block.push(sum.last_step(&base.1, to));
+        block.extend(sum.finish(vars));
+        Some(unless_short(var, range, body, streams[0], block))
+    })
 }
 
-/// Gives each slot of a block an accumulator that lasts from block to block.
-pub fn blocks(stmt: &Stmt, running: VarId, width: usize, vars: &mut Vars) -> Option<Block> {
-    let (mut stmt, ty) = (stmt.clone(), vars[running].ty);
+/// A sum over a level of blocks. Each slot of a block gets an accumulator that lasts from one block to the next.
+pub fn block_sum(
+    var: VarId,
+    range: &[Value; 2],
+    body: &Block,
+    running: VarId,
+    width: usize,
+    vars: &mut Vars,
+) -> Option<Block> {
+    let mut body = body.clone();
+    let total = Value::var(running, vars[running].ty);
     // Nothing is added to a sum that is never used.
     let mut is_summed = false;
-    each_value(std::slice::from_mut(&mut stmt), &mut |value| is_summed |= value.variable() == Some(running));
-    let Stmt::For { body, .. } = &mut stmt else { return None };
-    let Some(Stmt::For { var, body, shape, .. }) = body.last_mut().filter(|_| is_summed && width <= 2 * DENSE_LANES)
-    else {
+    each_value(&mut body, &mut |value| is_summed |= value.variable() == Some(running));
+    let Some(Stmt::For { var: slot, body: step, shape, .. }) = body.last_mut().filter(|_| is_summed) else {
         return None;
     };
-    let ((partial, _), (lane, number), total) =
-        (new_var(vars, "partial", ty), new_var(vars, "lane", Type::Usize), Value::var(running, ty));
-    substitute(body, running, &lane_of(partial, ty, Value::var(*var, Type::Usize)));
+    let (partial, _) = new_var(vars, "partial", total.ty);
+    let (lane, number) = new_var(vars, "lane", Type::Usize);
+    substitute(step, running, &lane_of(partial, total.ty, Value::var(*slot, Type::Usize)));
     *shape = Shape::Vector(partial);
-    let add = Stmt::Set(total.clone(), total + lane_of(partial, ty, number));
-    Some(vec![
-        Stmt::Lanes(partial, width, Value::zero(ty)),
-        stmt,
-        Stmt::counted(lane, [0.into(), width.into()], vec![add]),
-    ])
+    let add = Stmt::Set(total.clone(), total.clone() + lane_of(partial, total.ty, number));
+    blocks::split(range, running, blocks::SERIAL_BLOCK, vars, |_, range, _| {
+        Some(vec![
+            Stmt::Lanes(partial, width, Value::zero(total.ty)),
+            Stmt::counted(var, range.clone(), body.clone()),
+            Stmt::counted(lane, [0.into(), width.into()], vec![add.clone()]),
+        ])
+    })
 }
 
 /// Unrolls a loop, so that asking for its arrays ahead costs little. It ends as a sum does.
@@ -209,10 +230,13 @@ fn loads_before_stores(var: VarId, base: &Value, body: &Block, vars: &mut Vars) 
 
 /// Declares `base`, and runs `step` from there until one more would reach the end.
 fn all_but_last_step((start, base): &(VarId, Value), [from, to]: &[Value; 2], streams: &[Array], step: Block) -> Block {
-    let ask = |&array: &Array| Stmt::Do(Effect::Prefetch(array), vec![base.clone() + AHEAD, 1.into()]);
     let next = base.clone() + SPARSE_LANES;
-    let body = streams.iter().map(ask).chain(step).chain([Stmt::Set(base.clone(), next.clone())]).collect();
+    let body = [ask_ahead(streams, base), step, vec![Stmt::Set(base.clone(), next.clone())]].concat();
     vec![Stmt::Let(*start, from.clone()), Stmt::While(next.below(to), body)]
+}
+
+fn ask_ahead(streams: &[Array], base: &Value) -> Block {
+    streams.iter().map(|&array| Stmt::Do(Effect::Prefetch(array), vec![base.clone() + AHEAD, 1.into()])).collect()
 }
 
 /// Keeps the plain loop where the last step could not reach back, or would mostly skip its lanes. So too for short

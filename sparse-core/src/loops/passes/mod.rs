@@ -1,20 +1,23 @@
 //! A program goes in, and a faster one with the same meaning comes out. Each pass looks only at a loop's shape, never
 //! at what the kernel is.
 
+mod blocks;
 mod jams;
 mod lanes;
 pub(super) mod tidy;
 mod tiles;
 mod varying;
 
-use super::{Block, Program, Shape, Stmt, Value, ValueKind, Var, each_value};
+use super::{Block, Program, Shape, Stmt, Value, ValueKind, Var, each_stmt, each_value};
 use crate::expr::Type;
 use crate::ids::{Table, VarId};
+use std::collections::HashMap;
 
 type Vars = Table<VarId, Var>;
 
 pub fn run(program: &mut Program) {
     tidy::tidy(&mut program.body);
+    blocks::count_terms(&mut program.body, &mut program.vars);
     widen(&mut program.body, &mut program.vars);
 }
 
@@ -30,11 +33,12 @@ fn widen(block: &mut Block, vars: &mut Vars) {
                     block
                 }),
                 Shape::Independent => tiles::tiles(*var, range, body, vars),
-                Shape::Sum { running, streams } if streams.is_empty() => {
-                    lanes::dense_sum(*var, range, body, *running, lanes::DENSE_LANES, vars)
+                Shape::Sum { running, streams, is_fixed } if streams.is_empty() => {
+                    let width = if *is_fixed { jams::LANES } else { lanes::DENSE_LANES };
+                    lanes::dense_sum(*var, range, body, *running, width, vars)
                 }
-                Shape::Sum { running, streams } => lanes::sparse_sum(*var, range, body, *running, streams, vars),
-                &Shape::Blocks { running, width } => lanes::blocks(&stmt, running, width, vars),
+                Shape::Sum { running, streams, .. } => lanes::sparse_sum(*var, range, body, *running, streams, vars),
+                &Shape::Blocks { running, width } => lanes::block_sum(*var, range, body, running, width, vars),
                 Shape::Scatter { target, streams } => Some(lanes::scatter(*var, range, body, *target, streams, vars)),
             },
             _ => None,
@@ -67,4 +71,28 @@ fn substitute(block: &mut [Stmt], var: VarId, replacement: &Value) {
 fn steps(base: &Value, end: &Value, width: usize, mut body: Block) -> Stmt {
     body.push(Stmt::Set(base.clone(), base.clone() + width));
     Stmt::While(base.below(&(end.clone().max((width - 1).into()) - (width - 1))), body)
+}
+
+fn declared(block: &mut [Stmt]) -> Vec<VarId> {
+    let mut declared = Vec::new();
+    each_stmt(block, &mut |stmt| match stmt {
+        Stmt::Let(var, _) | Stmt::Lanes(var, ..) if !declared.contains(var) => declared.push(*var),
+        _ => {}
+    });
+    declared
+}
+
+fn renamed(block: &[Stmt], names: &HashMap<VarId, VarId>) -> Block {
+    let (mut block, rename) = (block.to_vec(), |var: &mut VarId| *var = *names.get(var).unwrap_or(var));
+    each_stmt(&mut block, &mut |stmt| {
+        if let Stmt::Let(var, _) | Stmt::Lanes(var, ..) | Stmt::For { shape: Shape::Vector(var), .. } = stmt {
+            rename(var);
+        }
+    });
+    each_value(&mut block, &mut |value| {
+        if let ValueKind::Var(var) | ValueKind::Lane(var) = &mut value.kind {
+            rename(var);
+        }
+    });
+    block
 }

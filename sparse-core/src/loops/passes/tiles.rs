@@ -5,7 +5,7 @@
 //! of lanes. The sparse operands are read once for a tile, and its sums stay in registers.
 
 use super::varying::Varying;
-use super::{Vars, lane_of, new_var, steps, substitute};
+use super::{Vars, blocks, declared, lane_of, new_var, renamed, steps, substitute};
 use crate::expr::Type;
 use crate::ids::VarId;
 use crate::loops::{Block, Effect, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
@@ -16,7 +16,11 @@ use std::collections::{HashMap, HashSet};
 const WIDTHS: [usize; 3] = [32, 16, 4];
 
 pub fn tiles(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars) -> Option<Block> {
-    let varying = varying(var, &mut body.clone())?;
+    if !suits(var, &mut body.clone()) {
+        return None;
+    }
+    let body = &in_blocks(body.clone(), vars);
+    let varying = Varying::with(var, &mut body.clone());
     let ((start, base), lane) = (new_var(vars, "base", Type::Usize), new_var(vars, "lane", Type::Usize));
     let [widest, wide, narrow] = WIDTHS.map(|width| {
         let mut tile =
@@ -37,8 +41,8 @@ pub fn tiles(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars)
     ])
 }
 
-/// The variables that depend on `var`, or `None` if the body cannot be tiled or would not gain.
-fn varying(var: VarId, body: &mut Block) -> Option<Varying> {
+/// Whether the body can be tiled, and would gain.
+fn suits(var: VarId, body: &mut Block) -> bool {
     let varying = Varying::with(var, body);
     let (mut declared, mut has_loop, mut suits) = (HashSet::new(), false, true);
     each_stmt(body, &mut |stmt| {
@@ -47,11 +51,32 @@ fn varying(var: VarId, body: &mut Block) -> Option<Varying> {
             (_, Stmt::Let(var, value)) => declared.insert(*var) && !matches!(value.kind, ValueKind::Call(_)),
             (_, Stmt::Set(place, _)) => place.variable().is_some_and(|var| declared.contains(&var)),
             (_, Stmt::Do(Effect::Store(_) | Effect::Prefetch(_), _)) => true,
+            (_, Stmt::For { shape: Shape::Sum { is_fixed: true, .. }, .. }) => false,
             (varies, Stmt::For { .. } | Stmt::While(..) | Stmt::If(..) | Stmt::Escape(..) | Stmt::Leave(_)) => !varies,
             _ => false,
         };
     });
-    (suits && has_loop).then_some(varying)
+    suits && has_loop
+}
+
+/// In a tile each step has one lane, so a sum takes its terms one after another.
+fn in_blocks(block: Block, vars: &mut Vars) -> Block {
+    let mut result = Block::new();
+    for mut stmt in block {
+        let Stmt::For { shape: Shape::Sum { running, .. } | Shape::Blocks { running, .. }, var, range, body } = &stmt
+        else {
+            stmt.parts_mut().1.into_iter().for_each(|inner| *inner = in_blocks(std::mem::take(inner), vars));
+            result.push(stmt);
+            continue;
+        };
+        let write = |_, range: &[Value; 2], vars: &mut Vars| {
+            // Each piece has variables of its own, so that none seems to outlive its loop.
+            let own = declared(&mut body.clone()).into_iter().map(|var| (var, vars.add(vars[var].clone())));
+            Some(vec![Stmt::counted(*var, range.clone(), renamed(body, &own.collect()))])
+        };
+        result.extend(blocks::split(range, *running, blocks::SERIAL_BLOCK, vars, write).into_iter().flatten());
+    }
+    result
 }
 
 fn uses(block: &mut Block) -> HashMap<VarId, usize> {

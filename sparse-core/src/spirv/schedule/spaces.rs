@@ -255,7 +255,7 @@ impl Flattener<'_> {
             }
             Allocation::Like(model) => Value::entries(model),
             Allocation::Dense | Allocation::Accumulators { .. } => volume(&own.format, &shape),
-            Allocation::Builder { .. } | Allocation::Workspace => unreachable!("a grid has lists instead"),
+            Allocation::Builder | Allocation::Workspace => unreachable!("a grid has lists instead"),
         };
         self.out.steps.push(Step::Reserve(values, count));
         if !own.format.is_packed() {

@@ -63,8 +63,8 @@ impl<'a> Frame<'a> {
         // SAFETY: `answer` has room for what this kind of allocation gives.
         let (fields, memory) = unsafe {
             match allocation {
-                Allocation::Builder { recycles } => {
-                    self.start_building(&shape, rest, recycles)?;
+                Allocation::Builder => {
+                    self.start_building(&shape, rest)?;
                     answer.cast::<*mut Draft>().write(self.draft);
                     return Ok(());
                 }

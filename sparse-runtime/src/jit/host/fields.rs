@@ -146,7 +146,7 @@ impl Fields {
         // SAFETY: as the caller promises.
         unsafe {
             self.write::<u8>(shape, Array::in_buffer(values), Array::EMPTY);
-            for (level, LevelArrays { positions, coordinates }) in levels[..self.rank].iter().enumerate() {
+            for (level, LevelArrays { positions, coordinates, .. }) in levels[..self.rank].iter().enumerate() {
                 self.at::<Array<usize>>(Field::Start(Part::Positions(level))).write(Array::in_buffer(positions));
                 self.at::<Array<usize>>(Field::Start(Part::Coordinates(level))).write(Array::in_buffer(coordinates));
             }

@@ -5,7 +5,7 @@ use crate::buffer::Buffer;
 use crate::memory;
 use crate::support::builder::{Draft, SPARE};
 use crate::support::targets::AnyTarget;
-use crate::support::{Array, Builder, Outcome, Recycled};
+use crate::support::{Array, Builder, Outcome};
 use crate::tensor::{Layout, LevelArrays, MAX_RANK, Pattern, Storage};
 use sparse_core::expr::Type;
 use sparse_core::ids::TensorId;
@@ -37,7 +37,6 @@ pub struct Made {
 pub(super) enum Pending<'a> {
     Unstarted(Option<&'a mut AnyTarget>),
     Building(Builder<(), ()>, Option<&'a mut AnyTarget>),
-    Recycling(Recycled<'a, (), ()>),
     Finished(Made),
 }
 
@@ -73,18 +72,16 @@ impl Frame<'_> {
 
     /// # Safety
     /// As for [`effect`](Self::effect).
-    pub(super) unsafe fn start_building(&mut self, shape: &[usize], rest: &[Word], recycles: bool) -> Outcome {
+    pub(super) unsafe fn start_building(&mut self, shape: &[usize], rest: &[Word]) -> Outcome {
         // SAFETY: the kernel's own frame has an output, and nothing points into it yet.
         let output = unsafe { &mut *self.output };
         *output = match output.take() {
-            // SAFETY: the compiler recycles only formats that appending writes, and the output is dropped.
-            Pending::Unstarted(Some(target)) if recycles => Pending::Recycling(unsafe { Recycled::of(target)? }),
             Pending::Unstarted(target) => {
                 Pending::Building(Builder(self.new_draft(shape, &rest[0], count(&rest[1]))?, PhantomData), target)
             }
             _ => unreachable!("the output is allocated once"),
         };
-        if let Pending::Building(builder, _) | Pending::Recycling(Recycled { builder, .. }) = output {
+        if let Pending::Building(builder, _) = output {
             self.draft = &raw mut builder.0;
         }
         Ok(())
@@ -125,7 +122,6 @@ impl Frame<'_> {
         // SAFETY: as the caller promises.
         let made = unsafe {
             match ((*self.output).take(), finish) {
-                (Pending::Recycling(recycled), _) => recycled.finish().map(|()| Made::default())?,
                 (Pending::Building(builder, Some(target)), _) => builder.0.replace(target).map(|()| Made::default())?,
                 (Pending::Building(builder, None), _) => self.built(builder.0)?,
                 (_, Finish::Like(_)) if operands[0] == Word::default() => {

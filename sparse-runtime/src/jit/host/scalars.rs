@@ -49,7 +49,7 @@ impl Frame<'_> {
 }
 
 /// # Safety
-/// `operand` holds a value of type `ty`, and `answer` can be written.
+/// `operand` starts a word for each operand, which holds a value of type `ty`, and `answer` can be written.
 pub(super) unsafe fn function(op: Op, ty: Type, operand: *const Word, answer: *mut Word) {
     // SAFETY: as the caller promises.
     unsafe {
@@ -58,6 +58,9 @@ pub(super) unsafe fn function(op: Op, ty: Type, operand: *const Word, answer: *m
                 answer.cast::<f32>().write(Scalar::op_norm(operand.cast::<Complex32>().read()))
             }
             (Op::Norm, _) => answer.cast::<f64>().write(Scalar::op_norm(operand.cast::<Complex64>().read())),
+            (Op::Div, _) => with_type!(ty, T in [Complex32 Complex32, Complex64 Complex64] => {
+                answer.cast::<T>().write(T::op_div(operand.cast::<T>().read(), operand.add(1).cast::<T>().read()));
+            }),
             _ => {
                 with_type!(ty, T in [F16 half::f16, Bf16 half::bf16, F32 f32, F64 f64, Complex32 Complex32, Complex64 Complex64] => {
                     let function = T::function_named(op.law().name).expect("the compiler has checked the types");
