@@ -31,7 +31,8 @@ pub enum Error {
         /// The index and the shape.
         message: String,
     },
-    /// A size or a count is more than the index type or memory can hold.
+    /// A size or a count is more than the index type or memory can hold, or a sum of duplicates more than
+    /// their integer type can.
     #[non_exhaustive]
     TooLarge {
         /// What did not fit, and where.

@@ -65,7 +65,7 @@ impl List {
     }
 
     /// Each key and value, with how much of the key it shares with the one before.
-    pub fn iter(&self) -> impl Iterator<Item = (&[usize], &[u8], usize)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&[usize], &[u8], usize)> + Clone {
         let mut previous: &[usize] = &[];
         self.words.chunks_exact(self.record_len).map(move |record| {
             let (key, value) = record.split_at(self.key_len);

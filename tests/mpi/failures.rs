@@ -67,12 +67,9 @@ fn bad_files(ranks: &Ranks) {
     // Only the owner of the last row can find these, and it names them as the file does.
     let read = |name, text| Distributed::<Csr<i8>>::read(ranks, text_file(ranks, name, text));
     let overflowing = read("sum.mtx", "coordinate integer general\n3 3 4\n1 1 1\n2 2 1\n3 1 100\n3 1 100\n");
-    assert_fails!(
-        ranks,
-        overflowing,
-        Error::Parse { line: 6, .. },
-        "sum.mtx, line 6: the duplicates at [3, 1] overflow"
-    );
+    assert_fails!(ranks, overflowing, Error::TooLarge { .. }, "sum.mtx: the duplicates at [3, 1] overflow");
+    let given = Distributed::<Csr<u8>>::from_entries(ranks, [3, 3], [([0, 0], 1), ([2, 1], 200), ([2, 1], 100)]);
+    assert_fails!(ranks, given, Error::TooLarge { .. }, "the duplicates at [2, 1] overflow `u8`");
     let doubled = read("both.mtx", "coordinate integer symmetric\n3 3 4\n1 1 1\n1 1 1\n3 2 1\n2 3 1\n");
     assert_fails!(ranks, doubled, Error::Parse { .. }, "the entry at [2, 3] would count twice");
 }

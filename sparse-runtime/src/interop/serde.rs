@@ -59,9 +59,7 @@ fn checked<T: Element, L: Levels, I: IndexType, E: de::Error>(
     TensorForm { shape: Indices(shape), entries }: Unchecked<T, L::Shape>,
     fill: T,
 ) -> Result<Tensor<T, L, I>, E> {
-    let repeated = |at: &[usize], _, _| {
-        Err(Error::Malformed { message: format!("the entry at {:?} comes twice", &at[..L::UNBLOCKED.len()]) })
-    };
+    let repeated = |at: &[usize], _| Err(Error::Malformed { message: format!("the entry at {at:?} comes twice") });
     Tensor::assemble(shape, entries.into_iter().map(|(Indices(at), x)| (at, x)), fill, repeated).map_err(E::custom)
 }
 

@@ -3,6 +3,7 @@
 use super::wrong;
 use crate::buffer::Buffer;
 use crate::error::Outcome;
+use crate::tensor::{MAX_RANK, summed};
 use crate::{Element, Error, memory};
 use std::alloc::Layout;
 
@@ -32,19 +33,19 @@ pub(crate) struct Duplicates {
 }
 
 impl Duplicates {
-    pub fn merge<T: Element>(self, at: &[usize], x: T, y: T) -> Result<T, Error> {
-        // As the file counts: text from 1, and NumPy from 0.
-        let place = || Vec::from_iter(at.iter().map(|index| index + usize::from(self.last_line > 0)));
-        let message = match T::checked_sum(x, y) {
-            _ if self.is_doubled && at.first() != at.last() => format!(
-                "the banner declares a symmetry, but the file lists both triangles, so the entry at {:?} would count \
-                 twice; list one triangle, or declare `general`",
-                place()
-            ),
-            Some(sum) => return Ok(sum),
-            None => format!("the duplicates at {:?} overflow `{}`", place(), T::LABEL),
-        };
-        Err(wrong(self.last_line, message))
+    /// The value to store for some duplicates. Errors name places as the file does: text from 1, and NumPy from 0.
+    pub fn merge<T: Element>(self, at: &[usize], total: Option<T>) -> Result<T, Error> {
+        let mut place = [0; MAX_RANK];
+        let place = &mut place[..at.len()];
+        place.iter_mut().zip(at).for_each(|(own, index)| *own = index + usize::from(self.last_line > 0));
+        if self.is_doubled && at.first() != at.last() {
+            let message = format!(
+                "the banner declares a symmetry, but the file lists both triangles, so the entry at {place:?} would \
+                 count twice; list one triangle, or declare `general`"
+            );
+            return Err(wrong(self.last_line, message));
+        }
+        summed(place, total)
     }
 }
 

@@ -44,9 +44,13 @@ impl<T: Element, L: Levels, I: IndexType> FromContents for Tensor<T, L, I> {
             }
         };
         let count = batches.iter().map(|batch| batch.values.len()).sum();
-        Self::assemble_counted(shape, count, batches.iter().flat_map(|batch| batch.entries()), T::ABSENT, |at, x, y| {
-            duplicates.merge(&at[..Self::RANK], x, y)
-        })
+        Self::assemble_counted(
+            shape,
+            count,
+            batches.iter().flat_map(|batch| batch.entries()),
+            T::ABSENT,
+            |at, total| duplicates.merge(at, total),
+        )
     }
 }
 

@@ -154,7 +154,7 @@ fn move_sparse<T: Element, L: Levels, I: IndexType>(
         at.as_mut()[0] += first;
         (at, value)
     });
-    route(to, block.shape, entries, fill, |_, x, y| Ok(T::op_add(x, y)))
+    route(to, block.shape, entries, fill, crate::tensor::summed)
 }
 
 fn move_dense<X: Flat>(block: &X, from: &Split, to: &Split) -> Result<X, Error> {

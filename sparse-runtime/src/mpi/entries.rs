@@ -3,7 +3,7 @@
 use super::failure::Failure;
 use super::{Distributed, Ranks, Split};
 use crate::error::Outcome;
-use crate::tensor::{check_entry, point};
+use crate::tensor::{Merge, check_entry, point, summed};
 use crate::{Csr, Element, Error, IndexType, Levels, Tensor, io, memory};
 use std::path::Path;
 
@@ -33,7 +33,7 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
             }
             Ok(lists)
         });
-        Self::spread(ranks, &format!("from_entries({shape:?})"), shape, lists, |_, x, y| Ok(T::op_add(x, y)))
+        Self::spread(ranks, &format!("from_entries({shape:?})"), shape, lists, summed)
     }
 
     /// Reads a `.mtx` or `.tns` file, with `.gz` or without, to just what [`io::read`] gives. A joint call.
@@ -58,8 +58,8 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
         });
         let (shape, duplicates) = ranks.agree("read", streamed.map_err(Failure::from))?;
         let call = format!("read of a file of the shape {shape:?} with the checksum {digest:x}");
-        Self::spread(ranks, &call, shape, Ok(lists), |at, x, y| {
-            duplicates.merge(at, x, y).map_err(|error| error.in_file(path))
+        Self::spread(ranks, &call, shape, Ok(lists), |at, total| {
+            duplicates.merge(at, total).map_err(|error| error.in_file(path))
         })
     }
 
@@ -68,7 +68,7 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
         call: &str,
         shape: [usize; 2],
         lists: Result<Vec<Vec<Entry<T>>>, Failure>,
-        merge: impl Fn(&[usize], T, T) -> Result<T, Error>,
+        merge: impl Merge<T>,
     ) -> Result<Self, Error> {
         let (rows, lists) = ranks.agree(call, lists.and_then(|lists| Ok((sorted_rows(&lists)?, lists))))?;
         let split = Split::balanced(ranks, shape[0], &{ rows });
@@ -106,7 +106,7 @@ pub(super) fn route<T: Element, L: Levels, I: IndexType>(
     mut shape: L::Shape,
     mut entries: impl Iterator<Item = (L::Shape, T)>,
     fill: T,
-    merge: impl Fn(&[usize], T, T) -> Result<T, Error>,
+    merge: impl Merge<T>,
 ) -> Result<Tensor<T, L, I>, Error> {
     let (ranks, rows, rank) = (&split.ranks, split.local_rows(), shape.as_ref().len());
     let (mut places, mut values) = (vec![Vec::new(); ranks.count()], vec![Vec::new(); ranks.count()]);
@@ -127,10 +127,10 @@ pub(super) fn route<T: Element, L: Levels, I: IndexType>(
             (at, value)
         })
     });
-    let block = Tensor::assemble_counted(shape, values.iter().map(Vec::len).sum(), arrived, fill, |at, x, y| {
-        let mut global: L::Shape = point(&at[..rank]);
+    let block = Tensor::assemble_counted(shape, values.iter().map(Vec::len).sum(), arrived, fill, |at, total| {
+        let mut global: L::Shape = point(at);
         global.as_mut()[0] += rows.start;
-        merge(global.as_ref(), x, y)
+        merge(global.as_ref(), total)
     });
     ranks.agree("assemble", block.map_err(Failure::from))
 }

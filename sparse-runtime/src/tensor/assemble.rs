@@ -1,5 +1,6 @@
 //! Builds a tensor from entries in any order.
 
+use super::duplicates::{Merge, summed, total};
 use super::levels::Point;
 use super::{Layout, Levels, Storage, Tensor, Walk, point};
 use crate::buffer::Buffer;
@@ -19,14 +20,14 @@ pub(crate) fn check_entry<P: Point>(at: P, shape: P) -> Result<(), Error> {
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// Builds a tensor from `([i, j, ..], value)` pairs in any order.
     ///
-    /// Duplicates are summed in the order given (integers wrap, `bool`s are or-ed), and explicit
-    /// zeros are kept.
+    /// Duplicates are summed: integers exactly, and floats in the order given, as `f64`s, with one
+    /// rounding to `T` at the end. `bool`s are or-ed. Explicit zeros are kept.
     ///
     /// # Errors
     /// [`Error::OutOfBounds`] for an entry outside `shape`, and [`Error::TooLarge`] if the index
-    /// type or memory cannot hold the tensor.
+    /// type or memory cannot hold the tensor, or an integer type the total of some duplicates.
     pub fn from_entries(shape: L::Shape, entries: impl IntoIterator<Item = (L::Shape, T)>) -> Result<Self, Error> {
-        Self::assemble(shape, entries, T::ABSENT, |_, x, y| Ok(T::op_add(x, y)))
+        Self::assemble(shape, entries, T::ABSENT, summed)
     }
 
     /// Stores the elements of an array, of any strides, that are not zero.
@@ -40,12 +41,12 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         or_panic(Self::from_entries(point(array.shape()), entries).map_err(Box::new))
     }
 
-    /// Dense slots with no entry hold `fill`. `combine` is given the place of a duplicate and its two values.
+    /// Dense slots with no entry hold `fill`.
     pub(crate) fn assemble(
         shape: L::Shape,
         entries: impl IntoIterator<Item = (L::Shape, T)>,
         fill: T,
-        combine: impl Fn(&[usize], T, T) -> Result<T, Error>,
+        merge: impl Merge<T>,
     ) -> Result<Self, Error> {
         let (layout, entries) = (Layout::of::<L>(shape), entries.into_iter());
         let mut assembly = Assembly::new(layout, Storage::of::<T, I>(), entries.size_hint().0)?;
@@ -53,10 +54,12 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
             check_entry(at, shape)?;
             assembly.list.push(|level| layout.coordinate(level, at.as_ref()), bytes_of(&value))?;
         }
-        let storage = assembly.finish(bytes_of(&fill), &|at, running, term| {
-            let (running, term) = (running.cast::<T>(), term.as_ptr().cast::<T>());
-            // SAFETY: both are values that were pushed above, and `running` is a slot of the storage.
-            unsafe { running.write(combine(at, running.read(), term.read_unaligned())?) };
+        let storage = assembly.finish(bytes_of(&fill), &|at, slot, others| {
+            let slot = slot.cast::<T>();
+            // SAFETY: these are the bytes of values that were pushed above.
+            let others = others.map(|bytes| unsafe { bytes.as_ptr().cast::<T>().read_unaligned() });
+            // SAFETY: `slot` lies in the storage's values, which are aligned for `T`, and `finish` has written it.
+            unsafe { slot.write(merge(&at[..L::UNBLOCKED.len()], total(slot.read(), others))?) };
             Ok(())
         })?;
         // SAFETY: the storage was assembled for this layout, from values of `T`.
@@ -64,8 +67,8 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     }
 }
 
-/// Takes the place of a duplicate, the slot that holds the value so far, and another value.
-type Combine<'a> = dyn Fn(&[usize], *mut u8, &[u8]) -> Result<(), Error> + 'a;
+/// Takes a place that has duplicates, the slot that holds the first of them, and the others.
+type Combine<'a> = dyn Fn(&[usize], *mut u8, &mut dyn Iterator<Item = &[u8]>) -> Result<(), Error> + 'a;
 
 /// Entries on their way into a storage. Their keys are their coordinates in each level.
 pub(crate) struct Assembly {
@@ -108,7 +111,8 @@ impl Assembly {
         }
         // The position of the previous entry in each level, after that of the root.
         let mut positions = vec![0; sizes.len() + 1];
-        for (key, value, shared) in list.iter() {
+        let mut records = list.iter();
+        while let Some((key, value, shared)) = records.next() {
             // Most entries only lengthen the segment of the one before.
             if let Some(last) = last.filter(|_| shared + 1 == sizes.len() && storage.values.len() > 0) {
                 positions[sizes.len()] += 1;
@@ -133,9 +137,13 @@ impl Assembly {
                 storage.values.resize(slot, fill)?;
                 storage.values.extend(value, 1)?;
             } else {
-                combine(&place(&layout, key), storage.values.start().wrapping_add(slot * value.len()), value)?;
+                let later = records.clone().take_while(|&(.., shared)| shared == sizes.len());
+                let mut others = std::iter::once(value).chain(later.clone().map(|(_, value, _)| value));
+                combine(&place(&layout, key), storage.values.start().wrapping_add(slot * value.len()), &mut others)?;
+                later.for_each(|_| _ = records.next());
             }
         }
+        drop(records);
         drop(list);
         storage.close(&layout, fill)?;
         storage.respell(&layout)?;

@@ -46,7 +46,15 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// # Errors
     /// [`Error::TooLarge`] if the new index type or memory cannot hold the tensor.
     pub fn try_convert<M: Levels<Shape = L::Shape>, J: IndexType>(&self) -> Result<Tensor<T, M, J>, Error> {
-        super::transpose::flipped(self)?.map_or_else(|| Tensor::from_entries(self.shape, self), Ok)
+        self.try_convert_over(T::ABSENT)
+    }
+
+    /// The slots that the new format adds, in blocks and dense levels, hold `fill`.
+    pub(super) fn try_convert_over<M: Levels<Shape = L::Shape>, J: IndexType>(
+        &self,
+        fill: T,
+    ) -> Result<Tensor<T, M, J>, Error> {
+        super::transpose::flipped(self)?.map_or_else(|| Tensor::assemble(self.shape, self, fill, super::summed), Ok)
     }
 
     /// The slices at `indices` along `axis`, in that order. An index may be given more than once.

@@ -1,7 +1,8 @@
 //! A tensor and a value go in, and a tensor whose gaps hold that value comes out.
 
 use super::{Levels, Tensor};
-use crate::{Element, IndexType};
+use crate::error::or_panic;
+use crate::{Element, Error, IndexType};
 use ndarray::Array;
 
 /// A tensor that reads as a fill value, not as zero, where it stores nothing.
@@ -41,7 +42,8 @@ impl<T: Element, L: Levels, I: IndexType> Filled<Tensor<T, L, I>> {
         self.fill
     }
 
-    /// The stored entries.
+    /// The stored entries. On their own they read as zero in the gaps, and their conversions pad with zero: to keep
+    /// the fill, use [`convert`](Self::convert).
     pub fn stored(&self) -> &Tensor<T, L, I> {
         &self.stored
     }
@@ -58,5 +60,31 @@ impl<T: Element, L: Levels, I: IndexType> Filled<Tensor<T, L, I>> {
     #[track_caller]
     pub fn to_dense(&self) -> Array<T, L::Dim> {
         self.stored.to_dense_over(self.fill)
+    }
+
+    /// The same tensor in another format or index type.
+    ///
+    /// ```
+    /// use sparse_runtime::prelude::*;
+    ///
+    /// let a = Filled::new(Csr::<i32>::from_entries([2, 2], [([0, 1], 7)])?, -1);
+    /// let blocks: Filled<Bsr<i32, 2, 2>> = a.convert();
+    /// assert_eq!(blocks.stored().values(), [-1, 7, -1, -1]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// Where [`try_convert`](Self::try_convert) fails.
+    #[track_caller]
+    pub fn convert<M: Levels<Shape = L::Shape>, J: IndexType>(&self) -> Filled<Tensor<T, M, J>> {
+        or_panic(self.try_convert().map_err(Box::new))
+    }
+
+    /// The same tensor in another format or index type. Blocks and dense levels are padded with the fill.
+    ///
+    /// # Errors
+    /// [`Error::TooLarge`] if the new index type or memory cannot hold the tensor.
+    pub fn try_convert<M: Levels<Shape = L::Shape>, J: IndexType>(&self) -> Result<Filled<Tensor<T, M, J>>, Error> {
+        Ok(Filled::new(self.stored.try_convert_over(self.fill)?, self.fill))
     }
 }

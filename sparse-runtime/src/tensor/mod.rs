@@ -15,6 +15,7 @@ mod check;
 mod convert;
 mod counting;
 mod crowding;
+mod duplicates;
 mod entries;
 mod filled;
 mod kinds;
@@ -34,6 +35,9 @@ pub(crate) use assemble::Assembly;
 pub(crate) use assemble::check_entry;
 pub(crate) use crowding::Crowding;
 pub use crowding::crowding;
+#[cfg(feature = "mpi")]
+pub(crate) use duplicates::Merge;
+pub(crate) use duplicates::summed;
 pub use entries::Entries;
 pub(crate) use entries::Walk;
 pub use filled::Filled;

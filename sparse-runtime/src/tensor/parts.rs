@@ -82,7 +82,8 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
     ///
     /// # Errors
     /// [`Error::Malformed`] names the array, the position and the rule broken.
-    /// [`Error::TooLarge`] if the index type cannot hold the inner dimension.
+    /// [`Error::TooLarge`] if the index type cannot hold the inner dimension, or an integer type the total
+    /// of some duplicates.
     pub fn from_parts(
         shape: [usize; 2],
         positions: Vec<I>,
@@ -107,7 +108,7 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
             at[INNER] = coordinates[position].widen_index();
             (at, values[position])
         });
-        Self::assemble_counted(shape, count, entries, T::ABSENT, |_, x, y| Ok(T::op_add(x, y)))
+        Self::assemble_counted(shape, count, entries, T::ABSENT, super::summed)
     }
 
     /// The shape, positions, coordinates and values, as [`from_parts`](Self::from_parts) takes them.

@@ -1,6 +1,7 @@
 //! Builds CSR or CSC from entries that can be walked twice: one pass counts, and one puts each in its segment.
 
 use super::counting::{advance, cursors, outer};
+use super::duplicates::{Merge, total};
 use super::{Layout, Levels, Tensor};
 use crate::{Element, Error, IndexType, memory};
 
@@ -16,11 +17,11 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         count: usize,
         entries: impl Iterator<Item = (L::Shape, T)> + Clone + Sync,
         fill: T,
-        combine: impl Fn(&[usize], T, T) -> Result<T, Error>,
+        merge: impl Merge<T>,
     ) -> Result<Self, Error> {
         // Duplicates may yet bring a larger count within the limit.
         let Some(outer) = outer(L::LEVELS).filter(|_| count <= I::LIMIT) else {
-            return Self::assemble(shape, entries, fill, combine);
+            return Self::assemble(shape, entries, fill, merge);
         };
         Layout::of::<L>(shape).check(I::LIMIT)?;
         let (zero, [segments, size]) = (I::narrow_index(0), [outer, 1 - outer].map(|axis| shape.as_ref()[axis]));
@@ -40,8 +41,8 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 
         if sort_segments(&positions, &mut coordinates, &mut values) {
             let place = |segment, coordinate| if outer == 0 { [segment, coordinate] } else { [coordinate, segment] };
-            merge_duplicates(&mut positions, &mut coordinates, &mut values, |segment, coordinate, x, y| {
-                combine(&place(segment, coordinate), x, y)
+            merge_duplicates(&mut positions, &mut coordinates, &mut values, |segment, coordinate, total| {
+                merge(&place(segment, coordinate), total)
             })?;
         }
         // SAFETY: the segments cover the slots in order, and each now has rising coordinates inside the shape.
@@ -123,19 +124,26 @@ fn merge_duplicates<T: Element, I: IndexType>(
     positions: &mut [I],
     coordinates: &mut Vec<I>,
     values: &mut Vec<T>,
-    combine: impl Fn(usize, usize, T, T) -> Result<T, Error>,
+    merge: impl Fn(usize, usize, Option<T>) -> Result<T, Error>,
 ) -> Result<(), Error> {
-    let (mut start, mut kept) = (0, 0);
+    let mut next = 0;
+    let mut kept = 0;
     for (segment, end) in positions[1..].iter_mut().enumerate() {
-        for at in start..end.widen_index() {
-            if at > start && coordinates[at] == coordinates[kept - 1] {
-                values[kept - 1] = combine(segment, coordinates[at].widen_index(), values[kept - 1], values[at])?;
-            } else {
-                (coordinates[kept], values[kept]) = (coordinates[at], values[at]);
-                kept += 1;
-            }
+        while next < end.widen_index() {
+            let coordinate = coordinates[next];
+            let run = coordinates[next..end.widen_index()].iter().take_while(|&&other| other == coordinate).count();
+            values[kept] = match run {
+                1 => values[next],
+                _ => {
+                    let others = values[next + 1..next + run].iter().copied();
+                    merge(segment, coordinate.widen_index(), total(values[next], others))?
+                }
+            };
+            coordinates[kept] = coordinate;
+            kept += 1;
+            next += run;
         }
-        start = std::mem::replace(end, I::narrow_index(kept)).widen_index();
+        *end = I::narrow_index(kept);
     }
     coordinates.truncate(kept);
     coordinates.shrink_to_fit();
