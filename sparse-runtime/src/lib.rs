@@ -52,6 +52,7 @@ mod show;
 pub mod support;
 #[allow(unsafe_code)]
 mod tensor;
+mod threads;
 
 pub use element::{Element, Number, Real};
 pub use error::Error;

@@ -1,5 +1,6 @@
 //! Allocation that fails with [`Error::TooLarge`](crate::Error::TooLarge) instead of aborting.
 
+use crate::buffer::{Buffer, Plain};
 use crate::error::{Outcome, too_large};
 
 /// Buffers from this size on ask for huge pages: on a fresh heap, faults cost more than the loops.
@@ -51,6 +52,22 @@ pub(crate) fn filled<X: Copy>(len: usize, value: X) -> Outcome<Vec<X>> {
     reserve(&mut buffer, len)?;
     buffer.resize(len, value);
     Ok(buffer)
+}
+
+/// Like `Vec::from_iter`, for items that know how many they are.
+pub(crate) fn collect<X>(items: impl ExactSizeIterator<Item = X>) -> Outcome<Vec<X>> {
+    let mut buffer = Vec::new();
+    reserve(&mut buffer, items.len())?;
+    buffer.extend(items);
+    Ok(buffer)
+}
+
+/// Like `Vec::shrink_to_fit`, but it keeps the room if the allocator has none to move the items to.
+pub(crate) fn trim<X: Plain>(items: &mut Vec<X>) {
+    let mut buffer = Buffer::from_vec(std::mem::take(items));
+    buffer.trim();
+    // SAFETY: the buffer was made from a vector of `X` just above, and `trim` keeps its items.
+    *items = unsafe { buffer.into_vec() };
 }
 
 /// The number of slots in a dense block of these sizes.

@@ -44,3 +44,32 @@ fn no_cut_or_changed_byte_is_misread() {
         }
     }
 }
+
+#[test]
+fn a_fill_value_in_a_file_is_not_dropped() {
+    let path = case("pydata_fill_one.npz");
+    let message = io::read::<Csr<f64>>(&path).unwrap_err().to_string();
+    assert!(message.contains("`fill_value` is 1.0") && message.contains("`Filled<..>`"), "{message}");
+
+    let expected = array![[1., 1., 1.5], [0., 1., 1.]];
+    assert_eq!(io::read::<Array2<f64>>(&path).unwrap(), expected);
+    assert_eq!(io::read::<Filled<Csr<f64>>>(&path).unwrap().to_dense(), expected);
+    assert_eq!(io::read::<Filled<Bsr<f32, 2, 2>>>(&path).unwrap().to_dense().mapv(f64::from), expected);
+
+    let unnamed = case("pydata_0_15_fill_nan.npz");
+    assert_eq!(format!("{:?}", io::read::<Vec<f64>>(&unnamed).unwrap()), "[NaN, 2.5, NaN]");
+    assert!(io::read::<SparseVec<f64>>(&unnamed).unwrap_err().to_string().contains("`fill_value` is NaN"));
+}
+
+#[test]
+fn a_fill_of_zero_suits_every_type() {
+    assert_eq!(io::read::<Csr<f64>>(case("pydata_fill_zero.npz")).unwrap().values(), [1.5, -4.]);
+    let plain = case("real_symmetric.mtx");
+    assert_eq!(io::read::<Filled<Csr<f64>>>(&plain).unwrap(), Filled::new(io::read(&plain).unwrap(), 0.));
+}
+
+/// Release 0.1.0 wrote this file.
+#[test]
+fn a_vector_that_was_saved_as_coo_is_read() {
+    assert_eq!(io::read::<SparseVec<f64>>(case("coo_vector.npz")).unwrap().to_dense(), array![0., 2.5, 0.]);
+}

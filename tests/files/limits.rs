@@ -1,10 +1,9 @@
 //! Endless and explosive input. Each source here would never end, so an answer shows that a limit was met.
 
-use crate::{assert_refused, bytes, case, parsed};
-use flate2::{Compression, write::GzEncoder};
+use crate::{assert_refused, bytes, case, gzipped, parsed};
 use sparse_runtime::io::{self, Format};
 use sparse_runtime::prelude::*;
-use std::io::{Read, Write};
+use std::io::Read;
 
 const HEADER: &[u8] = b"%%MatrixMarket matrix coordinate real general\n1 1 1000000000000\n";
 
@@ -21,12 +20,6 @@ fn refusal(format: Format, start: &[u8], repeated: Vec<u8>) -> String {
     io::read_from::<Csr<f64>>(start.chain(Forever(std::io::Cursor::new(repeated))), format).unwrap_err().to_string()
 }
 
-fn gzipped(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
-
 #[test]
 fn an_endless_line_is_refused() {
     assert_eq!(refusal(Format::Tns, b"", vec![b'1'; 4096]), "line 1: the line is longer than 1048576 bytes");
@@ -39,6 +32,12 @@ fn endless_comments_are_refused() {
         let message = refusal(format, start, format!("%{:999}\n", "").into());
         assert!(message.contains("comments and blank lines run for more than"), "{message}");
     }
+}
+
+#[test]
+fn endless_padding_is_refused() {
+    let message = refusal(Format::TnsGz, &gzipped(b"1 1 1\n"), vec![0; 4096]);
+    assert_eq!(message, "more than 16777216 zero bytes follow the compressed data");
 }
 
 #[test]
@@ -57,7 +56,9 @@ fn a_decompression_bomb_is_refused() {
 #[test]
 fn our_most_repetitive_files_are_within_the_limit() {
     const SIZE: usize = 1 << 20;
-    assert!(2 * SIZE < 200 * bytes(Format::MtxGz, &vec![0_u8; SIZE]).len());
+    let zeros = bytes(Format::MtxGz, &vec![0_u8; SIZE]);
+    assert!((150..=200).contains(&(2 * SIZE).div_ceil(zeros.len())), "{} bytes", zeros.len());
+    assert!(parsed::<Vec<u8>>(Format::MtxGz, zeros) == vec![0; SIZE]);
     let empty = Csr::<f64>::from_entries([SIZE, 1], []).unwrap();
     assert!(4 * SIZE < 200 * bytes(Format::Npz, &empty).len());
 }

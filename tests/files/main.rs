@@ -6,12 +6,15 @@ mod cases;
 #[allow(dead_code)]
 #[path = "../random/draw.rs"]
 mod draw;
+mod extensions;
 mod fuzz;
 mod limits;
 mod text;
 mod writing;
 
+use flate2::{Compression, write::GzEncoder};
 use sparse_runtime::io::{self, Format, Readable, Writable};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 fn case(name: &str) -> PathBuf {
@@ -22,6 +25,12 @@ fn bytes(format: Format, value: &(impl Writable + ?Sized)) -> Vec<u8> {
     let mut bytes = Vec::new();
     io::write_to(&mut bytes, format, value).unwrap();
     bytes
+}
+
+fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
 }
 
 #[track_caller]

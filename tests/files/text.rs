@@ -1,6 +1,6 @@
 //! Text as people save it, and text that must not be misread.
 
-use crate::{assert_refused, parsed};
+use crate::{assert_refused, gzipped, parsed};
 use sparse_runtime::io::{self, ElementKind, Format};
 use sparse_runtime::prelude::*;
 
@@ -39,6 +39,22 @@ fn saving_habits_change_nothing() {
         }
     }
     assert_eq!(Format::of("dir.npz/A.Mtx.GZ").unwrap(), Format::MtxGz);
+}
+
+#[test]
+fn a_gzip_file_may_have_several_members_and_be_padded_with_zeros() {
+    let first = gzipped(b"1 1 5\n");
+    let second = gzipped(b"1 2 7\n");
+    for count in [0, 1, 9, 512, 100_000] {
+        let zeros = vec![0; count];
+        for file in [[&first, &second, &zeros], [&first, &zeros, &second]] {
+            assert_eq!(parsed::<Csr<i32>>(Format::TnsGz, file.map(Vec::as_slice).concat()).values(), [5, 7]);
+        }
+        assert_refused::<Csr<i32>>(Format::TnsGz, [&first[..], &zeros, b"1 2 7\n2 2 7\n"].concat(), "damaged");
+        // The zeros take the place of the checksum.
+        let cut = [&first[..first.len() - 8], &zeros].concat();
+        assert!(io::read_from::<Csr<i32>>(&cut[..], Format::TnsGz).is_err());
+    }
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn files_go_from_scipy_and_back_unchanged() {
     for case in folder.path().read_dir().unwrap().map(Result::unwrap) {
         let source = case.path().read_dir().unwrap().next().unwrap().unwrap().path();
         let copy: fn(&Path) = match case.file_name().to_str().unwrap().split(' ').next().unwrap() {
-            "vector" => |source| copy::<SparseVec<f64>>(source, &["coo.npz"]),
+            "vector" => |source| copy::<SparseVec<f64>>(source, &["csr.npz"]),
             "cube" => |source| copy::<Csf3<f64>>(source, &["coo.npz"]),
             "bool" => matrix::<bool>,
             "int8" => matrix::<i8>,

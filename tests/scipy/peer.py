@@ -11,6 +11,7 @@ import scipy.io
 import scipy.sparse
 
 DTYPES = "? i1 u1 i2 u2 i4 u4 i8 u8 f4 f8 c8 c16".split()
+HAS_COO_OF_ANY_RANK = np.lib.NumpyVersion(scipy.__version__) >= "1.17.0"
 LOADERS: dict[str, Callable[[Path], Any]] = {
     ".mtx": scipy.io.mmread,
     ".gz": scipy.io.mmread,
@@ -40,6 +41,8 @@ def save(folder: Path) -> None:
         matrix = blocks if layout == "bsr" else scipy.sparse.coo_matrix(dense).asformat(layout)
         scipy.sparse.save_npz(source(f"{dense.dtype} {layout}", "npz"), matrix, compressed=layout != "csc")
     for name, shape, layout in [("vector", (9,), "coo"), ("vector", (9,), "csr"), ("cube", (2, 3, 4), "coo")]:
+        if layout == "coo" and not HAS_COO_OF_ANY_RANK:
+            continue
         tensor = scipy.sparse.coo_array(sample("f8", shape)).asformat(layout)
         scipy.sparse.save_npz(source(f"{name} {layout}", "npz"), tensor)
     for (number, dtype), order in itertools.product(enumerate([*DTYPES, "f2", ">i4", ">c8"]), "CF"):

@@ -1,14 +1,18 @@
 //! From and to the matrices of `nalgebra-sparse`, which own their buffers, and whose indices are always `usize`.
 
-use crate::{Csc, CscView, Csr, CsrView, Element, Error, IndexType, Levels, Tensor};
+use crate::error::Outcome;
+use crate::{Csc, CscView, Csr, CsrView, Element, Error, IndexType, Levels, Tensor, memory};
 use nalgebra_sparse::{CooMatrix, CscMatrix, CsrMatrix, SparseFormatError};
+use std::alloc::Layout;
 
 fn refused(cause: SparseFormatError) -> Error {
     Error::Unsupported { message: format!("nalgebra-sparse cannot hold this matrix: {cause}") }
 }
 
-fn widened<I: IndexType>(indices: Vec<I>) -> Vec<usize> {
-    indices.into_iter().map(I::widen_index).collect()
+fn widened<I: IndexType>(indices: Vec<I>) -> Outcome<Vec<usize>> {
+    let wide = indices.into_iter().map(I::widen_index);
+    // `collect` keeps the buffer where the layouts agree.
+    if Layout::new::<I>() == Layout::new::<usize>() { Ok(wide.collect()) } else { memory::collect(wide) }
 }
 
 macro_rules! copies {
@@ -56,7 +60,7 @@ macro_rules! conversions {
 
             fn try_from(matrix: $tensor<T, I>) -> Result<Self, Error> {
                 let ([rows, columns], positions, coordinates, values) = matrix.into_parts();
-                Self::$build(rows, columns, widened(positions), widened(coordinates), values).map_err(refused)
+                Self::$build(rows, columns, widened(positions)?, widened(coordinates)?, values).map_err(refused)
             }
         }
     };
@@ -71,6 +75,8 @@ impl<T: Element, L: Levels<Shape = [usize; 2]>, I: IndexType> TryFrom<&Tensor<T,
 
     fn try_from(matrix: &Tensor<T, L, I>) -> Result<Self, Error> {
         let [rows, columns] = matrix.shape;
-        Self::try_from_triplets_iter(rows, columns, matrix.iter().map(|([i, j], x)| (i, j, x))).map_err(refused)
+        let along = |axis: usize| memory::collect(matrix.iter().map(|(at, _)| at[axis]));
+        let values = memory::collect(matrix.iter().map(|(_, value)| value))?;
+        Self::try_from_triplets(rows, columns, along(0)?, along(1)?, values).map_err(refused)
     }
 }

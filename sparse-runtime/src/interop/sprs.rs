@@ -1,7 +1,7 @@
 //! From and to the matrix of `sprs`, which knows only at run time whether it holds rows or columns.
 
 use super::refused;
-use crate::{Compressed, Dense, Element, Error, IndexType, Levels, SparseVec, Tensor, View};
+use crate::{Compressed, Dense, Element, Error, IndexType, Levels, SparseVec, Tensor, View, memory};
 use sprs::{CsMatBase, CsMatI, CsMatViewI, CsVecBase, CsVecI, SpIndex, TriMatI};
 use std::ops::Deref;
 
@@ -89,8 +89,9 @@ impl<T: Element, I: IndexType + SpIndex> TryFrom<&SparseVec<T, I>> for CsVecI<T,
     type Error = Error;
 
     fn try_from(vector: &SparseVec<T, I>) -> Result<Self, Error> {
-        let built = Self::try_new(vector.shape[0], vector.coordinates(0).to_vec(), vector.values.clone());
-        built.map_err(|(.., cause)| refused("sprs", cause))
+        let coordinates = memory::collect(vector.coordinates(0).iter().copied())?;
+        let values = memory::collect(vector.values.iter().copied())?;
+        Self::try_new(vector.shape[0], coordinates, values).map_err(|(.., cause)| refused("sprs", cause))
     }
 }
 

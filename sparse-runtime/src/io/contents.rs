@@ -11,6 +11,8 @@ pub struct Contents<T> {
     pub(super) shape: Vec<usize>,
     pub(super) values: Values<T>,
     pub(super) duplicates: Duplicates,
+    /// The value of the places that are not listed.
+    pub(super) fill: T,
 }
 
 pub(super) enum Values<T> {
@@ -77,7 +79,7 @@ impl<T: Element> Batch<T> {
 
     pub fn shrink_to_fit(&mut self) {
         self.indices.trim();
-        self.values.shrink_to_fit();
+        memory::trim(&mut self.values);
     }
 
     /// Those of the first entry, then those of the second, and so on.

@@ -1,20 +1,16 @@
-//! Compressed data goes in, and its bytes come out, up to a limit on how far it may expand.
+//! The limit on how far compressed data may expand. Readers refuse what passes it, and writers stay within it.
 
 use super::{failed, wrong};
 use crate::Error;
-use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
-use std::io::{self, Read, Write};
+use std::cell::Cell;
+use std::io::{self, Write};
 
 /// Listed entries shrink about five times. Deflate's best, on one repeated byte, is 1,032.
 const RATIO: u64 = 200;
 /// In MiB. Small files may be as repetitive as they like.
-const FREE_IN_GZIP: u64 = 64;
+pub(super) const FREE_IN_GZIP: u64 = 64;
 /// In MiB. A constant diagonal is most of a DIA file, so `.npz` is given more.
 pub(super) const FREE_IN_ZIP: u64 = 256;
-
-/// This level uses deflate's fixed codes, which shrink nothing by more than 159 times. So what it
-/// writes is always within the limit.
-pub(super) const WITHIN_LIMIT: Compression = Compression::fast();
 
 pub(super) fn check(compressed: u64, expanded: u64, free: u64, advice: &str) -> Result<(), Error> {
     if expanded <= compressed.saturating_mul(RATIO).saturating_add(free << 20) {
@@ -38,34 +34,61 @@ pub(super) fn complaint(error: io::Error, line: usize) -> Error {
     }
 }
 
-pub(super) struct Gunzip<'a> {
-    /// `Take` counts the compressed bytes.
-    decoder: MultiGzDecoder<io::Take<&'a mut dyn Read>>,
+/// Goes after a compressor, and counts what it has put out.
+pub(super) struct Counted<'a> {
+    sink: &'a mut dyn Write,
+    compressed: &'a Cell<u64>,
+}
+
+impl<'a> Counted<'a> {
+    pub fn new(sink: &'a mut dyn Write, compressed: &'a Cell<u64>) -> Self {
+        Self { sink, compressed }
+    }
+}
+
+impl Write for Counted<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.sink.write(bytes).inspect(|&count| self.compressed.update(|before| before + count as u64))
+    }
+
+    /// [`Paced`] flushes only to empty the compressor, and may do so often.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Goes before a compressor, and keeps what it takes in within [`RATIO`] times what it has put out.
+///
+/// No compression level can promise that, as another crate in the build may choose flate2's back end. But each back end
+/// ends a flush with an empty block of more than four bytes, which makes room for the next [`Self::STEP`].
+pub(super) struct Paced<'a> {
+    compressor: &'a mut dyn Write,
+    compressed: &'a Cell<u64>,
     expanded: u64,
 }
 
-impl<'a> Gunzip<'a> {
-    pub fn new(reader: &'a mut dyn Read) -> Self {
-        Self { decoder: MultiGzDecoder::new(reader.take(u64::MAX)), expanded: 0 }
+impl<'a> Paced<'a> {
+    const STEP: u64 = 4 * RATIO;
+
+    pub fn new(compressor: &'a mut dyn Write, compressed: &'a Cell<u64>) -> Self {
+        Self { compressor, compressed, expanded: 0 }
+    }
+
+    fn room(&self) -> u64 {
+        self.compressed.get().saturating_mul(RATIO).saturating_sub(self.expanded)
     }
 }
 
-/// Past the limit, the error wraps an [`Error`].
-impl Read for Gunzip<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let compressed = u64::MAX - self.decoder.get_ref().limit();
-        check(compressed, self.expanded, FREE_IN_GZIP, "gunzip it first").map_err(io::Error::other)?;
-        self.decoder.read(buffer).inspect(|&count| self.expanded += count as u64)
+impl Write for Paced<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.room() == 0 && self.expanded > 0 {
+            self.compressor.flush()?;
+        }
+        let allowed = self.room().max(Self::STEP).min(bytes.len() as u64);
+        self.compressor.write(&bytes[..allowed as usize]).inspect(|&count| self.expanded += count as u64)
     }
-}
 
-/// Only text without indices can be so repetitive that it would pass the limit.
-pub(super) fn gzip(
-    writer: &mut dyn Write,
-    may_repeat: bool,
-    write: &dyn Fn(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut encoder = GzEncoder::new(writer, if may_repeat { WITHIN_LIMIT } else { Compression::default() });
-    write(&mut encoder)?;
-    encoder.try_finish()
+    fn flush(&mut self) -> io::Result<()> {
+        self.compressor.flush()
+    }
 }

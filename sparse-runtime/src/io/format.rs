@@ -45,6 +45,10 @@ impl Format {
         })
     }
 
+    pub(super) fn extension(self) -> &'static str {
+        EXTENSIONS.iter().find(|row| row.1 == self).expect("each format has an extension").0
+    }
+
     pub(super) fn is_gzipped(self) -> bool {
         matches!(self, Self::MtxGz | Self::TnsGz)
     }

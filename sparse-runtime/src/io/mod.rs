@@ -16,14 +16,18 @@
 //!
 //! # Limits
 //! A line may have 1 MiB, and comments and blank lines may run for 16 MiB. Compressed data may expand to
-//! 200 times its size, plus 64 MiB for `.gz` or 256 MiB for `.npz`. A header's counts reserve no memory.
+//! 200 times its size, plus 64 MiB for `.gz` or 256 MiB for `.npz`, and 16 MiB of zeros may pad a `.gz`.
+//! A header's counts reserve no memory.
 
 mod contents;
 mod expansion;
 mod format;
+mod gzip;
 mod numpy;
 mod readable;
 mod replace;
+mod signature;
+mod sync;
 mod text;
 mod writable;
 
@@ -40,7 +44,7 @@ use std::path::{Path, PathBuf};
 use writable::Source;
 pub use writable::Writable;
 
-/// Reads a tensor, a `Vec` or an array, in the [`Format`] that the extension names.
+/// Reads a tensor, a [`Filled`](crate::Filled), a `Vec` or an array, in the [`Format`] that the extension names.
 ///
 /// Symmetric files are mirrored, explicit zeros are kept and duplicates are summed. Integers are read as any
 /// element type that holds them exactly, and floats are rounded to the nearest of the type. A matrix with one row or
@@ -48,8 +52,9 @@ pub use writable::Writable;
 ///
 /// # Errors
 /// [`Error::Io`] if the file cannot be read, [`Error::Parse`] with the line and the cause if its
-/// contents are wrong or do not fit the type, [`Error::TooLarge`] if the index type or memory cannot
-/// hold the tensor or the data expands past the [limits](self#limits), and [`Error::Unsupported`] for another extension.
+/// contents are wrong, are in another format or do not fit the type, and [`Error::Unsupported`] for another extension.
+/// [`Error::TooLarge`] if the index type or memory cannot hold the tensor, duplicates overflow an integer type, or the
+/// data expands past the [limits](self#limits).
 pub fn read<R: Readable>(path: impl AsRef<Path>) -> Result<R, Error> {
     from_path(path.as_ref(), read_from)
 }
@@ -90,8 +95,8 @@ pub fn inspect_from(mut reader: impl Read, format: Format) -> Result<Summary, Er
 
 /// Writes a tensor, a view, a slice or an array, in the [`Format`] that the extension names.
 ///
-/// [`read`] gives back exactly the same values. An existing file is replaced only once the new one is whole and on
-/// disk, so its folder must be writable.
+/// [`read`] gives back exactly the same values. An existing file is replaced only once the new one is whole and, if
+/// the file system can tell, on disk. So its folder must be writable.
 ///
 /// # Errors
 /// [`Error::Io`] if the file cannot be written, and [`Error::Unsupported`] for an unknown extension
@@ -136,11 +141,14 @@ pub(crate) fn stream<T: Element>(
     each: &mut dyn FnMut([usize; 2], T) -> crate::error::Outcome,
 ) -> Result<([usize; 2], Duplicates), Error> {
     let keep = &mut |batch: contents::Batch<T>| batch.entries().try_for_each(|(at, value)| each(at, value));
-    let (shape, duplicates) = from_path(path, |mut file, format| match format {
-        Format::Mtx | Format::MtxGz => text::matrix_market::stream(text::Lines::new(&mut file, format), 2, keep),
-        Format::Tns | Format::TnsGz => text::frostt::stream(text::Lines::new(&mut file, format), Some(2), keep),
-        Format::Npz | Format::Npy => {
-            Err(Error::Unsupported { message: "NumPy's files cannot be read in parts; save it as `.mtx.gz`".into() })
+    let (shape, duplicates) = from_path(path, |mut file, format| {
+        let reader = &mut signature::checked(&mut file, format)?;
+        match format {
+            Format::Mtx | Format::MtxGz => text::matrix_market::stream(text::Lines::new(reader, format)?, 2, keep),
+            Format::Tns | Format::TnsGz => text::frostt::stream(text::Lines::new(reader, format)?, Some(2), keep),
+            Format::Npz | Format::Npy => Err(Error::Unsupported {
+                message: "NumPy's files cannot be read in parts; save it as `.mtx.gz`".into(),
+            }),
         }
     })?;
     Ok(([shape[0], shape[1]], duplicates))
@@ -152,18 +160,20 @@ fn from_path<X>(path: &Path, read: impl FnOnce(File, Format) -> Result<X, Error>
 }
 
 fn contents<T: Element>(reader: &mut dyn Read, format: Format, rank: usize) -> Result<Contents<T>, Error> {
+    let reader = &mut signature::checked(reader, format)?;
     match format {
-        Format::Mtx | Format::MtxGz => text::matrix_market::read(text::Lines::new(reader, format), rank),
-        Format::Tns | Format::TnsGz => text::frostt::read(text::Lines::new(reader, format), rank),
+        Format::Mtx | Format::MtxGz => text::matrix_market::read(text::Lines::new(reader, format)?, rank),
+        Format::Tns | Format::TnsGz => text::frostt::read(text::Lines::new(reader, format)?, rank),
         Format::Npz => numpy::npz::read(reader, rank),
         Format::Npy => numpy::npy::read(reader, rank),
     }
 }
 
 fn summary(reader: &mut dyn Read, format: Format) -> Result<Summary, Error> {
+    let reader = &mut signature::checked(reader, format)?;
     match format {
-        Format::Mtx | Format::MtxGz => text::matrix_market::inspect(text::Lines::new(reader, format)),
-        Format::Tns | Format::TnsGz => text::frostt::inspect(text::Lines::new(reader, format)),
+        Format::Mtx | Format::MtxGz => text::matrix_market::inspect(text::Lines::new(reader, format)?),
+        Format::Tns | Format::TnsGz => text::frostt::inspect(text::Lines::new(reader, format)?),
         Format::Npz => numpy::npz::inspect(reader),
         Format::Npy => numpy::npy::inspect(reader),
     }
@@ -190,7 +200,7 @@ fn emit<T: Element>(writer: &mut dyn Write, format: Format, source: &Source<'_, 
         })
     };
     let written = match format.is_gzipped() {
-        true => expansion::gzip(writer, matches!(source, Source::Dense(_)), &plain),
+        true => gzip::write(writer, &plain),
         false => plain(writer),
     };
     written.and_then(|()| writer.flush()).map_err(failed)
@@ -202,7 +212,13 @@ fn wrong(line: usize, message: String) -> Error {
 }
 
 fn failed(source: std::io::Error) -> Error {
-    Error::Io { path: PathBuf::new(), source }
+    match source.kind() {
+        // `read_to_end` reports this when its buffer cannot grow.
+        std::io::ErrorKind::OutOfMemory => {
+            Error::TooLarge { message: "there is not enough memory for the file".into() }
+        }
+        _ => Error::Io { path: PathBuf::new(), source },
+    }
 }
 
 /// The start of a piece of a file, safe to print.

@@ -1,11 +1,12 @@
 //! From a file's contents to the type that was asked for.
 
 use super::contents::{Contents, Values};
+use super::wrong;
 use crate::tensor::point;
-use crate::{Compressed, Element, Error, IndexType, Levels, Tensor};
+use crate::{Compressed, Element, Error, Filled, IndexType, Levels, Tensor, memory};
 use ndarray::{Array, Array1, Dimension, IntoDimension, ShapeBuilder};
 
-/// What [`read`](super::read) can return: any [`Tensor`], `Vec<T>`, or `Array1<T>` to `Array6<T>`.
+/// What [`read`](super::read) can return: any [`Tensor`] or [`Filled`], `Vec<T>`, or `Array1<T>` to `Array6<T>`.
 /// This trait is sealed.
 pub trait Readable: FromContents {}
 
@@ -22,7 +23,7 @@ fn fitted<P: Default + AsMut<[usize]>>(sizes: &[usize]) -> P {
 }
 
 fn array<T, D: Dimension>(shape: D, values: Vec<T>, is_column_major: bool) -> Result<Array<T, D>, Error> {
-    crate::memory::volume(shape.slice())?;
+    memory::volume(shape.slice())?;
     Ok(Array::from_shape_vec(shape.set_f(is_column_major), values).expect("readers give a value for each element"))
 }
 
@@ -31,7 +32,25 @@ impl<T: Element, L: Levels, I: IndexType> FromContents for Tensor<T, L, I> {
     type Element = T;
     const RANK: usize = L::UNBLOCKED.len();
 
-    fn from_contents(Contents { shape, values, duplicates }: Contents<T>) -> Result<Self, Error> {
+    fn from_contents(contents: Contents<T>) -> Result<Self, Error> {
+        if contents.fill != T::ABSENT {
+            let message = format!(
+                "the file's `fill_value` is {:?}, but a sparse tensor is zero where it stores nothing; read it as \
+                 `Filled<..>` or a dense array",
+                contents.fill
+            );
+            return Err(wrong(0, message));
+        }
+        Ok(Filled::<Self>::from_contents(contents)?.stored)
+    }
+}
+
+impl<T: Element, L: Levels, I: IndexType> Readable for Filled<Tensor<T, L, I>> {}
+impl<T: Element, L: Levels, I: IndexType> FromContents for Filled<Tensor<T, L, I>> {
+    type Element = T;
+    const RANK: usize = L::UNBLOCKED.len();
+
+    fn from_contents(Contents { shape, values, duplicates, fill }: Contents<T>) -> Result<Self, Error> {
         let shape: L::Shape = fitted(&shape);
         let batches = match values {
             Values::Listed(batches) => batches,
@@ -40,17 +59,13 @@ impl<T: Element, L: Levels, I: IndexType> FromContents for Tensor<T, L, I> {
                 dim.slice_mut().copy_from_slice(shape.as_ref());
                 let array = array(dim, values, is_column_major)?;
                 let entries = array.indexed_iter().map(|(at, &value)| (point(at.into_dimension().slice()), value));
-                return Self::from_entries(shape, entries);
+                return Ok(Self::new(Tensor::from_entries(shape, entries)?, fill));
             }
         };
         let count = batches.iter().map(|batch| batch.values.len()).sum();
-        Self::assemble_counted(
-            shape,
-            count,
-            batches.iter().flat_map(|batch| batch.entries()),
-            T::ABSENT,
-            |at, total| duplicates.merge(at, total),
-        )
+        let entries = batches.iter().flat_map(|batch| batch.entries());
+        let stored = Tensor::assemble_counted(shape, count, entries, fill, |at, total| duplicates.merge(at, total))?;
+        Ok(Self::new(stored, fill))
     }
 }
 
@@ -63,12 +78,16 @@ macro_rules! arrays {
 
             fn from_contents(contents: Contents<T>) -> Result<Self, Error> {
                 let Values::Dense { values, is_column_major } = contents.values else {
-                    let sparse = Tensor::<T, ($(Compressed<$dimension>,)*), usize>::from_contents(contents)?;
-                    return Ok(sparse.try_to_dense(T::ABSENT)?);
+                    let sparse = Filled::<Tensor<T, ($(Compressed<$dimension>,)*), usize>>::from_contents(contents)?;
+                    return Ok(sparse.stored.try_to_dense(sparse.fill)?);
                 };
-                let array = array(fitted::<[usize; $rank]>(&contents.shape).into_dimension(), values, is_column_major)?;
+                let shape = fitted::<[usize; $rank]>(&contents.shape).into_dimension();
+                let read = array(shape, values, is_column_major)?;
+                if read.is_standard_layout() {
+                    return Ok(read);
+                }
                 // Kernels are fastest on rows.
-                Ok(if array.is_standard_layout() { array } else { array.as_standard_layout().into_owned() })
+                array(shape, memory::collect(read.iter().copied())?, false)
             }
         }
     )*};

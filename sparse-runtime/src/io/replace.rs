@@ -1,6 +1,7 @@
 //! A path and a writer go in, and a whole new file comes out. A failure leaves the old one as it was.
 
 use super::failed;
+use super::sync::{if_supported, sync};
 use crate::Error;
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -28,8 +29,10 @@ fn beside(path: &Path, write: &dyn Fn(&mut File) -> Result<(), Error>) -> Result
     }
     let folder = path.parent().unwrap_or(&path);
     let mut new = tempfile::Builder::new().make_in(folder, |name| File::create_new(name)).map_err(failed)?;
-    permissions.map_or(Ok(()), |old| new.as_file().set_permissions(old)).map_err(failed)?;
+    if let Some(old) = permissions {
+        if_supported(new.as_file().set_permissions(old)).map_err(failed)?;
+    }
     write(new.as_file_mut())?;
-    new.as_file().sync_all().map_err(failed)?;
+    sync(new.as_file()).map_err(failed)?;
     new.persist(&path).map(drop).map_err(|error| failed(error.error))
 }

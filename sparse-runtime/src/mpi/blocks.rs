@@ -32,7 +32,7 @@ pub trait Flat: Sized {
     /// The elements in a row.
     fn width(&self) -> usize;
     /// Row after row.
-    fn elements(&self) -> Cow<'_, [Self::Element]>;
+    fn elements(&self) -> Outcome<Cow<'_, [Self::Element]>>;
     fn with_rows(&self, rows: usize, elements: Vec<Self::Element>) -> Outcome<Self>;
 }
 
@@ -93,8 +93,8 @@ impl<T: Element> Flat for Vec<T> {
         1
     }
 
-    fn elements(&self) -> Cow<'_, [T]> {
-        self.into()
+    fn elements(&self) -> Outcome<Cow<'_, [T]>> {
+        Ok(self.into())
     }
 
     fn with_rows(&self, _: usize, elements: Self) -> Outcome<Self> {
@@ -131,8 +131,11 @@ where
         self.shape()[1..].iter().product()
     }
 
-    fn elements(&self) -> Cow<'_, [T]> {
-        self.as_slice().map_or_else(|| self.iter().copied().collect(), Cow::Borrowed)
+    fn elements(&self) -> Outcome<Cow<'_, [T]>> {
+        match self.as_slice() {
+            Some(rows) => Ok(rows.into()),
+            None => memory::collect(self.iter().copied()).map(Cow::Owned),
+        }
     }
 
     fn with_rows(&self, rows: usize, elements: Vec<T>) -> Outcome<Self> {
@@ -160,7 +163,8 @@ fn move_sparse<T: Element, L: Levels, I: IndexType>(
 fn move_dense<X: Flat>(block: &X, from: &Split, to: &Split) -> Result<X, Error> {
     let (ranks, width, old, new) = (&from.ranks, block.width(), from.local_rows(), to.local_rows());
     let room = memory::filled(new.len().saturating_mul(width), X::Element::default());
-    let (held, mut moved) = (block.elements(), ranks.agree("room", room.map_err(Failure::from))?);
+    let buffers = room.and_then(|room| Ok((block.elements()?, room)));
+    let (held, mut moved) = ranks.agree("room", buffers.map_err(Failure::from))?;
     // Both splits are in order, so each rank's part follows the one before.
     let shared = |own: &std::ops::Range<usize>, other: std::ops::Range<usize>| {
         ..own.end.min(other.end).saturating_sub(own.start.max(other.start)) * width

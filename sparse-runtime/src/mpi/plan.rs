@@ -133,7 +133,8 @@ impl<T: Element, I: IndexType> Plan<T, I> {
         let label = dense.block.as_ref().map_or(String::new(), X::label);
         let prepared = dense.block().and_then(|block| {
             self.columns.check_same(&dense.split)?;
-            let (own, width) = (block.elements(), block.width());
+            let own = block.elements()?;
+            let width = block.width();
             Ok((block, self.packed(&own, width)?, self.around(&own, width, rows)?))
         });
         let (block, packed, mut all) =

@@ -1,8 +1,8 @@
 //! Buffers that a user brings go in. The first fault comes out, with the array, the position and the rule.
 
 use super::{Bounds, Kind, Layout, Pattern};
-use crate::Error;
 use crate::buffer::Buffer;
+use crate::{Error, memory};
 use std::ops::Range;
 
 /// Read-only indices, owned or borrowed.
@@ -86,9 +86,9 @@ pub(super) fn sorted(coordinates: &impl Indices, segment: Range<usize>, may_repe
     ))
 }
 
-fn disjoint(positions: &Buffer, segments: usize, count: usize) -> Verdict {
+/// `occupied` is empty, and has room for an item for each pair of positions.
+fn disjoint(positions: &Buffer, segments: usize, count: usize, mut occupied: Vec<(usize, usize, usize)>) -> Verdict {
     length("positions", positions.len(), segments.checked_mul(2), "a start and an end for each segment")?;
-    let mut occupied = Vec::new();
     for k in (0..positions.len()).step_by(2) {
         let (start, end) = (positions.index(k), positions.index(k + 1));
         if end < start || end > count {
@@ -118,7 +118,11 @@ pub(super) fn levels(layout: &Layout, pattern: &Pattern, values: usize) -> Resul
         let verdict = match level.kind.bounds() {
             Bounds::Computed => Ok(()),
             Bounds::Adjacent => covering(positions, slots, "slots above it", count),
-            Bounds::Paired => disjoint(positions, slots, count),
+            Bounds::Paired => {
+                let mut occupied = Vec::new();
+                memory::reserve(&mut occupied, positions.len() / 2)?;
+                disjoint(positions, slots, count, occupied)
+            }
             Bounds::Inherited => length("coordinates", count, Some(slots), "as many as the level above"),
         };
         verdict.map_err(|fault| in_level(k, fault))?;

@@ -74,7 +74,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         }
         shape.as_mut()[axis] = indices.len();
 
-        let mut moves: Vec<(usize, usize)> = indices.iter().copied().zip(0..).collect();
+        let mut moves = memory::collect(indices.iter().copied().zip(0..indices.len()))?;
         moves.sort_unstable();
         let mut entries = Vec::new();
         for (mut at, value) in self {

@@ -3,7 +3,8 @@
 use super::counting::{advance, cursors, outer};
 use super::duplicates::{Merge, total};
 use super::{Layout, Levels, Tensor};
-use crate::{Element, Error, IndexType, memory};
+use crate::error::Outcome;
+use crate::{Element, Error, IndexType, memory, threads};
 
 /// Fewer entries than this are sorted on one thread.
 const WORTH_A_THREAD: usize = 1 << 16;
@@ -35,11 +36,12 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         });
         let threads = match count / WORTH_A_THREAD {
             0 | 1 => 1,
+            _ if !threads::are_available() => 1,
             worth => worth.min(MOST_SCATTERING).min(rayon::current_num_threads()),
         };
         scatter(&entries, threads, 0, &mut positions[1..], &mut coordinates, &mut values);
 
-        if sort_segments(&positions, &mut coordinates, &mut values) {
+        if sort_segments(&positions, &mut coordinates, &mut values)? {
             let place = |segment, coordinate| if outer == 0 { [segment, coordinate] } else { [coordinate, segment] };
             merge_duplicates(&mut positions, &mut coordinates, &mut values, |segment, coordinate, total| {
                 merge(&place(segment, coordinate), total)
@@ -94,9 +96,9 @@ fn scatter<T: Element, I: IndexType>(
 }
 
 /// Keeps duplicates in their order, and gives whether there are any. The slices start at `positions[0]`.
-fn sort_segments<T: Element, I: IndexType>(positions: &[I], coordinates: &mut [I], values: &mut [T]) -> bool {
+fn sort_segments<T: Element, I: IndexType>(positions: &[I], coordinates: &mut [I], values: &mut [T]) -> Outcome<bool> {
     let offset = |position: I| position.widen_index() - positions[0].widen_index();
-    if values.len() > WORTH_A_THREAD && positions.len() > 2 {
+    if values.len() > WORTH_A_THREAD && positions.len() > 2 && threads::are_available() {
         let middle = positions.len() / 2;
         let (coordinates, values) =
             (coordinates.split_at_mut(offset(positions[middle])), values.split_at_mut(offset(positions[middle])));
@@ -104,20 +106,28 @@ fn sort_segments<T: Element, I: IndexType>(positions: &[I], coordinates: &mut [I
             || sort_segments(&positions[..=middle], coordinates.0, values.0),
             || sort_segments(&positions[middle..], coordinates.1, values.1),
         );
-        return left || right;
+        return Ok(left? | right?);
     }
-    let (mut pairs, mut has_duplicates) = (Vec::new(), false);
+    let mut entries = Vec::new();
+    let mut has_duplicates = false;
     for ends in positions.windows(2) {
         let segment = offset(ends[0])..offset(ends[1]);
         let (coordinates, values) = (&mut coordinates[segment.clone()], &mut values[segment]);
         if !coordinates.is_sorted_by(|x, y| x < y) {
-            pairs.extend(coordinates.iter().copied().zip(values.iter().copied()));
-            pairs.sort_by_key(|pair| pair.0);
-            pairs.drain(..).enumerate().for_each(|(at, pair)| (coordinates[at], values[at]) = pair);
+            memory::reserve(&mut entries, values.len())?;
+            entries.extend((0..values.len()).map(|at| (coordinates[at], I::narrow_index(at), values[at])));
+            // The stable sort aborts if it cannot allocate. Here the old position breaks ties, in the same comparison.
+            entries.sort_unstable_by_key(|&(coordinate, at, _)| {
+                (coordinate.widen_index() as u128) << 64 | at.widen_index() as u128
+            });
+            for (at, (coordinate, _, value)) in entries.drain(..).enumerate() {
+                coordinates[at] = coordinate;
+                values[at] = value;
+            }
             has_duplicates |= !coordinates.is_sorted_by(|x, y| x < y);
         }
     }
-    has_duplicates
+    Ok(has_duplicates)
 }
 
 fn merge_duplicates<T: Element, I: IndexType>(
@@ -146,8 +156,8 @@ fn merge_duplicates<T: Element, I: IndexType>(
         *end = I::narrow_index(kept);
     }
     coordinates.truncate(kept);
-    coordinates.shrink_to_fit();
+    memory::trim(coordinates);
     values.truncate(kept);
-    values.shrink_to_fit();
+    memory::trim(values);
     Ok(())
 }

@@ -3,7 +3,8 @@
 use super::check::{self, malformed};
 use super::parts::LINES;
 use super::{Compressed, Dense, Tensor};
-use crate::{Element, Error, IndexType};
+use crate::error::or_panic;
+use crate::{Element, Error, IndexType, memory};
 use std::fmt;
 
 /// A borrowed matrix whose dimension `OUTER` is dense and whose dimension `INNER` is compressed.
@@ -108,12 +109,17 @@ impl<'a, T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<
     }
 
     /// A copy that owns its buffers.
+    ///
+    /// # Panics
+    /// If memory cannot hold it.
+    #[track_caller]
     pub fn to_tensor(&self) -> Tensor<T, (Dense<OUTER>, Compressed<INNER>), I> {
         let positions = self.positions.iter().map(|position| I::narrow_index(position.widen_index() - self.base()));
-        // SAFETY: a view keeps the rules of a tensor, but for the start of its positions.
-        unsafe {
-            Tensor::from_valid_parts(self.shape, positions.collect(), self.coordinates.to_vec(), self.values.to_vec())
-        }
+        let positions = or_panic(memory::collect(positions));
+        let coordinates = or_panic(memory::collect(self.coordinates.iter().copied()));
+        let values = or_panic(memory::collect(self.values.iter().copied()));
+        // SAFETY: a view keeps the rules of a tensor, but for the start of its positions, which is now 0.
+        unsafe { Tensor::from_valid_parts(self.shape, positions, coordinates, values) }
     }
 
     /// The matrix as a dense array, with zeros where nothing is stored.

@@ -19,7 +19,7 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T
     let header = Header::read(reader)?;
     check_rank(&header.shape, rank).map_err(|message| wrong(0, message))?;
     let values = Values::Dense { values: elements(reader, &header)?, is_column_major: header.is_column_major };
-    Ok(Contents { shape: header.shape, values, duplicates: Duplicates::default() })
+    Ok(Contents { shape: header.shape, values, duplicates: Duplicates::default(), fill: T::ABSENT })
 }
 
 /// In the file's order. Memory grows with what has been read, whatever the header claims.

@@ -1,5 +1,7 @@
 //! The `.npz` files of `scipy.sparse`. The arrays `format`, `shape` and `data`, and those that place the data, go in,
 //! and entries come out, and the other way.
+//!
+//! pydata/sparse saves the same arrays, and a `fill_value`.
 
 use super::dtype::Dtype;
 use super::zip::{Archive, ArchiveWriter};
@@ -7,19 +9,21 @@ use super::{header, npy};
 use crate::io::contents::{Batch, Contents, Duplicates, Values, check_rank};
 use crate::io::{ElementKind, Sink, Summary, quoted, wrong};
 use crate::tensor::{Listing, Order};
-use crate::{Element, Error};
+use crate::{Element, Error, memory};
 use std::io::{self, Read, Write};
 
 pub fn inspect(reader: &mut dyn Read) -> Result<Summary, Error> {
     let archive = Archive::read(reader)?;
-    let (_, shape) = (archive.word("format")?, archive.array("shape", 1)?.1);
+    format(&archive)?;
+    let (_, shape) = archive.array("shape", 1)?;
     let dtype = archive.open("data", |header, _| Dtype::parse(&header.dtype))?;
     Ok(Summary { shape, element: dtype.kind, is_sparse: true })
 }
 
 pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T>, Error> {
     let archive = Archive::read(reader)?;
-    let (format, shape) = (archive.word("format")?, archive.array::<usize>("shape", 1)?.1);
+    let format = format(&archive)?;
+    let (_, shape) = archive.array::<usize>("shape", 1)?;
     check_rank(&shape, rank).map_err(|message| wrong(0, message))?;
     let batch = match (&format[..], &shape[..]) {
         (b"coo", _) => listed(&archive, &shape),
@@ -30,7 +34,14 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T
         (b"dia", &[rows, columns]) => diagonals(&archive, [rows, columns]),
         _ => Err(wrong(0, format!("SciPy has no format {} of the shape {shape:?}", quoted(&format)))),
     }?;
-    Ok(Contents { shape, values: Values::Listed(vec![batch]), duplicates: Duplicates::default() })
+    let fill = if archive.has("fill_value") { archive.array("fill_value", 0)?.1[0] } else { T::ABSENT };
+    Ok(Contents { shape, values: Values::Listed(vec![batch]), duplicates: Duplicates::default(), fill })
+}
+
+fn format(archive: &Archive) -> Result<Vec<u8>, Error> {
+    // Older versions of pydata/sparse do not name theirs.
+    let is_unnamed_coo = !archive.has("format") && archive.has("fill_value") && archive.has("coords");
+    if is_unnamed_coo { Ok(b"coo".into()) } else { archive.word("format") }
 }
 
 fn check_length(name: &str, found: usize, wanted: usize, why: &str) -> Result<(), Error> {
@@ -54,9 +65,8 @@ fn listed<T: Element>(archive: &Archive, shape: &[usize]) -> Result<Batch<T>, Er
     let axes = if archive.has("coords") || shape.len() != 2 {
         let (sizes, all) = archive.array::<usize>("coords", 2)?;
         check_length("coords", sizes[0], shape.len(), "one row for each dimension")?;
-        Vec::from_iter(
-            (0..sizes[0]).map(|axis| (format!("coords[{axis}]"), all[axis * sizes[1]..][..sizes[1]].to_vec())),
-        )
+        let row = |axis: usize| memory::collect(all[axis * sizes[1]..][..sizes[1]].iter().copied());
+        (0..sizes[0]).map(|axis| Ok((format!("coords[{axis}]"), row(axis)?))).collect::<Result<_, Error>>()?
     } else {
         vec![("row".into(), archive.array("row", 1)?.1), ("col".into(), archive.array("col", 1)?.1)]
     };
@@ -117,7 +127,8 @@ fn diagonals<T: Element>(archive: &Archive, shape: [usize; 2]) -> Result<Batch<T
     Ok(batch)
 }
 
-/// As CSR, CSC or BSR where the tensor is that, and otherwise as COO.
+/// As CSR, CSC or BSR where the tensor is that, and otherwise as COO. A vector is saved as CSR of one dimension, since
+/// SciPy before 1.17 loads COO only as a matrix.
 pub fn write<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> io::Result<()> {
     let (Listing { shape, count, .. }, mut archive) = (sparse, ArchiveWriter::new(sink));
     let is_narrow = shape.iter().chain([count]).all(|&size| i32::try_from(size).is_ok());
@@ -141,6 +152,11 @@ pub fn write<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> io::Re
         Order::Compressed(outer) => add_segments(outer, [1; 2]).map(|()| (["csr", "csc"][outer], vec![*count]))?,
         Order::Blocks([rows, columns]) => {
             add_segments(0, [rows, columns]).map(|()| ("bsr", vec![count / (rows * columns), rows, columns]))?
+        }
+        Order::Other if shape.len() == 1 => {
+            add_indices("indptr", &[2], &mut [0, *count].into_iter())?;
+            add_indices("indices", &[*count], &mut along(0))?;
+            ("csr", vec![*count])
         }
         Order::Other => {
             match shape.len() {

@@ -2,9 +2,10 @@
 
 use super::header::{Header, read_up_to};
 use super::npy;
-use crate::io::{Sink, buffered, expansion, failed, wrong};
-use crate::{Element, Error};
-use flate2::{bufread::DeflateDecoder, write::DeflateEncoder};
+use crate::io::expansion::{self, Counted, Paced};
+use crate::io::{Sink, buffered, failed, wrong};
+use crate::{Element, Error, memory};
+use flate2::{Compression, bufread::DeflateDecoder, write::DeflateEncoder};
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipSliceArchive};
 use std::io::{self, Read, Write};
 
@@ -74,7 +75,7 @@ impl Archive {
             if header.is_column_major && rank > 1 {
                 let shape = ndarray::ShapeBuilder::f(&header.shape[..]);
                 let view = ndarray::ArrayViewD::from_shape(shape, &values).expect("there is a value for each element");
-                values = view.iter().copied().collect();
+                values = memory::collect(view.iter().copied())?;
             }
             Ok((header.shape, values))
         })
@@ -102,8 +103,9 @@ impl<'a> ArchiveWriter<'a> {
         let file = format!("{name}.npy");
         let started = self.0.new_file(file.as_str()).compression_method(CompressionMethod::DEFLATE).start();
         let (mut entry, tracker) = started.map_err(unwrapped)?;
-        let mut data = tracker.wrap(DeflateEncoder::new(&mut entry, expansion::WITHIN_LIMIT));
-        buffered(&mut data, write)?;
+        let compressed = Default::default();
+        let mut data = tracker.wrap(DeflateEncoder::new(Counted::new(&mut entry, &compressed), Compression::fast()));
+        buffered(&mut Paced::new(&mut data, &compressed), write)?;
         let (encoder, descriptor) = data.finish().map_err(unwrapped)?;
         encoder.finish()?;
         entry.finish(descriptor).map(drop).map_err(unwrapped)

@@ -1,9 +1,10 @@
 //! A stream of bytes goes in, and blocks of whole lines come out.
 
 use super::fields::ends_line;
-use crate::Error;
-use crate::io::expansion::{self, Gunzip};
-use crate::io::{Format, failed, wrong};
+use crate::error::Outcome;
+use crate::io::gzip::Gunzip;
+use crate::io::{Format, expansion, failed, wrong};
+use crate::{Error, memory};
 use std::io::{self, Read};
 
 /// No line of a tensor file comes near this. It stops an endless one.
@@ -24,6 +25,7 @@ enum End {
     OfFile,
     LongLine,
     Failure(io::Error),
+    OutOfMemory(Box<Error>),
 }
 
 impl<'a> Blocks<'a> {
@@ -41,17 +43,15 @@ impl<'a> Blocks<'a> {
             Some(End::Failure(error)) => Err(error.downcast().unwrap_or_else(|error| {
                 if self.is_gzipped { expansion::complaint(error, lines + 1) } else { failed(error) }
             })),
+            Some(End::OutOfMemory(error)) => Err(*error),
         }
     }
-}
 
-impl Iterator for Blocks<'_> {
-    type Item = Vec<u8>;
-
-    fn next(&mut self) -> Option<Vec<u8>> {
+    fn try_next(&mut self) -> Outcome<Option<Vec<u8>>> {
         let mut block = std::mem::take(&mut self.carried);
         while self.end.is_none() {
-            block.reserve(BLOCK);
+            let needed = block.len() + BLOCK;
+            memory::reserve(&mut block, needed)?;
             match self.reader.by_ref().take(BLOCK as u64).read_to_end(&mut block) {
                 Ok(BLOCK) => {}
                 Ok(_) => self.end = Some(End::OfFile),
@@ -59,17 +59,28 @@ impl Iterator for Blocks<'_> {
             }
             if block.len() > LONGEST_LINE && !block[..=LONGEST_LINE].iter().any(|&byte| ends_line(byte)) {
                 self.end = Some(End::LongLine);
-                return None;
+                return Ok(None);
             }
             if let Some(End::OfFile) = self.end {
-                return Some(block).filter(|block| !block.is_empty());
+                return Ok(Some(block).filter(|block| !block.is_empty()));
             }
             // A carriage return at the very end may yet be followed by its line feed.
             if let Some(last) = block.strip_suffix(b"\r").unwrap_or(&block).iter().rposition(|&byte| ends_line(byte)) {
-                self.carried = block.split_off(last + 1);
-                return Some(block);
+                self.carried = memory::collect(block.drain(last + 1..))?;
+                return Ok(Some(block));
             }
         }
-        None
+        Ok(None)
+    }
+}
+
+impl Iterator for Blocks<'_> {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        self.try_next().unwrap_or_else(|error| {
+            self.end = Some(End::OutOfMemory(error));
+            None
+        })
     }
 }

@@ -5,7 +5,7 @@ use super::entry::{Grammar, Parsed};
 use super::lines::{Lines, check_filler};
 use crate::io::contents::{Batch, Duplicates, Keep};
 use crate::io::wrong;
-use crate::{Element, Error};
+use crate::{Element, Error, threads};
 
 const BLOCKS_PER_THREAD: usize = 4;
 
@@ -25,6 +25,11 @@ pub(super) fn read<T: Element>(lines: Lines<'_>, grammar: &Grammar, keep: Keep<'
     // The first round is parsed here, so a small file starts no threads.
     keep(totals.add(grammar, &first, None)?)?;
     let mut round = Vec::from_iter(blocks.next());
+    if !round.is_empty() && !threads::are_available() {
+        for block in round.drain(..).chain(&mut blocks) {
+            keep(totals.add(grammar, &block, None)?)?;
+        }
+    }
     while !round.is_empty() {
         let mut results = Vec::from_iter(round.iter().map(|_| None));
         let next = rayon::in_place_scope(|scope| {

@@ -6,7 +6,7 @@
 
 use super::entry::{Grammar, Symmetry};
 use super::lines::Cursor;
-use super::{Lines, body, number, print};
+use super::{Lines, body, matrix_market, number, print};
 use crate::io::contents::{Batch, Contents, Duplicates, Keep, Values};
 use crate::io::{ElementKind, Sink, Summary};
 use crate::tensor::{Listing, MAX_RANK};
@@ -25,7 +25,7 @@ pub fn inspect(lines: Lines<'_>) -> Result<Summary, Error> {
 pub fn read<T: Element>(lines: Lines<'_>, rank: usize) -> Result<Contents<T>, Error> {
     let mut batches = Vec::new();
     let (shape, duplicates) = stream(lines, Some(rank), &mut |batch| memory::push(&mut batches, batch))?;
-    Ok(Contents { shape, values: Values::Listed(batches), duplicates })
+    Ok(Contents { shape, values: Values::Listed(batches), duplicates, fill: T::ABSENT })
 }
 
 /// Gives `keep` the batches, and then the shape.
@@ -48,9 +48,7 @@ pub(in crate::io) fn stream<T: Element>(
 
 /// Leaves the cursor before the first entry.
 fn header(lines: &mut Lines<'_>, wanted: Option<usize>) -> Result<Grammar, Error> {
-    if !lines.advance_to_data()? {
-        return Err(lines.error("the file has neither a header nor an entry, so its shape is unknown".into()));
-    }
+    skip_comments(lines)?;
     let (first, fields) = (lines.cursor.clone(), lines.fields().count());
     let extended = extended_header(lines, wanted)?;
     let after = if extended.is_some() { lines.cursor.clone() } else { Cursor::default() };
@@ -71,6 +69,19 @@ fn header(lines: &mut Lines<'_>, wanted: Option<usize>) -> Result<Grammar, Error
     let (sizes, count) = extended.map_or((vec![usize::MAX; rank], None), |(sizes, count)| (sizes, Some(count)));
     let names = &["first", "second", "third", "fourth", "fifth", "sixth"];
     Ok(Grammar { sizes, names, element: ElementKind::Real, symmetry: Symmetry::General, count })
+}
+
+/// A Matrix Market banner looks like a comment, and the size line after it like an entry.
+fn skip_comments(lines: &mut Lines<'_>) -> Result<(), Error> {
+    while lines.advance()? {
+        if lines.fields().has_more() {
+            return Ok(());
+        }
+        if matrix_market::is_banner(lines.text()) {
+            return Err(lines.error("this is a Matrix Market banner; read the file as `.mtx`, not `.tns`".into()));
+        }
+    }
+    Err(lines.error("the file has neither a header nor an entry, so its shape is unknown".into()))
 }
 
 /// The shape and count, with the cursor on the shape, if the current line starts a header.

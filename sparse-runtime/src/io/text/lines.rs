@@ -2,8 +2,8 @@
 
 use super::blocks::Blocks;
 use super::fields::Fields;
-use crate::Error;
-use crate::io::{Format, wrong};
+use crate::io::{Format, signature, wrong};
+use crate::{Error, memory};
 use std::io::Read;
 use std::ops::Range;
 
@@ -33,13 +33,16 @@ pub(super) struct Cursor {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(reader: &'a mut dyn Read, format: Format) -> Self {
+    pub fn new(reader: &'a mut dyn Read, format: Format) -> Result<Self, Error> {
         let mut blocks = Blocks::new(reader, format);
         let mut text = blocks.next().unwrap_or_default();
+        if format.is_gzipped() {
+            signature::check_gunzipped(&text, format)?;
+        }
         if text.starts_with("\u{feff}".as_bytes()) {
             text.drain(.."\u{feff}".len());
         }
-        Self { blocks, text, cursor: Cursor::default() }
+        Ok(Self { blocks, text, cursor: Cursor::default() })
     }
 
     /// Moves to the next line that is not blank, if there is one.
@@ -49,6 +52,7 @@ impl<'a> Lines<'a> {
             if start == self.text.len() {
                 let Some(block) = self.blocks.next() else { return self.blocks.finish(number).map(|()| false) };
                 check_filler(start, number)?;
+                memory::grow(&mut self.text, start + block.len())?;
                 self.text.extend(block);
             }
             let mut fields = Fields { rest: &self.text[start..] };
@@ -85,6 +89,7 @@ impl<'a> Lines<'a> {
 
     /// The number of the current line, what is left of its block, and the other blocks.
     pub(super) fn into_rest(mut self) -> (usize, Vec<u8>, Blocks<'a>) {
-        (self.cursor.number, self.text.split_off(self.cursor.next), self.blocks)
+        self.text.drain(..self.cursor.next);
+        (self.cursor.number, self.text, self.blocks)
     }
 }

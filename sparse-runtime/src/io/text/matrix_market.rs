@@ -2,6 +2,7 @@
 //! array come out, and the other way.
 
 use super::entry::{Grammar, Symmetry};
+use super::fields::Fields;
 use super::{Lines, body, number, print};
 use crate::element::Exact;
 use crate::error::Outcome;
@@ -67,7 +68,7 @@ pub fn read<T: Element>(mut lines: Lines<'_>, rank: usize) -> Result<Contents<T>
         }
         symmetry => Values::Listed(vec![placed(batches, shape[0], symmetry)?]),
     };
-    Ok(Contents { shape, values, duplicates })
+    Ok(Contents { shape, values, duplicates, fill: T::ABSENT })
 }
 
 fn header_of_rank(lines: &mut Lines<'_>, rank: usize) -> Result<(Summary, Grammar), Error> {
@@ -113,18 +114,29 @@ fn keyword<K: Copy>(word: Option<&[u8]>, what: &str, known: &[(&str, K)]) -> Res
     })
 }
 
+/// The words after `%%MatrixMarket`, if the line starts with that.
+fn banner_words(line: &[u8]) -> Option<Fields<'_>> {
+    // Some collections have lost one of the two marks to `printf`.
+    let marks = line.iter().take_while(|&&byte| byte == b'%').count();
+    let mut words = Fields { rest: &line[marks..] };
+    (marks > 0 && words.next()?.eq_ignore_ascii_case(b"MatrixMarket")).then_some(words)
+}
+
+/// A comment may start with the format's name too, so this asks for the word after it.
+pub fn is_banner(line: &[u8]) -> bool {
+    let object = banner_words(line).and_then(|mut words| words.next());
+    object.is_some_and(|word| [b"matrix", b"vector", b"tensor"].iter().any(|own| word.eq_ignore_ascii_case(*own)))
+}
+
 impl Banner {
     fn parse(line: &[u8]) -> Result<Self, String> {
-        // Some collections have lost one of the two marks to `printf`.
-        let marks = line.iter().take_while(|&&byte| byte == b'%').count();
-        let mut words = super::fields::Fields { rest: &line[marks..] };
-        if marks == 0 || !words.next().is_some_and(|word| word.eq_ignore_ascii_case(b"MatrixMarket")) {
+        let Some(mut words) = banner_words(line) else {
             let found = if line.is_empty() { "is empty".into() } else { format!("starts with {}", quoted(line)) };
             return Err(format!(
                 "the file {found}, but must be ASCII or UTF-8 text that starts with a banner such as \
-                 `%%MatrixMarket matrix coordinate real general`"
+                 `%%MatrixMarket matrix coordinate real general`; FROSTT, which has none, is read as `.tns`"
             ));
-        }
+        };
         let rank = keyword(words.next(), "object", &[("matrix", 2), ("vector", 1)])?;
         let is_sparse = keyword(words.next(), "format", &[("coordinate", true), ("array", false)])?;
         let element = keyword(words.next(), "field", &FIELDS)?;
