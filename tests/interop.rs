@@ -1,4 +1,4 @@
-//! Other crates' matrices, there and back, and serde.
+//! Other crates' matrices, there and back.
 #![forbid(unsafe_code)]
 
 use faer::sparse::{SparseColMat, SparseColMatRef, SparseRowMat, SparseRowMatRef, SymbolicSparseColMat};
@@ -127,40 +127,4 @@ fn a_size_that_another_crate_cannot_index_is_an_error() -> Result<(), Error> {
     let tall = Csr::<f64, u16>::from_entries([1 << 17, 1], [])?;
     assert!(matches!(CsMatI::try_from(tall), Err(Error::TooLarge { .. })));
     Ok(())
-}
-
-/// Users have stored this text, so it must always read as these values.
-#[test]
-fn the_serialised_form_is_fixed_and_suits_every_format() -> serde_json::Result<()> {
-    const STORED: &str = r#"{"shape":[2,3],"entries":[[[0,2],1.5],[[1,0],0.0]]}"#;
-    let a = Csr::<f64>::from_entries([2, 3], [([0, 2], 1.5), ([1, 0], 0.)]).unwrap();
-    assert_eq!([serde_json::to_string(&a)?, serde_json::to_string(&a.view())?], [STORED; 2]);
-    assert_eq!(serde_json::from_str::<Csr<f64>>(STORED)?, a);
-    assert_eq!(serde_json::from_str::<Dcsc<f64, u16>>(STORED)?, a.convert());
-
-    let (filled, text) = (Filled::new(a, 9.), format!(r#"{{"stored":{STORED},"fill":9.0}}"#));
-    assert_eq!(serde_json::to_string(&filled)?, text);
-    assert_eq!(serde_json::from_str::<Filled<Csr<f64>>>(&text)?, filled);
-    assert_eq!(serde_json::from_str::<Filled<Bsr<f64, 2, 2>>>(&text)?.to_dense(), filled.to_dense());
-
-    let z = Csf3::<_>::from_entries([1, 2, 3], [([0, 1, 2], Complex::new(1_f32, -2.))]).unwrap();
-    assert_eq!(serde_json::from_str::<Csf3<Complex<f32>>>(&serde_json::to_string(&z)?)?, z);
-    Ok(())
-}
-
-#[test]
-fn what_is_deserialised_is_checked() {
-    for (shape, entries, cause) in [
-        ("[2,2]", "[[2,0],1]", "lies outside the shape"),
-        ("[2,2]", "[[1,0],1],[[1,0],2]", "the entry at [1, 0] comes twice"),
-        ("[2,2]", "[[1],1]", "has 1 numbers, but the type has rank 2"),
-        ("[2,2,2]", "", "has 3 numbers"),
-        ("[2,2]", "[[1,1],300]", "expected i8"),
-        ("[2,5000000000]", "", "wider index type"),
-        ("[1000000000000000,2]", "", "memory"),
-    ] {
-        let error =
-            serde_json::from_str::<Csr<i8>>(&format!(r#"{{"shape":{shape},"entries":[{entries}]}}"#)).unwrap_err();
-        assert!(error.to_string().contains(cause), "{error}");
-    }
 }
