@@ -102,6 +102,22 @@ pub(crate) fn fits(_bytes: usize) -> bool {
     true
 }
 
+/// Whether this many more bytes could be mapped, which `ulimit -v` may forbid. It uses no memory.
+#[cfg(target_os = "linux")]
+pub(crate) fn has_address_space(bytes: usize) -> bool {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    // SAFETY: without `MAP_FIXED` the new mapping replaces none, and only that mapping is removed, before any use.
+    unsafe {
+        let start = libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_NONE, flags, -1, 0);
+        start != libc::MAP_FAILED && libc::munmap(start, bytes) == 0
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn has_address_space(_bytes: usize) -> bool {
+    true
+}
+
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn advise_huge_pages(_start: *mut u8, _bytes: usize) {}
 

@@ -25,19 +25,18 @@ pub(super) fn read<T: Element>(lines: Lines<'_>, grammar: &Grammar, keep: Keep<'
     // The first round is parsed here, so a small file starts no threads.
     keep(totals.add(grammar, &first, None)?)?;
     let mut round = Vec::from_iter(blocks.next());
-    if !round.is_empty() && !threads::are_available() {
-        for block in round.drain(..).chain(&mut blocks) {
-            keep(totals.add(grammar, &block, None)?)?;
-        }
-    }
     while !round.is_empty() {
         let mut results = Vec::from_iter(round.iter().map(|_| None));
-        let next = rayon::in_place_scope(|scope| {
-            for (block, result) in round.iter().zip(&mut results) {
-                scope.spawn(|_| *result = grammar.parse(block, usize::MAX).ok());
-            }
-            Vec::from_iter(blocks.by_ref().take(BLOCKS_PER_THREAD * rayon::current_num_threads()))
-        });
+        let next = if threads::are_available() {
+            rayon::in_place_scope(|scope| {
+                for (block, result) in round.iter().zip(&mut results) {
+                    scope.spawn(|_| *result = grammar.parse(block, usize::MAX).ok());
+                }
+                Vec::from_iter(blocks.by_ref().take(BLOCKS_PER_THREAD * rayon::current_num_threads()))
+            })
+        } else {
+            Vec::from_iter(blocks.next())
+        };
         for (block, result) in std::mem::replace(&mut round, next).iter().zip(results) {
             keep(totals.add(grammar, block, result)?)?;
         }
@@ -53,7 +52,8 @@ pub(super) fn read<T: Element>(lines: Lines<'_>, grammar: &Grammar, keep: Keep<'
 }
 
 impl Totals {
-    /// A block with a fault is parsed again, now that the lines and entries before it are known.
+    /// A block that was not parsed ahead, or had a fault, is parsed here, now that the lines and entries before it are
+    /// known.
     fn add<T: Element>(
         &mut self,
         grammar: &Grammar,
