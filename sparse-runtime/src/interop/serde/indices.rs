@@ -1,7 +1,7 @@
 //! Shapes and places. They are saved with their length, so that in a binary encoding too the wrong rank is an error.
 //!
 //! A binary encoding holds `f16` and `bf16` as their bits, which other element types would misread. So there the shape
-//! of such a tensor ends in a mark that names its type. Release 0.1.0 wrote none, so a shape without one suits any type.
+//! of such a tensor ends in a mark that names its type. Release 0.1.0 wrote none, so an unmarked shape suits any type.
 
 use crate::Element;
 use crate::tensor::{MAX_RANK, point};
