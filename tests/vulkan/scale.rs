@@ -123,3 +123,30 @@ fn a_regrouped_sum_repeats() -> Result<(), Error> {
         Ok(())
     })
 }
+
+#[test]
+fn long_float_sums_stay_accurate_and_equal_themselves() {
+    #[on_device::on_device]
+    fn total(a: &Csr<f32>) -> f32 {
+        sum(|i, j| a[[i, j]])
+    }
+    #[on_device::on_device]
+    fn columns(a: &Csr<f32>) -> Vec<f32> {
+        |j| sum(|i| a[[i, j]])
+    }
+    #[on_device::on_device]
+    fn heaviest(a: &Csr<f32>) -> usize {
+        argmax(|j| sum(|i| a[[i, j]]))
+    }
+    #[on_device::on_device]
+    fn shares(a: &Csr<f32>) -> Vec<f32> {
+        |j| sum(|i| a[[i, j]]) - max(|l| sum(|i| a[[i, l]]))
+    }
+    const ROWS: usize = MILLION / 4;
+    let a = Csr::from_dense(&Array2::from_shape_fn([ROWS, 3], |(_, j)| [0.1, 0.3, 0.2][j]));
+    let is_near = |found: f32, mean: f32| (found / (mean * ROWS as f32) - 1.).abs() < 1e-5;
+    assert!(is_near(total(&a), 0.6) && is_near(columns(&a)[0], 0.1));
+    assert_eq!(heaviest(&a), 1);
+    let shares = shares(&a);
+    assert!(is_near(shares[0], -0.2) && shares[1] == 0., "{shares:?}");
+}

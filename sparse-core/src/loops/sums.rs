@@ -21,11 +21,12 @@ pub fn add_exactly(total: &Value, term: Value, vars: &mut Table<VarId, Var>) -> 
     let term = name("term", term);
     let sum = name("sum", total.clone() + term.clone());
     let taken = name("taken", sum.clone() - total.clone());
-    let lost = name("lost", (total.clone() - (sum.clone() - taken.clone())) + (term - taken));
-    block.push(Stmt::Set(total.clone(), sum));
+    let error = name("error", (total.clone() - (sum.clone() - taken.clone())) + (term - taken));
     // An infinite sum stays as it is.
-    let is_nan = Value::apply(Op::IsNan, Type::Bool, vec![lost.clone()]);
-    Addition { block, lost: is_nan.select(Value::zero(total.ty), lost) }
+    let is_nan = Value::apply(Op::IsNan, Type::Bool, vec![error.clone()]);
+    let lost = name("lost", is_nan.select(Value::zero(total.ty), error));
+    block.push(Stmt::Set(total.clone(), sum));
+    Addition { block, lost }
 }
 
 /// Moves as much of `term` into `total` as that can hold, and sets `rest` to the remainder.

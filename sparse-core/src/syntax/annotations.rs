@@ -53,6 +53,8 @@ impl Parser {
     /// The element type of an annotation or a cast. rustc is asked to confirm what the spelling is taken for.
     pub(super) fn written_type(&mut self, written: &syn::Type) -> TypeVar {
         if let syn::Type::Infer(_) = formats::peel(written) {
+            // Like an alias, only rustc knows what it is.
+            self.kernel.aliases.push(written.to_token_stream());
             return self.types.opaque(None);
         }
         let ty = self.element(written);

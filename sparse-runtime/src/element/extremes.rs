@@ -17,6 +17,10 @@ impl Unbounded {
         Self { significand: (digits as f64).copysign(sign.into()), exponent: exponent.into() }
     }
 
+    fn in_units_of(self, exponent: i32) -> f64 {
+        scaled(self.significand, self.exponent - exponent)
+    }
+
     fn over(self, divisor: Self) -> f64 {
         scaled(self.significand / divisor.significand, self.exponent - divisor.exponent)
     }
@@ -36,8 +40,7 @@ impl Add for Unbounded {
     fn add(self, other: Self) -> Self {
         let nonzero = [self, other].into_iter().filter(|term| term.significand != 0.0);
         let exponent = nonzero.map(|term| term.exponent).max().unwrap_or(0);
-        let aligned = |term: Self| scaled(term.significand, term.exponent - exponent);
-        Self { significand: aligned(self) + aligned(other), exponent }
+        Self { significand: self.in_units_of(exponent) + other.in_units_of(exponent), exponent }
     }
 }
 

@@ -51,7 +51,6 @@ macro_rules! integers {
                 cast_f32(x: f32) -> Self = x as $t;
                 cast_f64(x: f64) -> Self = x as $t;
                 from_file_integer(x: i128) -> Option<Self> = x.try_into().ok();
-                checked_sum(x: Self, y: Self) -> Option<Self> = x.checked_add(y);
                 op_lowest() -> Self = $t::MIN;
                 op_highest() -> Self = $t::MAX;
                 op_add(x: Self, y: Self) -> Self = x.wrapping_add(y);

@@ -75,7 +75,7 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
     /// Whether it is `f64`, or two of them.
     const IS_DOUBLE: bool = false;
 
-    /// Combines duplicates: a wrapping sum, or `|` for `bool`.
+    /// A wrapping sum, or `|` for `bool`.
     fn op_add(x: Self, y: Self) -> Self;
     fn op_widen(x: Self) -> Self::Accumulator;
     fn op_narrow(x: Self::Accumulator) -> Self;
@@ -99,11 +99,6 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
     /// This whole number, if the type holds it exactly.
     fn from_file_integer(x: i128) -> Option<Self>;
     fn to_file(x: Self) -> super::Exact;
-    /// The sum, unless an integer overflows.
-    #[inline(always)]
-    fn checked_sum(x: Self, y: Self) -> Option<Self> {
-        Some(Self::op_add(x, y))
-    }
 
     /// `running + x * y`, rounded once if the type has an instruction for that.
     #[inline(always)]

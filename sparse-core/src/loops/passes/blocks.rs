@@ -46,7 +46,9 @@ pub fn split(
     let end = start.clone() + length;
     let mut step = vec![Stmt::Set(running.clone(), Value::zero(ty))];
     step.extend(write(Piece::WholeBlock, &[start.clone(), end.clone()], vars)?);
-    step.extend(carry(&total, running.clone() + rest.clone(), &rest, vars));
+    let (part_var, part) = new_var(vars, "part", ty);
+    step.push(Stmt::Let(part_var, running.clone()));
+    step.extend(carry(&total, part + rest.clone(), &rest, vars));
     step.push(Stmt::Set(start.clone(), end));
     let long = vec![
         Stmt::Let(total_var, running.clone()),

@@ -79,6 +79,10 @@ fn in_blocks(block: Block, vars: &mut Vars) -> Block {
     result
 }
 
+fn is_copy(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Let(_, value) | Stmt::Set(_, value) if matches!(value.kind, ValueKind::Var(_)))
+}
+
 fn uses(block: &mut Block) -> HashMap<VarId, usize> {
     let mut uses = HashMap::new();
     each_value(block, &mut |value| value.variable().into_iter().for_each(|var| *uses.entry(var).or_default() += 1));
@@ -106,6 +110,10 @@ impl Tile<'_> {
                 continue;
             }
             if self.varying.covers(&mut stmt) {
+                // LLVM keeps a sum in vector registers only if every loop that touches it is small enough to unroll.
+                if run.last().is_some_and(|last| is_copy(last) != is_copy(&stmt)) {
+                    self.flush(&mut run, &mut widened);
+                }
                 run.push(stmt);
                 continue;
             }
@@ -135,8 +143,12 @@ impl Tile<'_> {
             }
         }
         if !run.is_empty() {
-            let (range, body) = ([0.into(), self.width.into()], std::mem::take(run));
-            widened.push(Stmt::For { var: self.lane.0, range, body, shape: Shape::Independent });
+            // Left to itself, LLVM splits the vectors of a sum that several loops add to.
+            let assigned = |stmt: &Stmt| if let Stmt::Set(place, _) = stmt { place.variable() } else { None };
+            let is_array = |var: &VarId| self.arrays.iter().any(|(array, _)| array == var);
+            let shape = run.iter().rev().filter_map(assigned).find(is_array).map_or(Shape::Independent, Shape::Vector);
+            let range = [0.into(), self.width.into()];
+            widened.push(Stmt::For { var: self.lane.0, range, body: std::mem::take(run), shape });
         }
     }
 }
