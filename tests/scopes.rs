@@ -214,15 +214,15 @@ fn a_macro_fragment_stays_one_operand() {
                 let size = $negative.abs();
                 |i| x[i] * w + size + same($sum * 100.0) + identity!($sum * 1000.0)
             }
-            #[sparse_kernel(extent(i = $count * 2))]
-            fn anywhere(x: &[f64]) -> Vec<f64> {
+            #[sparse_runtime::sparse_kernel(extent(i = $count * 2))]
+            fn in_the_kernel(x: &[f64]) -> Vec<f64> {
                 |i| x[i] * $sum + x[$count / 2 + i]
             }
         };
     }
     kernels!(1.0 + 1.0, -3.0_f64, 3 - 2);
     assert_eq!(in_rust(&X), [2211., 2219.]);
-    assert_eq!(anywhere(&X), [3., 6.]);
+    assert_eq!(in_the_kernel(&X), [3., 6.]);
 }
 
 #[test]

@@ -33,7 +33,7 @@ pub fn check(seed: u64, kernel: &Kernel, run: Run<'_>) -> usize {
 /// One trial with about twice the work at which a loop is split. `run` gives the result on each number of threads.
 ///
 /// Gives whether it had a right answer.
-pub fn check_large(seed: u64, kernel: &Kernel, run: &dyn Fn(&[Data], &[usize]) -> Vec<Result<Data, Failure>>) -> bool {
+pub fn check_large(seed: u64, kernel: &Kernel, run: impl Fn(&[Data], &[usize]) -> Vec<Result<Data, Failure>>) -> bool {
     let is_narrow = |own: &Parameter| matches!(own.format, Format::Tensor { index: "u16", .. });
     let reduces = kernel.index_count > kernel.output.subscripts.len();
     let is_light = kernel.index_count <= 2 && kernel.parameters.len() <= 3 && !kernel.has_repeats;

@@ -116,7 +116,7 @@ fn inputs_large_enough_to_split_agree_with_the_oracle() {
     let wanted = draw::seeds("SPARSE_SPLIT", 4).count();
     let is_decided = |&&(seed, run): &&(u64, Compiled)| {
         let run_in = |pool: &rayon::ThreadPool, inputs: &[Data], sizes: &Sizes| pool.install(|| run(inputs, sizes));
-        check::check_large(seed, &Kernel::draw(seed, Style::Any), &|inputs, sizes| {
+        check::check_large(seed, &Kernel::draw(seed, Style::Any), |inputs, sizes| {
             pools.iter().map(|pool| run_in(pool, inputs, sizes).map_err(failure)).collect()
         })
     };
