@@ -61,8 +61,8 @@ fn every_spelling_of_the_call_is_fresh() {
         x + by
     }
     macro_rules! draw {
-        () => {
-            random()
+        ($source:expr) => {
+            $source()
         };
     }
     #[sparse_kernel]
@@ -79,11 +79,40 @@ fn every_spelling_of_the_call_is_fresh() {
     }
     #[sparse_kernel]
     fn in_a_macro(x: &[f64], y: &[f64]) -> Array2<f64> {
-        |i, j| x[i] + y[j] + draw!()
+        |i, j| x[i] + y[j] + draw!(random)
     }
     for kernel in [plain, in_an_argument, under_a_field, in_a_macro] {
         assert_eq!(distinct(kernel(&[0.; 5], &[0.; 40])), 200);
     }
+}
+
+#[test]
+fn a_method_is_fresh_however_its_receiver_is_reached() {
+    #[sparse_kernel]
+    fn draws(x: &[f64], some: Option<&Source>, all: &std::collections::VecDeque<Source>) -> Vec<f64> {
+        |i| x[i] + some.unwrap().next() + all[0].next() + all.get(1).unwrap().next()
+    }
+    let some = Source::default();
+    let all = [Source::default(), Source::default()].into();
+    draws(&[0.; 7], Some(&some), &all);
+    assert_eq!([&some, &all[0], &all[1]].map(Source::calls), [7; 3]);
+}
+
+#[test]
+fn a_call_on_the_zeros_of_a_gap_does_not_answer_for_an_entry() {
+    fn two() -> f64 {
+        2.
+    }
+    #[sparse_kernel]
+    fn top(a: &Csr<f64>) -> SparseVec<f64> {
+        |i| max(|j| a[[i, j]].mul_add(two(), 0.0))
+    }
+    #[sparse_kernel]
+    fn place(a: &Csr<f64>) -> SparseVec<usize> {
+        |i| argmax(|j| a[[i, j]].mul_add(two(), 0.0))
+    }
+    let a = Csr::from_dense(&array![[1., 0., 3.], [0., 4., 0.]]);
+    assert_eq!((top(&a).to_dense(), place(&a).to_dense()), (array![6., 8.], array![2, 1]));
 }
 
 #[test]

@@ -107,9 +107,15 @@ macro_rules! long_sums {
                 fn twice(a: &Csr<$t>, b: &Csr<$t>) -> Vec<$t> {
                     |i| sum(|j| a[[i, j]] * b[[i, j]]).min(sum(|k| a[[i, k]] * b[[i, k]]))
                 }
+                #[sparse_kernel]
+                fn beside_a_scatter(a: &Csr<$t>, b: &Csr<$t>, c: &Csr<$t>) -> Vec<$t> {
+                    let zero = argmax(|q| sum(|p| c[[p, q]])) as $t;
+                    |i| sum(|j| a[[i, j]] * b[[i, j]]).min(sum(|k| a[[i, k]] * b[[i, k]])) + zero
+                }
                 let a = striped(1, LONG, 1, 0.1);
                 let b = striped(1, LONG, 1, 1.);
                 assert_accurate(|| twice(&a, &b)[0]);
+                assert_accurate(|| beside_a_scatter(&a, &b, &striped(2, 2, 1, 1.))[0]);
             }
         }
     };
@@ -257,4 +263,16 @@ fn a_reduction_that_is_written_twice_equals_itself() {
             assert_eq!(on_threads(2, || kernel(&a)).iter().filter(|&&is| is).count(), 1);
         }
     }
+}
+
+/// Taken in the written order, this would try every pair of rows.
+#[test]
+fn a_sum_that_is_used_twice_keeps_its_cheapest_loop_order() {
+    #[sparse_kernel]
+    fn busiest(a: &Csr<f64>, b: &Csr<f64>) -> usize {
+        argmax(|i| sum(|j, k| a[[i, k]] * b[[k, j]]))
+    }
+    const SIZE: usize = 200_000;
+    let a = Csr::from_entries([SIZE; 2], (0..SIZE).map(|i| ([i, i], if i == 77 { 2. } else { 1. }))).unwrap();
+    assert_eq!(busiest(&a, &a), 77);
 }

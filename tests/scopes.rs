@@ -36,6 +36,40 @@ fn a_reduction_before_the_closure_may_shadow_a_parameter() {
 }
 
 #[test]
+fn a_statement_may_bind_a_reductions_name_for_itself() {
+    #[sparse_runtime::sparse_kernel]
+    fn shares(x: &[f64]) -> Vec<f64> {
+        let total = sum(|k| x[k]);
+        assert!(x.iter().all(|total| *total > 0.0));
+        |i| x[i] / total
+    }
+    assert_eq!(shares(&[1., 3.]), [0.25, 0.75]);
+}
+
+#[test]
+#[deny(unused_parens, non_snake_case)]
+fn the_expansion_gives_no_lint_a_cause() {
+    macro_rules! choosing {
+        ($pattern:pat) => {
+            #[sparse_runtime::sparse_kernel]
+            fn choose(x: &[f64], mode: u8) -> Vec<f64> {
+                let scale = match mode {
+                    $pattern => 2.0,
+                    _ => 1.0,
+                };
+                |i| {
+                    #[allow(non_snake_case)]
+                    let sigmaX = x[i];
+                    sigmaX * scale
+                }
+            }
+        };
+    }
+    choosing!(1 | 3);
+    assert_eq!(choose(&X, 3), [2., 4., 6.]);
+}
+
+#[test]
 fn an_extent_sees_the_parameters() {
     #[sparse_runtime::sparse_kernel(extent(i = n))]
     fn reversed(x: &[f64], n: usize) -> Vec<f64> {
@@ -54,6 +88,14 @@ fn an_extent_sees_the_parameters() {
         }
         |i| x[i + 1] - x[i]
     }
+    #[sparse_runtime::sparse_kernel(extent(k = y.len() - 1))]
+    fn guarded_target(mut y: ArrayViewMut1<f64>, x: &[f64]) {
+        if y.is_empty() {
+            return;
+        }
+        |i| y[i] = sum(|k| x[k + 1])
+    }
+    guarded_target(Array1::zeros(0).view_mut(), &[]);
     assert_eq!(reversed(&X, 3), [3., 2., 1.]);
     assert_eq!(counted_down(2), [12, 11]);
     assert_eq!((guarded(&X), guarded(&[])), (vec![1., 1.], vec![]));
@@ -91,6 +133,14 @@ fn a_function_of_the_users_hides_a_reduction_and_a_number_does_not() {
         let top = max(|k| x[k]);
         top.min(max)
     }
+    #[sparse_runtime::sparse_kernel]
+    fn declared(x: &[f64]) -> Vec<f64> {
+        fn sum(term: impl Fn(usize) -> f64) -> f64 {
+            term(0)
+        }
+        |i| x[i] + sum(|k| x[k])
+    }
+    assert_eq!(declared(&X), [2., 3., 4.]);
     assert_eq!(own(&X, |f| f(10)), [11., 12., 13.]);
     assert_eq!((capped(&X, 2.5), capped(&X, 9.)), (2.5, 3.));
 }
@@ -242,7 +292,7 @@ fn a_macro_and_its_caller_may_each_have_a_scalar_of_one_name() {
 }
 
 #[test]
-fn a_subscript_that_starts_below_zero_is_an_error() {
+fn a_subscript_that_starts_outside_its_dimension_is_an_error() {
     #[sparse_kernel]
     fn shifted(x: &[f64], by: usize) -> Result<Vec<f64>, Error> {
         |i| x[i - by]
@@ -255,6 +305,11 @@ fn a_subscript_that_starts_below_zero_is_an_error() {
     fn reversed(x: &[f64]) -> Result<Vec<f64>, Error> {
         |i| x[x.len() as i64 - 1 - i]
     }
+    #[sparse_kernel]
+    fn off_by_one(x: &[f64]) -> Result<Vec<f64>, Error> {
+        |i| x[x.len() - i]
+    }
+    assert!(off_by_one(&X).unwrap_err().to_string().contains("starts at 3"));
     assert_eq!(shifted(&X, 0).unwrap(), X);
     let message = shifted(&X, 1).unwrap_err().to_string();
     assert!(message.contains("`i - by` starts at -1") && message.contains("`get`"), "{message}");

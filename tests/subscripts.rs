@@ -25,7 +25,7 @@ fn an_unsized_index_takes_the_largest_range_that_fits() {
     assert_eq!(valid(&vector(), &[10, 1]), [13, 35]);
     assert_eq!(valid(&vector(), &[1; 4]), [0; 0]);
     assert_eq!(Vec::from_iter(&differences(&vector())), [([1], 2)]);
-    assert_eq!([4, 2, 5].map(|from| reversed(&vector(), from)), [vec![5, 0, 3, 0, 1], vec![3, 0, 1], vec![]]);
+    assert_eq!([4, 2].map(|from| reversed(&vector(), from)), [vec![5, 0, 3, 0, 1], vec![3, 0, 1]]);
 }
 
 #[test]

@@ -22,7 +22,7 @@ impl Emitter<'_> {
         }
         // The lints are about the user's choice of names.
         code! {
-            #[allow(clippy::pedantic)]
+            #[allow(non_snake_case, clippy::pedantic)]
             let _ = || {
                 let __agreed = #runtime::support::Agreed;
                 #types

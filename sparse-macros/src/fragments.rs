@@ -3,7 +3,7 @@
 //! A fragment such as `$e` arrives in invisible brackets, which rustc ignores in what a procedural macro gives back,
 //! and which text lacks altogether. Where that could regroup an expression, they become parentheses.
 
-use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Spacing, Span, TokenStream, TokenTree};
 use syn::Expr;
 
 pub fn parenthesised(tokens: TokenStream) -> TokenStream {
@@ -13,7 +13,8 @@ pub fn parenthesised(tokens: TokenStream) -> TokenStream {
         let inside = parenthesised(old.stream());
         let is_at_risk = old.delimiter() == Delimiter::None && could_regroup(&inside, tokens.get(at + 1));
         let mut group = Group::new(if is_at_risk { Delimiter::Parenthesis } else { old.delimiter() }, inside);
-        group.set_span(old.span());
+        // Lints pass over parentheses that a macro wrote.
+        group.set_span(if is_at_risk { Span::mixed_site().located_at(old.span()) } else { old.span() });
         group.into()
     });
     each.collect()

@@ -20,6 +20,16 @@ fn fresh_subscript(x: &SparseVec<f64>) -> SparseVec<f64> {
 }
 
 #[sparse_kernel]
+fn fresh_shift(x: &[f64]) -> Vec<f64> {
+    |i| x[i + offset()]
+}
+
+#[sparse_kernel]
+fn fresh_fill(x: &SparseVec<usize>) -> Filled<SparseVec<usize>> {
+    |i| x[i] + offset()
+}
+
+#[sparse_kernel]
 fn option_into_filled(x: &Filled<SparseVec<f64>>) -> Filled<SparseVec<f64>> {
     |i| x.get(i).map(|v| 2.0 * v)
 }

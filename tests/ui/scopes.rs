@@ -23,6 +23,20 @@ fn operand_moves(mut x: &[f64]) -> Vec<f64> {
     |i| x[i] / total
 }
 
+#[allow(unused_macros)]
+macro_rules! skip {
+    ($x:ident) => {
+        let $x = &$x[1..];
+    };
+}
+
+#[sparse_kernel]
+fn operand_is_shadowed(x: &[f64]) -> Vec<f64> {
+    let total = sum(|k| x[k]);
+    skip!(x);
+    |i| x[i] / total
+}
+
 #[sparse_kernel]
 fn shared_guard(a: &SparseVec<f64>, b: &SparseVec<f64>) -> SparseVec<f64> {
     |i| match (a.get(i), b.get(i)) {

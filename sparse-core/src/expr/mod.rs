@@ -132,8 +132,9 @@ pub enum Grouping {
     Free,
     /// In lanes and blocks, but in the same ones wherever the fold stands, and with no product fused.
     Fixed,
-    /// One at a time, in index order, and then any gaps at once. Every plan can do that alike.
-    Sequential,
+    /// One at a time, in index order, and then any gaps at once. Every plan can do that alike. The number is
+    /// shared by the folds that have to agree.
+    Sequential(usize),
     /// As the plain loop does, gaps too.
     Strict,
 }
@@ -150,12 +151,12 @@ impl Combine {
 
     /// Whether the terms must be taken one at a time, in index order.
     pub fn is_ordered(self) -> bool {
-        matches!(self.grouping, Grouping::Sequential | Grouping::Strict)
+        matches!(self.grouping, Grouping::Sequential(_) | Grouping::Strict)
     }
 
     /// Whether it is a sum that cannot be added in blocks, and so has to keep what each addition loses.
     pub fn adds_sequentially(self) -> bool {
-        self.kind == CombineKind::Op(Op::Add) && self.grouping == Grouping::Sequential
+        self.kind == CombineKind::Op(Op::Add) && matches!(self.grouping, Grouping::Sequential(_))
     }
 }
 

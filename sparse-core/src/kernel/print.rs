@@ -57,7 +57,11 @@ impl Kernel {
                 return Text::loose(parts.join(if op == Op::And { " && " } else { " || " }));
             }
             Node::Apply(op, operands) => return applied(*op, &all(operands), &self.type_name(ty)),
-            Node::Call(call, arguments) => format!("{}({})", self.calls[*call].name, Text::list(&all(arguments))),
+            Node::Call(call, arguments) => {
+                let call = &self.calls[*call];
+                let written = &arguments[..arguments.len() - call.fresh_along.unwrap_or(0)];
+                format!("{}({})", call.name, Text::list(&all(written)))
+            }
             Node::If(parts) => {
                 let parts = all(parts);
                 return Text::loose(format!(

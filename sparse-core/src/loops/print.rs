@@ -248,6 +248,7 @@ impl Printer<'_> {
             ValueKind::Load(array) => format!("{}[{} if {}]", self.array(array), operands[0].text, operands[1].text),
             ValueKind::Seek { array, .. } => format!("seek({}, {all})", self.array(array)),
             ValueKind::Apply(op) => return applied(op, &operands, &self.kernel.type_name(value.ty)),
+            ValueKind::Seldom => format!("seldom({all})"),
             ValueKind::Accumulate => return applied(Op::Add, &operands, ""),
             ValueKind::Skipping => {
                 format!("select({} < {}, 0, {})", operands[1].text, operands[2].text, operands[0].text)

@@ -37,6 +37,8 @@ pub enum ValueKind {
     Accumulate,
     /// Term, lane, count. Zero in the first `count` of four lanes, and otherwise the term.
     Skipping,
+    /// A condition. It is mostly false, so the code should be laid out for that.
+    Seldom,
     Call(CallId),
 }
 
@@ -179,6 +181,10 @@ impl Value {
 
     pub fn accumulate(self, term: Self) -> Self {
         Self::new(ValueKind::Accumulate, self.ty, vec![self, term])
+    }
+
+    pub fn seldom(self) -> Self {
+        Self::new(ValueKind::Seldom, Type::Bool, vec![self])
     }
 
     pub fn compare(&self, op: Op, other: &Self) -> Self {

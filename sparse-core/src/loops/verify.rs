@@ -172,6 +172,7 @@ impl Verifier<'_> {
                 self.typed(&operands[0], Type::Bool).and(operands[1..].iter().try_for_each(|x| self.typed(x, value.ty)))
             }
             ValueKind::Accumulate => operands.iter().try_for_each(|operand| self.typed(operand, value.ty)),
+            ValueKind::Seldom => self.typed(&operands[0], Type::Bool),
             ValueKind::Skipping => self.typed(&operands[0], value.ty).and(self.counts(&operands[1..])),
             ValueKind::Apply(op) => match op.law().signature {
                 Signature::Closed(_) => operands.iter().try_for_each(|operand| self.typed(operand, value.ty)),

@@ -9,6 +9,7 @@ use super::presence::{Entry, Merger, everywhere, sparse_if_zero};
 use crate::expr::{Combine, CombineKind, Fold, Grouping, Kinds, Node, Op, Type};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TermId};
 use crate::kernel::Target;
+use crate::plan::order;
 use crate::syntax::{Reduction, ReductionKind};
 
 #[derive(Clone, Copy)]
@@ -22,6 +23,7 @@ impl Merger<'_> {
     pub(super) fn reduce(&mut self, id: TermId, reduction: &Reduction) -> Entry {
         let (term, ty) = (self.entries[reduction.body.value], self.terms.terms[id].ty);
         let some = reduction.body.some.map(|some| self.entries[some].value);
+        let reduction = &self.in_cheapest_order(id, reduction, &Vec::from_iter(some.into_iter().chain([term.value])));
         let (indices, conditional) = (&reduction.indices[..], reduction.conditional);
         let always = self.kernel.exprs.truth(true);
         let is_sum = matches!(reduction.kind, ReductionKind::Op(Op::Add) | ReductionKind::Count);
@@ -30,7 +32,7 @@ impl Merger<'_> {
         let folded = match reduction.kind {
             ReductionKind::Op(op @ (Op::Add | Op::Mul)) => {
                 let grouping = match self.grouping(id) {
-                    Grouping::Sequential if op == Op::Add && self.has_one_shape(indices, guard, term.value) => {
+                    Grouping::Sequential(_) if op == Op::Add && self.has_one_shape(indices, guard, term.value) => {
                         Grouping::Fixed
                     }
                     other => other,
@@ -84,14 +86,23 @@ impl Merger<'_> {
         Entry { value, present: stored, stored }
     }
 
+    /// Every copy of a sequential fold takes its indices in one order. That should be the best for its body, which the
+    /// written one need not be.
+    fn in_cheapest_order(&self, id: TermId, reduction: &Reduction, body: &[ExprId]) -> Reduction {
+        let Grouping::Sequential(_) = self.grouping(id) else { return reduction.clone() };
+        let used = body.iter().fold(IndexSet::EMPTY, |all, &e| all.with(self.kernel.exprs.free(e)));
+        let outer = Vec::from_iter(used.without(IndexSet::of(&reduction.indices)).iter());
+        Reduction { indices: order::choose(self.kernel, &outer, &reduction.indices, &[], body), ..reduction.clone() }
+    }
+
     /// For a reduction that rounds if its terms are floats.
     fn grouping(&self, reduction: TermId) -> Grouping {
         if !self.terms.terms[reduction].ty.may_be(Kinds::INEXACT) {
             Grouping::Free
         } else if self.kernel.options.strict {
             Grouping::Strict
-        } else if self.repeated.contains(&reduction) {
-            Grouping::Sequential
+        } else if let Some(&family) = self.repeated.get(&reduction) {
+            Grouping::Sequential(family)
         } else {
             Grouping::Free
         }
@@ -134,7 +145,7 @@ impl Merger<'_> {
         let wide = if matches!(op, Op::Add | Op::Mul) { ty.accumulator() } else { ty };
         // Such a sum has no blocks, and may be scattered. A device need not have doubles.
         let needs_doubles =
-            op == Op::Add && grouping == Grouping::Sequential && self.kernel.target() == Target::Threads;
+            op == Op::Add && matches!(grouping, Grouping::Sequential(_)) && self.kernel.target() == Target::Threads;
         let running = if needs_doubles { wide.double() } else { wide };
         let arena = &mut self.kernel.exprs;
         let term = arena.apply_as(Op::Widen, &[term], wide);

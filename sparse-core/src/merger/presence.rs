@@ -7,7 +7,7 @@ use crate::format::Container;
 use crate::ids::{ExprId, Table, TermId};
 use crate::kernel::Kernel;
 use crate::syntax::{Place, TermKind, Terms};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// A value, which is zero wherever either of its conditions is false.
 #[derive(Clone, Copy)]
@@ -25,8 +25,8 @@ pub struct Merger<'a> {
     pub entries: Table<TermId, Entry>,
     /// For each reduction of `Option`s, whether it is `Some`.
     pub found: HashMap<TermId, ExprId>,
-    /// The reductions that are computed more than once.
-    pub repeated: HashSet<TermId>,
+    /// The reductions that are computed more than once, each with the number of those that it must agree with.
+    pub repeated: HashMap<TermId, usize>,
     /// Whether each term reads a sparse operand outside a reduction.
     reads_sparse: Table<TermId, bool>,
     pub notes: Vec<String>,

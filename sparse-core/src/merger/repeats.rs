@@ -5,10 +5,10 @@
 //! [`Grouping`](crate::expr::Grouping) that is the same wherever they stand.
 
 use crate::expr::{Kinds, Subscript};
-use crate::ids::{IndexId, IndexSet, Table, TermId};
+use crate::ids::{Id, IndexId, IndexSet, Table, TermId};
 use crate::kernel::Kernel;
 use crate::syntax::{Place, Reduction, ReductionKind, TermKind, Terms};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 
@@ -22,7 +22,8 @@ struct Family {
     is_lazy: bool,
 }
 
-pub fn repeated(kernel: &Kernel, terms: &Terms) -> HashSet<TermId> {
+/// Gives each a number, which is the same for those that have to agree.
+pub fn repeated(kernel: &Kernel, terms: &Terms) -> HashMap<TermId, usize> {
     let free = free_indices(terms);
     let mut uses = BTreeMap::from_iter(nearest(terms, parts(terms.body)).into_iter().map(|id| (id, 1_usize)));
     let mut families = HashMap::<u64, Family>::new();
@@ -44,7 +45,11 @@ pub fn repeated(kernel: &Kernel, terms: &Terms) -> HashSet<TermId> {
     }
     // What depends on no index runs outside every loop, where its own text alone decides its grouping.
     let may_differ = |family: &Family| family.uses > 1 && (family.is_lazy || !free[family.members[0]].is_empty());
-    families.into_values().filter(may_differ).flat_map(|family| family.members).collect()
+    let numbered = |Family { members, .. }: Family| {
+        let number = members[0].number();
+        members.into_iter().map(move |member| (member, number))
+    };
+    families.into_values().filter(may_differ).flat_map(numbered).collect()
 }
 
 fn parts(body: crate::syntax::Body) -> Vec<TermId> {

@@ -6,7 +6,7 @@
 //! [`Nest`] that fills it. No kernel is refused, and no choice costs rows times columns.
 
 mod folds;
-mod order;
+pub mod order;
 mod scatters;
 
 use crate::expr::{Access, Combine, Presence};

@@ -18,9 +18,7 @@ impl Parser {
             let help = "end it with a closure such as `|i, j| a[[i, j]]`, or for a scalar with an expression";
             return Err(error(&function.block, "this kernel computes nothing", help));
         };
-        for statement in before {
-            self.opening(statement, &function.sig)?;
-        }
+        self.opening(before, &function.sig)?;
         check_attributes(|attributes| attributes.visit_expr(last))?;
         let value = match (peel(last), self.kernel.output) {
             (Expr::Closure(closure), Some(output)) => self.output_closure(closure, output)?,

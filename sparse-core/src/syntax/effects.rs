@@ -4,9 +4,8 @@ use super::operators::operator;
 use super::{Binding, Parser, formats, name_of, peel};
 use crate::diagnostic::{Result, error};
 use crate::expr::Notation;
-use syn::punctuated::Punctuated;
+use syn::Expr;
 use syn::visit::{self, Visit};
-use syn::{Expr, Token};
 
 /// Functions with no arguments that `std` and `num_traits` give as constants.
 const CONSTANTS: [&str; 13] = [
@@ -25,13 +24,15 @@ const CONSTANTS: [&str; 13] = [
     "zero",
 ];
 
-/// Methods with no arguments that only read or convert their receiver.
-const READERS: [&str; 24] = [
+/// Methods with no arguments that `std` gives to read or convert a number, a collection or an `Option`.
+const READERS: [&str; 28] = [
     "acos",
     "asin",
     "atan",
     "cbrt",
     "clone",
+    "cloned",
+    "copied",
     "cosh",
     "exp2",
     "fract",
@@ -44,9 +45,11 @@ const READERS: [&str; 24] = [
     "log10",
     "log2",
     "nnz",
+    "product",
     "recip",
     "shape",
     "sinh",
+    "sum",
     "to_f32",
     "to_f64",
     "to_radians",
@@ -66,12 +69,16 @@ impl Parser {
 
     /// Whether a method could change something through this receiver. Tensors and elements have no state.
     fn may_have_state(&self, receiver: &Expr) -> bool {
-        is_place(receiver)
-            && match name_of(receiver).and_then(|name| self.scope.lookup(name)) {
+        match peel(receiver) {
+            Expr::Lit(_) | Expr::Binary(_) | Expr::Cast(_) | Expr::Verbatim(_) => false,
+            Expr::MethodCall(call) => self.may_have_state(&call.receiver),
+            Expr::Index(place) => self.may_have_state(&place.expr),
+            other => match name_of(other).and_then(|name| self.scope.lookup(name)) {
                 Some(Binding::Host(host)) => host.ty.as_deref().and_then(formats::element_type).is_none(),
                 Some(_) => false,
                 None => true,
-            }
+            },
+        }
     }
 }
 
@@ -101,11 +108,8 @@ impl Visit<'_> for Freshness<'_> {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        match call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) {
-            _ if call.path.is_ident("cfg") => {}
-            Ok(arguments) if !arguments.is_empty() => arguments.iter().for_each(|argument| self.visit_expr(argument)),
-            _ => self.is_fresh = true,
-        }
+        // It could expand to any call.
+        self.is_fresh |= !call.path.is_ident("cfg");
     }
 }
 

@@ -17,6 +17,17 @@ pub struct Mention {
     after: Vec<TokenTree>,
 }
 
+impl Mention {
+    /// Whether no field, method or subscript follows it.
+    pub fn is_bare(&self) -> bool {
+        match self.after.first() {
+            Some(TokenTree::Punct(mark)) => mark.as_char() != '.',
+            Some(TokenTree::Group(group)) => group.delimiter() != Delimiter::Bracket,
+            _ => true,
+        }
+    }
+}
+
 impl Parser {
     /// Whether the tokens use an index, a value of the kernel's, an element or a reduction.
     pub(super) fn uses_kernel(&self, source: impl ToTokens) -> bool {

@@ -4,8 +4,10 @@
 //! is kept as it is. Scalars and calls note how many of those came before them, so each sees the names of its own line.
 
 use super::annotations::check_attributes;
-use super::mentions::{bound_names, mentions};
-use super::{Binding, Host, Parser, Value, peel};
+use super::mentions::{Mention, bound_names, mentions};
+use super::operators::assignment;
+use super::reductions::is_reduction;
+use super::{Binding, Host, Parser, Value, name_of, peel};
 use crate::diagnostic::{Result, error};
 use crate::kernel::Role;
 use proc_macro2::Ident;
@@ -14,8 +16,35 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{Expr, FnArg, Item, Local, Pat, Stmt};
 
+/// The macros of `std` that are statements. None binds a name.
+const STATEMENT_MACROS: [&str; 11] = [
+    "assert",
+    "assert_eq",
+    "assert_ne",
+    "dbg",
+    "debug_assert",
+    "debug_assert_eq",
+    "debug_assert_ne",
+    "eprint",
+    "eprintln",
+    "print",
+    "println",
+];
+
 impl Parser {
-    pub(super) fn opening(&mut self, statement: &Stmt, signature: &syn::Signature) -> Result<()> {
+    pub(super) fn opening(&mut self, statements: &[Stmt], signature: &syn::Signature) -> Result<()> {
+        // A function is in scope from the start of its block.
+        for statement in statements {
+            if let Stmt::Item(Item::Fn(function)) = statement
+                && is_reduction(&function.sig.ident)
+            {
+                self.scope.bind(&function.sig.ident, Binding::Host(Host { ty: None, may_be_called: true }));
+            }
+        }
+        statements.iter().try_for_each(|statement| self.statement(statement, signature))
+    }
+
+    fn statement(&mut self, statement: &Stmt, signature: &syn::Signature) -> Result<()> {
         match statement {
             Stmt::Local(local) => {
                 let names = bound_names(&local.pat);
@@ -35,6 +64,7 @@ impl Parser {
             }
             // No item but a macro can see a variable.
             Stmt::Item(item) if !matches!(item, Item::Macro(_)) => {}
+            Stmt::Macro(call) => self.check_plain(call, signature).and(self.check_macro(&call.mac))?,
             _ => self.check_plain(statement, signature)?,
         }
         self.needs_rust(
@@ -69,27 +99,47 @@ impl Parser {
 
     /// Plain Rust runs before every reduction, so it can neither use one nor change what an earlier one reads.
     fn check_plain(&mut self, source: impl ToTokens, signature: &syn::Signature) -> Result<()> {
-        for name in mentions(&source).into_iter().map(|mention| mention.name) {
-            match self.scope.lookup(&name) {
-                Some(Binding::Value(_)) => {
+        let found = mentions(&source);
+        // If it may bind a name itself and nothing older has that name, rustc finds any use that is not of its own.
+        let may_bind = found.iter().any(|word| word.name == "for" || word.name == "let" || word.name == "match")
+            || source.to_token_stream().to_string().contains('|');
+        for Mention { name, .. } in &found {
+            match self.scope.lookup(name) {
+                Some(Binding::Value(_)) if !may_bind || self.scope.has_host_called(name) => {
                     let message = format!("`{name}` comes from a reduction, so only a `let` or the closure can use it");
                     let help =
                         format!("give a new value with `let {name} = ..;`, or compute it in a kernel of its own");
-                    return Err(error(&name, message, help));
+                    return Err(error(name, message, help));
                 }
-                Some(&Binding::Tensor(tensor))
-                    if matches!(self.kernel.tensors[tensor].role, Role::Operand(_))
-                        && mutable_parameters(signature).contains(&name.unraw())
-                        && self.kernel.indices.count() > 0 =>
-                {
+                _ if self.may_have_been_read(name) && mutable_parameters(signature).contains(&name.unraw()) => {
                     let message = format!("`{name}` is `mut`, so this could change what an earlier reduction reads");
-                    return Err(error(&name, message, "move this statement above the reductions, or remove `mut`"));
+                    return Err(error(name, message, "move this statement above the reductions, or remove `mut`"));
                 }
                 _ => {}
             }
         }
         self.check_hidden_values(source);
         Ok(())
+    }
+
+    /// A macro that is given the bare name of an operand or a reduction could bind that anew.
+    fn check_macro(&self, call: &syn::Macro) -> Result<()> {
+        let is_known = STATEMENT_MACROS.iter().any(|name| call.path.is_ident(name));
+        let is_taken = |name: &Ident| self.may_have_been_read(name) || self.scope.has_value_called(name);
+        let is_at_risk = |mention: &Mention| !is_known && mention.is_bare() && is_taken(&mention.name);
+        match mentions(&call.tokens).into_iter().find(is_at_risk) {
+            Some(Mention { name, .. }) => {
+                let message = format!("this macro could shadow `{name}`, which an earlier reduction reads or gives");
+                Err(error(name, message, "move it above the reductions, or put it in a block"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether it names an operand, and there has been a reduction.
+    fn may_have_been_read(&self, name: &Ident) -> bool {
+        let Some(&Binding::Tensor(tensor)) = self.scope.lookup(name) else { return false };
+        matches!(self.kernel.tensors[tensor].role, Role::Operand(_)) && self.kernel.indices.count() > 0
     }
 }
 
@@ -102,17 +152,34 @@ fn mutable_parameters(signature: &syn::Signature) -> Vec<Ident> {
     parameters(signature).filter(is_mutable).flat_map(bound_names).map(|name| name.unraw()).collect()
 }
 
-/// Whether an `extent` uses a parameter that the statements before the closure shadow or may assign to.
+/// Whether an `extent` uses a parameter that the statements before the closure shadow or assign to.
 ///
 /// Such an extent is evaluated before them. Any other waits, since one of them may guard it by returning early.
 pub fn is_disturbed(extent: &Expr, function: &syn::ItemFn) -> bool {
-    let lets = function.block.stmts.iter().filter_map(|statement| match statement {
-        Stmt::Local(local) => Some(&local.pat),
-        _ => None,
-    });
-    let rebound = Vec::from_iter(lets.flat_map(bound_names).map(|name| name.unraw()));
-    let shadowed = parameters(&function.sig).flat_map(bound_names).map(|name| name.unraw());
-    let mut disturbed = mutable_parameters(&function.sig);
-    disturbed.extend(shadowed.filter(|name| rebound.contains(name)));
-    mentions(extent).iter().any(|mention| disturbed.contains(&mention.name.unraw()))
+    let mut changed = Assigned(Vec::new());
+    for statement in function.block.stmts.split_last().map_or(&[][..], |(_, opening)| opening) {
+        changed.visit_stmt(statement);
+        if let Stmt::Local(local) = statement {
+            changed.0.extend(bound_names(&local.pat));
+        }
+    }
+    let is_used = |name: &Ident| mentions(extent).iter().any(|mention| mention.name.unraw() == name.unraw());
+    let is_changed = |name: Ident| changed.0.iter().any(|other| other.unraw() == name.unraw());
+    parameters(&function.sig).flat_map(bound_names).filter(is_used).any(is_changed)
+}
+
+/// The variables that are assigned to as a whole, or lent with `&mut`.
+struct Assigned(Vec<Ident>);
+
+impl Visit<'_> for Assigned {
+    fn visit_expr(&mut self, expr: &Expr) {
+        let place = match expr {
+            Expr::Assign(assign) => Some(&assign.left),
+            Expr::Binary(binary) => assignment(binary.op).and(Some(&binary.left)),
+            Expr::Reference(borrow) => borrow.mutability.and(Some(&borrow.expr)),
+            _ => None,
+        };
+        self.0.extend(place.and_then(|place| name_of(place)).cloned());
+        syn::visit::visit_expr(self, expr);
+    }
 }

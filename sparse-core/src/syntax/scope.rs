@@ -84,6 +84,11 @@ impl Scope {
         self.spelled_as(name).any(|entry| matches!(entry.binding, Binding::Value(_)))
     }
 
+    /// Whether plain Rust has anything of this spelling, shadowed or not.
+    pub fn has_host_called(&self, name: &Ident) -> bool {
+        self.spelled_as(name).any(|entry| matches!(entry.binding, Binding::Host(_)))
+    }
+
     /// The indices of all the closures around this point, from the outermost.
     pub fn indices(&self) -> Vec<IndexId> {
         let index = |entry: &Entry| if let Binding::Index(index) = entry.binding { Some(index) } else { None };

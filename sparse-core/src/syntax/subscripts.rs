@@ -136,7 +136,13 @@ impl Parser {
                 .for_each(|(index, coefficient, rest)| kernel.indices[index].fits.push((coefficient, rest)));
         }
         if let Some((_, Index { name, span, .. })) = kernel.indices.iter().find(|(_, index)| !is_sized(index)) {
-            let help = format!("use it as a whole subscript, or add the option `extent({name} = ..)`");
+            let mut help = format!("use it as a whole subscript, or add the option `extent({name} = ..)`");
+            if kernel.calls.iter().any(|(_, call)| call.fresh_along.is_some()) {
+                help += "; a call with no arguments shifts a subscript only if a `let` before the closure names it";
+            }
+            if kernel.indices.iter().filter(|(_, index)| index.name == *name).count() > 1 {
+                help += "; another index has the same name, and may hide it";
+            }
             return Err(error(at(*span), format!("nothing gives the index `{name}` a range"), help));
         }
         for (id, index) in kernel.indices.iter() {

@@ -49,16 +49,14 @@ impl Emitter<'_> {
             }
             ValueKind::Accumulate => self.apply(Op::Add, value.ty, value.ty, &operands),
             ValueKind::Skipping => code!(__rt::skipping(#(#operands),*)),
+            ValueKind::Seldom => code!(__rt::seldom(#(#operands),*)),
             ValueKind::Select => code!(__rt::select(#(#operands),*)),
             ValueKind::Call(id) => {
                 let call = local("call", id);
-                match self.kernel.calls[id].fresh_along.filter(|_| self.program.memoised.contains(&id)) {
-                    Some(count) => {
-                        let memo = local("memo", id);
-                        let indices = &operands[operands.len() - count..];
-                        code!(#memo.at([#(#indices),*], || #call(#(#operands),*))?)
-                    }
-                    None => code!(#call(#(#operands),*)),
+                let memo = local("memo", id);
+                match self.program.memoised.contains(&id) {
+                    true => code!(#memo.at([#(__rt::memo_key(#operands)),*], || #call(#(#operands),*))?),
+                    false => code!(#call(#(#operands),*)),
                 }
             }
         }

@@ -2,11 +2,11 @@
 
 use super::Outcome;
 use super::chunks::lock;
-use crate::memory;
+use crate::{Element, memory};
 use rustc_hash::FxHashMap;
 use std::sync::Mutex;
 
-pub struct Memo<T, const N: usize>(Mutex<FxHashMap<[usize; N], T>>);
+pub struct Memo<T, const N: usize>(Mutex<FxHashMap<[u128; N], T>>);
 
 impl<T, const N: usize> Default for Memo<T, N> {
     fn default() -> Self {
@@ -15,15 +15,22 @@ impl<T, const N: usize> Default for Memo<T, N> {
 }
 
 impl<T: Copy, const N: usize> Memo<T, N> {
-    /// The value at these indices. If two threads make the call at once, both get the result of the first to finish.
-    pub fn at(&self, indices: [usize; N], call: impl FnOnce() -> T) -> Outcome<T> {
-        if let Some(&known) = lock(&self.0).get(&indices) {
+    /// The value for these arguments, among which are the indices. If two threads make the call at once, both get the result of the first to finish.
+    pub fn at(&self, arguments: [u128; N], call: impl FnOnce() -> T) -> Outcome<T> {
+        if let Some(&known) = lock(&self.0).get(&arguments) {
             return Ok(known);
         }
         let value = call();
         let mut values = lock(&self.0);
         let count = values.len();
-        values.try_reserve(1).map_err(|_| memory::exhausted(count, size_of::<([usize; N], T)>()))?;
-        Ok(*values.entry(indices).or_insert(value))
+        values.try_reserve(1).map_err(|_| memory::exhausted(count, size_of::<([u128; N], T)>()))?;
+        Ok(*values.entry(arguments).or_insert(value))
     }
+}
+
+/// An argument as part of a key. A call on the zeros of a gap must not answer for one on an entry at the same indices.
+pub fn memo_key<T: Element>(argument: T) -> u128 {
+    let mut bytes = [0; size_of::<u128>()];
+    bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&argument));
+    u128::from_ne_bytes(bytes)
 }

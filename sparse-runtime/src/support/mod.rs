@@ -40,11 +40,11 @@ pub use chunks::{Chunks, Split, disjoint};
 pub use dense::Slots;
 pub use dispatch::{Overrides, Tuning, dispatch};
 pub use failures::{attempt, fail};
-pub use memo::Memo;
+pub use memo::{Memo, memo_key};
 pub use operand::Operand;
 pub use partials::{partials, sums};
 pub use std::hint::select_unpredictable as select;
-pub use terms::{add_product, in_vectors, skipping};
+pub use terms::{add_product, in_vectors, seldom, skipping};
 pub use witness::{Shift, Witness};
 pub use workspace::Workspace;
 

@@ -45,3 +45,12 @@ pub fn skipping<T: Element>(term: T, lane: usize, skipped: usize) -> T {
         }
     }
 }
+
+/// The condition, with a hint that it is mostly false.
+#[inline(always)]
+pub fn seldom(condition: bool) -> bool {
+    if condition {
+        std::hint::cold_path();
+    }
+    condition
+}

@@ -113,6 +113,7 @@ impl<'c> Emitter<'c> {
                 _ => self.apply(Op::Add, ty, ty, x),
             },
             ValueKind::Skipping => x[1].below(x[2]).select(x[0].with(x[0].ty().const_zero()), x[0]),
+            ValueKind::Seldom => self.seldom(x[0]),
             ValueKind::Call(_) => unreachable!("the parser refuses calls"),
         }
     }

@@ -278,6 +278,7 @@ impl Machine<'_> {
             ValueKind::Apply(op) => {
                 op.evaluate(&operands, value.operands[0].ty, value.ty).expect("an operator has no value here")
             }
+            ValueKind::Seldom => operands[0],
             ValueKind::Accumulate => Op::Add.evaluate(&operands, value.ty, value.ty).expect("an addition cannot fail"),
             ValueKind::Skipping if number(1) < number(2) => Constant::zero(value.ty),
             ValueKind::Skipping => operands[0],

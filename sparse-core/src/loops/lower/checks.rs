@@ -91,19 +91,22 @@ impl Lowerer<'_> {
         self.fail_if(is_huge, "TooLarge", message.text(", but such a subscript needs sizes below 2^61"));
     }
 
-    /// A subscript that gives `index` its range must not start below zero, or the range would be empty by accident.
+    /// A subscript that gives `index` its range must not start below zero, nor count down from past the end, or the
+    /// range would be empty by accident.
     ///
     /// The `rest` of it runs between these ends. If that is too long for the dimension, as a filter that is longer than
     /// its input is, no start would help, and the range is rightly empty.
     pub(super) fn check_start(&mut self, index: IndexId, coefficient: i128, rest: &Bound, [low, high]: [Value; 2]) {
         let of = (rest.tensor, rest.dimension);
         let subscript = rest.subscript.plus(coefficient, &index.into()).expect("it was written so");
-        let message =
-            self.about(&format!("`{}` starts at ", self.kernel.show_subscript(&subscript))).number(low.clone());
-        let message =
-            self.naming(message.text(" over "), of).text("; to pad instead, read it with `get` and give an `extent`");
-        let could_fit = self.is_reached(rest) & (high - low.clone()).below(&size(of).cast(Type::I128));
-        self.fail_if(could_fit & low.below(&Value::zero(Type::I128)), "Shape", message);
+        let size = size(of).cast(Type::I128);
+        let is_low = low.below(&Value::zero(Type::I128));
+        let is_high = Value::from(coefficient < 0) & high.compare(Op::Ge, &size);
+        let could_fit = self.is_reached(rest) & (high.clone() - low.clone()).below(&size);
+        let message = self.about(&format!("`{}` starts at ", self.kernel.show_subscript(&subscript)));
+        let message = self.naming(message.number(is_low.clone().select(low, high)).text(" over "), of);
+        let message = message.text("; to pad instead, read it with `get` and give an `extent`");
+        self.fail_if(could_fit & (is_low | is_high), "Shape", message);
     }
 
     /// Whether every index of the subscript has a value.

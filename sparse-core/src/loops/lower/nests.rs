@@ -90,7 +90,7 @@ impl Lowerer<'_> {
         let exit = (combine.kind == CombineKind::Any).then(|| self.new_label());
         // A slot of a scatter cannot keep what it loses, and every copy of a sum has to round alike.
         let is_scattered = |nest: &Nest| match nest.sink {
-            plan::Sink::Scatter(_, other) | plan::Sink::Collect(_, Some(other)) => other.adds_sequentially(),
+            plan::Sink::Scatter(_, other) | plan::Sink::Collect(_, Some(other)) => other.grouping == combine.grouping,
             _ => false,
         };
         let is_compensated = combine.adds_sequentially() && !self.all_nests().any(is_scattered);

@@ -14,50 +14,69 @@ use crate::loops::{Block, Gather, Shape, Stmt, Value, ValueKind, each_stmt};
 use std::collections::HashSet;
 
 /// The terms of a block that are added one after another.
-pub const SERIAL_BLOCK: usize = 128;
+const SERIAL_BLOCK: usize = 128;
+
+/// How a counted loop takes its terms.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    /// The terms of one step.
+    pub lanes: usize,
+    /// The steps of a block.
+    pub steps: usize,
+}
+
+impl Pace {
+    pub const SERIAL: Self = Self { lanes: 1, steps: SERIAL_BLOCK };
+}
 
 /// A part of a counted loop.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Piece {
-    /// The first steps, which are fewer than a block, and in a short loop are all.
-    Head,
-    WholeBlock,
+    /// Whole steps of a long loop.
+    Block,
+    /// All of a short loop, or what the blocks leave of a long one, which is less than a step.
+    Rest,
 }
 
-/// A loop over `from..to` that adds to `running`, in blocks of `length` steps. `write` gives the loop over one piece.
+/// A loop over `from..to` that adds to `running`, in blocks if it is long. `write` gives the loop over one piece.
 pub fn split(
     [from, to]: &[Value; 2],
     running: VarId,
-    length: usize,
+    pace: Pace,
     vars: &mut Vars,
     mut write: impl FnMut(Piece, &[Value; 2], &mut Vars) -> Option<Block>,
 ) -> Option<Block> {
     let ty = vars[running].ty;
     if !ty.may_be(Kinds::INEXACT) {
-        return write(Piece::Head, &[from.clone(), to.clone()], vars);
+        return write(Piece::Rest, &[from.clone(), to.clone()], vars);
     }
     let running = Value::var(running, ty);
-    let (start_var, start) = new_var(vars, "block", Type::Usize);
+    let (start_var, start) = new_var(vars, "start", Type::Usize);
+    let (end_var, end) = new_var(vars, "end", Type::Usize);
     let (total_var, total) = new_var(vars, "total", ty);
     let (rest_var, rest) = new_var(vars, "rest", ty);
-    let mut block = vec![Stmt::Let(start_var, from.clone() + (to.clone() - from.clone()) % length)];
-    block.extend(write(Piece::Head, &[from.clone(), start.clone()], vars)?);
-
-    let end = start.clone() + length;
-    let mut step = vec![Stmt::Set(running.clone(), Value::zero(ty))];
-    step.extend(write(Piece::WholeBlock, &[start.clone(), end.clone()], vars)?);
     let (part_var, part) = new_var(vars, "part", ty);
-    step.push(Stmt::Let(part_var, running.clone()));
-    step.extend(carry(&total, part + rest.clone(), &rest, vars));
-    step.push(Stmt::Set(start.clone(), end));
-    let long = vec![
+    let steps_left = (to.clone() - start.clone()) / pace.lanes;
+
+    let mut block = vec![
+        Stmt::Let(end_var, start.clone() + steps_left.clone().min(pace.steps.into()) * pace.lanes),
+        Stmt::Set(running.clone(), Value::zero(ty)),
+    ];
+    block.extend(write(Piece::Block, &[start.clone(), end.clone()], vars)?);
+    block.push(Stmt::Let(part_var, running.clone()));
+    block.extend(carry(&total, part + rest.clone(), &rest, vars));
+    block.push(Stmt::Set(start.clone(), end));
+    let blocks = vec![
         Stmt::Let(total_var, running.clone()),
         Stmt::Let(rest_var, Value::zero(ty)),
-        Stmt::While(start.below(to), step),
+        Stmt::While(Value::from(0).below(&steps_left), block),
         Stmt::Set(running, total),
     ];
-    block.push(Stmt::If(start.below(to), long, Vec::new()));
-    Some(block)
+    let is_long = (from.clone() + pace.lanes * pace.steps).below(to);
+    // The hint keeps the blocks out of the way of short rows. In a tile it would cost long rows their registers.
+    let is_long = if pace.lanes > 1 { is_long.seldom() } else { is_long };
+    let before = vec![Stmt::Let(start_var, from.clone()), Stmt::If(is_long, blocks, Vec::new())];
+    Some([before, write(Piece::Rest, &[start, to.clone()], vars)?].concat())
 }
 
 /// Gives a total to each sum that takes terms in a loop which [`split`] does not cover.
@@ -161,7 +180,7 @@ impl Counted<'_> {
         let mut full = self.end_block();
         full.push(Stmt::Set(count.clone(), 0.into()));
         let is_full = Value::from(SERIAL_BLOCK).below(&count);
-        vec![Stmt::Set(count.clone(), count + 1), Stmt::If(is_full, full, Vec::new())]
+        vec![Stmt::Set(count.clone(), count + 1), Stmt::If(is_full.seldom(), full, Vec::new())]
     }
 
     fn end_block(&mut self) -> Block {

@@ -4,7 +4,7 @@
 //! short, so the last steps of a segment are one more full step: one mispredicted branch for each
 //! row, not two. That step ends where the segment does, and skips the lanes that reach back.
 
-use super::blocks::{self, Piece};
+use super::blocks::{self, Pace, Piece};
 use super::{Vars, lane_of, new_var, steps, substitute};
 use crate::expr::{Op, Type};
 use crate::ids::{TensorId, VarId};
@@ -102,12 +102,12 @@ pub fn dense_sum(
     width: usize,
     vars: &mut Vars,
 ) -> Option<Block> {
-    blocks::split(range, running, width * BLOCK_STEPS, vars, |piece, range @ [from, to], vars| {
+    blocks::split(range, running, Pace { lanes: width, steps: BLOCK_STEPS }, vars, |piece, range @ [from, to], vars| {
         let (mut sum, mut block) = Sum::new(var, body, running, width, vars)?;
         let (start, base) = new_var(vars, "base", Type::Usize);
         block.extend([Stmt::Let(start, from.clone()), steps(&base, to, width, vec![sum.step(width, &base, None)])]);
         block.extend(sum.halve(width, SPARSE_LANES, vars));
-        if piece == Piece::WholeBlock {
+        if piece == Piece::Block {
             return Some([block, sum.finish(vars)].concat());
         }
         let whole = steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, &base, None)]);
@@ -126,20 +126,26 @@ pub fn sparse_sum(
     streams: &[Array],
     vars: &mut Vars,
 ) -> Option<Block> {
-    blocks::split(range, running, SPARSE_LANES * BLOCK_STEPS, vars, |piece, range @ [from, to], vars| {
-        let (sum, mut block) = Sum::new(var, body, running, SPARSE_LANES, vars)?;
-        let base = new_var(vars, "base", Type::Usize);
-        let step = vec![sum.step(SPARSE_LANES, &base.1, None)];
-        if piece == Piece::WholeBlock {
-            let step = [ask_ahead(streams, &base.1), step].concat();
-            block.extend([Stmt::Let(base.0, from.clone()), steps(&base.1, to, SPARSE_LANES, step)]);
-            return Some([block, sum.finish(vars)].concat());
-        }
-        block.extend(all_but_last_step(&base, range, streams, step));
-        block.push(sum.last_step(&base.1, to));
-        block.extend(sum.finish(vars));
-        Some(unless_short(var, range, body, streams[0], block))
-    })
+    blocks::split(
+        range,
+        running,
+        Pace { lanes: SPARSE_LANES, steps: BLOCK_STEPS },
+        vars,
+        |piece, range @ [from, to], vars| {
+            let (sum, mut block) = Sum::new(var, body, running, SPARSE_LANES, vars)?;
+            let base = new_var(vars, "base", Type::Usize);
+            let step = vec![sum.step(SPARSE_LANES, &base.1, None)];
+            if piece == Piece::Block {
+                let step = [ask_ahead(streams, &base.1), step].concat();
+                block.extend([Stmt::Let(base.0, from.clone()), steps(&base.1, to, SPARSE_LANES, step)]);
+                return Some([block, sum.finish(vars)].concat());
+            }
+            block.extend(all_but_last_step(&base, range, streams, step));
+            block.push(sum.last_step(&base.1, to));
+            block.extend(sum.finish(vars));
+            Some(unless_short(var, range, body, streams[0], block))
+        },
+    )
 }
 
 /// A sum over a level of blocks. Each slot of a block gets an accumulator that lasts from one block to the next.
@@ -164,7 +170,7 @@ pub fn block_sum(
     substitute(step, running, &lane_of(partial, total.ty, Value::var(*slot, Type::Usize)));
     *shape = Shape::Vector(partial);
     let add = Stmt::Set(total.clone(), total.clone() + lane_of(partial, total.ty, number));
-    blocks::split(range, running, blocks::SERIAL_BLOCK, vars, |_, range, _| {
+    blocks::split(range, running, Pace::SERIAL, vars, |_, range, _| {
         Some(vec![
             Stmt::Lanes(partial, width, Value::zero(total.ty)),
             Stmt::counted(var, range.clone(), body.clone()),

@@ -74,7 +74,7 @@ fn in_blocks(block: Block, vars: &mut Vars) -> Block {
             let own = declared(&mut body.clone()).into_iter().map(|var| (var, vars.add(vars[var].clone())));
             Some(vec![Stmt::counted(*var, range.clone(), renamed(body, &own.collect()))])
         };
-        result.extend(blocks::split(range, *running, blocks::SERIAL_BLOCK, vars, write).into_iter().flatten());
+        result.extend(blocks::split(range, *running, blocks::Pace::SERIAL, vars, write).into_iter().flatten());
     }
     result
 }

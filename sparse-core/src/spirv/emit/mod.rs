@@ -169,6 +169,7 @@ impl<'m> Emitter<'m> {
                 self.module.op(if op == Op::Div { spirv::Op::UDiv } else { spirv::Op::UMod }, ty, &[x[0].id, x[1].id])
             }
             ValueKind::Apply(op) => operators::apply(op, ty, &x),
+            ValueKind::Seldom => x[0],
             ValueKind::Accumulate => operators::apply(Op::Add, ty, &x),
             ValueKind::Select => x[0].select(x[1], x[2]),
             _ => unreachable!("a phase has no such value"),
