@@ -28,13 +28,21 @@ struct Writer {
     /// Whether the text is in a macro, and so can use its fragments.
     is_in_macro: bool,
     reductions: usize,
+    /// A call borrows the variables that it uses until the loops have run, so they can no longer be assigned to.
+    has_called: bool,
 }
 
 /// A pair of functions with one body: the kernel, and the plain Rust.
 pub fn pair(seed: u64) -> String {
     let mut draw = Draw(seed);
     let is_in_macro = draw.chance(50);
-    let mut writer = Writer { draw, scope: vec![("s", Kind::Plain), ("t", Kind::Plain)], is_in_macro, reductions: 0 };
+    let mut writer = Writer {
+        draw,
+        scope: vec![("s", Kind::Plain), ("t", Kind::Plain)],
+        is_in_macro,
+        reductions: 0,
+        has_called: false,
+    };
     let opening = String::from_iter((0..writer.draw.below(6)).map(|_| writer.statement()));
     let closure = writer.closure(3);
     let index = closure.trim_start_matches('|').trim_start_matches("r#").chars().next().unwrap();
@@ -59,7 +67,9 @@ impl Writer {
         let name = self.draw.pick(&NAMES[..3]);
         let (text, kind) = match self.draw.below(100) {
             ..45 => (self.reduction(2), Kind::Computed),
-            45..55 if self.visible(Kind::Plain).contains(&"t") => return format!("t += {};\n", self.plain()),
+            45..55 if !self.has_called && self.visible(Kind::Plain).contains(&"t") => {
+                return format!("t += {};\n", self.plain());
+            }
             55..65 => return "let n = n + 1;\n".to_owned(),
             _ => (self.plain(), Kind::Plain),
         };
@@ -143,7 +153,10 @@ impl Writer {
                 }
             }
             45..60 => self.typed_by_annotation(name),
-            60..70 => format!("(offset({} * {}) + {})", self.constant(), self.plain(), self.term(less)),
+            60..70 => {
+                self.has_called = true;
+                format!("(offset({} * {}) + {})", self.constant(), self.plain(), self.term(less))
+            }
             _ => format!("(({} {} {}) % 101)", self.term(less), self.draw.pick(&["+", "-", "*"]), self.term(less)),
         }
     }

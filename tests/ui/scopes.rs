@@ -23,6 +23,13 @@ fn operand_moves(mut x: &[f64]) -> Vec<f64> {
     |i| x[i] / total
 }
 
+#[sparse_kernel]
+fn assigned_after_a_call(x: &[f64], mut t: f64) -> Vec<f64> {
+    let total = sum(|k| f64::hypot(x[k], t));
+    t += 1.0;
+    |i| x[i] * t / total
+}
+
 #[allow(unused_macros)]
 macro_rules! skip {
     ($x:ident) => {

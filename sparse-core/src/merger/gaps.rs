@@ -111,7 +111,7 @@ impl Merger<'_> {
     /// Whether every plan gives a sum the same loop. One along a dense range, or along the rows of one matrix as they
     /// are stored, is never scattered or merged.
     fn has_one_shape(&mut self, indices: &[IndexId], guard: ExprId, term: ExprId) -> bool {
-        let (&[index], Target::Threads) = (indices, self.kernel.target()) else { return false };
+        let &[index] = indices else { return false };
         let arena = &self.kernel.exprs;
         let is_costly = |e: ExprId| {
             let is_loop = matches!(arena.node(e), Node::Fold(_) | Node::Found(_) | Node::Repeat { .. });
@@ -132,7 +132,7 @@ impl Merger<'_> {
             [only] => is_along_rows(only),
             _ => false,
         };
-        if !is_simple || varying.into_iter().any(is_costly) {
+        if self.kernel.target() == Target::Grid || !is_simple || varying.into_iter().any(is_costly) {
             return false;
         }
         // A condition on the gaps could be known where one copy stands, and not where another does.
@@ -215,7 +215,8 @@ impl Merger<'_> {
             ));
         }
         let arena = &mut self.kernel.exprs;
-        let (one, counting) = (arena.int(1, Type::Usize), arena.combine(Op::Add, Type::Usize, Grouping::Free));
+        let one = arena.int(1, Type::Usize);
+        let counting = arena.combine(Op::Add, Type::Usize, Grouping::Free);
         let entries = arena.folded(Fold { guard: differs, term: one, combine: counting, ..fold.clone() });
         let extent = arena.extent(index);
         let gaps = arena.apply(Op::Sub, &[extent, entries]);
@@ -251,7 +252,8 @@ impl Merger<'_> {
         let is_best = arena.apply(Op::Eq, &[term, best.value]);
         let wins = arena.and(guard, is_best);
         let gaps = absent::along(arena, wins, index.into());
-        let (here, least) = (arena.index(index), arena.combine(Op::Min, Type::Usize, Grouping::Free));
+        let here = arena.index(index);
+        let least = arena.combine(Op::Min, Type::Usize, Grouping::Free);
         let mut fold = Fold { indices: vec![index], guard: wins, term: here, combine: least, conditional };
         let mut first_gap = least.identity;
         if !arena.free(gaps.absent).has(index) {

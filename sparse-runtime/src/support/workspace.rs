@@ -89,7 +89,8 @@ impl Scratch {
     pub unsafe fn drain<T: Element>(&mut self, listed: usize, identity: T) -> Outcome {
         let Some(tally) = &mut self.tally else { return self.drain_list() };
         // SAFETY: as the caller promises.
-        let (count, LevelArrays { positions, coordinates, .. }) = (unsafe { tally.sort(listed) }, &mut self.levels[0]);
+        let count = unsafe { tally.sort(listed) };
+        let LevelArrays { positions, coordinates, .. } = &mut self.levels[0];
         positions.grow(2)?;
         coordinates.grow(count)?;
         self.values.grow(count)?;

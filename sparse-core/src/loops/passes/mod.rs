@@ -83,7 +83,8 @@ fn declared(block: &mut [Stmt]) -> Vec<VarId> {
 }
 
 fn renamed(block: &[Stmt], names: &HashMap<VarId, VarId>) -> Block {
-    let (mut block, rename) = (block.to_vec(), |var: &mut VarId| *var = *names.get(var).unwrap_or(var));
+    let mut block = block.to_vec();
+    let rename = |var: &mut VarId| *var = *names.get(var).unwrap_or(var);
     each_stmt(&mut block, &mut |stmt| {
         if let Stmt::Let(var, _) | Stmt::Lanes(var, ..) | Stmt::For { shape: Shape::Vector(var), .. } = stmt {
             rename(var);
