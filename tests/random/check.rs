@@ -21,7 +21,8 @@ pub fn check(seed: u64, kernel: &Kernel, run: Run<'_>) -> usize {
     let is_decided = |&trial: &usize| {
         let mut draw = Draw(seed ^ (trial as u64 + 1) << 32);
         let sizes = small_sizes(kernel, &mut draw);
-        let numbers = draw.pick(&[Numbers::Halves, Numbers::Wild, Numbers::Rounding]);
+        let usual = if kernel.has_repeats { Numbers::Rounding } else { Numbers::Halves };
+        let numbers = draw.pick(&[usual, Numbers::Wild, Numbers::Rounding]);
         let inputs = data(kernel, &mut draw, &sizes, numbers, &DENSITIES);
         fit(kernel, &inputs)
             && judge(kernel, &inputs, &sizes, numbers, vec![run(&inputs, &sizes)])
@@ -59,7 +60,12 @@ pub fn inputs(kernel: &Kernel, draw: &mut Draw) -> (Vec<Data>, Vec<usize>) {
 fn small_sizes(kernel: &Kernel, draw: &mut Draw) -> Vec<usize> {
     let mut sizes = Vec::from_iter((0..kernel.index_count).map(|_| draw.pick(&[0, 1, 2, 2, 3, 3, 3, 4, 4, 5, 5, 6])));
     // One long index reaches the vector loops, the blocks of long sums, and the searches of lopsided merges.
-    if kernel.is_square {
+    if kernel.has_repeats && kernel.index_count <= 3 && draw.chance(70) {
+        // Two copies of a sum can differ only if it is long enough for lanes, inside a loop long enough to jam.
+        let size = |draw: &mut Draw| 5 + draw.below(if kernel.index_count == 2 { 36 } else { 14 });
+        let shared = size(draw);
+        sizes.fill_with(|| if kernel.is_square { shared } else { size(draw) });
+    } else if kernel.is_square {
         sizes.fill(draw.below(if kernel.index_count <= 2 { 30 } else { 6 }));
     } else if !sizes.is_empty() && draw.chance(60) {
         let longest = if kernel.index_count > 2 || kernel.has_repeats { 50 } else { draw.pick(&[150, 150, 700]) };

@@ -24,7 +24,7 @@ pub struct Kernel {
     pub is_square: bool,
     /// Whether it has no reduction, and every tensor that it reads has all its indices.
     pub is_elementwise: bool,
-    /// Whether it writes a reduction twice, which multiplies the oracle's work.
+    /// Whether it computes a float sum twice, and compares the two.
     pub has_repeats: bool,
 }
 
@@ -92,6 +92,15 @@ impl Author {
         }
         let term = write(self);
         (self.names.drain(before..).map(|(_, name)| name).collect(), term)
+    }
+
+    /// A float sum whose operands mostly have every index, so that it varies with those around it.
+    pub fn varying_sum(&mut self, ty: Ty, depth: usize) -> Term {
+        let fullness = std::mem::replace(&mut self.fullness, 90);
+        self.has_repeats = true;
+        let sum = self.named_reduction("sum", ty, depth, false);
+        self.fullness = fullness;
+        sum
     }
 
     /// The type for a binding, or nothing.
@@ -198,6 +207,7 @@ impl Kernel {
         };
         let mut body = match is_optional {
             true => author.optional_closure(ty, depth),
+            false if ty == Ty::Bool && author.may_repeat() && author.draw.chance(50) => author.is_extreme(depth - 1),
             false if author.may_reduce() && (rank == 0 || author.draw.chance(35)) => {
                 author.reduction(ty, depth - 1, false)
             }

@@ -188,13 +188,12 @@ impl Author {
     }
 
     /// Whether a float sum equals the extreme of itself along an index, which is bound again under its own name.
-    fn is_extreme(&mut self, less: usize) -> Term {
+    pub fn is_extreme(&mut self, less: usize) -> Term {
         let ty = self.draw.pick(&[Ty::F32, Ty::F64]);
         let index = self.draw.pick(&self.scope);
         let name = self.draw.pick(&["min", "max"]);
         let before = self.whole.len();
-        self.has_repeats = true;
-        let sum = self.named_reduction("sum", ty, less.min(1), false);
+        let sum = self.varying_sum(ty, less.min(1));
         if !self.whole[before..].contains(&index) {
             self.rebound.push(index);
         }
@@ -222,7 +221,7 @@ impl Author {
         self.named_reduction(name, ty, less, is_optional)
     }
 
-    fn named_reduction(&mut self, name: &'static str, ty: Ty, less: usize, is_optional: bool) -> Term {
+    pub fn named_reduction(&mut self, name: &'static str, ty: Ty, less: usize, is_optional: bool) -> Term {
         let of = match name {
             "argmin" | "argmax" => self.draw.pick(&Ty::NUMBERS),
             "count" => Ty::Bool,
@@ -234,8 +233,8 @@ impl Author {
             false if name == "sum" && author.draw.chance(50) => {
                 combined("*", of, author.read(of).0, author.term(of, less))
             }
-            false if name.starts_with("arg") && author.may_reduce() && author.draw.chance(60) => {
-                author.named_reduction("sum", of, less, false)
+            false if name.starts_with("arg") && of.is_float() && author.may_repeat() && author.draw.chance(70) => {
+                author.varying_sum(of, less)
             }
             false => author.term(of, less),
         });
