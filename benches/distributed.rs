@@ -39,7 +39,8 @@ fn best<R>(step: impl Fn() -> R) -> f64 {
 
 /// Prints the worst of the ranks' times, bytes held and bytes sent, and the sum of the product.
 fn as_rank() -> Result<(), Error> {
-    let (ranks, before) = (Ranks::start()?, measuring::held());
+    let ranks = Ranks::start()?;
+    let before = measuring::held();
     let a =
         Distributed::<Csr<f64>>::from_entries(&ranks, [ROWS; 2], stencil((ranks.rank()..ROWS).step_by(ranks.count())))?;
     let split = a.split().clone();
@@ -47,10 +48,14 @@ fn as_rank() -> Result<(), Error> {
     let held = measuring::held() - before;
     let x = Distributed::from_local(&split, |rows| Ok(Vec::from_iter(rows.map(input))));
     let step = || map_local(&plan.exchange(&x)?, |_, (a, x)| Ok(spmv(a, x)));
-    let (before, y, after) = (ranks.bytes_sent(), step()?, ranks.bytes_sent());
+    let before = ranks.bytes_sent();
+    let y = step()?;
+    let after = ranks.bytes_sent();
     let total = reduce_local(&y, |_, y| Ok(y.iter().sum()), f64::add)?;
     let worst = |own: f64| reduce_local(&x, |_, _| Ok(own), f64::max);
-    let (time, held, sent) = (worst(best(step))?, worst(held as f64)?, worst((after - before) as f64)?);
+    let time = worst(best(step))?;
+    let held = worst(held as f64)?;
+    let sent = worst((after - before) as f64)?;
     if ranks.rank() == 0 {
         println!("{time} {held} {sent} {total}");
     }
@@ -70,7 +75,8 @@ fn main() -> Result<(), Error> {
     }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(2).use_current_thread().build_global();
     pool.expect("nothing has used rayon yet");
-    let (x, before) = (Vec::from_iter((0..ROWS).map(input)), measuring::held());
+    let x = Vec::from_iter((0..ROWS).map(input));
+    let before = measuring::held();
     let a = Csr::<f64>::from_entries([ROWS; 2], stencil(0..ROWS))?;
     let whole = (measuring::held() - before) as f64;
     println!("{ROWS} rows, {} entries, {:.0} MB\n", a.nnz(), whole / 1e6);
@@ -79,7 +85,8 @@ fn main() -> Result<(), Error> {
     );
     println!("| ---: | ---: | ---: | ---: | ---: |");
     for _ in 0..ROUNDS {
-        let (threads, [ranks, held, sent, total]) = (best(|| spmv(&a, &x)), on_ranks());
+        let threads = best(|| spmv(&a, &x));
+        let [ranks, held, sent, total] = on_ranks();
         assert_eq!(total, spmv(&a, &x).iter().sum(), "the products differ");
         println!(
             "| {:.2} | {:.2} | {:.2} | {:.2} | {sent} |",

@@ -27,7 +27,8 @@ for _ in range(2):
 print(seconds, a.nnz)";
 
 fn main() -> Outcome {
-    let (folder, mut below) = (tempfile::tempdir()?, inputs::numbers(1));
+    let folder = tempfile::tempdir()?;
+    let mut below = inputs::numbers(1);
     let path = folder.path().join("a.mtx");
     let mut entries = Vec::from_iter((0..COUNT).map(|_| ([SIZE; 2].map(&mut below), below(1 << 30) as f64 / 7e8)));
     println!("| order of the entries | ours, s | against sprs | against SciPy |\n| --- | ---: | ---: | ---: |");
@@ -58,7 +59,8 @@ fn save(path: &Path, entries: &[([usize; 2], f64)]) -> std::io::Result<()> {
 fn race(path: &Path) -> Outcome<[f64; 3]> {
     let start = Instant::now();
     let ours: Csr<f64> = io::read(path)?;
-    let (own, start) = (start.elapsed(), Instant::now());
+    let own = start.elapsed();
+    let start = Instant::now();
     let theirs: sprs::CsMatI<f64, u32> = sprs::io::read_matrix_market::<f64, u32, _>(path)?.to_csr();
     let sprs = start.elapsed();
     assert!(ours.coordinates(1) == theirs.indices() && ours.values() == theirs.data(), "the matrices differ");

@@ -79,7 +79,8 @@ fn single(a: &Csr<f64>, seed: u64) -> Csr<f32> {
 }
 
 fn seconds<R>(work: impl Fn() -> R) -> f64 {
-    let (start, mut best) = (Instant::now(), f64::INFINITY);
+    let start = Instant::now();
+    let mut best = f64::INFINITY;
     for run in 0.. {
         if run >= 3 && start.elapsed() > Duration::from_secs(1) {
             break;
@@ -101,12 +102,14 @@ fn main() -> Result<(), Error> {
     macro_rules! row {
         ($input:expr, $entries:expr, $name:ident($($operand:ident),*)) => {{
             let expected = cpu::$name($(&$operand),*);
-            let (gigabytes, on_cpu) = ((expected.bytes() $(+ $operand.bytes())*) as f64 / 1e9, seconds(|| cpu::$name($(&$operand),*)));
+            let gigabytes = (expected.bytes() $(+ $operand.bytes())*) as f64 / 1e9;
+let on_cpu = seconds(|| cpu::$name($(&$operand),*));
             let entries = $entries;
             $(let $operand = device.upload(&$operand)?;)*
             assert!(gpu::$name($(&$operand),*).download()? == expected, "the results of {} differ", stringify!($name));
             let time = seconds(|| gpu::$name($(&$operand),*));
-            let (rate, each) = (gigabytes / time, time * 1e9 / entries as f64);
+            let rate = gigabytes / time;
+let each = time * 1e9 / entries as f64;
             let share = rate / *copied.get_or_insert(rate);
             println!("| {} | {} | {entries} | {rate:.3} | {share:.3} | {each:.2} | {:.2} |", stringify!($name), $input, gigabytes / on_cpu);
         }};
@@ -114,7 +117,8 @@ fn main() -> Result<(), Error> {
     let words = Vec::from_iter(0..(PER_ROW as u64) << bits);
     row!("words", words.len(), copy(words));
     for (input, pattern) in [("uniform", inputs::matrix([1 << bits; 2], PER_ROW, 1)), ("powerlaw", power_law(bits))] {
-        let (a, b) = (single(&pattern, 2), single(&inputs::shifted(&pattern, 3), 4));
+        let a = single(&pattern, 2);
+        let b = single(&inputs::shifted(&pattern, 3), 4);
         let v = Array2::from_shape_simple_fn([1 << bits, WIDTH], whole(5));
         let x = v.column(0).to_vec();
         row!(input, a.nnz() + b.nnz(), lt(a, b));

@@ -22,7 +22,8 @@ fn main() {
     println!("| workload | ms | ten times, ms | time for an entry | peak over operands and result |");
     println!("| --- | ---: | ---: | ---: | ---: |");
     let all = &[1, 10].map(|scale| Operands::around(matrix([scale * 100_000; 2], 16, 1)));
-    let (one, two) = (|own: &Operands| own.a.bytes(), |own: &Operands| own.a.bytes() + own.b.bytes());
+    let one = |own: &Operands| own.a.bytes();
+    let two = |own: &Operands| own.a.bytes() + own.b.bytes();
     compare("lt", all, two, |own| lt(&own.a, &own.b));
     compare("add", all, two, |own| add(&own.a, &own.b));
     compare("mul", all, two, |own| mul(&own.a, &own.b));
@@ -35,7 +36,9 @@ fn main() {
     compare("sddmm", all, |own| one(own) + own.u.bytes() + own.v.bytes(), |own| sddmm(&own.a, &own.u, &own.v));
     compare("spgemm", all, one, |own| spgemm(&own.a, &own.a));
 
-    let (u, v, f) = (dense([8_000, 16], 8), dense([12_000, 16], 9), dense([3, 3], 11));
+    let u = dense([8_000, 16], 8);
+    let v = dense([12_000, 16], 9);
+    let f = dense([3, 3], 11);
     let tensors = &[1, 10].map(|scale| fibres([scale * 5_000, 8_000, 12_000], scale * 250_000, 7));
     compare("mttkrp", tensors, |a| a.bytes() + u.bytes() + v.bytes(), |a| mttkrp(a, &u, &v));
     let images: &[Dcsr<f64>; 2] = &[1, 10].map(|scale| matrix([scale * 2048, 2048], 20, 10).convert());

@@ -50,7 +50,8 @@ fn main() -> std::process::ExitCode {
 
 #[test]
 fn it_agrees_with_dense_attention_under_the_mask() {
-    let (mask, features) = (sliding_window(), features(512));
+    let mask = sliding_window();
+    let features = features(512);
     let [queries, keys, values] = &features;
     let weights = (queries.dot(&keys.t()) / 8.0).mapv(f32::exp) * mask.to_dense().mapv(|x| f32::from(x != 0.0));
     let expected = weights.dot(values) / weights.dot(&Array2::ones((512, 1)));

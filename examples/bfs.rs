@@ -17,7 +17,8 @@ fn mark(seen: &mut [bool], frontier: &SparseVec<bool>) {
 
 /// The vertices at each distance from `source`.
 fn search(a: &Csr<f64>, source: usize) -> Result<Vec<SparseVec<bool>>, Error> {
-    let (mut seen, mut layers) = (vec![false; a.shape()[0]], Vec::new());
+    let mut seen = vec![false; a.shape()[0]];
+    let mut layers = Vec::new();
     let mut frontier = SparseVec::from_entries([seen.len()], [([source], true)])?;
     while frontier.nnz() > 0 {
         mark(&mut seen, &frontier);

@@ -42,7 +42,8 @@ fn main() -> std::process::ExitCode {
 }
 
 fn compare(a: &Csr<f64>, b: &Csr<f64>) -> Outcome {
-    let ((smaller, time), (not_larger, filled_time)) = (timed(|| less(a, b))?, timed(|| at_most(a, b))?);
+    let (smaller, time) = timed(|| less(a, b))?;
+    let (not_larger, filled_time) = timed(|| at_most(a, b))?;
     let explained = sparse_core::explain(LESS)?;
     println!("{}", explained.split("\n\n").find(|section| section.starts_with("lattices")).unwrap_or(&explained));
     println!("\na < b: {smaller}\n");
@@ -72,7 +73,8 @@ fn timed<R>(kernel: impl Fn() -> Result<R, Error>) -> Result<(R, f64), Error> {
 fn banded(seed: usize) -> Csr<f64> {
     const SIZE: usize = 100_000;
     let entries = (0..10 * SIZE).map(|k| {
-        let (i, noise) = (k / 10, ((k + seed * 7919) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40);
+        let i = k / 10;
+        let noise = ((k + seed * 7919) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40;
         (i, (i + k % 5 * SIZE / 5 + noise as usize % 5) % SIZE, (noise % 201) as f64 - 100.0)
     });
     common::matrix(SIZE, entries)

@@ -31,7 +31,9 @@ fn precondition(z: &mut [f64], residual: &[f64], diagonal: &[f64]) {
 
 /// The solution, and the steps it took. No step allocates.
 fn solve(a: &Csr<f64>, b: &[f64]) -> Option<(Vec<f64>, usize)> {
-    let (diagonal, mut residual, mut previous) = (diagonal(a), b.to_vec(), f64::INFINITY);
+    let diagonal = diagonal(a);
+    let mut residual = b.to_vec();
+    let mut previous = f64::INFINITY;
     let [mut x, mut z, mut direction, mut image] = std::array::from_fn(|_| vec![0.0; b.len()]);
     for step in 0..10 * b.len() {
         if dot(&residual, &residual) <= 1e-20 * dot(b, b) {

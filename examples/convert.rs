@@ -57,7 +57,8 @@ fn main() -> std::process::ExitCode {
 
 #[test]
 fn a_file_keeps_its_kind_of_element() -> Outcome {
-    let (folder, a) = (tempfile::tempdir()?, Csr::<i64>::from_dense(&array![[0, i64::MAX]]));
+    let folder = tempfile::tempdir()?;
+    let a = Csr::<i64>::from_dense(&array![[0, i64::MAX]]);
     let [from, to] = ["a.mtx", "a.npz"].map(|name| folder.path().join(name));
     io::write(&from, &a)?;
     assert!(convert(&from, Some(&to))?.starts_with("1 x 2 Dcsr<i64, u64> with 1 entry"));

@@ -37,7 +37,8 @@ fn pagerank(ranks: &Ranks, links: Distributed<Csr<f64>>) -> Outcome<Option<Vec<f
         return Err(format!("the matrix must be square and not empty, but is {n} x {columns}").into());
     }
     // A score is a sum down a column, which no block has whole. So each link moves to the row of its target.
-    let (degree, mut reversed) = (map_local(&links, |_, a| Ok(degrees(a)))?, Vec::new());
+    let degree = map_local(&links, |_, a| Ok(degrees(a)))?;
+    let mut reversed = Vec::new();
     with_local((&links, &degree), |first_row, (a, degree)| {
         reversed.extend(a.iter().map(|([i, j], _)| ([j, first_row + i], 1.0 / degree[i])));
     })?;

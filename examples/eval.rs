@@ -88,7 +88,8 @@ fn evaluate(source: &str, inputs: &[&str]) -> Result<String, Failure> {
     let arguments = inputs.iter().filter_map(|input| {
         input.parse::<f64>().map(Argument::from).ok().or_else(|| matrices.next().map(Argument::from))
     });
-    let (arguments, start) = (Vec::from_iter(arguments), Instant::now());
+    let arguments = Vec::from_iter(arguments);
+    let start = Instant::now();
     let result = match kernel.signature().result().to_string().as_str() {
         "Csr<f64>" => kernel.call::<Csr<f64>>(arguments)?.to_string(),
         "Csr<bool>" => kernel.call::<Csr<bool>>(arguments)?.to_string(),

@@ -27,7 +27,8 @@ fn largest_residual(m: &Csc<f64>, x: &[f64], b: &[f64]) -> f64 {
 
 /// The weights that bring each row of `a` nearest to 1, and how well they solve their equations.
 fn fit(a: &Csr<f64>) -> Outcome<(Vec<f64>, f64)> {
-    let (m, b) = (normal_matrix(a), column_sums(a));
+    let m = normal_matrix(a);
+    let b = column_sums(a);
     // faer reads the kernel's result where it lies.
     let cholesky = SparseColMatRef::try_from(m.view())?.sp_cholesky(Side::Lower)?;
     let mut x = b.clone();

@@ -45,7 +45,8 @@ macro_rules! kernels {
 
             /// On a device, only a few numbers come back at each step.
             pub fn pagerank(a: &$matrix, [mut rank, mut next]: [$vector; 2]) -> Result<$vector, Error> {
-                let (shares, n) = (shares(a)?, rank.len() as f32);
+                let shares = shares(a)?;
+                let n = rank.len() as f32;
                 for _ in 0..MOST_STEPS {
                     step(&mut next, &shares, &rank, n)?;
                     std::mem::swap(&mut rank, &mut next);

@@ -16,7 +16,9 @@ pub fn is_wanted(name: &str) -> bool {
 
 /// The best time of each in seconds, from alternating runs, so that both meet the same noise.
 pub fn best_times<X, Y>(first: impl Fn() -> X, second: impl Fn() -> Y) -> [f64; 2] {
-    let (start, mut best, mut runs) = (Instant::now(), [f64::INFINITY; 2], 0);
+    let start = Instant::now();
+    let mut best = [f64::INFINITY; 2];
+    let mut runs = 0;
     while runs < 3 || start.elapsed() < Duration::from_millis(600) {
         (best, runs) = ([best[0].min(seconds(&first)), best[1].min(seconds(&second))], runs + 1);
     }

@@ -102,7 +102,8 @@ pub fn map<T: Copy, R, I: Index>(a: Level<'_, T, I>, body: impl Fn(usize, usize,
 /// Calls `visit` with each coordinate of either list, and its place in each.
 #[inline(always)]
 fn union<I: Index>(a: &[I], b: &[I], mut visit: impl FnMut(usize, Option<usize>, Option<usize>)) {
-    let (mut p, mut q) = (0, 0);
+    let mut p = 0;
+    let mut q = 0;
     while p < a.len() && q < b.len() {
         if a[p] == b[q] {
             visit(a[p].get(), Some(p), Some(q));
@@ -125,7 +126,8 @@ pub fn merge<T: Copy, U: Copy, R, I: Index>(
     body: impl Fn(Option<T>, Option<U>) -> Option<R>,
 ) -> Rows<R, I> {
     Rows::build(a.count(), a.values.len() + b.values.len(), |i, out| {
-        let ((a_at, xs), (b_at, ys)) = (a.row(i), b.row(i));
+        let (a_at, xs) = a.row(i);
+        let (b_at, ys) = b.row(i);
         union(a_at, b_at, |j, p, q| out.push(j, body(p.map(|p| xs[p]), q.map(|q| ys[q]))));
     })
 }
@@ -147,14 +149,18 @@ pub fn merge_levels<L: Levels>(
             let positions = both[side].positions(level);
             parents[side].map_or(0..0, |parent| positions[parent].get()..positions[parent + 1].get())
         };
-        let (x, y) = (segment(0), segment(1));
-        let (a_at, b_at) = (&both[0].coordinates(level)[x.clone()], &both[1].coordinates(level)[y.clone()]);
+        let x = segment(0);
+        let y = segment(1);
+        let a_at = &both[0].coordinates(level)[x.clone()];
+        let b_at = &both[1].coordinates(level)[y.clone()];
         if level + 1 < both[0].shape().as_ref().len() {
             return union(a_at, b_at, |_, p, q| {
                 descend(both, level + 1, [p.map(|p| x.start + p), q.map(|q| y.start + q)], body, out)
             });
         }
-        let (xs, ys, before) = (&both[0].values()[x], &both[1].values()[y], out.values.len());
+        let xs = &both[0].values()[x];
+        let ys = &both[1].values()[y];
+        let before = out.values.len();
         union(a_at, b_at, |j, p, q| out.push(j, body(p.map(|p| xs[p]), q.map(|q| ys[q]))));
         out.positions.extend((out.values.len() > before).then_some(out.values.len() as u32));
     }
@@ -223,7 +229,9 @@ pub fn spmm(a: &Csr<f64>, v: &Array2<f64>) -> Array2<f64> {
 }
 
 pub fn sddmm(a: &Csr<f64>, u: &Array2<f64>, v: &Array2<f64>) -> Rows<f64> {
-    let (width, u, v) = (v.ncols(), elements(u), elements(v));
+    let width = v.ncols();
+    let u = elements(u);
+    let v = elements(v);
     map(rows(a), |i, j, value| {
         Some(value * u[i * width..][..width].iter().zip(&v[j * width..][..width]).map(|(x, y)| x * y).sum::<f64>())
     })
@@ -231,7 +239,9 @@ pub fn sddmm(a: &Csr<f64>, u: &Array2<f64>, v: &Array2<f64>) -> Rows<f64> {
 
 /// Gustavson's product over a semiring, with each row sorted.
 pub fn product(a: &Csr<f64>, b: &Csr<f64>, add: impl Fn(f64, f64) -> f64, mul: impl Fn(f64, f64) -> f64) -> Rows<f64> {
-    let (a, (mut sums, mut reached), b) = (rows(a), (vec![None; b.shape()[1]], Vec::new()), rows(b));
+    let a = rows(a);
+    let (mut sums, mut reached) = (vec![None; b.shape()[1]], Vec::new());
+    let b = rows(b);
     Rows::build(a.count(), 0, |i, out| {
         for (k, x) in a.entries(i) {
             for (j, y) in b.entries(k) {
@@ -248,7 +258,9 @@ pub fn product(a: &Csr<f64>, b: &Csr<f64>, add: impl Fn(f64, f64) -> f64, mul: i
 pub fn masked_product(a: &Csr<f64>) -> Rows<f64> {
     let a = rows(a);
     map(a, |i, j, _| {
-        let ((a_at, xs), (b_at, ys), mut total) = (a.row(i), a.row(j), None);
+        let (a_at, xs) = a.row(i);
+        let (b_at, ys) = a.row(j);
+        let mut total = None;
         union(a_at, b_at, |_, p, q| {
             if let (Some(p), Some(q)) = (p, q) {
                 *total.get_or_insert(0.0) += xs[p] * ys[q];

@@ -22,9 +22,12 @@ spmv_in! {
 const SIZE: usize = 100_000;
 
 pub fn race_all() {
-    let (a, x, mut below) = (matrix([SIZE; 2], 16, 12), dense([SIZE, 1], 13).column(0).to_vec(), numbers(14));
+    let a = matrix([SIZE; 2], 16, 12);
+    let x = dense([SIZE, 1], 13).column(0).to_vec();
+    let mut below = numbers(14);
     let mut races = Races::against("Csr");
-    let (coo, dcsr) = (a.convert(), a.convert());
+    let coo = a.convert();
+    let dcsr = a.convert();
     races.run("spmv in Coo", || spmv_coo(&coo, &x), || spmv(&a, &x));
     races.run("spmv in Dcsr", || spmv_dcsr(&dcsr, &x), || spmv(&a, &x));
 

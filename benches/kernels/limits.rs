@@ -16,7 +16,8 @@ struct Triad(RefCell<Vec<f64>>, Vec<f64>, Vec<f64>);
 
 impl Triad {
     fn run(&self) {
-        let (piece, mut sums) = (ELEMENTS / rayon::current_num_threads(), self.0.borrow_mut());
+        let piece = ELEMENTS / rayon::current_num_threads();
+        let mut sums = self.0.borrow_mut();
         sums.par_chunks_mut(piece).zip(self.1.par_chunks(piece)).zip(self.2.par_chunks(piece)).for_each(
             |((a, b), c)| {
                 a.iter_mut().zip(b).zip(c).for_each(|((a, b), c)| *a = b + 3.0 * c);
@@ -52,7 +53,9 @@ pub fn measure_all() {
     triad.compare("spmm", all(&[a, v]), || spmm(a, v));
     triad.compare("sddmm", all(&[a, u, v]) - pattern, || sddmm(a, u, v));
     triad.compare("spgemm", all(&[a]), || spgemm(a, a));
-    let (a, u, v) = (fibres([5_000, 8_000, 12_000], 250_000, 7), dense([8_000, 16], 8), dense([12_000, 16], 9));
+    let a = fibres([5_000, 8_000, 12_000], 250_000, 7);
+    let u = dense([8_000, 16], 8);
+    let v = dense([12_000, 16], 9);
     triad.compare("mttkrp", all(&[&a, &u, &v]), || mttkrp(&a, &u, &v));
     let (a, f): (Dcsr<f64>, _) = (matrix([2048; 2], 20, 10).convert(), dense([3, 3], 11));
     triad.compare("conv2d", all(&[&a, &f]), || conv2d(&a, &f));

@@ -16,7 +16,8 @@ fn main() {
     let mut races = Races::against("plain loop");
     for (input, shape, length) in [("16 a row", [100_000; 2], 16), ("500 a row", [4_000, 100_000], 500)] {
         let Operands { a, b, c, u, v, by_row, by_column } = &Operands::around(matrix(shape, length, 1));
-        let (value, name) = (|x: Option<f64>| x.unwrap_or(0.0), |workload: &str| format!("{workload}, {input}"));
+        let value = |x: Option<f64>| x.unwrap_or(0.0);
+        let name = |workload: &str| format!("{workload}, {input}");
         races.run(
             &name("lt"),
             || lt(a, b),
@@ -34,7 +35,9 @@ fn main() {
     }
     let a = matrix([50_000; 2], 12, 6);
     races.run("spgemm, 12 a row", || spgemm(&a, &a), || plain::product(&a, &a, |x, y| x + y, |x, y| x * y));
-    let (a, u, v) = (fibres([5_000, 8_000, 12_000], 250_000, 7), dense([8_000, 16], 8), dense([12_000, 16], 9));
+    let a = fibres([5_000, 8_000, 12_000], 250_000, 7);
+    let u = dense([8_000, 16], 8);
+    let v = dense([12_000, 16], 9);
     races.run("mttkrp, 8 a fibre", || mttkrp(&a, &u, &v), || plain::mttkrp(&a, &u, &v));
     let (a, f): (Dcsr<f64>, _) = (matrix([2048; 2], 20, 10).convert(), dense([3, 3], 11));
     races.run("conv2d, 1% of 2048 x 2048", || conv2d(&a, &f), || plain::conv2d(&a, &f));

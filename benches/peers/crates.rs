@@ -78,7 +78,8 @@ fn race_faer(Operands { a, b, v, by_row, by_column, .. }: &Operands, small: &Csr
         let ([rows, columns], positions, coordinates, values) = own.clone().into_parts();
         SparseColMat::new(SymbolicSparseColMat::new_checked(columns, rows, positions, None, coordinates), values)
     });
-    let (room, or_zero) = ("there is enough memory", |x: Option<&f64>| x.copied().unwrap_or(0.0));
+    let room = "there is enough memory";
+    let or_zero = |x: Option<&f64>| x.copied().unwrap_or(0.0);
     let [by_rows, by_columns] = [by_row, by_column].map(|own| faer::ColRef::from_slice(own));
     let factor = faer::Mat::from_fn(v.nrows(), v.ncols(), |j, k| v[[j, k]]);
     let is_column = |ours: &Vec<f64>, theirs: &faer::Col<f64>| ours.iter().eq(theirs.iter());
@@ -138,7 +139,8 @@ fn race_nalgebra(Operands { a, b, v, by_row, by_column, .. }: &Operands, small: 
 }
 
 fn main() {
-    let (operands, small) = (Operands::around(matrix([SIZE; 2], 16, 1)), matrix([50_000; 2], 12, 6));
+    let operands = Operands::around(matrix([SIZE; 2], 16, 1));
+    let small = matrix([50_000; 2], 12, 6);
     race_sprs(&operands, &small);
     race_faer(&operands, &small);
     race_nalgebra(&operands, &small);

@@ -79,8 +79,11 @@ pub fn race_all(races: &mut Races) {
     race_union!(races, all, a + b + c + d + e + f);
     race_union!(races, all, a + b + c + d + e + f + g + h);
 
-    let (a, b, x) = (&a, &all[0], dense([SIZE, 1], 3).column(0).to_vec());
-    let (mask, value) = (&mapped::<bool, u32>(b, |x| x > -0.5), |x: Option<f64>| x.unwrap_or(0.0));
+    let a = &a;
+    let b = &all[0];
+    let x = dense([SIZE, 1], 3).column(0).to_vec();
+    let mask = &mapped::<bool, u32>(b, |x| x > -0.5);
+    let value = |x: Option<f64>| x.unwrap_or(0.0);
     races.run("!=", || differ(a, b), || plain::merge(rows(a), rows(b), |x, y| (value(x) != value(y)).then_some(true)));
     races.run("max", || greater(a, b), || plain::merge(rows(a), rows(b), |x, y| Some(value(x).max(value(y)))));
     races.run(
@@ -113,7 +116,8 @@ pub fn race_all(races: &mut Races) {
     races.run("masked product", || masked_product(graph), || plain::masked_product(graph));
 
     for width in [1, 3, 20, 100] {
-        let (u, v) = (&dense([SIZE, width], 4), &dense([SIZE, width], 5));
+        let u = &dense([SIZE, width], 4);
+        let v = &dense([SIZE, width], 5);
         races.run(&format!("spmm, width {width}"), || spmm(a, v), || plain::spmm(a, v));
         races.run(&format!("sddmm, width {width}"), || sddmm(a, u, v), || plain::sddmm(a, u, v));
     }

@@ -11,7 +11,8 @@ const ENTRIES: usize = 800_000;
 
 /// Each row has `length(i)` entries, but for the few that fall together.
 fn with_lengths(shape: [usize; 2], length: impl Fn(usize) -> usize) -> Csr<f64> {
-    let (mut below, each) = (numbers(1), (0..shape[0]).flat_map(|i| std::iter::repeat_n(i, length(i))));
+    let mut below = numbers(1);
+    let each = (0..shape[0]).flat_map(|i| std::iter::repeat_n(i, length(i)));
     Csr::from_entries(shape, each.map(|i| ([i, below(shape[1])], value(&mut below))))
         .expect("they are inside the shape")
 }
@@ -63,8 +64,11 @@ fn repeated<R>(work: impl Fn() -> R) -> impl Fn() -> R {
 
 pub fn race_small(races: &mut Races) {
     let a = matrix([20, 200], 5, 1);
-    let (b, x) = (shifted(&a, 2), dense([200, 1], 3).column(0).to_vec());
-    let (a, b, x) = (|| black_box(&a), || black_box(&b), || black_box(&x));
+    let b = shifted(&a, 2);
+    let x = dense([200, 1], 3).column(0).to_vec();
+    let a = || black_box(&a);
+    let b = || black_box(&b);
+    let x = || black_box(&x);
     let less = |x: Option<f64>, y: Option<f64>| (x.unwrap_or(0.0) < y.unwrap_or(0.0)).then_some(true);
     races.run("small add", repeated(|| add(a(), b())), repeated(|| plain::merge(rows(a()), rows(b()), sum)));
     races.run(

@@ -24,7 +24,8 @@ macro_rules! race_type {
         }
         let a = matrix([SIZE; 2], 16, 1);
         let [a, b] = [&a, &shifted(&a, 2)].map(|own| mapped::<$T, $I>(own, $value));
-        let (x, zero) = (Vec::from_iter(dense([SIZE, 1], 3).into_iter().map($value)), <$T>::default());
+        let x = Vec::from_iter(dense([SIZE, 1], 3).into_iter().map($value));
+        let zero = <$T>::default();
         let sum = |x: Option<$T>, y: Option<$T>| Some($add(x.unwrap_or(zero), y.unwrap_or(zero)));
         let step = |total, j: usize, value| $add(total, $mul(value, x[j]));
         $races.run(concat!("add, ", $name), || add(&a, &b), || plain::merge(rows(&a), rows(&b), sum));
@@ -73,7 +74,8 @@ pub fn race_all(races: &mut Races) {
     race_type!(races, "u64 indices", f64, u64, |x| x, f64::add, f64::mul);
     race_type!(races, "usize indices", f64, usize, |x| x, f64::add, f64::mul);
 
-    let (a, x) = (matrix([SIZE; 2], 16, 1), dense([SIZE, 1], 3).column(0).to_vec());
+    let a = matrix([SIZE; 2], 16, 1);
+    let x = dense([SIZE, 1], 3).column(0).to_vec();
     let (b, columns, listed): (_, Csc<f64>, Dcsr<f64>) = (shifted(&a, 2), a.convert(), a.convert());
     race_format!(races, "Csc", Csc<f64>, [i, j], a.convert(), b.convert(), |a, b, body| plain::merge(
         rows(a),
@@ -86,7 +88,8 @@ pub fn race_all(races: &mut Races) {
         "spmv, Dcsr",
         || spmv_dcsr(&listed, &x),
         || {
-            let (mut y, level) = (vec![0.0; SIZE], rows(&listed));
+            let mut y = vec![0.0; SIZE];
+            let level = rows(&listed);
             for (row, &i) in listed.coordinates(0).iter().enumerate() {
                 y[i as usize] = level.entries(row).map(|(j, value)| value * x[j]).sum();
             }
@@ -94,7 +97,8 @@ pub fn race_all(races: &mut Races) {
         },
     );
 
-    let (a, mut below) = (fibres([2_000, 3_000, 4_000], 100_000, 4), numbers(5));
+    let a = fibres([2_000, 3_000, 4_000], 100_000, 4);
+    let mut below = numbers(5);
     let moved = a.iter().map(|([i, j, k], x)| ([i, j, if below(2) == 0 { k } else { below(4_000) }], x));
     let b = Csf3::from_entries(a.shape(), moved).expect("the entries are inside the shape");
     race_format!(races, "Csf3", Csf3<f64>, [i, j, k], a, b, plain::merge_levels);

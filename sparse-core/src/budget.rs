@@ -1,29 +1,40 @@
 //! A bound on the compiler's work.
 //!
-//! Sharing and nesting let a short kernel ask for exponentially many cases. Every walk over
-//! expressions pays for its steps here, so such a kernel is refused in bounded time and memory.
-//! Running out unwinds, which spares each of those walks a way to fail.
+//! Sharing and nesting let a short kernel ask for exponentially many cases. Whatever looks at an expression pays for
+//! that here, and whatever can recurse without end checks the balance, so such a kernel is refused in bounded time and
+//! memory. Nothing unwinds: a stage either returns [`Exhausted`] at once, or stops making anything new and returns it
+//! when it ends.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-
-const STEPS: usize = 1 << 24;
-
-thread_local! {
-    static LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
-}
-
-struct Spent;
-
-/// `None` if `work` takes too many steps. What it was building is then unfinished.
-pub fn within<R>(work: impl FnOnce() -> R) -> Option<R> {
-    LEFT.set(STEPS);
-    let outcome = catch_unwind(AssertUnwindSafe(work));
-    LEFT.set(usize::MAX);
-    outcome.map_err(|cause| cause.is::<Spent>() || resume_unwind(cause)).ok()
-}
 
 /// A step is about the time to look at one node. What allocates pays for several.
-pub fn spend(steps: usize) {
-    LEFT.set(LEFT.get().checked_sub(steps).unwrap_or_else(|| resume_unwind(Box::new(Spent))));
+const STEPS: usize = 1 << 24;
+
+/// The largest program that a back end takes, unless it has rustc to finish the job.
+#[cfg(any(feature = "llvm", feature = "spirv"))]
+pub const MOST_VALUES: usize = 1 << 17;
+
+#[derive(Default)]
+pub struct Budget {
+    spent: Cell<usize>,
+}
+
+/// The kernel takes more work than the compiler will do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exhausted;
+
+pub type Bounded<T> = Result<T, Exhausted>;
+
+impl Budget {
+    pub fn spend(&self, steps: usize) {
+        self.spent.set(self.spent.get().saturating_add(steps));
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.spent.get() > STEPS
+    }
+
+    pub fn check(&self) -> Bounded<()> {
+        if self.is_exhausted() { Err(Exhausted) } else { Ok(()) }
+    }
 }

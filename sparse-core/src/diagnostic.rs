@@ -22,7 +22,7 @@ pub fn unreadable(fault: Error) -> Error {
     error(at(fault.span()), format!("`sparse_kernel` cannot read this: {fault}"), help)
 }
 
-pub fn too_complex(name: &Ident) -> Error {
+pub fn too_complex(name: impl ToTokens) -> Error {
     let help = "split it in two, and pass the result of one part to the other";
     error(name, "this kernel has too many cases, and is past the limit on the compiler's work", help)
 }

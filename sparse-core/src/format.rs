@@ -1,8 +1,9 @@
-//! Storage formats, and the table of levels. `syntax` makes a [`Format`] from a spelling, and later stages ask it what
-//! each level can do.
+//! Storage formats: which level holds each dimension, and in what container. `sparse_levels` describes the levels.
 
 use crate::expr::Type;
 use proc_macro2::TokenStream;
+pub use sparse_levels::Kind as LevelKind;
+use sparse_levels::Properties;
 
 #[derive(Clone)]
 pub struct Format {
@@ -32,50 +33,6 @@ pub struct Level {
     pub dimension: usize,
 }
 
-/// How a level finds the children of a position `p` in the level above.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Bounds {
-    /// By arithmetic: it has every coordinate.
-    Computed,
-    /// `positions[p]..positions[p + 1]`
-    Adjacent,
-    /// `positions[2 * p]..positions[2 * p + 1]`, so there may be gaps.
-    Paired,
-    /// They are at the positions of the parent's own run.
-    Inherited,
-}
-
-macro_rules! levels {
-    ($($kind:ident: $bounds:ident,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum LevelKind { $($kind),* }
-
-        impl LevelKind {
-            pub const ALL: &[Self] = &[$(Self::$kind),*];
-
-            pub fn bounds(self) -> Bounds {
-                match self { $(Self::$kind => Bounds::$bounds),* }
-            }
-        }
-    };
-}
-
-// The runtime has the same table, in `tensor/kinds.rs`.
-levels! {
-    Dense: Computed,
-    Compressed: Adjacent,
-    Loose: Paired,
-    NonUnique: Adjacent,
-    Singleton: Inherited,
-}
-
-impl LevelKind {
-    /// The name of its type.
-    pub fn name(self) -> String {
-        format!("{self:?}")
-    }
-}
-
 /// Dense slots for the remainders of one level's coordinates. That level holds the quotients.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Block {
@@ -86,10 +43,14 @@ pub struct Block {
 }
 
 impl Level {
+    pub fn properties(self) -> Properties {
+        self.kind.properties()
+    }
+
     /// Whether a loop must step through the level's coordinates, from its parent, to find one.
     /// Otherwise a coordinate is located by arithmetic, whenever it is known.
     pub fn is_iterated(self) -> bool {
-        self.kind.bounds() != Bounds::Computed
+        !self.properties().is_full
     }
 }
 
@@ -117,7 +78,12 @@ impl Format {
     /// Whether every position holds an entry, so that reading outside a segment finds coordinates
     /// that are within the shape.
     pub fn is_packed(&self) -> bool {
-        self.blocks.is_empty() && self.levels.iter().all(|level| level.kind.bounds() != Bounds::Paired)
+        self.blocks.is_empty() && self.levels.iter().all(|level| level.properties().is_compact)
+    }
+
+    /// Whether it describes the same entries when its dimensions are swapped.
+    pub fn is_symmetric(&self) -> bool {
+        self.rank() == 2 && self.levels[1].properties().is_symmetric
     }
 
     /// Whether the two could share their arrays, whatever dimensions those stand for.
@@ -138,7 +104,7 @@ impl Format {
 
     /// Whether a level lists a coordinate once for each entry of the next, in a run.
     pub fn repeats(&self, level: usize) -> bool {
-        self.levels.get(level + 1).is_some_and(|next| next.kind == LevelKind::Singleton)
+        self.levels.get(level + 1).is_some_and(|next| next.properties().is_branchless)
     }
 
     pub fn is_dense_in(&self, dimension: usize) -> bool {

@@ -24,7 +24,8 @@ macro_rules! ids {
     )*};
 }
 
-ids!(AccessId CallId ExprId FailureId FoldId HiddenId IndexId LabelId ScalarId TensorId TermId TypeVar VarId);
+ids!(AccessId CallId ExprId FailureId HiddenId IndexId LabelId ReductionId ScalarId TensorId TermId TypeVar VarId);
+ids!(FlagsId ItemsId WordsId);
 
 #[derive(Clone, Debug)]
 pub struct Table<K, V>(Vec<V>, PhantomData<K>);

@@ -3,18 +3,19 @@
 //! To write kernels, depend on `sparse-runtime`. This crate is for tools, and its interface is
 //! [`explain`] and, with the features of those names, `llvm::ir` and `spirv::modules`.
 //!
-//! Data flows one way, and each stage reads only the one before it:
+//! Each stage takes a value and gives a new one:
 //!
 //! | Stage | Gives |
 //! | --- | --- |
 //! | `syntax` | typed terms |
-//! | `merger` | a value with a guard that says where it is stored, and lattices |
-//! | `plan` | loop orders, workspaces and copies |
-//! | `loops` | the loop IR, which a back end translates |
+//! | `sparsity` | a value, with a guard that says where it is stored |
+//! | `plan` | a tree of loops and temporaries, with each loop's iterators and lattice |
+//! | `lower` | the loop IR of `loops`, which passes tune and a back end translates |
 
 #![deny(unsafe_code)]
 
-mod budget;
+#[doc(hidden)]
+pub mod budget;
 #[doc(hidden)]
 pub mod diagnostic;
 mod explain;
@@ -31,15 +32,19 @@ pub mod kernel;
 pub mod llvm;
 #[doc(hidden)]
 pub mod loops;
-#[doc(hidden)]
-pub mod merger;
+mod lower;
 mod pipeline;
-mod plan;
+#[doc(hidden)]
+pub mod plan;
+mod sparsity;
 #[cfg(feature = "spirv")]
 pub mod spirv;
+#[doc(hidden)]
+pub mod strategy;
 mod syntax;
 #[doc(hidden)]
 pub mod text;
+mod tuning;
 
 #[doc(hidden)]
 pub use pipeline::Compiled;

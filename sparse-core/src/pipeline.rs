@@ -1,23 +1,28 @@
-//! Runs the stages in order. A function's tokens go in, and a verified loop IR, or one compile error, comes out.
+//! Runs the stages in order. Each takes what the one before gave, and the two in the middle are verified.
 
+use crate::budget::Exhausted;
 use crate::diagnostic::{Result, error, too_complex};
 use crate::kernel::Kernel;
+use crate::plan::Plan;
 use crate::syntax::{Given, Terms};
-use crate::{budget, loops, merger, plan, syntax};
+use crate::{loops, lower, plan, sparsity, syntax};
 use proc_macro2::TokenStream;
 
 pub struct Compiled {
-    pub kernel: Kernel,
+    pub plan: Plan,
     pub program: loops::Program,
     pub name: syn::Ident,
-    /// What the merger and the plan decided, for `explain`.
-    pub(crate) notes: Vec<String>,
 }
 
 impl Compiled {
     /// `options` is what stands between the attribute's parentheses.
     pub fn new(options: TokenStream, function: &syn::ItemFn) -> Result<Self> {
         Ok(Self::checked(options, function, Given::default(), |_, _| Ok(()))?.0)
+    }
+
+    /// With the temporaries that the plan added.
+    pub fn kernel(&self) -> &Kernel {
+        &self.plan.kernel
     }
 
     /// `check` sees the kernel as it was written.
@@ -28,17 +33,17 @@ impl Compiled {
         check: impl FnOnce(&Kernel, &Terms) -> Result<R>,
     ) -> Result<(Self, R)> {
         let name = &function.sig.ident;
-        let compile = || {
-            let (mut kernel, terms) = syntax::parse(options, function, given)?;
-            let found = check(&kernel, &terms)?;
-            let statement = merger::merge(&mut kernel, &terms)?;
-            let plan = plan::plan(&mut kernel, statement);
-            let program = loops::lower(&mut kernel, &plan);
-            loops::verify(&kernel, &program).map_err(|fault| {
-                error(name, format!("the compiler made a mistake: {fault}"), "please report this kernel")
-            })?;
-            Ok((Self { kernel, program, name: name.clone(), notes: plan.notes }, found))
-        };
-        budget::within(compile).unwrap_or_else(|| Err(too_complex(name)))
+        let exhausted = |Exhausted| too_complex(name);
+        let mistake = |fault| error(name, format!("the compiler made a mistake: {fault}"), "please report this kernel");
+
+        let (kernel, terms) = syntax::parse(options, function, given)?;
+        let checked = check(&kernel, &terms)?;
+        let strategy = kernel.options.backend.strategy();
+        let statement = sparsity::analyse(kernel, &terms, strategy).map_err(exhausted)??;
+        let plan = plan::plan(statement, strategy).map_err(exhausted)?;
+        plan::verify(&plan).map_err(mistake)?;
+        let program = loops::optimise(lower::lower(&plan, strategy).map_err(exhausted)?);
+        loops::verify(&plan.kernel, &program).map_err(mistake)?;
+        Ok((Self { plan, program, name: name.clone() }, checked))
     }
 }

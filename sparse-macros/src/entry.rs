@@ -11,9 +11,11 @@ use sparse_core::kernel::{Role, Scalar};
 impl Emitter<'_> {
     /// `outcome` is the code of the back end, which gives the kernel's result or its error.
     pub fn function_body(&self, outcome: TokenStream) -> TokenStream {
-        let (kernel, runtime) = (self.kernel, self.runtime());
+        let kernel = self.kernel;
+        let runtime = self.runtime();
         let witnesses = kernel.hidden.ids().map(|id| {
-            let (name, ty) = (local("type", id), self.ty(Type::Hidden(id)));
+            let name = local("type", id);
+            let ty = self.ty(Type::Hidden(id));
             code!(let #name = #runtime::support::Witness::<#ty>::INFERRED;)
         });
         // A generic parameter that is no element type, such as a closure's, must have no witness.
@@ -64,7 +66,8 @@ impl Emitter<'_> {
 
     /// A closure, so that the user's tokens stay outside `unsafe`.
     fn call(&self, id: CallId) -> TokenStream {
-        let (call, name) = (&self.kernel.calls[id], local("call", id));
+        let call = &self.kernel.calls[id];
+        let name = local("call", id);
         let names = Vec::from_iter(call.parameters.iter().map(|parameter| &parameter.0));
         let typed = call.parameters.iter().map(|(name, ty)| self.typed(*ty, &code!(#name)));
         let value = self.typed(call.ty, &call.source);
@@ -81,9 +84,11 @@ impl Emitter<'_> {
         let (parameter, mutable) = match &self.kernel.tensors[id].role {
             Role::Operand(parameter) => (parameter, None),
             Role::Target(parameter) => (parameter, Some(code!(mut))),
-            Role::Result | Role::Diagonal | Role::Temporary => return TokenStream::new(),
+            Role::Result | Role::Condition | Role::Temporary => return TokenStream::new(),
         };
-        let (source, runtime, owned) = (local("source", id), self.runtime(), self.owned(id));
+        let source = local("source", id);
+        let runtime = self.runtime();
+        let owned = self.owned(id);
         let ty = if self.on_device.is_some() { code!(#runtime::gpu::Gpu<#owned>) } else { self.borrowed(id) };
         // A spelling that is wrong is reported at the parameter.
         let borrow = quote::quote_spanned!(Span::mixed_site().located_at(parameter.span())=> &#mutable #parameter);

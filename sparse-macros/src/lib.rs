@@ -56,7 +56,7 @@ pub fn device_library(_: TokenStream) -> TokenStream {
 /// Gives the function's new body.
 fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn) -> syn::Result<proc_macro2::TokenStream> {
     let compiled = Compiled::new(options.clone(), function)?;
-    let body = match compiled.kernel.options.backend {
+    let body = match compiled.kernel().options.backend {
         Backend::Rust => Emitter::on_host(&compiled).function_body(Emitter::on_host(&compiled).loops()),
         Backend::Llvm => {
             let text = llvm::as_text(&options, function);
@@ -84,13 +84,13 @@ struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     fn on_host(compiled: &'a Compiled) -> Self {
-        Self { kernel: &compiled.kernel, program: &compiled.program, on_device: None }
+        Self { kernel: compiled.kernel(), program: &compiled.program, on_device: None }
     }
 }
 
 /// Makes a target's binding mutable, as a view passed by value must be, and adds what `explain` asks for.
 fn adapt(function: &mut ItemFn, compiled: &Compiled) {
-    let kernel = &compiled.kernel;
+    let kernel = compiled.kernel();
     for input in &mut function.sig.inputs {
         if let FnArg::Typed(parameter) = input
             && let Pat::Ident(binding) = &mut *parameter.pat

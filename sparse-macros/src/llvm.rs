@@ -7,7 +7,7 @@ use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use sparse_core::expr::Type;
 use sparse_core::kernel::Role;
-use sparse_core::loops::{Effect, Finish, Stmt};
+use sparse_core::loops::{Effect, Stmt};
 use syn::ItemFn;
 
 /// The kernel's text.
@@ -28,7 +28,8 @@ fn readable(tokens: TokenStream) -> TokenStream {
 
 impl Emitter<'_> {
     pub fn llvm_call(&self, text: &str) -> TokenStream {
-        let (kernel, runtime) = (self.kernel, self.runtime());
+        let kernel = self.kernel;
+        let runtime = self.runtime();
         let tensors = kernel.parameters();
         let tensors = tensors.map(|(id, _)| local("source", id));
         let scalars = kernel.scalars.iter().map(|(id, scalar)| {
@@ -36,7 +37,8 @@ impl Emitter<'_> {
             if scalar.ty == Type::I128 { code!(__rt::shift(#name)) } else { name.into_token_stream() }
         });
         let arguments = tensors.map(ToTokens::into_token_stream).chain(scalars);
-        let (result, name) = (self.result_type(), &kernel.name);
+        let result = self.result_type();
+        let name = &kernel.name;
         let message = format!(
             "`{name}` has the option `llvm`, but that feature is off\n\nhelp: run `cargo add sparse-runtime --features llvm`"
         );
@@ -51,10 +53,10 @@ impl Emitter<'_> {
     /// As it is spelled, so that a wrong spelling does not compile.
     fn result_type(&self) -> TokenStream {
         let Some(id) = self.kernel.output else {
-            let Some(Stmt::Do(Effect::Finish(Finish::Scalar), value)) = self.program.body.last() else {
+            let Some(Stmt::Do(Effect::Return(value))) = self.program.body.last() else {
                 unreachable!("a verified program finishes")
             };
-            return self.ty(value[0].ty);
+            return self.ty(value.ty);
         };
         if self.kernel.tensors[id].role == Role::Result { self.owned(id) } else { code!(()) }
     }

@@ -16,11 +16,7 @@ pub(crate) use code;
 
 /// The local that plays the part `role` for something with an id.
 pub fn local(role: &str, id: impl Id) -> Ident {
-    numbered(role, id.number())
-}
-
-pub fn numbered(role: &str, number: usize) -> Ident {
-    Ident::new(&format!("__{role}{number}"), Span::mixed_site())
+    Ident::new(&format!("__{role}{}", id.number()), Span::mixed_site())
 }
 
 /// The tensor's `Operand`.
@@ -91,9 +87,11 @@ impl Emitter<'_> {
         let runtime = self.runtime();
         let format = &self.kernel.tensors[tensor].format;
         let levels = format.levels.iter().enumerate().map(|(number, level)| {
-            let (kind, dimension) = (Ident::new(&level.kind.name(), Span::mixed_site()), level.dimension);
+            let kind = Ident::new(level.kind.name(), Span::mixed_site());
+            let dimension = level.dimension;
             let blocks = format.blocks_after(number).into_iter().map(|block| {
-                let (dimension, size) = (format.levels[block.level].dimension, block.size);
+                let dimension = format.levels[block.level].dimension;
+                let size = block.size;
                 code!(, #runtime::Block<#dimension, #size>)
             });
             code!(#runtime::#kind<#dimension> #(#blocks)*)
@@ -103,8 +101,12 @@ impl Emitter<'_> {
 
     /// What a parameter with the tensor's spelling borrows as.
     pub fn borrowed(&self, id: TensorId) -> TokenStream {
-        let (tensor, runtime, levels) = (&self.kernel.tensors[id], self.runtime(), self.levels(id));
-        let (element, index, rank) = (self.ty(tensor.element), &tensor.format.index_type, tensor.format.rank());
+        let tensor = &self.kernel.tensors[id];
+        let runtime = self.runtime();
+        let levels = self.levels(id);
+        let element = self.ty(tensor.element);
+        let index = &tensor.format.index_type;
+        let rank = tensor.format.rank();
         match tensor.format.container {
             Container::Tensor => code!(#runtime::Tensor<#element, #levels, #index>),
             Container::Filled => code!(#runtime::Filled<#runtime::Tensor<#element, #levels, #index>>),
@@ -122,8 +124,10 @@ impl Emitter<'_> {
 
     /// The type of a result with the tensor's spelling.
     pub fn owned(&self, id: TensorId) -> TokenStream {
-        let (tensor, runtime) = (&self.kernel.tensors[id], self.runtime());
-        let (element, rank) = (self.ty(tensor.element), tensor.format.rank());
+        let tensor = &self.kernel.tensors[id];
+        let runtime = self.runtime();
+        let element = self.ty(tensor.element);
+        let rank = tensor.format.rank();
         match tensor.format.container {
             Container::Array => {
                 code!(#runtime::ndarray::Array<#element, #runtime::ndarray::Dim<[::core::primitive::usize; #rank]>>)

@@ -14,17 +14,22 @@ use sparse_core::spirv::{CUT_SHORT, FIRST_FAILURE, Module, emit};
 
 pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
     let schedule = compiled.schedule()?;
-    let emitter = Emitter { kernel: &compiled.kernel, program: &compiled.program, on_device: Some(&schedule.items) };
+    let emitter = Emitter { kernel: compiled.kernel(), program: &compiled.program, on_device: Some(&schedule.items) };
     let mut host = Host { emitter: &emitter, modules: Vec::new() };
-    let (steps, name) = (host.steps(&schedule.steps), &compiled.kernel.name);
+    let steps = host.steps(&schedule.steps);
+    let name = &compiled.kernel().name;
     let modules = host.modules.iter().map(literal);
-    let parameters = compiled.kernel.parameters();
+    let parameters = compiled.kernel().parameters();
     let bindings = parameters.map(|(id, tensor)| {
-        let (operand, source, name, rank) = (operand(id), local("source", id), &tensor.name, tensor.format.rank());
+        let operand = operand(id);
+        let source = local("source", id);
+        let name = &tensor.name;
+        let rank = tensor.format.rank();
         code!(let #operand = __job.bind::<_, #rank>(#name, #source)?;)
     });
     let failures = schedule.failures.iter().map(|(&id, numbers)| {
-        let (number, failure) = (id.number(), emitter.failure(id, numbers));
+        let number = id.number();
+        let failure = emitter.failure(id, numbers);
         code!(__job.describe(#number, #failure);)
     });
     let first = local("source", TensorId::new(0));
@@ -44,7 +49,8 @@ pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
 pub fn device_library() -> TokenStream {
     let (phases, items) = library::library();
     let modules = phases.iter().map(|(name, phase)| {
-        let (name, module) = (Ident::new(name, Span::call_site()), literal(&emit(phase, &items)));
+        let name = Ident::new(name, Span::call_site());
+        let module = literal(&emit(phase, &items));
         code!(const #name: Module = #module;)
     });
     let codes = [("CUT_SHORT", CUT_SHORT), ("FIRST_FAILURE", FIRST_FAILURE)];
@@ -78,15 +84,19 @@ impl Host<'_> {
         match step {
             Step::Host(stmt) => emitter.block(std::slice::from_ref(stmt)),
             Step::If(condition, then, otherwise) => {
-                let (condition, then, otherwise) = (emitter.value(condition), self.steps(then), self.steps(otherwise));
+                let condition = emitter.value(condition);
+                let then = self.steps(then);
+                let otherwise = self.steps(otherwise);
                 code!(if #condition { #then } else { #otherwise })
             }
             Step::While(condition, body) => {
-                let (condition, body) = (emitter.value(condition), self.steps(body));
+                let condition = emitter.value(condition);
+                let body = self.steps(body);
                 code!(while #condition { #body })
             }
             Step::Admit(shape) => {
-                let (ty, shape) = (self.result_type(), emitter.values(shape));
+                let ty = self.result_type();
+                let shape = emitter.values(shape);
                 code!(__job.admit::<#ty>(&[#(#shape),*])?;)
             }
             Step::Fits(count) => call(code!(fits), &[emitter.value(count)]),
@@ -105,8 +115,8 @@ impl Host<'_> {
                 call(code!(locate), &[key(*offsets), emitter.value(total), key(*firsts)])
             }
             Step::Sort { keys, order } => {
-                let (arrays, bounds) =
-                    (keys.iter().map(|own| key(own.0)), keys.iter().map(|own| emitter.value(&own.1)));
+                let arrays = keys.iter().map(|own| key(own.0));
+                let bounds = keys.iter().map(|own| emitter.value(&own.1));
                 call(code!(sort), &[code!(&[#((#arrays, #bounds)),*]), key(*order)])
             }
             Step::Check => call(code!(check), &[]),
@@ -121,7 +131,8 @@ impl Host<'_> {
             self.modules.len() - 1
         });
         let (arrays, inputs) = phase.parameters();
-        let (arrays, inputs) = (arrays.into_iter().map(key), self.emitter.values(&inputs));
+        let arrays = arrays.into_iter().map(key);
+        let inputs = self.emitter.values(&inputs);
         [
             code!(#number),
             self.emitter.value(&phase.count),
@@ -135,11 +146,13 @@ impl Host<'_> {
     }
 
     fn finish(&self, value: Option<&Value>, model: Option<TensorId>) -> TokenStream {
-        let (emitter, kernel) = (self.emitter, self.emitter.kernel);
+        let emitter = self.emitter;
+        let kernel = self.emitter.kernel;
         let or_zero = |ty: Type| emitter.value(value.unwrap_or(&Value::zero(ty)));
         match kernel.output.filter(|&output| kernel.tensors[output].role == Role::Result) {
             Some(result) => {
-                let (ty, fill) = (self.result_type(), or_zero(kernel.tensors[result].element));
+                let ty = self.result_type();
+                let fill = or_zero(kernel.tensors[result].element);
                 let tensors = [result, model.unwrap_or(result)].map(Id::number);
                 code!(__job.finish::<#ty>([#(#tensors),*], #fill))
             }

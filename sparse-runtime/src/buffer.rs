@@ -182,7 +182,8 @@ impl Buffer {
     fn repeat(&mut self, first: usize, len: usize) {
         assert!(first < self.len && len <= self.capacity);
         while self.len < len {
-            let (count, size) = ((self.len - first).min(len - self.len), self.item.size());
+            let count = (self.len - first).min(len - self.len);
+            let size = self.item.size();
             // SAFETY: the items copied lie before `self.len`, and the copies from there up to the capacity.
             unsafe {
                 ptr::copy_nonoverlapping(

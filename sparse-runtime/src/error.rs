@@ -130,18 +130,6 @@ fn named(path: &Path, then: &str) -> String {
 }
 
 impl Error {
-    /// The variant of this name, if it is one that a kernel can fail with. Each of those holds just one text.
-    pub(crate) fn named(variant: &str, text: String) -> Option<Self> {
-        Some(match variant {
-            "Shape" => Self::Shape { message: text },
-            "OutOfBounds" => Self::OutOfBounds { message: text },
-            "TooLarge" => Self::TooLarge { message: text },
-            "Densifies" => Self::Densifies { kernel: text },
-            "DivisionByZero" => Self::DivisionByZero { kernel: text },
-            _ => return None,
-        })
-    }
-
     /// Names the file that was being read or written.
     pub(crate) fn in_file(mut self, file: &Path) -> Self {
         match &mut self {

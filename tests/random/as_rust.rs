@@ -1,4 +1,6 @@
 //! Runs the kernels of `spellings.rs` beside the same text as plain Rust.
+// A small sample of spellings may leave some of the names that they can use unused.
+#![allow(dead_code)]
 
 use crate::draw::Draw;
 use sparse_runtime::prelude::*;

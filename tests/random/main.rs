@@ -29,7 +29,7 @@ use kernels::{Kernel, Style};
 use oracle::halve;
 use sparse_core::expr::{Constant, Type};
 use sparse_core::kernel::Backend;
-use sparse_core::loops::{interpreter, interpreter::Fault};
+use sparse_core::loops::{FailureKind, interpreter, interpreter::Fault};
 use sparse_runtime::prelude::*;
 use sparse_runtime::support::Overrides;
 use stored::Stored;
@@ -55,8 +55,8 @@ fn check_interpreted(backend: Backend) {
     check_each(&seeds, Style::Any, |seed, kernel| match sparse_core::text::unchecked(&kernel.source, backend) {
         Ok(compiled) => check(seed, kernel, &|inputs, sizes| {
             interpret(kernel, &compiled, inputs, sizes, usize::MAX).map_err(|fault| match fault {
-                Fault::Failure("Densifies") => Failure::Densifies,
-                Fault::Failure("DivisionByZero") => Failure::DivisionByZero,
+                Fault::Failure(FailureKind::Densifies) => Failure::Densifies,
+                Fault::Failure(FailureKind::DivisionByZero) => Failure::DivisionByZero,
                 other => panic!("{other:?}"),
             })
         }),
@@ -193,8 +193,15 @@ fn interpret(
         }
         interpreted(kernel, inputs, number)
     };
-    let host =
-        interpreter::Host { budget, input: &input, call: &|_, arguments| Constant::Float(halve(arguments[0].float())) };
-    let interpreter::Data { shape, entries, fill } = interpreter::run(&compiled.kernel, &compiled.program, &host)?;
+    // Few lanes reach the vector loops with small inputs. The other widths are those of the back ends.
+    let lanes = [4, 2, 8, 4, 16, 0][inputs.iter().map(|input| input.entries.len()).sum::<usize>() % 6];
+    let host = interpreter::Host {
+        most_steps: budget,
+        lanes,
+        input: &input,
+        call: &|_, arguments| Constant::Float(halve(arguments[0].float())),
+    };
+    let interpreter::Data { shape, entries, fill } =
+        interpreter::run(compiled.kernel(), &compiled.program, &host)?.result;
     Ok(Data { shape, entries: entries.into_iter().map(|(at, x)| (at, x.float())).collect(), fill: fill.float() })
 }

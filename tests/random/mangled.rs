@@ -88,8 +88,8 @@ fn interpret(text: &str, original: &Kernel, draw: &mut Draw) -> Result<bool, spa
         Some(&(_, whole)) => Data { shape: Vec::new(), entries: Vec::new(), fill: Constant::Int(whole) },
         None => crate::interpreted(original, &inputs, name[1..].parse().unwrap()),
     };
-    let host = Host { budget: 100_000, input: &input, call: &|_, _| unreachable!() };
-    Ok(interpreter::run(&compiled.kernel, &compiled.program, &host).is_ok())
+    let host = Host { most_steps: 100_000, lanes: 4, input: &input, call: &|_, _| unreachable!() };
+    Ok(interpreter::run(compiled.kernel(), &compiled.program, &host).is_ok())
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //! exact: none holds only for finite floats, or only up to the sign of zero.
 
 use super::{
-    Absent, Arena, Combine, CombineKind, Constant, Fold, Grouping, Identity, Kinds, Meaning, Node, Op, Presence,
+    Absent, Arena, Constant, Grouping, Identity, Kinds, Meaning, Monoid, MonoidKind, Node, Op, Presence, Reduction,
     Signature, Type,
 };
 use crate::ids::{AccessId, ExprId, IndexId};
@@ -49,7 +49,8 @@ impl Arena {
     }
 
     pub fn apply_as(&mut self, op: Op, operands: &[ExprId], result: Type) -> ExprId {
-        let (law, ty) = (op.law(), self.ty(operands[0]));
+        let law = op.law();
+        let ty = self.ty(operands[0]);
         if let Some(known) = Option::<Vec<_>>::from_iter(operands.iter().map(|&x| self.known(x)))
             && let Some(value) = match law.meaning {
                 Meaning::Primitive(_) => op.evaluate(&known, ty, result),
@@ -101,7 +102,8 @@ impl Arena {
             }
         }
         let dual = if op == Op::Or { Op::And } else { Op::Or };
-        let (mut parts, mut whole) = (self.parts(op, x), x);
+        let mut parts = self.parts(op, x);
+        let mut whole = x;
         for part in self.parts(op, y) {
             let absorbed = self.parts(dual, part).iter().any(|inner| parts.contains(inner));
             if !absorbed && !parts.contains(&part) {
@@ -149,9 +151,9 @@ impl Arena {
         if then == otherwise && !self.facts(condition).effects {
             return then;
         }
-        if let (&Node::Found(found), &Node::Fold(fold)) = (self.node(condition), self.node(then))
-            && found == fold
-            && self.fold(fold).combine.identity == otherwise
+        if let (&Node::NonEmpty(found), &Node::Reduce(reduction)) = (self.node(condition), self.node(then))
+            && found == reduction
+            && self.reduction(reduction).monoid.identity == otherwise
         {
             return then;
         }
@@ -180,8 +182,8 @@ impl Arena {
         [0, 1].map(|number| self.add(Node::Argument(number), ty))
     }
 
-    /// The fold of one of `+`, `*`, `min` and `max`.
-    pub fn combine(&mut self, op: Op, ty: Type, grouping: Grouping) -> Combine {
+    /// The reduction of one of `+`, `*`, `min` and `max`.
+    pub fn monoid(&mut self, op: Op, ty: Type, grouping: Grouping) -> Monoid {
         let zero = self.zero(ty);
         let identity = match op {
             Op::Mul => self.int(1, ty),
@@ -190,73 +192,69 @@ impl Arena {
             _ => zero,
         };
         let arguments = self.arguments(ty);
-        Combine { kind: CombineKind::Op(op), identity, step: self.apply(op, &arguments), grouping }
+        Monoid { kind: MonoidKind::Op(op), identity, step: self.apply(op, &arguments), grouping }
     }
 
-    /// The fold that only asks whether there is a term.
-    pub fn deciding(&mut self) -> Combine {
-        Combine {
-            kind: CombineKind::Any,
-            identity: self.truth(false),
-            step: self.truth(true),
-            grouping: Grouping::Free,
-        }
+    /// The reduction that only asks whether there is a term.
+    pub fn deciding(&mut self) -> Monoid {
+        Monoid { kind: MonoidKind::Any, identity: self.truth(false), step: self.truth(true), grouping: Grouping::Free }
     }
 
-    /// One step of a fold, from `running` with `term`.
-    pub fn step(&mut self, combine: Combine, running: ExprId, term: ExprId) -> ExprId {
-        if running == combine.identity && self.ty(term).is(Kinds::BITS) {
+    /// One step of a reduction, from `running` with `term`.
+    pub fn step(&mut self, monoid: Monoid, running: ExprId, term: ExprId) -> ExprId {
+        if running == monoid.identity && self.ty(term).is(Kinds::BITS) {
             return term;
         }
-        self.rewrite(combine.step, &mut |arena, e| match *arena.node(e) {
+        self.rewrite(monoid.step, &mut |arena, e| match *arena.node(e) {
             Node::Argument(number) => Some([running, term][number]),
             _ => None,
         })
     }
 
-    pub fn folded(&mut self, fold: Fold) -> ExprId {
-        let identity = fold.combine.identity;
-        if self.is_zero(fold.guard) || (fold.term == identity && !self.facts(fold.guard).effects) {
+    pub fn reduced(&mut self, reduction: Reduction) -> ExprId {
+        let identity = reduction.monoid.identity;
+        if self.is_zero(reduction.guard) || (reduction.term == identity && !self.facts(reduction.guard).effects) {
             return identity;
         }
-        let id = self.add_fold(fold);
-        self.add(Node::Fold(id), self.ty(identity))
+        let id = self.add_reduction(reduction);
+        self.add(Node::Reduce(id), self.ty(identity))
     }
 
-    pub fn found(&mut self, fold: Fold) -> ExprId {
-        if self.is_zero(fold.guard) {
-            return fold.guard;
+    pub fn non_empty(&mut self, reduction: Reduction) -> ExprId {
+        if self.is_zero(reduction.guard) {
+            return reduction.guard;
         }
-        let everywhere = self.settled(fold.guard);
+        let everywhere = self.settled(reduction.guard);
         if self.is_true(everywhere) {
-            return fold.indices.iter().fold(everywhere, |all, &index| {
+            return reduction.indices.iter().fold(everywhere, |all, &index| {
                 let extent = self.extent(index);
                 let some = self.is_nonzero(extent);
                 self.and(all, some)
             });
         }
-        let id = self.add_fold(fold);
-        self.add(Node::Found(id), Type::Bool)
+        let id = self.add_reduction(reduction);
+        self.add(Node::NonEmpty(id), Type::Bool)
     }
 
     /// Whether `guard` holds for any value of `indices`.
     pub fn any(&mut self, indices: &[IndexId], guard: ExprId, conditional: bool) -> ExprId {
-        let (combine, term) = (self.deciding(), self.truth(true));
-        self.found(Fold { indices: indices.to_vec(), guard, term, combine, conditional })
+        let monoid = self.deciding();
+        let term = self.truth(true);
+        self.non_empty(Reduction { indices: indices.to_vec(), guard, term, monoid, conditional })
     }
 
-    pub fn repeat(&mut self, combine: Combine, term: ExprId, count: ExprId) -> ExprId {
-        if term == combine.identity || self.is_zero(count) {
-            return combine.identity;
+    pub fn repeat(&mut self, monoid: Monoid, term: ExprId, count: ExprId) -> ExprId {
+        if term == monoid.identity || self.is_zero(count) {
+            return monoid.identity;
         }
-        self.add(Node::Repeat { combine, term, count }, self.ty(term))
+        self.add(Node::Repeat { monoid, term, count }, self.ty(term))
     }
 
     /// The expression, knowing that a dense operand stores everything.
     pub fn settled(&mut self, e: ExprId) -> ExprId {
         self.rewrite(e, &mut |arena, e| match *arena.node(e) {
             Node::Has(access) if arena.access(access).presence == Presence::Always => Some(arena.truth(true)),
-            Node::Fold(_) | Node::Found(_) => Some(e),
+            Node::Reduce(_) | Node::NonEmpty(_) => Some(e),
             _ => None,
         })
     }

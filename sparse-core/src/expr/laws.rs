@@ -76,7 +76,7 @@ pub struct Law {
 pub enum Meaning {
     /// Each back end has a way to compute it.
     Primitive(Evaluate),
-    /// In terms of other operators. Lowering writes those instead, so no back end meets it.
+    /// In terms of other operators. The plan has those instead, so no back end meets it.
     Defined(fn(&mut Arena, &[ExprId]) -> ExprId),
 }
 
@@ -88,7 +88,8 @@ const fn law(notation: Notation, accepts: Kinds, signature: Signature, evaluate:
 }
 
 const fn with_meaning(notation: Notation, accepts: Kinds, signature: Signature, meaning: Meaning) -> Law {
-    let (absent, identity) = (Absent::IsZero, Identity::None);
+    let absent = Absent::IsZero;
+    let identity = Identity::None;
     Law { name: "", notation, accepts, signature, absent, identity, divides: false, is_transcendental: false, meaning }
 }
 

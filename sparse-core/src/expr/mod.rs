@@ -12,8 +12,8 @@ mod rewrite;
 mod subscript;
 mod types;
 
-use crate::budget;
-use crate::ids::{AccessId, CallId, ExprId, FoldId, IndexId, IndexSet, ScalarId, Table, TensorId};
+use crate::budget::Budget;
+use crate::ids::{AccessId, CallId, ExprId, IndexId, IndexSet, ReductionId, ScalarId, Table, TensorId};
 pub use constant::Constant;
 pub use laws::{Absent, Identity, Meaning, Notation, Op, Signature};
 pub use print::{Text, applied};
@@ -31,7 +31,7 @@ pub enum Node {
     Extent(IndexId),
     /// The size of a dimension.
     Size(TensorId, usize),
-    /// In the step of a [`Combine`]: 0 is the running value and 1 the term.
+    /// In the step of a [`Monoid`]: 0 is the running value and 1 the term.
     Argument(usize),
     /// The stored value, or zero where there is none.
     Read(AccessId),
@@ -42,12 +42,12 @@ pub enum Node {
     Apply(Op, Vec<ExprId>),
     Call(CallId, Vec<ExprId>),
     If([ExprId; 3]),
-    Fold(FoldId),
-    /// Whether a fold has any term.
-    Found(FoldId),
-    /// The fold of `count` equal terms.
+    Reduce(ReductionId),
+    /// Whether a reduction has any term.
+    NonEmpty(ReductionId),
+    /// The reduction of `count` equal terms.
     Repeat {
-        combine: Combine,
+        monoid: Monoid,
         term: ExprId,
         count: ExprId,
     },
@@ -105,48 +105,72 @@ impl Access {
     }
 }
 
+/// A value, and where it is wanted. The guard is evaluated first, and the value only where that holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Guarded {
+    pub guard: ExprId,
+    pub value: ExprId,
+}
+
+impl Guarded {
+    pub fn roots(self) -> [ExprId; 2] {
+        [self.guard, self.value]
+    }
+
+    pub fn map(self, mut rewrite: impl FnMut(ExprId) -> ExprId) -> Self {
+        Self { guard: rewrite(self.guard), value: rewrite(self.value) }
+    }
+}
+
 /// Combines `term` over every value of `indices` for which `guard` holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Fold {
+pub struct Reduction {
     /// Once the kernel is planned, in the order of their loops.
     pub indices: Vec<IndexId>,
     pub guard: ExprId,
     pub term: ExprId,
-    pub combine: Combine,
+    pub monoid: Monoid,
     /// Whether the user wrote it in a branch that may not be taken.
     pub conditional: bool,
 }
 
+impl Reduction {
+    pub fn body(&self) -> Guarded {
+        Guarded { guard: self.guard, value: self.term }
+    }
+}
+
+/// How a reduction combines its terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Combine {
-    pub kind: CombineKind,
+pub struct Monoid {
+    pub kind: MonoidKind,
     pub identity: ExprId,
     /// The next running value, in terms of [`Node::Argument`]s.
     pub step: ExprId,
     pub grouping: Grouping,
 }
 
-/// How the terms of a fold may be grouped, which decides how floats round.
+/// How the terms of a reduction may be grouped, which decides how floats round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Grouping {
     Free,
-    /// In lanes and blocks, but in the same ones wherever the fold stands, and with no product fused.
+    /// In lanes and blocks, but in the same ones wherever the reduction stands, and with no product fused.
     Fixed,
     /// One at a time, in index order, and then any gaps at once. Every plan can do that alike. The number is
-    /// shared by the folds that have to agree.
+    /// shared by the reductions that have to agree.
     Sequential(usize),
     /// As the plain loop does, gaps too.
     Strict,
 }
 
-impl Combine {
+impl Monoid {
     pub fn is_operator(self) -> bool {
-        matches!(self.kind, CombineKind::Op(_))
+        matches!(self.kind, MonoidKind::Op(_))
     }
 
     /// Whether it is a sum whose terms may be regrouped.
     pub fn adds_freely(self) -> bool {
-        self.kind == CombineKind::Op(Op::Add) && !self.is_ordered()
+        self.kind == MonoidKind::Op(Op::Add) && !self.is_ordered()
     }
 
     /// Whether the terms must be taken one at a time, in index order.
@@ -156,12 +180,12 @@ impl Combine {
 
     /// Whether it is a sum that cannot be added in blocks, and so has to keep what each addition loses.
     pub fn adds_sequentially(self) -> bool {
-        self.kind == CombineKind::Op(Op::Add) && matches!(self.grouping, Grouping::Sequential(_))
+        self.kind == MonoidKind::Op(Op::Add) && matches!(self.grouping, Grouping::Sequential(_))
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum CombineKind {
+pub enum MonoidKind {
     /// The step is this operator.
     Op(Op),
     /// The first term decides, so the loops stop there.
@@ -184,17 +208,19 @@ pub struct Facts {
 
 #[derive(Default)]
 pub struct Arena {
+    /// Every look at a node is paid for from this.
+    pub budget: Budget,
     nodes: Table<ExprId, (Node, Facts)>,
     accesses: Table<AccessId, Access>,
-    folds: Table<FoldId, Fold>,
+    reductions: Table<ReductionId, Reduction>,
     known_nodes: HashMap<(Node, Type), ExprId>,
     known_accesses: HashMap<Access, AccessId>,
-    known_folds: HashMap<Fold, FoldId>,
+    known_reductions: HashMap<Reduction, ReductionId>,
 }
 
 impl Arena {
     pub fn node(&self, e: ExprId) -> &Node {
-        budget::spend(1);
+        self.budget.spend(1);
         &self.nodes[e].0
     }
 
@@ -214,8 +240,8 @@ impl Arena {
         &self.accesses[id]
     }
 
-    pub fn fold(&self, id: FoldId) -> &Fold {
-        &self.folds[id]
+    pub fn reduction(&self, id: ReductionId) -> &Reduction {
+        &self.reductions[id]
     }
 
     pub fn has_type(&self, ty: Type) -> bool {
@@ -243,11 +269,11 @@ impl Arena {
         match node {
             Node::Apply(_, operands) | Node::Call(_, operands) | Node::Gather(_, operands) => operands.clone(),
             Node::If(parts) => parts.to_vec(),
-            Node::Fold(id) | Node::Found(id) => {
-                let Fold { guard, term, combine, .. } = self.folds[*id];
-                vec![guard, term, combine.identity, combine.step]
+            Node::Reduce(id) | Node::NonEmpty(id) => {
+                let Reduction { guard, term, monoid, .. } = self.reductions[*id];
+                vec![guard, term, monoid.identity, monoid.step]
             }
-            &Node::Repeat { combine, term, count } => vec![term, count, combine.identity, combine.step],
+            &Node::Repeat { monoid, term, count } => vec![term, count, monoid.identity, monoid.step],
             _ => Vec::new(),
         }
     }
@@ -256,13 +282,13 @@ impl Arena {
         *self.known_accesses.entry(access.clone()).or_insert_with(|| self.accesses.add(access))
     }
 
-    pub fn add_fold(&mut self, fold: Fold) -> FoldId {
-        *self.known_folds.entry(fold.clone()).or_insert_with(|| self.folds.add(fold))
+    pub fn add_reduction(&mut self, reduction: Reduction) -> ReductionId {
+        *self.known_reductions.entry(reduction.clone()).or_insert_with(|| self.reductions.add(reduction))
     }
 
     /// Adds a node as it is. Those that have children come from `build`.
     pub fn add(&mut self, node: Node, ty: Type) -> ExprId {
-        budget::spend(4);
+        self.budget.spend(4);
         let key = (node, ty);
         if let Some(&known) = self.known_nodes.get(&key) {
             return known;
@@ -280,10 +306,10 @@ impl Arena {
             &Node::Read(access) | &Node::Has(access) => facts.free = self.accesses[access].indices(),
             Node::Call(..) | Node::Gather(..) => facts.effects = true,
             Node::Apply(op, operands) => facts.effects |= self.may_divide_by_zero(*op, operands),
-            &Node::Fold(id) | &Node::Found(id) => {
-                let fold = &self.folds[id];
-                facts.free = facts.free.without(IndexSet::of(&fold.indices).with(IndexSet::ARGUMENTS));
-                facts.effects &= fold.conditional;
+            &Node::Reduce(id) | &Node::NonEmpty(id) => {
+                let reduction = &self.reductions[id];
+                facts.free = facts.free.without(IndexSet::of(&reduction.indices).with(IndexSet::ARGUMENTS));
+                facts.effects &= reduction.conditional;
                 facts.loops = true;
             }
             Node::Repeat { .. } => {
@@ -295,6 +321,14 @@ impl Arena {
         let id = self.nodes.add((key.0.clone(), facts));
         self.known_nodes.insert(key, id);
         id
+    }
+
+    /// Of a node that has loops or effects, whether they are its own and not only those of its children.
+    pub fn is_costly_node(&self, e: ExprId) -> bool {
+        match self.node(e) {
+            Node::Apply(op, operands) => self.may_divide_by_zero(*op, operands),
+            node => !matches!(node, Node::If(_)),
+        }
     }
 
     pub fn may_divide_by_zero(&self, op: Op, operands: &[ExprId]) -> bool {

@@ -28,7 +28,8 @@ impl Text {
 
 /// An operator in its notation. `result` is the name of the type that it gives.
 pub fn applied(op: Op, operands: &[Text], result: &str) -> Text {
-    let (name, first) = (op.law().name, operands[0].operand());
+    let name = op.law().name;
+    let first = operands[0].operand();
     match op.law().notation {
         Notation::Infix(symbol) => Text::loose(format!("{first} {symbol} {}", operands[1].operand())),
         Notation::Prefix(symbol) => Text::loose(format!("{symbol}{first}")),

@@ -1,7 +1,7 @@
 //! An expression and a rule go in, and the rewritten expression, or the nodes that were sought, come out. Each walk
 //! visits a shared node once.
 
-use super::{Access, Arena, Combine, Fold, Node};
+use super::{Access, Arena, Meaning, Monoid, Node, Op, Reduction, Type};
 use crate::ids::{AccessId, ExprId, IndexId};
 use std::collections::{HashMap, HashSet};
 
@@ -14,17 +14,21 @@ impl Arena {
             return e;
         }
         let ty = self.ty(e);
-        let restep = |combine| Combine { identity: children[2], step: children[3], ..combine };
-        let refold =
-            |fold: &Fold| Fold { guard: children[0], term: children[1], combine: restep(fold.combine), ..fold.clone() };
+        let restep = |monoid| Monoid { identity: children[2], step: children[3], ..monoid };
+        let rebuilt = |reduction: &Reduction| Reduction {
+            guard: children[0],
+            term: children[1],
+            monoid: restep(reduction.monoid),
+            ..reduction.clone()
+        };
         match *self.node(e) {
             Node::Apply(op, _) => self.apply_as(op, children, ty),
             Node::Call(call, _) => self.add(Node::Call(call, children.to_vec()), ty),
             Node::Gather(tensor, _) => self.add(Node::Gather(tensor, children.to_vec()), ty),
             Node::If(_) => self.choose(children[0], children[1], children[2]),
-            Node::Fold(id) => self.folded(refold(self.fold(id))),
-            Node::Found(id) => self.found(refold(self.fold(id))),
-            Node::Repeat { combine, .. } => self.repeat(restep(combine), children[0], children[1]),
+            Node::Reduce(id) => self.reduced(rebuilt(self.reduction(id))),
+            Node::NonEmpty(id) => self.non_empty(rebuilt(self.reduction(id))),
+            Node::Repeat { monoid, .. } => self.repeat(restep(monoid), children[0], children[1]),
             _ => e,
         }
     }
@@ -74,6 +78,23 @@ impl Arena {
         })
     }
 
+    /// The expression with each defined operator, such as `clamp`, written out in primitive ones.
+    pub fn expanded(&mut self, e: ExprId) -> ExprId {
+        fn visit(arena: &mut Arena, e: ExprId, done: &mut HashMap<ExprId, ExprId>) -> ExprId {
+            if let Some(&known) = done.get(&e) {
+                return known;
+            }
+            let children = Vec::from_iter(arena.children(e).into_iter().map(|child| visit(arena, child, done)));
+            let result = match *arena.node(e) {
+                Node::Apply(op, _) if let Meaning::Defined(define) = op.law().meaning => define(arena, &children),
+                _ => arena.with_children(e, &children),
+            };
+            done.insert(e, result);
+            result
+        }
+        visit(self, e, &mut HashMap::new())
+    }
+
     pub fn renamed(&mut self, e: ExprId, from: IndexId, to: IndexId) -> ExprId {
         let e = self.rewrite(e, &mut |arena, e| (*arena.node(e) == Node::Index(from)).then(|| arena.index(to)));
         self.redirected(e, &mut |arena, id| {
@@ -85,7 +106,8 @@ impl Arena {
 
     /// The nodes under `roots`, from left to right, looking only inside those that `enter` allows.
     pub fn nodes_under(&self, roots: &[ExprId], enter: &dyn Fn(ExprId) -> bool) -> Vec<ExprId> {
-        let (mut seen, mut found) = (HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut found = Vec::new();
         let mut pending = Vec::from_iter(roots.iter().rev().copied());
         while let Some(e) = pending.pop() {
             if seen.insert(e) {
@@ -98,7 +120,37 @@ impl Arena {
         found
     }
 
-    /// The accesses under `roots`, inside folds too, in the order they first appear.
+    /// The nodes under `roots`, without what lies inside a reduction.
+    pub fn nodes_outside_reductions(&self, roots: &[ExprId]) -> Vec<ExprId> {
+        self.nodes_under(roots, &|e| !matches!(self.node(e), Node::Reduce(_) | Node::NonEmpty(_)))
+    }
+
+    /// The nodes that evaluating `roots` is sure to evaluate, whatever any condition says.
+    pub fn surely_evaluated(&self, roots: &[ExprId]) -> Vec<ExprId> {
+        self.nodes_under(roots, &|e| match self.node(e) {
+            Node::Apply(op, _) => self.ty(e) != Type::Bool || !matches!(op, Op::And | Op::Or),
+            other => matches!(other, Node::Call(..) | Node::Gather(..)),
+        })
+    }
+
+    /// The accesses without whose entries a guard is false.
+    pub fn required_accesses(&self, guard: ExprId) -> Vec<AccessId> {
+        let mut required = Vec::new();
+        let mut seen = HashSet::new();
+        let mut pending = vec![guard];
+        while let Some(e) = pending.pop() {
+            match *self.node(e) {
+                _ if !seen.insert(e) => {}
+                Node::Has(access) => required.push(access),
+                Node::NonEmpty(reduction) => pending.push(self.reduction(reduction).guard),
+                Node::Apply(Op::And, ref parts) => pending.extend(parts),
+                _ => {}
+            }
+        }
+        required
+    }
+
+    /// The accesses under `roots`, inside reductions too, in the order they first appear.
     pub fn accesses_under(&self, roots: &[ExprId]) -> Vec<AccessId> {
         let mut accesses = Vec::new();
         for e in self.nodes_under(roots, &|_| true) {

@@ -1,11 +1,14 @@
-//! A kernel's tensors, indices, scalars, calls and options. `syntax` fills them in, and later stages read them and add
-//! temporaries.
+//! The names that all stages share: a kernel's tensors, indices, scalars, calls, options and expressions.
+//!
+//! `syntax` makes it. It then passes from stage to stage by value, and gains expressions and temporaries until the plan
+//! is made. Lowering and the back ends only read it.
 
 mod print;
 
 use crate::expr::{Arena, Subscript, Type};
-use crate::format::Format;
-use crate::ids::{AccessId, CallId, HiddenId, IndexId, ScalarId, Table, TensorId};
+use crate::format::{Container, Format, LevelKind};
+use crate::ids::{AccessId, CallId, HiddenId, IndexId, IndexSet, ScalarId, Table, TensorId};
+use crate::strategy::Strategy;
 use proc_macro2::{Ident, Span, TokenStream};
 
 #[derive(Default)]
@@ -55,13 +58,13 @@ pub enum Backend {
     Spirv,
 }
 
-/// What runs the loops. It is all that the plan and lowering know of a back end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    /// A few threads, each of which takes many steps in turn.
-    Threads,
-    /// Very many invocations, which take a step each. Arrays have no strides of their own.
-    Grid,
+impl Backend {
+    pub fn strategy(self) -> Strategy {
+        match self {
+            Self::Rust | Self::Llvm => Strategy::THREADS,
+            Self::Spirv => Strategy::GRID,
+        }
+    }
 }
 
 pub struct Tensor {
@@ -82,8 +85,9 @@ pub enum Role {
     Operand(Ident),
     Target(Ident),
     Result,
-    /// `i == j`, which is stored wherever its two subscripts are equal.
-    Diagonal,
+    /// A condition on indices, such as `i == j`, which has an entry wherever it holds. It has no arrays and no values,
+    /// and each of its dimensions is as long as the range of its subscript.
+    Condition,
     /// Holds a reduction or a reordered copy for a while.
     Temporary,
 }
@@ -114,6 +118,15 @@ pub struct Bound {
     pub subscript: Subscript,
     /// Whether it is in a `get`, which finds nothing outside the dimension.
     pub is_padded: bool,
+}
+
+/// The way down to one level of a tensor. Accesses with the same path are at the same position there, as `a[[i, j]]`
+/// and `a[[i, k]]` are in the first level of `a`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Path {
+    pub tensor: TensorId,
+    /// By level, down to that one.
+    pub subscripts: Vec<Subscript>,
 }
 
 /// A Rust expression that is evaluated once, on entry.
@@ -151,17 +164,19 @@ pub struct Annotation {
 }
 
 impl Kernel {
-    pub fn target(&self) -> Target {
-        if self.options.backend == Backend::Spirv { Target::Grid } else { Target::Threads }
-    }
-
     /// The operands and the target, in the order of the signature.
     pub fn parameters(&self) -> impl Iterator<Item = (TensorId, &Tensor)> {
         self.tensors.iter().filter(|(_, tensor)| tensor.is_parameter())
     }
 
+    /// Every level is of one kind.
+    pub fn add_temporary(&mut self, name: String, kind: LevelKind, rank: usize, element: Type) -> TensorId {
+        let format = Format::uniform(Container::Tensor, kind, rank);
+        self.tensors.add(Tensor { name, role: Role::Temporary, format, element })
+    }
+
     pub fn format_of(&self, access: AccessId) -> &Format {
-        &self.tensors[self.exprs.access(access).tensor].format
+        &self.tensor_of(access).format
     }
 
     /// The subscript at each level of an access, outermost first.
@@ -179,6 +194,15 @@ impl Kernel {
         self.level_subscripts(access).iter().map(|subscript| self.spanning(subscript)).collect()
     }
 
+    /// How many levels of an access, from the top, have all their indices among `bound`.
+    pub fn levels_reached(&self, access: AccessId, bound: IndexSet) -> usize {
+        self.level_subscripts(access).iter().take_while(|subscript| bound.covers(subscript.indices())).count()
+    }
+
+    pub fn path(&self, access: AccessId, level: usize) -> Path {
+        Path { tensor: self.exprs.access(access).tensor, subscripts: self.level_subscripts(access)[..=level].to_vec() }
+    }
+
     /// The outermost level whose subscript has `index`. Only that one can tell a loop where to go.
     pub fn first_level(&self, access: AccessId, index: IndexId) -> Option<usize> {
         self.level_subscripts(access).iter().position(|subscript| subscript.indices().has(index))
@@ -192,8 +216,8 @@ impl Kernel {
             .any(|&(tensor, dimension)| self.tensors[tensor].format.is_dense_in(dimension))
     }
 
-    pub fn is_diagonal(&self, access: AccessId) -> bool {
-        self.tensors[self.exprs.access(access).tensor].role == Role::Diagonal
+    pub fn tensor_of(&self, access: AccessId) -> &Tensor {
+        &self.tensors[self.exprs.access(access).tensor]
     }
 
     /// Whether the access has to step through coordinates to find those of `index`.

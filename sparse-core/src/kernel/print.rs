@@ -2,15 +2,20 @@
 
 use super::Kernel;
 use crate::diagnostic::spelled;
-use crate::expr::{CombineKind, Node, Op, Subscript, Text, Type, applied};
-use crate::ids::{AccessId, ExprId};
+use crate::expr::{MonoidKind, Node, Op, Subscript, Text, Type, applied};
+use crate::ids::{AccessId, ExprId, ReductionId};
 
 /// Sharing can make an expression exponentially longer than its source, so text is cut here.
 const LONGEST: usize = 400;
 
 impl Kernel {
     pub fn show(&self, e: ExprId) -> String {
-        self.text(e, &mut { LONGEST }).text
+        self.show_planned(e, &[])
+    }
+
+    /// Calls each of the reductions that a plan has `named` by its place in that list, as in `t0`.
+    pub fn show_planned(&self, e: ExprId, named: &[ReductionId]) -> String {
+        self.text(e, named, &mut { LONGEST }).text
     }
 
     pub fn show_access(&self, id: AccessId) -> String {
@@ -31,12 +36,12 @@ impl Kernel {
         parts.join(" + ").replace("+ -", "- ")
     }
 
-    fn text(&self, e: ExprId, room: &mut usize) -> Text {
+    fn text(&self, e: ExprId, named: &[ReductionId], room: &mut usize) -> Text {
         if *room == 0 {
             return Text::tight("..".to_owned());
         }
         *room = room.saturating_sub(4);
-        let mut all = |parts: &[ExprId]| Vec::from_iter(parts.iter().map(|&part| self.text(part, room)));
+        let mut all = |parts: &[ExprId]| Vec::from_iter(parts.iter().map(|&part| self.text(part, named, room)));
         let ty = self.exprs.ty(e);
         Text::tight(match self.exprs.node(e) {
             Node::Const(value) if value.float().is_sign_negative() => return Text::loose(value.to_string()),
@@ -69,20 +74,24 @@ impl Kernel {
                     parts[0].text, parts[1].text, parts[2].text
                 ));
             }
-            &Node::Found(id) => {
-                let fold = self.exprs.fold(id);
-                format!("any(|{}| {})", self.names(&fold.indices), all(&[fold.guard])[0].text)
+            Node::Reduce(id) if let Some(number) = named.iter().position(|other| other == id) => format!("t{number}"),
+            Node::NonEmpty(id) if let Some(number) = named.iter().position(|other| other == id) => {
+                format!("has t{number}")
             }
-            &Node::Fold(id) => {
-                let fold = self.exprs.fold(id);
-                let name = match fold.combine.kind {
-                    CombineKind::Op(Op::Add) => "sum",
-                    CombineKind::Op(Op::Mul) => "product",
-                    CombineKind::Op(op) => op.law().name,
-                    CombineKind::Any | CombineKind::FirstGap | CombineKind::Other => "reduce",
+            &Node::NonEmpty(id) => {
+                let reduction = self.exprs.reduction(id);
+                format!("any(|{}| {})", self.names(&reduction.indices), all(&[reduction.guard])[0].text)
+            }
+            &Node::Reduce(id) => {
+                let reduction = self.exprs.reduction(id);
+                let name = match reduction.monoid.kind {
+                    MonoidKind::Op(Op::Add) => "sum",
+                    MonoidKind::Op(Op::Mul) => "product",
+                    MonoidKind::Op(op) => op.law().name,
+                    MonoidKind::Any | MonoidKind::FirstGap | MonoidKind::Other => "reduce",
                 };
-                let parts = all(&[fold.term, fold.guard]);
-                format!("{name}(|{}| {} where {})", self.names(&fold.indices), parts[0].text, parts[1].text)
+                let parts = all(&[reduction.term, reduction.guard]);
+                format!("{name}(|{}| {} where {})", self.names(&reduction.indices), parts[0].text, parts[1].text)
             }
             &Node::Repeat { term, count, .. } => format!("repeat({})", Text::list(&all(&[term, count]))),
         })

@@ -4,7 +4,7 @@
 
 use crate::expr::{Op, Type};
 use crate::ids::{FailureId, Table, TensorId};
-use crate::loops::{self, Effect, Part};
+use crate::loops::{self, Effect, Part, Weight};
 use std::ffi::{CStr, c_void};
 
 /// Holds any one value, at its start.
@@ -25,8 +25,7 @@ pub type Function = unsafe extern "C" fn(Frame, *const Word) -> Failure;
 /// What the code may ask of the runtime, by number.
 #[derive(Default)]
 pub struct Requests {
-    /// Each with its number of operands.
-    pub effects: Vec<(Effect, usize)>,
+    pub effects: Vec<Request>,
     /// What a check asks for once it has failed, with the numbers of its message as `i128`.
     pub failures: Table<FailureId, loops::Failure>,
     /// Operators of one operand, with its type.
@@ -34,13 +33,19 @@ pub struct Requests {
     pub regions: Vec<Region>,
 }
 
+/// An effect, each of whose operands is the number of a word among those that the code passes.
+pub struct Request {
+    pub effect: Effect<usize>,
+    pub words: usize,
+}
+
 pub struct Region {
     pub combining: Combining,
     /// As in [`Work`](crate::loops::Work).
-    pub weights: Vec<(TensorId, usize)>,
+    pub weights: Vec<Weight>,
 }
 
-/// A [`Gather`](crate::loops::Gather), without its code.
+/// A [`loops::Combining`], without its code.
 #[derive(Clone, Copy)]
 pub enum Combining {
     Nothing,
@@ -74,7 +79,7 @@ services! {
     operand(frame: Frame, tensor: usize) -> *const c_void;
     scalar(frame: Frame, scalar: usize, answer: *mut Word) -> Failure;
     /// Allocating or draining a tensor answers with its fields, a workspace with a [`Workspace`], and
-    /// a builder with the address of its draft. Draining takes the number of slots listed.
+    /// a builder with the address of its draft. Draining takes the number of slots listed, in word 0.
     effect(frame: Frame, number: usize, operands: *const Word, answer: *mut c_void) -> Failure;
     function(frame: Frame, number: usize, operand: *const Word, answer: *mut Word) -> Failure;
     /// Makes room for more entries in the output's last level.

@@ -25,8 +25,8 @@ impl Machine {
             LazyLock::new(|| Target::initialize_native(&InitializationConfig::default()));
         READY.clone()?;
         let triple = TargetMachine::get_default_triple();
-        let (cpu, features) =
-            (TargetMachine::get_host_cpu_name().to_string(), TargetMachine::get_host_cpu_features().to_string());
+        let cpu = TargetMachine::get_host_cpu_name().to_string();
+        let features = TargetMachine::get_host_cpu_features().to_string();
         let target = Target::from_triple(&triple).map_err(|error| error.to_string())?;
         let machine = target.create_target_machine(
             &triple,

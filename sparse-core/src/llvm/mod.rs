@@ -10,13 +10,17 @@ pub mod abi;
 mod emit;
 mod machine;
 
+use crate::budget::MOST_VALUES;
 use crate::kernel::Backend;
 use crate::text::{self, Interface, Source};
-use crate::{Error, budget, diagnostic};
+use crate::{Error, diagnostic};
 use inkwell::module::Module;
 #[doc(hidden)]
 pub use machine::Code;
 use machine::Machine;
+
+/// Optimising takes more than linear time.
+const MOST_INSTRUCTIONS: usize = 1 << 16;
 
 /// A kernel's LLVM IR for this processor, before it is optimised. `source` is one function, which
 /// may begin with `#[sparse_kernel(..)]`.
@@ -65,7 +69,7 @@ pub fn compile(source: Source<'_>, tuning: Tuning, services: &abi::Services) -> 
 struct Assumptions {
     /// The answer to [`Query::Tuned`](crate::loops::Query::Tuned).
     tuned: bool,
-    /// How many a window has, or zero for none.
+    /// How many a vector has, or zero for none.
     lanes: usize,
 }
 
@@ -81,9 +85,22 @@ fn translate<Product: Send>(
             !tuning.narrow && ["avx512f", "avx512bw", "avx512dq", "avx512vl"].iter().all(|name| machine.has(name));
         let lanes = if is_wide { 16 } else { 8 * usize::from(machine.has("avx2")) };
         let assumptions = Assumptions { tuned: tuning.unit_strides, lanes };
-        let finish = |module: &Module<'_>| machine.adopt(module).and_then(|()| finish(&machine, module));
-        let emitted = budget::within(|| emit::emit(&compiled.kernel, &compiled.program, assumptions, finish));
-        let (product, requests) = emitted.ok_or_else(|| Error::at(diagnostic::too_complex(&compiled.name)))?;
-        Ok(Translated { interface, requests, product: product.map_err(Error::whole)? })
+        let too_large = || Error::at(diagnostic::too_complex(&compiled.name));
+        if compiled.program.size() > MOST_VALUES {
+            return Err(too_large());
+        }
+        let finish = |module: &Module<'_>| {
+            if instruction_count(module) > MOST_INSTRUCTIONS {
+                return Err(too_large());
+            }
+            machine.adopt(module).and_then(|()| finish(&machine, module)).map_err(Error::whole)
+        };
+        let (product, requests) = emit::emit(compiled.kernel(), &compiled.program, assumptions, finish);
+        Ok(Translated { interface, requests, product: product? })
     })
+}
+
+fn instruction_count(module: &Module<'_>) -> usize {
+    let blocks = module.get_functions().flat_map(|function| function.get_basic_blocks());
+    blocks.map(|block| block.get_instructions().count()).sum()
 }

@@ -1,71 +1,228 @@
 //! The statements of the loop IR that write, allocate, fail or finish.
+//!
+//! Their operands are [`Value`]s. A back end [maps](Effect::map) those to its own form, and keeps the field names.
 
-use super::Array;
+use super::{Array, Value};
 use crate::ids::{FailureId, TensorId};
 
-/// A statement with no block. Each says what its operands are.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Effect {
-    /// Offset, value, and perhaps a condition. If that is false, nothing is written.
-    Store(Array),
-    /// Offset, count. Any offset is harmless.
-    Prefetch(Array),
-    /// Whether the kernel fails, and then the integers in the failure's message. In a loop, only the first may vary.
-    Check(FailureId),
-    /// The size of each dimension, and then what the kind needs.
-    Allocate(TensorId, Allocation),
-    /// Parent position. Starts a segment of this level of the output.
-    Open(usize),
-    /// Coordinate. Keeps it in this level of the output, now that something lies beneath it.
-    Keep(usize),
-    /// Position, value. Sets a slot of the output's dense last level.
-    Put,
-    /// Coordinate, value, whether to keep them. Only inside [`Append`](super::Stmt::Append).
-    Push,
-    /// Coordinates, value. Adds an entry to a workspace, where no other goes.
-    Insert(TensorId),
-    /// Empties a workspace into a sorted tensor, which lasts until it is next used.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect<V = Value> {
+    /// Writes nothing if there is a condition `when` and it is false.
+    Store {
+        array: Array,
+        at: V,
+        value: V,
+        when: Option<V>,
+    },
+    /// Any offset is safe.
+    Prefetch {
+        array: Array,
+        at: V,
+        count: V,
+    },
+    /// `numbers` go into the failure's message. In a loop, only the first of them may vary.
+    Check {
+        failure: FailureId,
+        fails: V,
+        numbers: Vec<V>,
+    },
+    Allocate {
+        tensor: TensorId,
+        shape: Vec<V>,
+        allocation: Allocation<V>,
+    },
+    /// Starts the segment beneath the position `parent`, in a tensor that is being built.
+    Open {
+        tensor: TensorId,
+        level: usize,
+        parent: V,
+    },
+    /// Appends a coordinate to a level above the last, now that something lies beneath it.
+    Keep {
+        tensor: TensorId,
+        level: usize,
+        coordinate: V,
+    },
+    /// Sets a slot of a dense last level.
+    Put {
+        tensor: TensorId,
+        position: V,
+        value: V,
+    },
+    /// Appends an entry to a sparse last level if `keep` holds. Only inside [`Append`](super::Stmt::Append).
+    Push {
+        tensor: TensorId,
+        coordinate: V,
+        value: V,
+        keep: V,
+    },
+    /// Adds an entry to a list, or to a workspace at a place where no other goes.
+    Insert {
+        tensor: TensorId,
+        at: Vec<V>,
+        value: V,
+    },
+    /// Empties a workspace or a list into a sorted tensor, which lasts until that is next used.
     Drain(TensorId),
-    /// Ends the kernel. A `Filled` result's fill is the last operand.
-    Finish(Finish),
+    /// Ends the kernel with a scalar result.
+    Return(V),
+    /// Ends the kernel with a tensor. Only a `Filled` one has a `fill`.
+    Finish {
+        tensor: TensorId,
+        source: Finished<V>,
+        fill: Option<V>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Allocation<V = Value> {
+    /// A dense result, every slot of which will be stored.
+    Dense,
+    /// One value for each of this tensor's, all of which will be stored.
+    Like(TensorId),
+    /// A sparse output, with a guess at its `entries`. Its dense slots hold `fill` unless they are put. A target keeps
+    /// its own entries until this is finished.
+    Builder { fill: V, entries: V },
+    /// A dense temporary that starts at `identity`, perhaps with a flag for each slot.
+    Accumulators { identity: V, is_flagged: bool },
+    /// A sparse temporary. It may use a dense array as long as `affordable`.
+    Workspace { identity: V, affordable: V },
+    /// A temporary or a sparse output that only takes [`Effect::Insert`]. Once it is sorted by its first `unsorted`
+    /// levels, without moving equal entries past each other, it is in order.
+    ///
+    /// With `terms`, a place may be inserted many times. [`Effect::Drain`] then leaves the values to be
+    /// stored, and gives that vector a segment for each: the values that were inserted there, in order.
+    List { fill: V, unsorted: usize, terms: Option<TensorId> },
+}
+
+/// Where a finished tensor comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Finished<V = Value> {
+    /// Its values have been stored in place.
+    Stored,
+    /// So too, and it shares the pattern of `model`. Unless it `is_written`, it has no entries instead.
+    Like { model: TensorId, is_written: V },
+    /// Its builder has all its entries.
+    Built,
 }
 
 /// An error that a kernel can give.
 #[derive(Clone, PartialEq)]
 pub struct Failure {
-    /// The name of a variant of the runtime's `Error`.
-    pub variant: &'static str,
+    pub kind: FailureKind,
     /// Its text, where a number goes between each two.
     pub pieces: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Allocation {
-    /// A dense result, every slot of which will be stored.
-    Dense,
-    /// One value for each of this tensor's, all of which will be stored.
-    Like(TensorId),
-    /// Fill, a guess at the entries. A sparse output. A target keeps its own entries until this is finished.
-    Builder,
-    /// Identity. A dense temporary.
-    Accumulators { flagged: bool },
-    /// Identity, and the entries handled, which is what a dense array may cost.
-    Workspace,
-    /// Fill. A workspace or a sparse output that only takes [`Effect::Insert`]. Once it is sorted by
-    /// its first `unsorted` levels, without moving equal entries past each other, it is in order.
-    ///
-    /// With `terms`, a place may be inserted many times. [`Effect::Drain`] then leaves the values to be
-    /// stored, and gives that vector a segment for each: the values that were inserted there, in order.
-    List { unsorted: usize, terms: Option<TensorId> },
+/// Each is the variant of the runtime's `Error` with the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    Shape,
+    OutOfBounds,
+    TooLarge,
+    Densifies,
+    DivisionByZero,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Finish {
-    /// Value.
-    Scalar,
-    /// The output has been stored.
-    Stored,
-    /// Condition. If it is false, the result has no entries instead.
-    Like(TensorId),
-    Built,
+impl<V> Effect<V> {
+    /// The same effect with each operand converted, in the order of the fields.
+    pub fn map<'v, W>(&'v self, mut convert: impl FnMut(&'v V) -> W) -> Effect<W> {
+        let convert = &mut convert;
+        match *self {
+            Self::Store { array, ref at, ref value, ref when } => {
+                Effect::Store { array, at: convert(at), value: convert(value), when: when.as_ref().map(convert) }
+            }
+            Self::Prefetch { array, ref at, ref count } => {
+                Effect::Prefetch { array, at: convert(at), count: convert(count) }
+            }
+            Self::Check { failure, ref fails, ref numbers } => {
+                Effect::Check { failure, fails: convert(fails), numbers: numbers.iter().map(convert).collect() }
+            }
+            Self::Allocate { tensor, ref shape, ref allocation } => {
+                let shape = shape.iter().map(&mut *convert).collect();
+                Effect::Allocate { tensor, shape, allocation: allocation.map(convert) }
+            }
+            Self::Open { tensor, level, ref parent } => Effect::Open { tensor, level, parent: convert(parent) },
+            Self::Keep { tensor, level, ref coordinate } => {
+                Effect::Keep { tensor, level, coordinate: convert(coordinate) }
+            }
+            Self::Put { tensor, ref position, ref value } => {
+                Effect::Put { tensor, position: convert(position), value: convert(value) }
+            }
+            Self::Push { tensor, ref coordinate, ref value, ref keep } => {
+                Effect::Push { tensor, coordinate: convert(coordinate), value: convert(value), keep: convert(keep) }
+            }
+            Self::Insert { tensor, ref at, ref value } => {
+                Effect::Insert { tensor, at: at.iter().map(&mut *convert).collect(), value: convert(value) }
+            }
+            Self::Drain(tensor) => Effect::Drain(tensor),
+            Self::Return(ref value) => Effect::Return(convert(value)),
+            Self::Finish { tensor, ref source, ref fill } => {
+                let source = match *source {
+                    Finished::Stored => Finished::Stored,
+                    Finished::Like { model, ref is_written } => {
+                        Finished::Like { model, is_written: convert(is_written) }
+                    }
+                    Finished::Built => Finished::Built,
+                };
+                Effect::Finish { tensor, source, fill: fill.as_ref().map(convert) }
+            }
+        }
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut V> {
+        match self {
+            Self::Store { at, value, when, .. } => [at, value].into_iter().chain(when).collect(),
+            Self::Prefetch { at, count, .. } => vec![at, count],
+            Self::Check { fails, numbers, .. } => [fails].into_iter().chain(numbers).collect(),
+            Self::Allocate { shape, allocation, .. } => shape.iter_mut().chain(allocation.operands_mut()).collect(),
+            Self::Open { parent: only, .. } | Self::Keep { coordinate: only, .. } | Self::Return(only) => vec![only],
+            Self::Put { position, value, .. } => vec![position, value],
+            Self::Push { coordinate, value, keep, .. } => vec![coordinate, value, keep],
+            Self::Insert { at, value, .. } => at.iter_mut().chain([value]).collect(),
+            Self::Drain(_) => Vec::new(),
+            Self::Finish { source: Finished::Like { is_written, .. }, fill, .. } => {
+                [is_written].into_iter().chain(fill).collect()
+            }
+            Self::Finish { fill, .. } => fill.iter_mut().collect(),
+        }
+    }
+
+    pub fn ends_kernel(&self) -> bool {
+        matches!(self, Self::Return(_) | Self::Finish { .. })
+    }
+}
+
+impl Effect {
+    pub fn store(array: Array, at: Value, value: Value) -> Self {
+        Self::Store { array, at, value, when: None }
+    }
+}
+
+impl<V> Allocation<V> {
+    fn map<'v, W>(&'v self, convert: &mut impl FnMut(&'v V) -> W) -> Allocation<W> {
+        match *self {
+            Self::Dense => Allocation::Dense,
+            Self::Like(model) => Allocation::Like(model),
+            Self::Builder { ref fill, ref entries } => {
+                Allocation::Builder { fill: convert(fill), entries: convert(entries) }
+            }
+            Self::Accumulators { ref identity, is_flagged } => {
+                Allocation::Accumulators { identity: convert(identity), is_flagged }
+            }
+            Self::Workspace { ref identity, ref affordable } => {
+                Allocation::Workspace { identity: convert(identity), affordable: convert(affordable) }
+            }
+            Self::List { ref fill, unsorted, terms } => Allocation::List { fill: convert(fill), unsorted, terms },
+        }
+    }
+
+    fn operands_mut(&mut self) -> Vec<&mut V> {
+        match self {
+            Self::Dense | Self::Like(_) => Vec::new(),
+            Self::Builder { fill, entries } => vec![fill, entries],
+            Self::Workspace { identity, affordable } => vec![identity, affordable],
+            Self::Accumulators { identity: start, .. } | Self::List { fill: start, .. } => vec![start],
+        }
+    }
 }

@@ -1,36 +1,34 @@
-//! The loop IR: pure values under structured statements. A plan goes in, and a [`Program`] for any back end comes out.
+//! The loop IR: pure values under structured statements, which any back end can translate.
 //!
-//! It knows arrays, positions and chunks, but not formats or lattices, so a back end needs to know
-//! nothing else. No access is checked: lowering keeps each one in bounds, and the interpreter is
-//! the second opinion on that.
+//! It speaks of arrays, positions, chunks and vectors. Levels, iterators and lattices are gone, though an effect that
+//! allocates or finishes a tensor leaves the back end to look its format up. No access is checked: lowering keeps each
+//! one in bounds, and the interpreter is the second opinion on that.
 
 mod effect;
 pub mod interpreter;
-mod lower;
 mod parallel;
 mod passes;
 mod print;
-mod sums;
+pub(crate) mod sums;
 mod uses;
 mod value;
+mod vector;
 mod verify;
 mod walk;
-mod window;
 
 use crate::expr::Type;
-use crate::ids::{AccessId, CallId, FailureId, IndexId, LabelId, Table, TensorId, VarId};
-use crate::kernel::Kernel;
-use crate::merger::Lattice;
-use crate::plan::Plan;
-pub use effect::{Allocation, Effect, Failure, Finish};
-pub use parallel::{Gather, Region, Spread, Work};
+use crate::ids::{CallId, FailureId, ItemsId, LabelId, Table, TensorId, VarId};
+pub use effect::{Allocation, Effect, Failure, FailureKind, Finished};
+pub use parallel::{Combining, GridLoop, Partial, Region, Weight, Work};
+pub(crate) use passes::optimise;
 #[cfg(feature = "spirv")]
 pub(crate) use passes::tidy::prune;
+use std::ops::Range;
 pub use uses::Uses;
 pub use value::{Query, Value, ValueKind};
+pub use vector::{Instruction, ItemOp, LaneInput, Lanewise, Map, PADDING, ScalarOp, Vector, WordOp, WriteOp};
 pub use verify::verify;
 pub use walk::{each_stmt, each_value};
-pub use window::{Lead, Segment, Side, Window};
 
 pub type Block = Vec<Stmt>;
 
@@ -40,18 +38,17 @@ pub struct Program {
     pub failures: Table<FailureId, Failure>,
     /// The fresh calls that the loops may make twice at the same indices. Both must give the first result.
     pub memoised: Vec<CallId>,
-    /// The lattices that the loops came from.
-    pub lattices: Vec<Lattice>,
-    pub iterations: Vec<Iteration>,
+    /// The element type of each vector of items.
+    pub items: Table<ItemsId, Type>,
 }
 
-/// How a loop finds its coordinates in one level, for `explain`.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Iteration {
-    pub index: IndexId,
-    pub access: AccessId,
-    pub level: usize,
-    pub is_window: bool,
+impl Program {
+    /// How many values it has, counting each operand.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        each_value(&mut self.body.clone(), &mut |_| size += 1);
+        size
+    }
 }
 
 #[derive(Clone)]
@@ -84,7 +81,7 @@ pub enum Stmt {
     Set(Value, Value),
     For {
         var: VarId,
-        range: [Value; 2],
+        range: Range<Value>,
         body: Block,
         shape: Shape,
     },
@@ -93,9 +90,10 @@ pub enum Stmt {
     /// A block that [`Stmt::Leave`] jumps to the end of.
     Escape(LabelId, Block),
     Leave(LabelId),
-    Do(Effect, Vec<Value>),
-    /// A block that pushes at most `room` entries onto the output's last level.
+    Do(Effect),
+    /// A block that pushes at most `room` entries onto the last level of a tensor that is being built.
     Append {
+        tensor: TensorId,
         level: usize,
         room: Value,
         body: Block,
@@ -108,8 +106,11 @@ pub enum Stmt {
         body: Block,
     },
     Region(Box<Region>),
-    Window(Box<Window>),
-    Spread(Box<Spread>),
+    Grid(Box<GridLoop>),
+    /// A block that may use vectors. It does some of the work of the statements after it, and leaves the variables so
+    /// that they do the rest. So a back end with no suitable vectors skips it.
+    Simd(Block),
+    Vector(Box<Instruction>),
 }
 
 /// What a pass or a back end may assume about a `For`. Either may ignore it.
@@ -119,15 +120,15 @@ pub enum Shape {
     /// No step reads what another writes, and neighbouring steps touch neighbouring memory.
     Independent,
     /// The steps add to `running` in any order. `streams` are read at the loop's variable. A step is
-    /// harmless at any value of the variable before its range.
+    /// safe to run at any value of the variable before its range.
     Sum {
         running: VarId,
         streams: Vec<Array>,
         /// Whether the grouping of the terms must not depend on the loops around this one.
         is_fixed: bool,
     },
-    /// The steps read `streams` at the loop's variable, and each folds a term into its own slot of `target`. Apart
-    /// from what it reads and writes there, a step is harmless at any value of the variable before its range.
+    /// The steps read `streams` at the loop's variable, and each combines a term into its own slot of `target`. Apart
+    /// from what it reads and writes there, a step is safe to run at any value of the variable before its range.
     Scatter {
         target: TensorId,
         streams: Vec<Array>,
@@ -141,35 +142,46 @@ pub enum Shape {
     Vector(VarId),
 }
 
-pub fn lower(kernel: &mut Kernel, plan: &Plan) -> Program {
-    let mut program = lower::lower(kernel, plan);
-    passes::run(&mut program);
-    program
-}
-
 impl Stmt {
-    pub fn counted(var: VarId, range: [Value; 2], body: Block) -> Self {
+    pub fn counted(var: VarId, range: Range<Value>, body: Block) -> Self {
         Self::For { var, range, body, shape: Shape::Plain }
     }
 }
 
-/// A search for the first number in the range that passes a test which all later ones pass, and the
-/// variable that it is left in. If none does, that is the range's end.
+impl Array {
+    pub fn values(tensor: TensorId) -> Self {
+        Self { tensor, part: Part::Values }
+    }
+}
+
+pub struct Search {
+    pub block: Block,
+    /// The variable that `block` leaves its answer in.
+    pub found: Value,
+}
+
+/// Finds the first number in the range that passes a test which all later ones pass, or else the range's end.
 pub fn bisect(
     vars: &mut Table<VarId, Var>,
     name: &str,
-    [from, to]: [Value; 2],
+    range: Range<Value>,
     test: impl FnOnce(&Value) -> Value,
-) -> (Block, Value) {
-    let ids = [name, "high", "middle"].map(|name| vars.add(Var { name: name.to_owned(), ty: Type::Usize }));
-    let [low, high, middle] = ids.map(|var| Value::var(var, Type::Usize));
+) -> Search {
+    let [low_var, high_var, middle_var] =
+        [name, "high", "middle"].map(|name| vars.add(Var { name: name.to_owned(), ty: Type::Usize }));
+    let [low, high, middle] = [low_var, high_var, middle_var].map(|var| Value::var(var, Type::Usize));
     let halve = vec![
-        Stmt::Let(ids[2], low.clone() + (high.clone() - low.clone()) / 2),
+        Stmt::Let(middle_var, low.clone() + (high.clone() - low.clone()) / 2),
         Stmt::If(
             test(&middle),
             vec![Stmt::Set(high.clone(), middle.clone())],
             vec![Stmt::Set(low.clone(), middle + 1)],
         ),
     ];
-    (vec![Stmt::Let(ids[0], from), Stmt::Let(ids[1], to), Stmt::While(low.below(&high), halve)], low)
+    let block =
+        vec![Stmt::Let(low_var, range.start), Stmt::Let(high_var, range.end), Stmt::While(low.below(&high), halve)];
+    Search { block, found: low }
 }
+
+#[cfg(test)]
+mod tests;

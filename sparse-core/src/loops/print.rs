@@ -1,13 +1,14 @@
-//! The loop IR goes in, and the text that `explain` shows comes out.
+//! The loop IR as the text that `explain` shows.
 
 use super::{
-    Allocation, Array, Block, Effect, Finish, Gather, Lead, Part, Program, Query, Region, Stmt, Value, ValueKind,
-    Window,
+    Allocation, Array, Block, Combining, Effect, Finished, Instruction, ItemOp, Lanewise, Part, Program, Query, Region,
+    ScalarOp, Stmt, Value, ValueKind, Vector, WordOp, WriteOp,
 };
 use crate::expr::{Constant, Op, Text, Type, applied};
 use crate::ids::{Id, TensorId, VarId};
 use crate::kernel::Kernel;
 use std::collections::HashMap;
+use std::ops::Range;
 
 impl Program {
     pub fn show(&self, kernel: &Kernel) -> String {
@@ -68,8 +69,8 @@ impl Printer<'_> {
             Stmt::Let(var, value) => format!("let {} = {}", self.declare(*var), self.show(value)),
             Stmt::Lanes(var, count, value) => format!("let {} = [{}; {count}]", self.declare(*var), self.show(value)),
             Stmt::Set(place, value) => format!("{} = {}", self.show(place), self.show(value)),
-            Stmt::For { var, range: [from, to], body, .. } => {
-                let range = format!("{}..{}", self.value(from).operand(), self.value(to).operand());
+            Stmt::For { var, range, body, .. } => {
+                let range = self.range(range);
                 return self.block(|printer| format!("for {} in {range}", printer.declare(*var)), body);
             }
             Stmt::While(condition, body) => {
@@ -84,7 +85,7 @@ impl Printer<'_> {
             }
             Stmt::Escape(label, body) => return self.block(|_| format!("block {}", label.number()), body),
             Stmt::Leave(label) => format!("leave block {}", label.number()),
-            Stmt::Do(effect, operands) => self.effect(*effect, operands),
+            Stmt::Do(effect) => self.effect(effect),
             Stmt::Append { room, body, .. } => {
                 return self.block(|printer| format!("with room for {}", printer.show(room)), body);
             }
@@ -93,15 +94,15 @@ impl Printer<'_> {
                 return self.block(|printer| format!("with {} as {place}", printer.declare(*slot)), body);
             }
             Stmt::Region(region) => return self.region(region),
-            Stmt::Window(window) => return self.window(window),
-            Stmt::Spread(spread) => {
-                let [from, to] = spread.range.each_ref().map(|end| self.value(end).operand());
-                let heading =
-                    |printer: &mut Self| format!("for {} in {from}..{to}, all at once", printer.declare(spread.var));
+            Stmt::Grid(grid) => {
+                let range = self.range(&grid.range);
+                let heading = |printer: &mut Self| format!("for {} in {range}, all at once", printer.declare(grid.var));
                 return self.nested(heading, |printer| {
-                    spread.body.iter().chain(&spread.merge).for_each(|stmt| printer.stmt(stmt));
+                    grid.body.iter().chain(&grid.merge).for_each(|stmt| printer.stmt(stmt));
                 });
             }
+            Stmt::Simd(body) => return self.block(|_| "if there are vectors".to_owned(), body),
+            Stmt::Vector(instruction) => self.instruction(instruction),
         };
         self.line(&line);
     }
@@ -114,18 +115,18 @@ impl Printer<'_> {
                 _ => None,
             }));
         }
-        let how = match (&region.work, &region.gather) {
+        let how = match (&region.work, &region.combining) {
             (None, _) => "as one chunk",
-            (_, Gather::Sums(..)) => "in parallel, each adding to its own copy",
+            (_, Combining::Sums { .. }) => "in parallel, each adding to its own copy",
             _ => "in parallel",
         };
         let extent = self.show(&region.extent);
-        let [from, to] = region.range;
+        let Range { start: from, end: to } = region.range;
         self.block(
             |printer| format!("for {}..{} of 0..{extent} {how}", printer.declare(from), printer.declare(to)),
             &region.body,
         );
-        if let Gather::Partials { left, merge } = &region.gather {
+        if let Combining::Partials { left, merge } = &region.combining {
             for var in left {
                 self.names.insert(*var, format!("chunk.{}", self.program.vars[*var].name));
             }
@@ -133,71 +134,129 @@ impl Printer<'_> {
         }
     }
 
-    fn window(&mut self, window: &Window) {
-        let names = Vec::from_iter(window.segments.iter().map(|segment| self.tensor(segment.tensor).to_owned()));
-        let leaders = |side: usize| if window.lead == Lead::Merged { names.join(" or ") } else { names[side].clone() };
-        let heading = format!("while {}, several at a time if that pays", self.show(&window.proceed));
-        self.nested(
-            |_| heading,
-            |printer| {
-                for segment in &window.segments {
-                    printer.declare(segment.value);
-                    printer.declare(segment.has);
-                }
-                for (number, side) in window.sides.iter().enumerate() {
-                    let among = match window.needs.evaluate(
-                        &|leaf| leaf.map(|&at| names[at].clone()),
-                        joined(" and "),
-                        joined(" or "),
-                    ) {
-                        _ if number > 0 => format!(" that {} lacks", names[0]),
-                        Some(others) => format!(" that {others} has"),
-                        None => String::new(),
-                    };
-                    printer.nested(
-                        |printer| format!("for {} of {}{among}", printer.declare(side.coordinate), leaders(number)),
-                        |printer| {
-                            side.body.iter().for_each(|stmt| printer.stmt(stmt));
-                            let operands =
-                                [Value::var(side.coordinate, Type::Usize), side.value.clone(), side.keep.clone()];
-                            printer.line(&printer.effect(Effect::Push, &operands));
-                        },
-                    );
-                }
-            },
-        );
+    /// Gives its line. A map prints its body first, and gives the line that ends it.
+    fn instruction(&mut self, instruction: &Instruction) -> String {
+        let operands = Vec::from_iter(instruction.operands().into_iter().map(vector_name));
+        let call = |printer: &Self, name: &str, scalar: Option<&Value>| {
+            let arguments = Vec::from_iter(operands.iter().cloned().chain(scalar.map(|value| printer.show(value))));
+            format!("{name}({})", arguments.join(", "))
+        };
+        let results = Vec::from_iter(instruction.results().into_iter().map(vector_name)).join(", ");
+        let computed = match instruction {
+            Instruction::Words(_, WordOp::Load { array, at }) | Instruction::Items(_, ItemOp::Load { array, at }) => {
+                format!("{}[{}..]", self.array(*array), self.show(at))
+            }
+            Instruction::Words(_, WordOp::Splat(value)) | Instruction::Items(_, ItemOp::Splat(value)) => {
+                call(self, "splat", Some(value))
+            }
+            Instruction::Words(_, WordOp::LaneNumbers) => call(self, "lane_numbers", None),
+            Instruction::Words(_, WordOp::Pad { count, .. }) => call(self, "pad", Some(count)),
+            Instruction::Words(_, WordOp::Binary { op, .. }) => {
+                let name = match op {
+                    Lanewise::Add => "add",
+                    Lanewise::Min => "min",
+                    Lanewise::Max => "max",
+                    Lanewise::ShiftLeft => "shift_left",
+                    Lanewise::ShiftRight => "shift_right",
+                };
+                call(self, name, None)
+            }
+            Instruction::Words(_, WordOp::Keep { .. }) => call(self, "keep", None),
+            Instruction::Words(_, WordOp::Permute { .. }) | Instruction::Items(_, ItemOp::PermuteTwo { .. }) => {
+                call(self, "permute", None)
+            }
+            Instruction::Words(_, WordOp::Compress { bits, .. }) => call(self, "compress", Some(bits)),
+            Instruction::Words(_, WordOp::CompressPadded { bits, is_reversed, .. }) => {
+                call(self, "compress_padded", Some(bits)) + if *is_reversed { ".reversed()" } else { "" }
+            }
+            Instruction::Words(_, WordOp::SortBitonic(_)) => call(self, "sort_bitonic", None),
+            Instruction::Items(_, ItemOp::Align { .. }) => call(self, "align", None),
+            Instruction::Above { .. } => call(self, "above", None),
+            Instruction::Find { .. } => call(self, "find", None),
+            Instruction::Scalar(var, op) => {
+                let computed = match op {
+                    ScalarOp::Bits(_) => call(self, "bits", None),
+                    ScalarOp::Union(_) => call(self, "union", None),
+                    ScalarOp::CountOnes(bits) => call(self, "count_ones", Some(bits)),
+                };
+                return format!("let {} = {computed}", self.declare(*var));
+            }
+            Instruction::Map(map) => {
+                let heading = |printer: &mut Self| {
+                    let lanes = Vec::from_iter(map.inputs.iter().map(|input| printer.declare(input.var)));
+                    format!("for each lane ({}) of ({})", lanes.join(", "), operands.join(", "))
+                };
+                self.nested(heading, |printer| {
+                    map.body.iter().for_each(|stmt| printer.stmt(stmt));
+                    printer.line(&format!("give {} if {}", printer.show(&map.value), printer.show(&map.keep)));
+                });
+                return format!("let {results}, {} = what the lanes gave", self.declare(map.kept));
+            }
+            Instruction::Write(_, op) => {
+                let after = |skipped: usize| if skipped > 0 { " after those" } else { "" };
+                return match *op {
+                    WriteOp::Coordinates { skipped, .. } => {
+                        format!("write coordinates {}{}", operands[0], after(skipped))
+                    }
+                    WriteOp::Values { skipped, .. } => format!("write values {}{}", operands[0], after(skipped)),
+                    WriteOp::CompressedValues { ref bits, .. } => {
+                        format!("write values {}", call(self, "compress", Some(bits)))
+                    }
+                    WriteOp::Prefetch { .. } => "prefetch room".to_owned(),
+                    WriteOp::Advance(ref count) => format!("push the first {}", self.show(count)),
+                };
+            }
+        };
+        format!("let {results} = {computed}")
     }
 
-    fn effect(&self, effect: Effect, operands: &[Value]) -> String {
-        let (all, one) = (self.list(operands), |number: usize| self.show(&operands[number]));
-        match effect {
-            Effect::Store(array) if operands.len() > 2 => {
-                format!("{}[{} if {}] = {}", self.array(array), one(0), one(2), one(1))
+    fn effect(&self, effect: &Effect) -> String {
+        let is_unconditional = matches!(effect, Effect::Push { keep, .. } if keep.truth() == Some(true));
+        match effect.map(|operand| self.show(operand)) {
+            Effect::Store { array, at, value, when: Some(when) } => {
+                format!("{}[{at} if {when}] = {value}", self.array(array))
             }
-            Effect::Store(array) => format!("{}[{}] = {}", self.array(array), one(0), one(1)),
-            Effect::Prefetch(array) => format!("prefetch {} of {} from {}", one(1), self.array(array), one(0)),
-            Effect::Check(id) => format!("fail with {} if {}", self.program.failures[id].variant, one(0)),
-            Effect::Allocate(tensor, allocation) => {
-                let kind = match allocation {
-                    Allocation::Dense => "dense",
-                    Allocation::Like(_) => "values",
-                    Allocation::Builder => "sparse",
-                    Allocation::Accumulators { .. } => "accumulators",
-                    Allocation::Workspace => "workspace",
-                    Allocation::List { .. } => "list",
+            Effect::Store { array, at, value, when: None } => format!("{}[{at}] = {value}", self.array(array)),
+            Effect::Prefetch { array, at, count } => format!("prefetch {count} of {} from {at}", self.array(array)),
+            Effect::Check { failure, fails, .. } => {
+                format!("fail with {:?} if {fails}", self.program.failures[failure].kind)
+            }
+            Effect::Allocate { tensor, shape, allocation } => {
+                let (kind, rest) = match allocation {
+                    Allocation::Dense => ("dense", Vec::new()),
+                    Allocation::Like(_) => ("values", Vec::new()),
+                    Allocation::Builder { fill, entries } => ("sparse", vec![fill, entries]),
+                    Allocation::Accumulators { identity, .. } => ("accumulators", vec![identity]),
+                    Allocation::Workspace { identity, affordable } => ("workspace", vec![identity, affordable]),
+                    Allocation::List { fill, .. } => ("list", vec![fill]),
                 };
-                format!("allocate {} as {kind}({all})", self.tensor(tensor))
+                format!("allocate {} as {kind}({})", self.tensor(tensor), [shape, rest].concat().join(", "))
             }
-            Effect::Open(level) => format!("open level {level} beneath {all}"),
-            Effect::Keep(level) => format!("keep {all} in level {level}"),
-            Effect::Put => format!("put {} at {}", one(1), one(0)),
-            Effect::Push if operands[2].truth() == Some(true) => format!("push ({}, {})", one(0), one(1)),
-            Effect::Push => format!("push ({}, {}) if {}", one(0), one(1), one(2)),
-            Effect::Insert(tensor) => format!("insert ({all}) into {}", self.tensor(tensor)),
+            Effect::Open { level, parent, .. } => format!("open level {level} beneath {parent}"),
+            Effect::Keep { level, coordinate, .. } => format!("keep {coordinate} in level {level}"),
+            Effect::Put { position, value, .. } => format!("put {value} at {position}"),
+            Effect::Push { coordinate, value, .. } if is_unconditional => format!("push ({coordinate}, {value})"),
+            Effect::Push { coordinate, value, keep, .. } => format!("push ({coordinate}, {value}) if {keep}"),
+            Effect::Insert { tensor, at, value } => {
+                format!("insert ({}) into {}", [at, vec![value]].concat().join(", "), self.tensor(tensor))
+            }
             Effect::Drain(tensor) => format!("sort {}", self.tensor(tensor)),
-            Effect::Finish(Finish::Like(model)) => format!("finish with the pattern of {} ({all})", self.tensor(model)),
-            Effect::Finish(_) => format!("finish {all}").trim_end().to_owned(),
+            Effect::Return(value) => format!("return {value}"),
+            Effect::Finish { tensor, source, fill } => {
+                let pattern = match source {
+                    Finished::Like { model, is_written } => {
+                        format!(" with the pattern of {} if {is_written}", self.tensor(model))
+                    }
+                    Finished::Stored | Finished::Built => String::new(),
+                };
+                let fill = fill.map(|fill| format!(", filled with {fill}")).unwrap_or_default();
+                format!("finish {}{pattern}{fill}", self.tensor(tensor))
+            }
         }
+    }
+
+    fn range(&self, range: &Range<Value>) -> String {
+        format!("{}..{}", self.value(&range.start).operand(), self.value(&range.end).operand())
     }
 
     fn tensor(&self, tensor: TensorId) -> &str {
@@ -239,9 +298,10 @@ impl Printer<'_> {
             ValueKind::Ask(Query::Base(tensor)) => format!("{}.base", self.tensor(tensor)),
             ValueKind::Ask(Query::Crowding(tensor)) => format!("{}.crowding", self.tensor(tensor)),
             ValueKind::Ask(Query::Count(array)) => format!("{}.len", self.array(array)),
-            ValueKind::Ask(Query::Appended(level)) => format!("output.crd{level}.len"),
-            ValueKind::Ask(Query::Origin) => "output.origin".to_owned(),
-            ValueKind::Ask(Query::Stored) => "output.val.len".to_owned(),
+            ValueKind::Ask(Query::Appended(tensor, level)) => format!("{}.crd{level}.len", self.tensor(tensor)),
+            ValueKind::Ask(Query::Origin(tensor)) => format!("{}.origin", self.tensor(tensor)),
+            ValueKind::Ask(Query::Stored(tensor)) => format!("{}.val.len", self.tensor(tensor)),
+            ValueKind::Ask(Query::Lanes) => "lanes".to_owned(),
             ValueKind::Ask(Query::Item) => "item".to_owned(),
             ValueKind::Ask(Query::Tuned) => "tuned".to_owned(),
             ValueKind::Load(array) if operands.len() == 1 => format!("{}[{all}]", self.array(array)),
@@ -259,6 +319,10 @@ impl Printer<'_> {
     }
 }
 
-fn joined(word: &'static str) -> impl Fn(Option<String>, Option<String>) -> Option<String> + Copy {
-    move |x, y| Some(format!("{}{word}{}", x?, y?))
+fn vector_name(vector: Vector) -> String {
+    match vector {
+        Vector::Words(words) => format!("words{}", words.number()),
+        Vector::Flags(flags) => format!("flags{}", flags.number()),
+        Vector::Items(items) => format!("items{}", items.number()),
+    }
 }

@@ -1,11 +1,9 @@
-//! A region goes in, and what it takes from the code around it comes out, for a back end to capture.
+//! What a region takes from the code around it, for a back end to capture.
 
 use super::{Effect, Query, Region, Stmt, ValueKind, each_stmt, each_value};
 use crate::ids::{ScalarId, TensorId, VarId};
+use crate::tuning::TILE_WIDTHS;
 use std::collections::BTreeSet;
-
-/// The lanes of a full register tile.
-const WIDE: usize = 32;
 
 #[derive(Default)]
 pub struct Uses {
@@ -20,7 +18,8 @@ pub struct Uses {
 
 impl Region {
     pub fn uses(&self) -> Uses {
-        let (mut block, mut uses) = ([&self.setup[..], &self.body[..]].concat(), Uses::default());
+        let mut block = [&self.setup[..], &self.body[..]].concat();
+        let mut uses = Uses::default();
         each_value(&mut block, &mut |value| match value.kind {
             ValueKind::Var(var) => uses.vars.extend([var]),
             ValueKind::Scalar(scalar) => uses.scalars.extend([scalar]),
@@ -34,24 +33,27 @@ impl Region {
             _ => {}
         });
         uses.tensors.extend(&uses.strided);
-        let (mut own_vars, mut own_tensors) = (Vec::from(self.range), Vec::new());
-        each_stmt(&mut block, &mut |stmt| {
-            uses.wide_vectors |= matches!(stmt, Stmt::Window(_) | Stmt::Lanes(_, WIDE.., _));
-        });
+        let mut local_vars = vec![self.range.start, self.range.end];
+        let mut local_tensors = Vec::new();
         each_stmt(&mut block, &mut |stmt| match stmt {
-            Stmt::Let(var, _) | Stmt::Lanes(var, ..) | Stmt::For { var, .. } | Stmt::Update { slot: var, .. } => {
-                own_vars.push(*var)
+            Stmt::Let(var, _) | Stmt::For { var, .. } | Stmt::Update { slot: var, .. } => local_vars.push(*var),
+            Stmt::Lanes(var, count, _) => {
+                local_vars.push(*var);
+                uses.wide_vectors |= *count >= TILE_WIDTHS[0];
             }
-            Stmt::Do(Effect::Store(array) | Effect::Prefetch(array), _) => uses.tensors.extend([array.tensor]),
-            Stmt::Do(Effect::Drain(tensor) | Effect::Allocate(tensor, _), _) => own_tensors.push(*tensor),
-            Stmt::Window(window) => {
-                own_vars.extend(window.segments.iter().flat_map(|segment| [segment.value, segment.has]));
-                own_vars.extend(window.sides.iter().map(|side| side.coordinate));
+            Stmt::Do(Effect::Store { array, .. } | Effect::Prefetch { array, .. }) => {
+                uses.tensors.extend([array.tensor]);
+            }
+            Stmt::Do(Effect::Drain(tensor) | Effect::Allocate { tensor, .. }) => local_tensors.push(*tensor),
+            Stmt::Vector(instruction) => {
+                local_vars.extend(instruction.declared());
+                uses.tensors.extend(instruction.loaded().map(|array| array.tensor));
+                uses.wide_vectors = true;
             }
             _ => {}
         });
-        uses.vars.retain(|var| !own_vars.contains(var));
-        uses.tensors.retain(|tensor| !own_tensors.contains(tensor));
+        uses.vars.retain(|var| !local_vars.contains(var));
+        uses.tensors.retain(|tensor| !local_tensors.contains(tensor));
         uses
     }
 }

@@ -1,7 +1,6 @@
 //! The values of the loop IR, with constructors that fold what is known.
 
 use super::{Array, Part};
-use crate::budget;
 use crate::expr::{Constant, Kinds, Op, Type};
 use crate::ids::{CallId, ScalarId, TensorId, VarId};
 use std::ops;
@@ -53,12 +52,14 @@ pub enum Query {
     Count(Array),
     /// No more of its entries than this share a coordinate in its last level.
     Crowding(TensorId),
-    /// The coordinates so far in this level of the output.
-    Appended(usize),
-    /// The coordinate that has position 0 in the dense first level of this chunk of the output.
-    Origin,
-    /// The values so far in the output.
-    Stored,
+    /// The coordinates so far in this level of a tensor that is being built.
+    Appended(TensorId, usize),
+    /// The coordinate that has position 0 in the dense first level of this chunk of it.
+    Origin(TensorId),
+    /// Its values so far.
+    Stored(TensorId),
+    /// How many a vector has. Only inside [`Simd`](super::Stmt::Simd).
+    Lanes,
     /// Whether this copy of the loops has wide vectors, and unit strides along last dimensions.
     Tuned,
     /// The number of this step among all that run at once. Where they run in turn, it is 0.
@@ -67,12 +68,23 @@ pub enum Query {
 
 impl Value {
     pub fn new(kind: ValueKind, ty: Type, operands: Vec<Self>) -> Self {
-        budget::spend(16);
         Self { kind, ty, operands }
     }
 
     pub fn constant(value: Constant, ty: Type) -> Self {
         Self::new(ValueKind::Const(value.to(ty)), ty, Vec::new())
+    }
+
+    pub fn int(number: i128, ty: Type) -> Self {
+        Self::constant(Constant::Int(number), ty)
+    }
+
+    pub fn all(conditions: impl IntoIterator<Item = Self>) -> Self {
+        conditions.into_iter().fold(true.into(), |all, condition| all & condition)
+    }
+
+    pub fn sum(counts: impl IntoIterator<Item = Self>) -> Self {
+        counts.into_iter().fold(0.into(), |sum, count| sum + count)
     }
 
     pub fn zero(ty: Type) -> Self {
@@ -114,6 +126,11 @@ impl Value {
             Some(false) => Self::zero(ty),
             None => Self::new(ValueKind::Load(array), ty, vec![at, when]),
         }
+    }
+
+    /// An item of a level's positions or coordinates.
+    pub fn index(array: Array, at: Self) -> Self {
+        Self::load(array, Type::Usize, at, true.into())
     }
 
     pub fn known(&self) -> Option<Constant> {
@@ -237,10 +254,21 @@ macro_rules! operators {
 }
 
 operators!(Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, Rem rem Rem, BitAnd bitand And, BitOr bitor Or,);
+operators!(BitXor bitxor Xor, Shl shl Shl,);
 
 impl ops::Not for Value {
     type Output = Self;
     fn not(self) -> Self {
         Self::apply(Op::Not, self.ty, vec![self])
+    }
+}
+
+impl sparse_levels::Index for Value {
+    fn least(self, other: Self) -> Self {
+        self.min(other)
+    }
+
+    fn greatest(self, other: Self) -> Self {
+        self.max(other)
     }
 }

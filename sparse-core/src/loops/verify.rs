@@ -1,26 +1,35 @@
-//! A program goes in. Out comes the first breach, if any, of what back ends rely on: variables are in scope, types
-//! agree, statements stand where they may, and threads share nothing mutable.
+//! Checks what back ends rely on: variables are in scope, every operand has its type, statements stand where they may,
+//! and threads share nothing mutable.
 
-use super::{Block, Effect, Gather, Part, Program, Stmt, Value, ValueKind};
-use crate::expr::{Signature, Type};
-use crate::ids::{LabelId, VarId};
+use super::{
+    Allocation, Array, Block, Combining, Effect, Finished, GridLoop, Instruction, ItemOp, Map, Part, Program, Query,
+    Region, ScalarOp, Stmt, Value, ValueKind, Vector, WordOp, WriteOp,
+};
+use crate::expr::{Kinds, Signature, Type};
+use crate::format::Container;
+use crate::ids::{ItemsId, LabelId, TensorId, VarId};
 use crate::kernel::Kernel;
+use std::ops::Range;
 
 type Verdict = Result<(), String>;
 
 /// An `Err` is a fault of the compiler's, not of the kernel's.
 pub fn verify(kernel: &Kernel, program: &Program) -> Verdict {
-    require(matches!(program.body.last(), Some(Stmt::Do(Effect::Finish(_), _))), "the program does not finish")?;
+    let finishes = matches!(program.body.last(), Some(Stmt::Do(effect)) if effect.ends_kernel());
+    require(finishes, "the program does not finish")?;
     Verifier { kernel, program, context: Context::default() }.statements(&program.body)
 }
 
 #[derive(Clone, Default)]
 struct Context {
     vars: Vec<VarId>,
+    vectors: Vec<Vector>,
     labels: Vec<LabelId>,
-    /// Inside a region or a spread loop, how many of `vars` were declared outside it.
+    /// Inside a region or a grid loop, how many of `vars` were declared outside it.
     shared: Option<usize>,
-    is_appending: bool,
+    /// The tensor that has lent its room.
+    appending: Option<TensorId>,
+    has_vectors: bool,
 }
 
 struct Verifier<'a> {
@@ -59,13 +68,11 @@ impl Verifier<'_> {
             }
             Stmt::Set(place, value) => {
                 let private = &self.context.vars[self.context.shared.unwrap_or(0)..];
-                require(
-                    place.variable().is_some_and(|var| private.contains(&var)),
-                    "an assignment is to something shared",
-                )?;
+                let is_private = place.variable().is_some_and(|var| private.contains(&var));
+                require(is_private, "an assignment is to something shared")?;
                 self.typed(place, value.ty).and(self.value(value))
             }
-            Stmt::For { var, range, body, .. } => self.counts(range).and(self.block(&[*var], body)),
+            Stmt::For { var, range, body, .. } => self.range(range).and(self.block(&[*var], body)),
             Stmt::While(condition, body) => self.typed(condition, Type::Bool).and(self.block(&[], body)),
             Stmt::If(condition, then, otherwise) => {
                 self.typed(condition, Type::Bool).and(self.block(&[], then)).and(self.block(&[], otherwise))
@@ -75,71 +82,223 @@ impl Verifier<'_> {
                 verifier.statements(body)
             }),
             Stmt::Leave(label) => require(self.context.labels.contains(label), "a block is left from outside it"),
-            Stmt::Do(effect, operands) => {
-                let uses_builder = matches!(effect, Effect::Open(_) | Effect::Keep(_) | Effect::Put);
-                require(!(uses_builder && self.context.is_appending), "the builder is used while it lends its room")?;
-                require(
-                    *effect != Effect::Push || self.context.is_appending,
-                    "an entry is pushed with no room for it",
-                )?;
-                operands.iter().try_for_each(|operand| self.value(operand))
-            }
-            Stmt::Append { room, body, .. } => self.typed(room, Type::Usize).and(self.scoped(&[], |verifier| {
-                require(!std::mem::replace(&mut verifier.context.is_appending, true), "room is reserved twice")?;
+            Stmt::Do(effect) => self.effect(effect),
+            Stmt::Append { tensor, room, body, .. } => self.count(room).and(self.scoped(&[], |verifier| {
+                require(verifier.context.appending.replace(*tensor).is_none(), "room is reserved twice")?;
                 // Leaving would skip the step that keeps what was pushed.
                 verifier.context.labels.clear();
                 verifier.statements(body)
             })),
-            Stmt::Update { at, slot, body, .. } => self.counts(at).and(self.block(&[*slot], body)),
-            Stmt::Region(region) => {
-                require(self.context.shared.is_none() && !self.context.is_appending, "a region is inside a loop")?;
-                self.typed(&region.extent, Type::Usize)?;
-                let (left, merge) = match &region.gather {
-                    Gather::Partials { left, merge } => (&left[..], Some(merge)),
-                    _ => (&[][..], None),
-                };
-                self.scoped(&[], |verifier| {
-                    (verifier.context.shared, verifier.context.labels) =
-                        (Some(verifier.context.vars.len()), Vec::new());
-                    verifier.statements(&region.setup)?;
-                    verifier.context.vars.extend(region.range);
-                    verifier.statements(&region.body)?;
-                    require(
-                        left.iter().all(|var| verifier.context.vars.contains(var)),
-                        "a chunk leaves what it does not have",
-                    )
-                })?;
-                merge.map_or(Ok(()), |merge| self.block(left, merge))
+            Stmt::Update { tensor, at, slot, body } => {
+                require(self.program.vars[*slot].ty == self.element(*tensor), "a slot has the wrong type")?;
+                self.place(*tensor, at).and(self.block(&[*slot], body))
             }
-            Stmt::Spread(spread) => {
-                self.counts(&spread.range)?;
-                self.scoped(&[], |verifier| {
-                    verifier.context.shared = Some(verifier.context.vars.len());
-                    verifier.context.vars.push(spread.var);
-                    verifier.statements(&spread.body)?;
-                    spread.folds.iter().try_for_each(|[total, part]| verifier.typed(part, total.ty))
-                })?;
-                self.block(&Vec::from_iter(spread.folds.iter().filter_map(|[_, part]| part.variable())), &spread.merge)
+            Stmt::Region(region) => self.region(region),
+            Stmt::Grid(grid) => self.grid(grid),
+            Stmt::Simd(body) => self.scoped(&[], |verifier| {
+                verifier.context.has_vectors = true;
+                verifier.statements(body)
+            }),
+            Stmt::Vector(instruction) => self.instruction(instruction),
+        }
+    }
+
+    fn region(&mut self, region: &Region) -> Verdict {
+        require(self.context.shared.is_none() && self.context.appending.is_none(), "a region is inside a loop")?;
+        self.count(&region.extent)?;
+        if let Some(work) = &region.work {
+            self.count(&work.per_coordinate).and(self.count(&work.scale))?;
+        }
+        let left = if let Combining::Partials { left, .. } = &region.combining { &left[..] } else { &[] };
+        self.scoped(&[], |verifier| {
+            verifier.context.shared = Some(verifier.context.vars.len());
+            verifier.context.labels.clear();
+            verifier.statements(&region.setup)?;
+            verifier.context.vars.extend([region.range.start, region.range.end]);
+            verifier.statements(&region.body)?;
+            require(left.iter().all(|var| verifier.context.vars.contains(var)), "a chunk leaves what it does not have")
+        })?;
+        match &region.combining {
+            Combining::Partials { merge, .. } => self.block(left, merge),
+            Combining::Sums { slots, .. } => self.count(slots),
+            Combining::Nothing | Combining::Append(_) => Ok(()),
+        }
+    }
+
+    fn grid(&mut self, grid: &GridLoop) -> Verdict {
+        self.range(&grid.range)?;
+        self.scoped(&[], |verifier| {
+            verifier.context.shared = Some(verifier.context.vars.len());
+            verifier.context.vars.push(grid.var);
+            verifier.statements(&grid.body)?;
+            grid.partials.iter().try_for_each(|partial| verifier.typed(&partial.part, partial.total.ty))
+        })?;
+        let parts = Vec::from_iter(grid.partials.iter().filter_map(|partial| partial.part.variable()));
+        self.block(&parts, &grid.merge)
+    }
+
+    fn effect(&self, effect: &Effect) -> Verdict {
+        let builder_is_free = |tensor: &TensorId| {
+            require(self.context.appending != Some(*tensor), "a builder is used while it lends its room")
+        };
+        match effect {
+            Effect::Store { array, at, value, when } => {
+                require(matches!(array.part, Part::Values | Part::Flags), "a pattern is stored to")?;
+                self.count(at).and(self.typed(value, self.item(*array)))?;
+                when.iter().try_for_each(|when| self.typed(when, Type::Bool))
             }
-            Stmt::Window(window) => {
-                require(self.context.is_appending, "a window has no room")?;
-                self.typed(&window.pays, Type::Bool).and(self.typed(&window.proceed, Type::Bool))?;
-                let lanes = Vec::from_iter(window.segments.iter().flat_map(|segment| [segment.value, segment.has]));
-                window.sides.iter().try_for_each(|side| {
-                    let is_pure =
-                        |stmt: &Stmt| matches!(stmt, Stmt::Let(_, value) if !matches!(value.kind, ValueKind::Call(_)));
-                    require(side.body.iter().all(is_pure), "a window's body is not harmless")?;
-                    self.scoped(&[&lanes[..], &[side.coordinate]].concat(), |verifier| {
-                        verifier.statements(&side.body)?;
-                        verifier.typed(&side.keep, Type::Bool).and(verifier.value(&side.value))
-                    })
-                })
+            Effect::Prefetch { at, count, .. } => self.count(at).and(self.count(count)),
+            Effect::Check { failure, fails, numbers } => {
+                let gaps = self.program.failures[*failure].pieces.len() - 1;
+                let fit = numbers.len() == gaps && numbers.iter().all(|number| number.ty.is(Kinds::INTEGER));
+                require(fit, "a message has the wrong numbers")?;
+                self.typed(fails, Type::Bool).and(numbers.iter().try_for_each(|number| self.value(number)))
+            }
+            Effect::Allocate { tensor, shape, allocation } => self.place(*tensor, shape).and(match allocation {
+                Allocation::Dense | Allocation::Like(_) => Ok(()),
+                Allocation::Builder { fill: start, entries: count }
+                | Allocation::Workspace { identity: start, affordable: count } => {
+                    self.typed(start, self.element(*tensor)).and(self.count(count))
+                }
+                Allocation::Accumulators { identity: start, .. } | Allocation::List { fill: start, .. } => {
+                    self.typed(start, self.element(*tensor))
+                }
+            }),
+            Effect::Open { tensor, level, parent: index } | Effect::Keep { tensor, level, coordinate: index } => {
+                let kind = self.kernel.tensors[*tensor].format.levels.get(*level);
+                require(kind.is_some_and(|level| level.is_iterated()), "a level that is not sparse is appended to")?;
+                builder_is_free(tensor).and(self.count(index))
+            }
+            Effect::Put { tensor, position, value } => {
+                builder_is_free(tensor).and(self.count(position)).and(self.typed(value, self.element(*tensor)))
+            }
+            Effect::Push { tensor, coordinate, value, keep } => {
+                self.has_room(*tensor).and(self.count(coordinate))?;
+                self.typed(value, self.element(*tensor)).and(self.typed(keep, Type::Bool))
+            }
+            Effect::Insert { tensor, at, value } => {
+                self.place(*tensor, at).and(self.typed(value, self.element(*tensor)))
+            }
+            Effect::Drain(_) => Ok(()),
+            Effect::Return(value) => self.value(value),
+            Effect::Finish { tensor, source, fill } => {
+                if let Finished::Like { is_written, .. } = source {
+                    self.typed(is_written, Type::Bool)?;
+                }
+                let is_filled = self.kernel.tensors[*tensor].format.container == Container::Filled;
+                require(fill.is_some() == is_filled, "only a `Filled` result has a fill")?;
+                fill.iter().try_for_each(|fill| self.typed(fill, self.element(*tensor)))
             }
         }
     }
 
+    fn instruction(&mut self, instruction: &Instruction) -> Verdict {
+        require(self.context.has_vectors, "a vector instruction stands where there may be no vectors")?;
+        let are_known = instruction.operands().iter().all(|vector| self.context.vectors.contains(vector));
+        require(are_known, "a vector is not in scope")?;
+        match instruction {
+            Instruction::Words(_, op) => match op {
+                WordOp::Load { array, at } => {
+                    require(matches!(array.part, Part::Coordinates(_)), "only coordinates load as words")?;
+                    self.count(at)?;
+                }
+                WordOp::Pad { count, .. } => self.count(count)?,
+                WordOp::Splat(word)
+                | WordOp::Compress { bits: word, .. }
+                | WordOp::CompressPadded { bits: word, .. } => {
+                    self.typed(word, Type::U32)?;
+                }
+                _ => {}
+            },
+            &Instruction::Items(result, ref op) => match *op {
+                ItemOp::Load { array, ref at } => self.count(at).and(self.holds(result, self.item(array)))?,
+                ItemOp::Splat(ref value) => self.typed(value, self.program.items[result])?,
+                ItemOp::Align { items, .. } => self.holds(items, self.program.items[result])?,
+                ItemOp::PermuteTwo { low, high, .. } => {
+                    [low, high].into_iter().try_for_each(|items| self.holds(items, self.program.items[result]))?;
+                }
+            },
+            Instruction::Scalar(var, op) => {
+                let ty = match op {
+                    ScalarOp::CountOnes(bits) => self.typed(bits, Type::U32).map(|()| Type::Usize)?,
+                    ScalarOp::Bits(_) | ScalarOp::Union(_) => Type::U32,
+                };
+                self.declare(*var, ty)?;
+            }
+            Instruction::Above { .. } | Instruction::Find { .. } => {}
+            Instruction::Map(map) => self.map(map)?,
+            Instruction::Write(tensor, op) => self.has_room(*tensor).and(match op {
+                WriteOp::Values { items, .. } => self.holds(*items, self.element(*tensor)),
+                WriteOp::CompressedValues { items, bits } => {
+                    self.holds(*items, self.element(*tensor)).and(self.typed(bits, Type::U32))
+                }
+                WriteOp::Advance(count) => self.count(count),
+                WriteOp::Coordinates { .. } | WriteOp::Prefetch { .. } => Ok(()),
+            })?,
+        }
+        self.context.vectors.extend(instruction.results());
+        Ok(())
+    }
+
+    fn map(&mut self, map: &Map) -> Verdict {
+        let is_pure = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, value) if !matches!(value.kind, ValueKind::Call(_)));
+        require(map.body.iter().all(is_pure), "the code of a lane is not speculatable")?;
+        self.scoped(&[], |verifier| {
+            for input in &map.inputs {
+                let ty = match input.vector {
+                    Vector::Words(_) => Type::Usize,
+                    Vector::Flags(_) => Type::Bool,
+                    Vector::Items(items) => verifier.program.items[items],
+                };
+                verifier.declare(input.var, ty)?;
+            }
+            verifier.statements(&map.body)?;
+            verifier.typed(&map.keep, Type::Bool).and(verifier.typed(&map.value, verifier.program.items[map.results]))
+        })?;
+        self.declare(map.kept, Type::U32)
+    }
+
+    fn declare(&mut self, var: VarId, ty: Type) -> Verdict {
+        self.context.vars.push(var);
+        require(self.program.vars[var].ty == ty, "a variable has the wrong type for its lanes")
+    }
+
+    fn holds(&self, items: ItemsId, ty: Type) -> Verdict {
+        require(self.program.items[items] == ty, "a vector has the wrong items")
+    }
+
+    fn has_room(&self, tensor: TensorId) -> Verdict {
+        require(self.context.appending == Some(tensor), "an entry is written with no room for it")
+    }
+
+    fn element(&self, tensor: TensorId) -> Type {
+        self.kernel.tensors[tensor].element
+    }
+
+    fn item(&self, array: Array) -> Type {
+        match array.part {
+            Part::Values => self.element(array.tensor),
+            Part::Flags => Type::Bool,
+            Part::Positions(_) | Part::Coordinates(_) => Type::Usize,
+        }
+    }
+
+    /// A number for each dimension.
+    fn place(&self, tensor: TensorId, numbers: &[Value]) -> Verdict {
+        require(numbers.len() == self.kernel.tensors[tensor].format.rank(), "a place has the wrong rank")?;
+        self.counts(numbers)
+    }
+
+    fn range(&self, range: &Range<Value>) -> Verdict {
+        self.count(&range.start).and(self.count(&range.end))
+    }
+
+    fn count(&self, value: &Value) -> Verdict {
+        self.typed(value, Type::Usize)
+    }
+
     fn counts(&self, values: &[Value]) -> Verdict {
-        values.iter().try_for_each(|value| self.typed(value, Type::Usize))
+        values.iter().try_for_each(|value| self.count(value))
     }
 
     fn typed(&self, value: &Value, ty: Type) -> Verdict {
@@ -149,23 +308,18 @@ impl Verifier<'_> {
     fn value(&self, value: &Value) -> Verdict {
         let operands = &value.operands[..];
         match value.kind {
+            ValueKind::Ask(Query::Lanes) => require(self.context.has_vectors, "there may be no lanes to count"),
             ValueKind::Const(_) | ValueKind::Scalar(_) | ValueKind::Ask(_) => Ok(()),
             ValueKind::Var(var) | ValueKind::Lane(var) => {
-                let known = &self.program.vars[var];
-                require(
-                    self.context.vars.contains(&var) && known.ty == value.ty,
-                    &format!("`{}` is not in scope", known.name),
-                )?;
+                let declared = &self.program.vars[var];
+                if !self.context.vars.contains(&var) || declared.ty != value.ty {
+                    return Err(format!("`{}` is not in scope", declared.name));
+                }
                 self.counts(operands)
             }
             ValueKind::Load(array) => {
-                let ty = match array.part {
-                    Part::Values => self.kernel.tensors[array.tensor].element,
-                    Part::Flags => Type::Bool,
-                    Part::Positions(_) | Part::Coordinates(_) => Type::Usize,
-                };
-                require(ty == value.ty, "a load has the wrong type")?;
-                self.counts(&operands[..1]).and(operands[1..].iter().try_for_each(|when| self.typed(when, Type::Bool)))
+                require(self.item(array) == value.ty, "a load has the wrong type")?;
+                self.count(&operands[0]).and(operands[1..].iter().try_for_each(|when| self.typed(when, Type::Bool)))
             }
             ValueKind::Seek { .. } => self.counts(operands),
             ValueKind::Select => {

@@ -1,41 +1,54 @@
 //! Visits the statements and the values of a block, so that a pass need not know every kind.
 
-use super::{Block, Gather, Stmt, Value};
+use super::{Block, Combining, Instruction, Stmt, Value};
 
 impl Stmt {
-    /// The values and the blocks directly inside. What a `Set` assigns to is among the values.
-    pub fn parts_mut(&mut self) -> (Vec<&mut Value>, Vec<&mut Block>) {
+    /// The values directly inside. What a `Set` assigns to is among them.
+    pub fn values_mut(&mut self) -> Vec<&mut Value> {
         match self {
-            Self::Let(_, value) | Self::Lanes(_, _, value) => (vec![value], Vec::new()),
-            Self::Set(place, value) => (vec![place, value], Vec::new()),
-            Self::For { range, body, .. } => (range.iter_mut().collect(), vec![body]),
-            Self::While(value, body) | Self::Append { room: value, body, .. } => (vec![value], vec![body]),
-            Self::If(condition, then, otherwise) => (vec![condition], vec![then, otherwise]),
-            Self::Escape(_, body) => (Vec::new(), vec![body]),
-            Self::Leave(_) => (Vec::new(), Vec::new()),
-            Self::Do(_, operands) => (operands.iter_mut().collect(), Vec::new()),
-            Self::Update { at, body, .. } => (at.iter_mut().collect(), vec![body]),
-            Self::Spread(spread) => (spread.range.iter_mut().collect(), vec![&mut spread.body, &mut spread.merge]),
+            Self::Let(_, value)
+            | Self::Lanes(_, _, value)
+            | Self::While(value, _)
+            | Self::If(value, ..)
+            | Self::Append { room: value, .. } => vec![value],
+            Self::Set(place, value) => vec![place, value],
+            Self::For { range, .. } => vec![&mut range.start, &mut range.end],
+            Self::Escape(..) | Self::Leave(_) | Self::Simd(_) => Vec::new(),
+            Self::Do(effect) => effect.operands_mut(),
+            Self::Update { at, .. } => at.iter_mut().collect(),
+            Self::Grid(grid) => vec![&mut grid.range.start, &mut grid.range.end],
             Self::Region(region) => {
-                let (mut values, mut blocks) = (vec![&mut region.extent], vec![&mut region.setup, &mut region.body]);
+                let mut values = vec![&mut region.extent];
                 values.extend(region.work.iter_mut().flat_map(|work| [&mut work.per_coordinate, &mut work.scale]));
-                match &mut region.gather {
-                    Gather::Sums(_, slots) => values.push(slots),
-                    Gather::Partials { merge, .. } => blocks.push(merge),
-                    Gather::Nothing | Gather::Append => {}
+                if let Combining::Sums { slots, .. } = &mut region.combining {
+                    values.push(slots);
                 }
-                (values, blocks)
+                values
             }
-            Self::Window(window) => {
-                let (mut values, mut blocks) =
-                    (vec![&mut window.extent, &mut window.pays, &mut window.proceed], Vec::new());
-                values.extend(window.segments.iter_mut().map(|segment| &mut segment.end));
-                for side in &mut window.sides {
-                    values.extend([&mut side.keep, &mut side.value]);
-                    blocks.push(&mut side.body);
-                }
-                (values, blocks)
-            }
+            Self::Vector(instruction) => instruction.values_mut(),
+        }
+    }
+
+    /// The blocks directly inside.
+    pub fn blocks_mut(&mut self) -> Vec<&mut Block> {
+        match self {
+            Self::Let(..) | Self::Lanes(..) | Self::Set(..) | Self::Leave(_) | Self::Do(_) => Vec::new(),
+            Self::For { body, .. }
+            | Self::While(_, body)
+            | Self::Escape(_, body)
+            | Self::Append { body, .. }
+            | Self::Update { body, .. }
+            | Self::Simd(body) => vec![body],
+            Self::If(_, then, otherwise) => vec![then, otherwise],
+            Self::Grid(grid) => vec![&mut grid.body, &mut grid.merge],
+            Self::Region(region) => match &mut region.combining {
+                Combining::Partials { merge, .. } => vec![&mut region.setup, &mut region.body, merge],
+                _ => vec![&mut region.setup, &mut region.body],
+            },
+            Self::Vector(instruction) => match &mut **instruction {
+                Instruction::Map(map) => vec![&mut map.body],
+                _ => Vec::new(),
+            },
         }
     }
 }
@@ -44,7 +57,7 @@ impl Stmt {
 pub fn each_stmt(block: &mut [Stmt], visit: &mut dyn FnMut(&mut Stmt)) {
     for stmt in block {
         visit(stmt);
-        for inner in stmt.parts_mut().1 {
+        for inner in stmt.blocks_mut() {
             each_stmt(inner, visit);
         }
     }
@@ -52,5 +65,5 @@ pub fn each_stmt(block: &mut [Stmt], visit: &mut dyn FnMut(&mut Stmt)) {
 
 /// Calls `visit` on every value, each after its operands.
 pub fn each_value(block: &mut [Stmt], visit: &mut dyn FnMut(&mut Value)) {
-    each_stmt(block, &mut |stmt| stmt.parts_mut().0.into_iter().for_each(|value| value.each(visit)));
+    each_stmt(block, &mut |stmt| stmt.values_mut().into_iter().for_each(|value| value.each(visit)));
 }

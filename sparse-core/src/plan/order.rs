@@ -1,13 +1,28 @@
-//! Indices and the body that uses them go in, and an order for their loops comes out, chosen from the outside in.
+//! Chooses the order of loops, from the outside in.
 //!
-//! The next loop is the one that costs least asymptotically. An index that shares a sparse operand
-//! with an outer loop visits only that operand's few entries there, even if that takes a reordered
-//! copy, while any other starts afresh for each outer step. After that come fewer copies, sparse
-//! levels early, and unit strides innermost. Ties keep the order written.
+//! A sparse level can be entered only from its parent, so `a[[i, j]]` in CSR wants `i` outside `j`. Any order is still
+//! possible, with a reordered copy. The next loop is the one with the least [`Cost`], and ties keep the order written.
 
-use crate::expr::{Fold, Subscript};
+use crate::expr::{Reduction, Subscript};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet};
 use crate::kernel::Kernel;
+
+/// Compared field by field, so each outweighs all that follow.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    /// It shares no sparse operand with an outer loop, and so starts afresh for each outer step. Inside `i`, the `j`
+    /// of `a[[i, k]] * b[[k, j]]` does, where `k` visits only one row of `a`.
+    is_unconnected: bool,
+    /// The operands that would have to be copied, as `b` would for `j` before `k`.
+    copies: usize,
+    /// No sparse operand has it. Sparse levels go early, so that dense loops run only beneath entries.
+    is_dense: bool,
+    /// It would slide a window along the output's long range. In `image[[i + p, j + q]]`, `q` goes outside `j`, so
+    /// that the inner loop steps through the entries of a row.
+    slides_along_output: bool,
+    /// The operands whose last level it is. Those have unit strides, which belong innermost.
+    last_levels: usize,
+}
 
 /// Orders `indices` inside the loops `outer`. Those of `sequence` keep their relative order.
 pub fn choose(
@@ -17,29 +32,15 @@ pub fn choose(
     sequence: &[IndexId],
     body: &[ExprId],
 ) -> Vec<IndexId> {
-    let (sparse, dense): (Vec<_>, Vec<_>) =
-        kernel.exprs.accesses_under(body).into_iter().partition(|&id| kernel.exprs.access(id).is_sparse());
-    let (mut bound, mut left, mut order) = (IndexSet::of(outer), indices.to_vec(), Vec::new());
+    let accesses = kernel.exprs.accesses_under(body);
+    let mut bound = IndexSet::of(outer);
+    let mut left = indices.to_vec();
+    let mut order = Vec::new();
     while !left.is_empty() {
-        let cost = |&index: &IndexId| {
-            let users =
-                Vec::from_iter(sparse.iter().copied().filter(|&id| kernel.exprs.access(id).indices().has(index)));
-            let is_connected = users.iter().any(|&id| kernel.exprs.access(id).indices().meets(bound));
-            let copies = users.iter().filter(|&&id| is_early(kernel, id, index, bound)).count();
-            let innermost = dense
-                .iter()
-                .chain(&users)
-                .filter(|&&id| kernel.level_subscripts(id)[1..].last().is_some_and(|last| last.indices().has(index)))
-                .count();
-            // Of an output's index and a filter's, the inner one steps through the entries.
-            let is_long = !bound.is_empty()
-                && kernel.output_indices.contains(&index)
-                && users.iter().any(|&id| opens_window(kernel, id, index, bound));
-            (!is_connected, copies, users.is_empty(), is_long, innermost)
-        };
         let due = sequence.iter().find(|index| left.contains(index));
         let allowed = left.iter().copied().filter(|index| !sequence.contains(index) || due == Some(index));
-        let next = allowed.min_by_key(cost).expect("the first of a sequence is always allowed");
+        let next = allowed.min_by_key(|&index| cost(kernel, &accesses, index, bound));
+        let next = next.expect("the first of a sequence is always allowed");
         left.retain(|&index| index != next);
         bound = bound.with(next.into());
         order.push(next);
@@ -47,37 +48,67 @@ pub fn choose(
     order
 }
 
-/// Orders a fold's own indices together with those that it is `spread` over.
-pub fn for_fold(kernel: &Kernel, outer: &[IndexId], spread: &[IndexId], fold: &Fold, also: &[ExprId]) -> Vec<IndexId> {
-    let sequence = if fold.combine.is_ordered() { &fold.indices[..] } else { &[] };
-    choose(kernel, outer, &[spread, &fold.indices].concat(), sequence, &[&[fold.guard, fold.term], also].concat())
+fn cost(kernel: &Kernel, accesses: &[AccessId], index: IndexId, bound: IndexSet) -> Cost {
+    let indices = |access: AccessId| kernel.exprs.access(access).indices();
+    let is_sparse = |access: AccessId| kernel.exprs.access(access).is_sparse();
+    let users = Vec::from_iter(accesses.iter().copied().filter(|&id| is_sparse(id) && indices(id).has(index)));
+    let is_last = |&&access: &&AccessId| {
+        kernel.level_subscripts(access)[1..].last().is_some_and(|last| last.indices().has(index))
+    };
+    Cost {
+        is_unconnected: !users.iter().any(|&access| indices(access).meets(bound)),
+        copies: users.iter().filter(|&&access| needs_copy(kernel, access, index, bound)).count(),
+        is_dense: users.is_empty(),
+        slides_along_output: !bound.is_empty()
+            && kernel.output_indices.contains(&index)
+            && users.iter().any(|&access| slides(kernel, access, index, bound)),
+        last_levels: accesses.iter().filter(is_last).count(),
+    }
 }
 
-/// Whether `index` shares a subscript of the access with another that is not bound.
-fn opens_window(kernel: &Kernel, access: AccessId, index: IndexId, bound: IndexSet) -> bool {
+/// Orders a reduction's own indices together with those of the `slots` that it is scattered into.
+pub fn for_reduction(
+    kernel: &Kernel,
+    outer: &[IndexId],
+    slots: &[IndexId],
+    reduction: &Reduction,
+    also: &[ExprId],
+) -> Vec<IndexId> {
+    let sequence = if reduction.monoid.is_ordered() { &reduction.indices[..] } else { &[] };
+    let body = [&reduction.body().roots(), also].concat();
+    choose(kernel, outer, &[slots, &reduction.indices].concat(), sequence, &body)
+}
+
+/// Whether `index` shares a subscript with another that is not bound, as `i` does in `x[i + p]` outside `p`.
+fn slides(kernel: &Kernel, access: AccessId, index: IndexId, bound: IndexSet) -> bool {
     let mut each = kernel.exprs.access(access).subscripts.iter().map(Subscript::indices);
     each.any(|indices| indices.has(index) && !bound.with(index.into()).covers(indices))
 }
 
-/// Whether a loop over `index` would have to iterate a level before its parent is known.
-pub fn is_early(kernel: &Kernel, access: AccessId, index: IndexId, bound: IndexSet) -> bool {
-    let mut above = kernel
-        .level_subscripts(access)
-        .into_iter()
-        .map(|subscript| subscript.indices())
-        .take_while(|own| !own.has(index));
-    !kernel.is_diagonal(access) && kernel.iterates(access, index) && above.any(|parent| !bound.covers(parent))
+/// Whether a loop over `index` would have to iterate a level before its parent is known, as one over `j` would for
+/// `a[[i, j]]` in CSR while `i` is not bound.
+fn precedes_parent(kernel: &Kernel, access: AccessId, index: IndexId, bound: IndexSet) -> bool {
+    let subscripts = kernel.level_subscripts(access);
+    let mut above = subscripts.iter().map(Subscript::indices).take_while(|indices| !indices.has(index));
+    kernel.iterates(access, index) && above.any(|parent| !bound.covers(parent))
 }
 
-/// Whether these loops start on one subscript while another is half bound. No order of levels suits that.
-pub fn is_torn(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> bool {
-    let own = kernel.exprs.access(access);
-    own.is_sparse()
-        && (0..loops.len()).any(|depth| {
-            let (index, bound) = (loops[depth], IndexSet::of(&loops[..depth]));
-            let is_open = |other: IndexSet| other.meets(bound) && !bound.covers(other) && !other.has(index);
-            own.indices().has(index) && own.subscripts.iter().map(Subscript::indices).any(is_open)
-        })
+/// Whether a loop over `index` could read the access only through a reordered copy.
+pub fn needs_copy(kernel: &Kernel, access: AccessId, index: IndexId, bound: IndexSet) -> bool {
+    !kernel.format_of(access).is_symmetric() && precedes_parent(kernel, access, index, bound)
+}
+
+/// Whether these loops bind part of one subscript, and then start on another. Loops over `i, j` do that to
+/// `image[[i + p, j + q]]`. No order of levels suits them, since the row is not known when the column is wanted.
+pub fn interleaves_subscripts(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> bool {
+    let access = kernel.exprs.access(access);
+    let starts_another = |depth: usize| {
+        let index = loops[depth];
+        let bound = IndexSet::of(&loops[..depth]);
+        let is_half_bound = |other: IndexSet| other.meets(bound) && !bound.covers(other) && !other.has(index);
+        access.indices().has(index) && access.subscripts.iter().map(Subscript::indices).any(is_half_bound)
+    };
+    access.is_sparse() && (0..loops.len()).any(starts_another)
 }
 
 /// The order of dimensions in which these loops can read the access, unless its own does as well.
@@ -88,6 +119,6 @@ pub fn reordering(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> Optio
         let has = |&index: &IndexId| kernel.exprs.access(access).subscripts[dimension].indices().has(index);
         (loops.iter().rposition(has), loops.iter().position(has))
     });
-    let conflicts = (0..loops.len()).any(|depth| is_early(kernel, access, loops[depth], IndexSet::of(&loops[..depth])));
-    (conflicts && dimensions != stored).then_some(dimensions)
+    let conflicts = |depth: usize| precedes_parent(kernel, access, loops[depth], IndexSet::of(&loops[..depth]));
+    ((0..loops.len()).any(conflicts) && dimensions != stored).then_some(dimensions)
 }

@@ -46,8 +46,10 @@ pub struct Module {
 impl crate::Compiled {
     #[doc(hidden)]
     pub fn schedule(&self) -> syn::Result<Schedule> {
-        crate::budget::within(|| Schedule::new(&self.kernel, &self.program))
-            .ok_or_else(|| crate::diagnostic::too_complex(&self.name))
+        if self.program.size() > crate::budget::MOST_VALUES {
+            return Err(crate::diagnostic::too_complex(&self.name));
+        }
+        Ok(Schedule::new(self.kernel(), &self.program))
     }
 }
 

@@ -63,15 +63,12 @@ impl Parser {
 
     /// Where `first == second`.
     pub(super) fn diagonal(&mut self, first: IndexId, second: IndexId) -> Place {
-        let existing = self.kernel.tensors.iter().find(|(_, tensor)| tensor.role == Role::Diagonal);
+        let existing = self.kernel.tensors.iter().find(|(_, tensor)| tensor.role == Role::Condition);
         let tensor = existing.map(|(id, _)| id).unwrap_or_else(|| {
             let element = self.types.known(Type::Bool);
-            self.tensor(
-                "diagonal",
-                Role::Diagonal,
-                Format::uniform(Container::Tensor, LevelKind::Compressed, 2),
-                element,
-            )
+            let mut format = Format::uniform(Container::Tensor, LevelKind::Dense, 2);
+            format.levels[1].kind = LevelKind::Diagonal;
+            self.tensor("diagonal", Role::Condition, format, element)
         });
         Place { tensor, subscripts: Subscript::all_of(&[first.min(second), first.max(second)]), is_padded: false }
     }
@@ -82,7 +79,8 @@ impl Parser {
             Expr::Tuple(list) => Vec::from_iter(&list.elems),
             one => vec![one],
         };
-        let (name, format) = (self.kernel.tensors[tensor].name.clone(), self.kernel.tensors[tensor].format.clone());
+        let name = self.kernel.tensors[tensor].name.clone();
+        let format = self.kernel.tensors[tensor].format.clone();
         let rank = format.rank();
         if list.len() != rank {
             let help =

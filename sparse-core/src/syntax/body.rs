@@ -64,12 +64,16 @@ impl Parser {
     }
 
     fn output_closure(&mut self, closure: &syn::ExprClosure, output: TensorId) -> Result<Value> {
-        let (tensor, found) = (&self.kernel.tensors[output], closure.inputs.len());
-        let (rank, is_result) = (tensor.format.rank(), tensor.role == Role::Result);
+        let tensor = &self.kernel.tensors[output];
+        let found = closure.inputs.len();
+        let rank = tensor.format.rank();
+        let is_result = tensor.role == Role::Result;
         if found != rank {
             let what = if is_result { "the result".to_owned() } else { format!("`{}`", tensor.name) };
             let message = format!("{what} has rank {rank}, but the closure takes {found}");
-            let (begin, inputs, end) = (closure.inputs_begin, &closure.inputs, closure.inputs_end);
+            let begin = closure.inputs_begin;
+            let inputs = &closure.inputs;
+            let end = closure.inputs_end;
             let help = format!("take one index for each dimension: `|{}|`", example_indices(rank));
             return Err(error(quote::quote!(#begin #inputs #end), message, help));
         }
@@ -117,7 +121,8 @@ impl Parser {
 
     /// How the closure refers to the element of `target` that it computes.
     pub(super) fn own_element(&self, target: TensorId) -> String {
-        let (name, indices) = (&self.kernel.tensors[target].name, &self.kernel.output_indices);
+        let name = &self.kernel.tensors[target].name;
+        let indices = &self.kernel.output_indices;
         subscripted(name, &self.kernel.names(indices), indices.len())
     }
 

@@ -65,7 +65,8 @@ impl Parser {
         source: &dyn ToTokens,
     ) -> Result<Value> {
         let mut choose = |then: TermId, otherwise: TermId| -> Result<TermId> {
-            let (ty, span) = (self.terms[then].ty, self.terms[condition].span);
+            let ty = self.terms[then].ty;
+            let span = self.terms[condition].span;
             self.expect(otherwise, ty)?;
             Ok(self.term(TermKind::If([condition, then, otherwise]), ty, span))
         };

@@ -11,6 +11,14 @@ use syn::{Expr, Lit, spanned::Spanned};
 
 impl Parser {
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Value> {
+        self.check_budget()?;
+        let value = self.unpaid_value(expr)?;
+        // Naming a tuple copies it.
+        self.kernel.exprs.budget.spend(value.size());
+        Ok(value)
+    }
+
+    fn unpaid_value(&mut self, expr: &Expr) -> Result<Value> {
         if let Some(contents) = variant(expr, "None") {
             let none = self.none(expr.span());
             return self.with_contents(none, contents);
@@ -37,7 +45,11 @@ impl Parser {
             Expr::Match(choice) => return self.matched(choice),
             Expr::Try(attempt) => self.attempt(attempt)?,
             Expr::Tuple(tuple) => {
-                return tuple.elems.iter().map(|x| self.value(x)).collect::<Result<_>>().map(Value::tuple);
+                let mut parts = Vec::new();
+                for element in &tuple.elems {
+                    parts.push(self.value(element)?);
+                }
+                return self.tuple(parts);
             }
             Expr::Macro(_) | Expr::Const(_) | Expr::Unsafe(_) if !self.uses_kernel(expr) => self.host(peel(expr))?,
             _ => return Err(unsupported(expr)),

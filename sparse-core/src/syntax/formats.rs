@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Result, error, spelled};
 use crate::format::{Block, Container, Format, Level, LevelKind};
-use LevelKind::{Dense, NonUnique, Singleton};
+use LevelKind::Dense;
 use quote::{ToTokens, quote};
 use syn::{GenericArgument, PathArguments, Type};
 
@@ -146,7 +146,9 @@ fn levels(ty: &Type) -> Result<(Vec<Level>, Vec<Block>)> {
     if !(1..=MAX_RANK).contains(&rank) {
         return Err(unreadable());
     }
-    let (mut levels, mut blocks, mut before) = (Vec::<Level>::new(), Vec::<Block>::new(), Dense);
+    let mut levels = Vec::<Level>::new();
+    let mut blocks = Vec::<Block>::new();
+    let mut before = Dense;
     for spelling in &tuple.elems {
         let unknown = || error(spelling, format!("unknown level `{}`", spelled(spelling)), EXAMPLE);
         let (name, arguments) = split(spelling).ok_or_else(unknown)?;
@@ -160,7 +162,7 @@ fn levels(ty: &Type) -> Result<(Vec<Level>, Vec<Block>)> {
             blocks.push(Block { level, size: block_size(size)?, after: levels.len() - 1 });
             Dense
         } else {
-            let kind = LevelKind::ALL.iter().copied().find(|kind| kind.name() == name).ok_or_else(unknown)?;
+            let kind = LevelKind::named(&name).ok_or_else(unknown)?;
             if dimension >= rank || owner.is_some() {
                 let help = format!("number the dimensions from 0 to {}, each once", rank - 1);
                 return Err(error(spelling, format!("this level cannot store dimension {dimension}"), help));
@@ -168,7 +170,7 @@ fn levels(ty: &Type) -> Result<(Vec<Level>, Vec<Block>)> {
             levels.push(Level { kind, dimension });
             kind
         };
-        if before != Singleton && (before == NonUnique) != (kind == Singleton) {
+        if !kind.may_follow(before) {
             let help = "write a coordinate list as in `(NonUnique<0>, Singleton<1>)`";
             return Err(error(spelling, "`Singleton` levels, and only they, follow a `NonUnique` one", help));
         }

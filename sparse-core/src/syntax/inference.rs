@@ -73,7 +73,8 @@ impl Inference {
     }
 
     pub fn unify(&mut self, x: TypeVar, y: TypeVar) -> bool {
-        let (x, y) = (self.root(x), self.root(y));
+        let x = self.root(x);
+        let y = self.root(y);
         let merged = match (self.vars[x].clone(), self.vars[y].clone()) {
             _ if x == y => return true,
             (State::Known(first), State::Known(second)) => return first == second,

@@ -28,8 +28,8 @@ mod subscripts;
 mod terms;
 mod typing;
 
-use crate::budget;
-use crate::diagnostic::{Result, error};
+use crate::budget::Exhausted;
+use crate::diagnostic::{Result, at, error, too_complex};
 use crate::expr::{Constant, Op, Type};
 use crate::ids::{ScalarId, Table, TensorId, TermId, TypeVar};
 use crate::kernel::{Backend, Bound, Kernel};
@@ -39,7 +39,7 @@ use inference::Inference;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use scope::{Binding, Host, Scope};
-pub use terms::{Body, Place, Reduction, ReductionKind, Term, TermKind, Terms};
+pub use terms::{Body, Place, ReduceKind, ReduceTerm, Term, TermKind, Terms};
 pub use typing::Supplied;
 
 /// What is known of a kernel besides its tokens.
@@ -53,13 +53,16 @@ pub struct Given<'a> {
 
 /// `options` is what stands between the attribute's parentheses.
 pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> Result<(Kernel, Terms)> {
-    let mut parser = Parser::default();
+    let mut parser = Parser { name_span: Some(function.sig.ident.span()), ..Parser::default() };
     parser.kernel.options.backend = given.backend;
     let settings = options::parse(options, &mut parser.kernel.options)?;
     let extent = |(index, value)| Extent { is_early: opening::is_disturbed(&value, function), index, value };
     parser.extents = settings.extents.into_iter().map(extent).collect();
     let result = parser.signature(&function.sig, settings.returns.as_ref())?;
-    let body = parser.body(function, result)?;
+    let body = parser.body(function, result);
+    // A subscript that was too much work to read may have been taken for a mistake.
+    parser.check_budget()?;
+    let body = body?;
     parser.size_indices()?;
     parser.supply(given.types, result);
     let (kernel, terms) = parser.finish(body)?;
@@ -78,12 +81,6 @@ enum Value {
 }
 
 impl Value {
-    /// Each use of a tuple copies it, so a tuple of tuples can double with every `let`.
-    fn tuple(parts: Vec<Self>) -> Self {
-        budget::spend(64 * parts.iter().map(Self::size).sum::<usize>());
-        Self::Tuple(parts)
-    }
-
     fn size(&self) -> usize {
         if let Self::Tuple(parts) = self { 1 + parts.iter().map(Self::size).sum::<usize>() } else { 1 }
     }
@@ -100,6 +97,8 @@ struct Extent {
 #[derive(Default)]
 struct Parser {
     kernel: Kernel,
+    /// Where the function is named, which is what an error about the whole kernel points at.
+    name_span: Option<Span>,
     terms: Table<TermId, Term<TypeVar>>,
     types: Inference,
     /// The element type of each tensor, and the types of each scalar and call, until they are known.
@@ -125,8 +124,19 @@ struct Parser {
 
 impl Parser {
     fn term(&mut self, kind: TermKind, ty: TypeVar, span: Span) -> TermId {
-        budget::spend(64);
+        self.kernel.exprs.budget.spend(64);
         self.terms.add(Term { kind, ty, span })
+    }
+
+    /// Each use of a tuple copies it, so a tuple of tuples can double with every `let`.
+    fn tuple(&self, parts: Vec<Value>) -> Result<Value> {
+        self.kernel.exprs.budget.spend(64 * parts.iter().map(Value::size).sum::<usize>());
+        self.check_budget().map(|()| Value::Tuple(parts))
+    }
+
+    fn check_budget(&self) -> Result<()> {
+        let name = at(self.name_span.unwrap_or_else(Span::call_site));
+        self.kernel.exprs.budget.check().map_err(|Exhausted| too_complex(name))
     }
 
     fn typed(&mut self, kind: TermKind, ty: Type, span: Span) -> TermId {

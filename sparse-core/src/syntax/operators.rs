@@ -98,7 +98,8 @@ impl Parser {
     }
 
     pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Result<Value> {
-        let (name, span) = (call.method.to_string(), call.method.span());
+        let name = call.method.to_string();
+        let span = call.method.span();
         let tensor = self.tensor_named(&call.receiver);
         if let (Some(tensor), "get", 1) = (tensor, name.as_str(), call.args.len()) {
             refuse_turbofish(call)?;
@@ -134,7 +135,8 @@ impl Parser {
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Value> {
-        let (path, span) = (spelled(&call.func), call.func.span());
+        let path = spelled(&call.func);
+        let span = call.func.span();
         if let Some(name) = path.strip_prefix("cmp::") {
             let op = Op::all().find(|op| op.law().name == name && op.law().signature == Signature::Test(2));
             if let Some(op) = op {

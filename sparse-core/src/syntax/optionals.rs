@@ -18,7 +18,8 @@ impl Parser {
 
     /// Parses what is evaluated only where `taken` holds.
     pub(super) fn lazily<R>(&mut self, taken: TermId, parse: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        let (before, conditional) = (self.alive.take(), std::mem::replace(&mut self.conditional, true));
+        let before = self.alive.take();
+        let conditional = std::mem::replace(&mut self.conditional, true);
         let result = parse(self)?;
         let inside = std::mem::replace(&mut self.alive, before);
         self.conditional = conditional;
@@ -52,7 +53,8 @@ impl Parser {
 
     /// Parses the body of a closure, which is as far as a `?` goes.
     pub(super) fn closed(&mut self, parse: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
-        let (outer, conditional) = (self.alive.take(), self.conditional);
+        let outer = self.alive.take();
+        let conditional = self.conditional;
         let value = parse(self)?;
         self.conditional = conditional;
         match (std::mem::replace(&mut self.alive, outer), value) {
@@ -85,8 +87,8 @@ impl Parser {
                 self.select(some, Value::Plain(value), other, default)?
             }
             ("or", [alternative]) => {
-                let (own, other) =
-                    (Value::Optional { some: self.truth(true, call.span()), value }, self.value(alternative)?);
+                let own = Value::Optional { some: self.truth(true, call.span()), value };
+                let other = self.value(alternative)?;
                 self.select(some, own, other, alternative)?
             }
             ("map", [function]) => {
@@ -94,7 +96,8 @@ impl Parser {
                 Value::Optional { some, value: self.as_plain(mapped, function)? }
             }
             ("map_or", [default, function]) => {
-                let (other, mapped) = (self.value(default)?, self.mapped(function, value)?);
+                let other = self.value(default)?;
+                let mapped = self.mapped(function, value)?;
                 self.select(some, mapped, other, default)?
             }
             ("filter", [function]) => {

@@ -16,7 +16,8 @@ const KNOWN: &str = "the options are `drop_zeros`, `allow_dense`, `strict`, `ser
                      `extent(i = ..)`, `returns = Type` and `crate = path`";
 
 pub fn parse(tokens: TokenStream, options: &mut Options) -> Result<Settings> {
-    let (mut settings, mut seen) = (Settings::default(), Vec::new());
+    let mut settings = Settings::default();
+    let mut seen = Vec::new();
     let mut is_llvm = false;
     let parser = syn::meta::parser(|meta| {
         let name = spelled(&meta.path);

@@ -135,7 +135,9 @@ impl Parser {
                 Matched { condition, names: inner.names, cover: Cover::Some(Box::new(inner.cover)) }
             }
             (Pat::Tuple(tuple), Value::Tuple(values)) if tuple.elems.len() == values.len() => {
-                let (mut condition, mut names, mut parts) = (always, Vec::new(), Vec::new());
+                let mut condition = always;
+                let mut names = Vec::new();
+                let mut parts = Vec::new();
                 for (part, value) in tuple.elems.iter().zip(values) {
                     let part = self.pattern(part, value)?;
                     condition = self.logic(Op::And, &[condition, part.condition]);

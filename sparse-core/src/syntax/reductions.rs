@@ -1,21 +1,21 @@
 //! A call such as `sum(|k| ..)` goes in, and a typed reduction over new indices comes out.
 
-use super::{Parser, Reduction, ReductionKind, TermKind, Value, name_of, peel};
+use super::{Parser, ReduceKind, ReduceTerm, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, error};
 use crate::expr::{Op, Type};
 use crate::ids::{Table, TermId};
 use syn::{Expr, spanned::Spanned};
 
-const BUILT_IN: [(&str, ReductionKind); 9] = [
-    ("sum", ReductionKind::Op(Op::Add)),
-    ("product", ReductionKind::Op(Op::Mul)),
-    ("min", ReductionKind::Op(Op::Min)),
-    ("max", ReductionKind::Op(Op::Max)),
-    ("argmin", ReductionKind::Place(Op::Min)),
-    ("argmax", ReductionKind::Place(Op::Max)),
-    ("any", ReductionKind::Any),
-    ("all", ReductionKind::All),
-    ("count", ReductionKind::Count),
+const BUILT_IN: [(&str, ReduceKind); 9] = [
+    ("sum", ReduceKind::Op(Op::Add)),
+    ("product", ReduceKind::Op(Op::Mul)),
+    ("min", ReduceKind::Op(Op::Min)),
+    ("max", ReduceKind::Op(Op::Max)),
+    ("argmin", ReduceKind::Place(Op::Min)),
+    ("argmax", ReduceKind::Place(Op::Max)),
+    ("any", ReduceKind::Any),
+    ("all", ReduceKind::All),
+    ("count", ReduceKind::Count),
 ];
 
 pub(super) fn is_reduction(name: &syn::Ident) -> bool {
@@ -38,7 +38,7 @@ impl Parser {
                 format!("write `{name}({arguments})`"),
             ));
         }
-        if matches!(built_in, Some(ReductionKind::Place(_))) && closure.inputs.len() > 1 {
+        if matches!(built_in, Some(ReduceKind::Place(_))) && closure.inputs.len() > 1 {
             let help = format!("nest the others, as in `{name}(|i| {}(|j| ..))`", &name[3..]);
             return Err(error(&closure.inputs, format!("`{name}` gives one index, so it takes one"), help));
         }
@@ -56,23 +56,21 @@ impl Parser {
         };
         let term = self.terms[body.value].ty;
         match kind {
-            ReductionKind::Op(op) | ReductionKind::Place(op) => self.types.demand(term, op.law().accepts, name, span),
-            ReductionKind::Any | ReductionKind::All | ReductionKind::Count => {
-                self.expect_type(body.value, Type::Bool)?
-            }
-            ReductionKind::Custom { .. } => {}
+            ReduceKind::Op(op) | ReduceKind::Place(op) => self.types.demand(term, op.law().accepts, name, span),
+            ReduceKind::Any | ReduceKind::All | ReduceKind::Count => self.expect_type(body.value, Type::Bool)?,
+            ReduceKind::Custom { .. } => {}
         }
-        let gives_index = matches!(kind, ReductionKind::Place(_) | ReductionKind::Count);
+        let gives_index = matches!(kind, ReduceKind::Place(_) | ReduceKind::Count);
         let ty = if gives_index { self.types.known(Type::Usize) } else { term };
         let value =
-            self.term(TermKind::Reduce(Reduction { kind, indices, body, conditional: self.conditional }), ty, span);
+            self.term(TermKind::Reduce(ReduceTerm { kind, indices, body, conditional: self.conditional }), ty, span);
         Ok(Some(match body.some {
-            Some(_) => Value::Optional { some: self.typed(TermKind::Found(value), Type::Bool, span), value },
+            Some(_) => Value::Optional { some: self.typed(TermKind::NonEmpty(value), Type::Bool, span), value },
             None => Value::Plain(value),
         }))
     }
 
-    fn custom(&mut self, identity: &Expr, step: &Expr, term: TermId) -> Result<ReductionKind> {
+    fn custom(&mut self, identity: &Expr, step: &Expr, term: TermId) -> Result<ReduceKind> {
         let ty = self.terms[term].ty;
         self.in_step = true;
         let start = self.plain(identity)?;
@@ -88,7 +86,7 @@ impl Parser {
                 return Err(error(source, message, "use scalar parameters, or move that into the last closure"));
             }
         }
-        Ok(ReductionKind::Custom { identity: start, step: next })
+        Ok(ReduceKind::Custom { identity: start, step: next })
     }
 
     fn varies(&self, term: TermId) -> bool {

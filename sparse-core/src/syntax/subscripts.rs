@@ -3,7 +3,6 @@
 use super::effects::check_exits;
 use super::opaque::Reading;
 use super::{Binding, Parser, TermKind, Value, name_of, peel};
-use crate::budget;
 use crate::diagnostic::{Result, at, error, spelled};
 use crate::expr::{Op, Shift, Subscript, Type};
 use crate::format::Container;
@@ -83,7 +82,8 @@ impl Parser {
 
     /// The subscript that a `let` gave a name to.
     fn affine_term(&mut self, term: TermId) -> Option<Subscript> {
-        budget::spend(16);
+        self.kernel.exprs.budget.spend(16);
+        self.kernel.exprs.budget.check().ok()?;
         // Narrower arithmetic wraps sooner than a subscript's would.
         if self.types.peek(self.terms[term].ty).is_some_and(|ty| ty != Type::Usize) {
             return None;

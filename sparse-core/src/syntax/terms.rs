@@ -44,9 +44,9 @@ pub enum TermKind {
     Apply(Op, Vec<TermId>),
     Call(CallId, Vec<TermId>),
     If([TermId; 3]),
-    Reduce(Reduction),
+    Reduce(ReduceTerm),
     /// Whether this reduction of `Option`s met a `Some`.
-    Found(TermId),
+    NonEmpty(TermId),
 }
 
 #[derive(Clone)]
@@ -57,15 +57,15 @@ pub struct Place {
 }
 
 #[derive(Clone)]
-pub struct Reduction {
-    pub kind: ReductionKind,
+pub struct ReduceTerm {
+    pub kind: ReduceKind,
     pub indices: Vec<IndexId>,
     pub body: Body,
     pub conditional: bool,
 }
 
 #[derive(Clone, Copy)]
-pub enum ReductionKind {
+pub enum ReduceKind {
     /// `sum`, `product`, `min` or `max`.
     Op(Op),
     /// `argmin` or `argmax`.

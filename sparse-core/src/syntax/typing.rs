@@ -47,7 +47,7 @@ impl Parser {
             let own = match tensor.role {
                 Role::Result => Some(result_types),
                 Role::Operand(_) | Role::Target(_) => types.next(),
-                Role::Diagonal | Role::Temporary => None,
+                Role::Condition | Role::Temporary => None,
             };
             let [ty, index] = own.copied().unwrap_or_default();
             settle(element, ty);
@@ -92,7 +92,8 @@ impl Parser {
         }
         let mut terms = Table::<TermId, Term<Type>>::default();
         for (_, term) in self.terms.iter() {
-            let (ty, mut kind) = (types.resolve(term.ty, kernel), term.kind.clone());
+            let ty = types.resolve(term.ty, kernel);
+            let mut kind = term.kind.clone();
             match &kind {
                 TermKind::Number(digits) => kind = TermKind::Literal(number(digits, ty, term.span)?),
                 TermKind::Call(call, arguments) => {

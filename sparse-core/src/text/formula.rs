@@ -94,7 +94,8 @@ impl Formula {
             Self::Size(place, dimension) => Ok(leaf(*place, Some(*dimension))),
             Self::Cast(ty, operand) => Ok(Constant::Int(operand.evaluate(leaf)?).to(*ty).int()),
             Self::Apply(op, operands) => {
-                let (x, y) = (operands[0].evaluate(leaf)?, operands[1].evaluate(leaf)?);
+                let x = operands[0].evaluate(leaf)?;
+                let y = operands[1].evaluate(leaf)?;
                 let exact = match op {
                     Op::Add => x.checked_add(y),
                     Op::Sub => x.checked_sub(y),

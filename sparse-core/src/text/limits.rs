@@ -37,7 +37,8 @@ fn check_tokens(text: &str) -> diagnostic::Result<()> {
     let tokens = text.parse::<TokenStream>().map_err(|fault| {
         error(diagnostic::at(fault.span()), "this is not Rust", "close every bracket, string and comment")
     })?;
-    let (mut open, mut count) = (vec![tokens.into_iter()], 0);
+    let mut open = vec![tokens.into_iter()];
+    let mut count = 0;
     while let Some(innermost) = open.last_mut() {
         let Some(token) = innermost.next() else {
             open.pop();

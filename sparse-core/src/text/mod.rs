@@ -31,7 +31,7 @@ pub fn compile(source: Source<'_>, backend: Backend) -> std::result::Result<(Com
             let declared = interface::declared(kernel, &function.sig, source.supplied.is_some())?;
             Ok((declared, terms.terms[terms.body.value].ty))
         })?;
-        let interface = Interface::new(&compiled.kernel, declared, body);
+        let interface = Interface::new(compiled.kernel(), declared, body);
         Ok((compiled, interface))
     };
     compile().map_err(Error::at)

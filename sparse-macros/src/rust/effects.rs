@@ -1,74 +1,75 @@
-//! An effect of the loop IR goes in, and the call to the runtime that writes, allocates, fails or finishes comes out.
+//! Effects of the loop IR, as the calls to the runtime that write, allocate, fail or finish.
 
 use crate::Emitter;
 use crate::names::{array, code, local, operand};
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, Span, TokenStream};
 use sparse_core::expr::Type;
 use sparse_core::format::Container;
 use sparse_core::ids::{FailureId, TensorId};
 use sparse_core::kernel::Role;
-use sparse_core::loops::{Allocation, Effect, Failure, Finish, Value};
+use sparse_core::loops::{Allocation, Effect, Failure, Finished, Value};
 
 impl Emitter<'_> {
-    pub fn effect(&self, effect: Effect, values: &[Value]) -> TokenStream {
-        let operands = &self.values(values);
-        let all = code!(#(#operands),*);
-        match effect {
-            Effect::Store(into) => {
-                let (into, method) = (array(into), if operands.len() > 2 { code!(store_if) } else { code!(store) });
-                code!(#into.#method(#all);)
+    pub fn effect(&self, effect: &Effect) -> TokenStream {
+        if let Effect::Check { failure, fails, numbers } = effect {
+            let fails = self.value(fails);
+            let failure = self.failure(*failure, numbers);
+            return code!(if #fails { __rt::fail(#failure)?; });
+        }
+        let builder = |tensor: TensorId| local("builder", tensor);
+        let call = |receiver: &dyn quote::ToTokens, method: TokenStream| code!(#receiver.#method;);
+        let result = match effect.map(|operand| self.value(operand)) {
+            Effect::Store { array: into, at, value, when: None } => {
+                return call(&array(into), code!(store(#at, #value)));
             }
-            Effect::Prefetch(from) => {
-                let from = array(from);
-                code!(#from.prefetch(#all);)
+            Effect::Store { array: into, at, value, when: Some(when) } => {
+                return call(&array(into), code!(store_if(#at, #value, #when)));
             }
-            Effect::Check(id) => {
-                let (fails, failure) = (&operands[0], self.failure(id, &values[1..]));
-                code!(if #fails { __rt::fail(#failure)?; })
+            Effect::Prefetch { array: from, at, count } => return call(&array(from), code!(prefetch(#at, #count))),
+            Effect::Check { .. } => unreachable!("its numbers have to be widened, as they were above"),
+            Effect::Allocate { tensor, shape, allocation } => return self.allocate(tensor, &shape, allocation),
+            Effect::Open { tensor, level, parent } => return call(&builder(tensor), code!(open(#level, #parent)?)),
+            Effect::Keep { tensor, level, coordinate } => {
+                return call(&builder(tensor), code!(keep(#level, #coordinate)?));
             }
-            Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands),
-            Effect::Open(level) => code!(__builder.open(#level, #all)?;),
-            Effect::Keep(level) => code!(__builder.keep(#level, #all)?;),
-            Effect::Put => code!(__builder.set(#all)?;),
-            Effect::Push => code!(__writer.push(#all);),
-            Effect::Insert(tensor) => {
-                let (workspace, (value, at)) =
-                    (local("storage", tensor), operands.split_last().expect("it has a value"));
-                code!(#workspace.insert([#(#at),*], #value)?;)
+            Effect::Put { tensor, position, value } => return call(&builder(tensor), code!(set(#position, #value)?)),
+            Effect::Push { tensor, coordinate, value, keep } => {
+                return call(&local("writer", tensor), code!(push(#coordinate, #value, #keep)));
+            }
+            Effect::Insert { tensor, at, value } => {
+                return call(&local("storage", tensor), code!(insert([#(#at),*], #value)?));
             }
             Effect::Drain(tensor) => {
-                let (workspace, operand) = (local("storage", tensor), operand(tensor));
-                code!(let #operand = #workspace.drain()?;)
+                let workspace = local("storage", tensor);
+                let operand = operand(tensor);
+                return code!(let #operand = #workspace.drain()?;);
             }
-            Effect::Finish(finish) => {
-                let result = self.kernel.output.map_or(all, |output| self.finish(output, finish, operands));
-                code!(let __result = #result; ::core::result::Result::Ok(__result))
-            }
-        }
+            Effect::Return(value) => value,
+            Effect::Finish { tensor, source, fill } => self.finish(tensor, source, fill),
+        };
+        code!(let __result = #result; ::core::result::Result::Ok(__result))
     }
 
     /// The arguments of the runtime's `fail`.
     pub fn failure(&self, id: FailureId, numbers: &[Value]) -> TokenStream {
-        let Failure { variant, pieces } = &self.program.failures[id];
+        let Failure { kind, pieces } = &self.program.failures[id];
+        let kind = Ident::new(&format!("{kind:?}"), Span::mixed_site());
         let numbers = numbers.iter().map(|number| self.value(&number.cast(Type::I128)));
-        code!(#variant, &[#(#pieces),*], &[#(#numbers),*])
+        code!(__rt::FailureKind::#kind, &[#(#pieces),*], &[#(#numbers),*])
     }
 
-    fn allocate(&self, id: TensorId, allocation: Allocation, operands: &[TokenStream]) -> TokenStream {
+    fn allocate(&self, id: TensorId, sizes: &[TokenStream], allocation: Allocation<TokenStream>) -> TokenStream {
         let tensor = &self.kernel.tensors[id];
-        let (rank, element) = (tensor.format.rank(), self.ty(tensor.element));
-        // Without its blocks, a result may need larger indices than its own.
-        let index =
-            if tensor.format.blocks.is_empty() { tensor.format.index_type.clone() } else { self.ty(Type::Usize) };
+        let rank = tensor.format.rank();
+        let element = self.ty(tensor.element);
         let storage = local("storage", id);
-        let own = operand(id);
         let levels = self.levels(id);
-        let (sizes, rest) = operands.split_at(rank);
         let shape = code!([#(#sizes),*]);
         let slots = |constructor: TokenStream| {
+            let operand = operand(id);
             code! {
                 let mut #storage = __rt::Slots::<#element, #rank>::#constructor;
-                let #own = #storage.operand();
+                let #operand = #storage.operand();
             }
         };
         match allocation {
@@ -78,38 +79,54 @@ impl Emitter<'_> {
                 slots(code!(dense(#shape, [#(#order),*])?))
             }
             Allocation::Like(model) => {
-                let (model, zeroed) = (operand(model), (!tensor.format.is_packed()).then(|| code!(.zeroed())));
+                let model = operand(model);
+                let zeroed = (!tensor.format.is_packed()).then(|| code!(.zeroed()));
                 slots(code!(counted(#shape, #model.values.count())? #zeroed))
             }
-            Allocation::Accumulators { flagged } => slots(code!(workspace(#shape, #(#rest,)* #flagged)?)),
+            Allocation::Accumulators { identity, is_flagged } => {
+                slots(code!(workspace(#shape, #identity, #is_flagged)?))
+            }
             Allocation::List { .. } => unreachable!("only a grid has them"),
-            Allocation::Workspace => {
+            Allocation::Workspace { identity, affordable } => code! {
+                let mut #storage = __rt::Workspace::<#element, #rank>::new(#shape, #identity, #affordable, __overrides)?;
+                let mut #storage = #storage.open();
+            },
+            Allocation::Builder { fill, entries } => {
+                // Without its blocks, a result may need larger indices than its own.
+                let has_blocks = !tensor.format.blocks.is_empty();
+                let index = if has_blocks { self.ty(Type::Usize) } else { tensor.format.index_type.clone() };
+                let builder = local("builder", id);
+                let kept_shape = local("shape", id);
                 code! {
-                    let mut #storage = __rt::Workspace::<#element, #rank>::new(#shape, #(#rest,)* __overrides)?;
-                    let mut #storage = #storage.open();
+                    let #kept_shape = #shape;
+                    let mut #storage = __rt::Builder::<#element, #index>::new::<#levels>(#kept_shape, #fill, #entries)?;
+                    let #builder = &mut #storage;
                 }
             }
-            Allocation::Builder => code! {
-                let __shape = #shape;
-                let mut #storage = __rt::Builder::<#element, #index>::new::<#levels>(__shape, #(#rest),*)?;
-                let __builder = &mut #storage;
-            },
         }
     }
 
-    fn finish(&self, id: TensorId, finish: Finish, operands: &[TokenStream]) -> TokenStream {
+    fn finish(&self, id: TensorId, source: Finished<TokenStream>, fill: Option<TokenStream>) -> TokenStream {
         let tensor = &self.kernel.tensors[id];
-        let (storage, source, levels) = (local("storage", id), local("source", id), self.levels(id));
-        let (is_target, index) = (tensor.role != Role::Result, &tensor.format.index_type);
-        let stored = match (finish, tensor.format.container) {
-            (Finish::Built, _) if is_target => code!(#storage.replace(#source)?),
-            (Finish::Built, _) => code!(#storage.finish::<#levels, #index>(__shape)?),
+        let storage = local("storage", id);
+        let levels = self.levels(id);
+        let index = &tensor.format.index_type;
+        let is_target = tensor.role != Role::Result;
+        let stored = match (source, tensor.format.container) {
+            (Finished::Built, _) if is_target => {
+                let target = local("source", id);
+                code!(#storage.replace(#target)?)
+            }
+            (Finished::Built, _) => {
+                let shape = local("shape", id);
+                code!(#storage.finish::<#levels, #index>(#shape)?)
+            }
             _ if is_target => code!(()),
-            (Finish::Like(model), _) => {
-                let (is_filled, holds) =
-                    (self.kernel.tensors[model].format.container == Container::Filled, &operands[0]);
-                let (model, stored) = (local("source", model), is_filled.then(|| code!(.stored())));
-                code!(#storage.into_pattern_of::<#levels, _, _, #index>(#model #stored, #holds)?)
+            (Finished::Like { model, is_written }, _) => {
+                let is_filled = self.kernel.tensors[model].format.container == Container::Filled;
+                let stored = is_filled.then(|| code!(.stored()));
+                let model = local("source", model);
+                code!(#storage.into_pattern_of::<#levels, _, _, #index>(#model #stored, #is_written)?)
             }
             (_, Container::Slice | Container::Vec) => code!(#storage.into_vec()),
             (_, Container::Array) => code!(#storage.into_array()),
@@ -117,7 +134,7 @@ impl Emitter<'_> {
                 code!(#storage.into_tensor::<#levels, #index>())
             }
         };
-        let (runtime, fill) = (self.runtime(), operands.last());
-        if tensor.format.container == Container::Filled { code!(#runtime::Filled::new(#stored, #fill)) } else { stored }
+        let runtime = self.runtime();
+        fill.map_or(stored.clone(), |fill| code!(#runtime::Filled::new(#stored, #fill)))
     }
 }

@@ -4,7 +4,7 @@ mod effects;
 mod regions;
 mod statements;
 mod values;
-mod window;
+mod vectors;
 
 use crate::Emitter;
 use crate::names::{code, local, operand};
@@ -15,13 +15,15 @@ use sparse_core::kernel::Role;
 
 impl Emitter<'_> {
     pub fn loops(&self) -> TokenStream {
-        let (operands, loops) =
-            (self.kernel.tensors.ids().map(|id| self.operand_of(id)), self.block(&self.program.body));
+        let operands = self.kernel.tensors.ids().map(|id| self.operand_of(id));
+        let loops = self.block(&self.program.body);
         code! {
-            #(#operands)*
-            let (__overrides, __tuning, __tuned) = (__rt::Overrides::current(), __rt::Tuning::General, false);
-            __rt::attempt(|| unsafe { #loops })
-        }
+                    #(#operands)*
+                    let __overrides = __rt::Overrides::current();
+        let __tuning = __rt::Tuning::General;
+        let __tuned = false;
+                    __rt::attempt(|| unsafe { #loops })
+                }
     }
 
     fn operand_of(&self, id: TensorId) -> TokenStream {
@@ -29,7 +31,7 @@ impl Emitter<'_> {
         let suffix = match &tensor.role {
             Role::Operand(_) => "",
             Role::Target(_) => "_mut",
-            Role::Result | Role::Diagonal | Role::Temporary => return TokenStream::new(),
+            Role::Result | Role::Condition | Role::Temporary => return TokenStream::new(),
         };
         let constructor = match tensor.format.container {
             Container::Tensor => "tensor",
@@ -40,7 +42,8 @@ impl Emitter<'_> {
             Container::Array => "array",
         };
         let constructor = Ident::new(&format!("{constructor}{suffix}"), Span::mixed_site());
-        let (source, operand) = (local("source", id), operand(id));
+        let source = local("source", id);
+        let operand = operand(id);
         code!(let #operand = __rt::Operand::#constructor(#source);)
     }
 }

@@ -4,14 +4,17 @@ use crate::Emitter;
 use crate::names::{code, local, operand};
 use proc_macro2::TokenStream;
 use sparse_core::ids::TensorId;
-use sparse_core::loops::{Gather, Region, Work};
+use sparse_core::loops::{Combining, Region, Work};
 
 impl Emitter<'_> {
     pub fn region(&self, region: &Region) -> TokenStream {
-        let (extent, [from, to]) = (self.value(&region.extent), region.range.map(|var| local("var", var)));
-        let (setup, body) = (self.block(&region.setup), self.block(&region.body));
-        let (left, merge) = match &region.gather {
-            Gather::Partials { left, merge } => {
+        let extent = self.value(&region.extent);
+        let from = local("var", region.range.start);
+        let to = local("var", region.range.end);
+        let setup = self.block(&region.setup);
+        let body = self.block(&region.body);
+        let (left, merge) = match &region.combining {
+            Combining::Partials { left, merge } => {
                 (Vec::from_iter(left.iter().map(|&var| local("var", var))), self.block(merge))
             }
             _ => Default::default(),
@@ -26,23 +29,26 @@ impl Emitter<'_> {
             let chunks = code!(#setup while let ::core::option::Option::Some(#pattern) = #take { #start #body #end });
             self.dispatched(region, &chunks, &code!(()))
         };
-        let (range, nothing) = (code!((#from, #to)), TokenStream::new);
-        let run = match &region.gather {
-            Gather::Nothing => {
+        let range = code!((#from, #to));
+        let nothing = TokenStream::new;
+        let run = match &region.combining {
+            Combining::Nothing => {
                 let worker = worker(range, code!(__chunks.take()), nothing(), nothing());
                 code!(__rt::disjoint(&__chunks, &|| #worker)?;)
             }
-            Gather::Append => {
-                let worker = worker(code!((#range, __builder)), code!(__task.take()?), nothing(), nothing());
-                code!(__rt::append(&__chunks, __builder, &|__task| #worker)?;)
+            &Combining::Append(tensor) => {
+                let builder = local("builder", tensor);
+                let worker = worker(code!((#range, #builder)), code!(__task.take()?), nothing(), nothing());
+                code!(__rt::append(&__chunks, #builder, &|__task| #worker)?;)
             }
-            &Gather::Sums(tensor, _) => {
-                let (total, is_strided) = (operand(tensor), region.uses().strided.contains(&tensor));
+            &Combining::Sums { tensor, .. } => {
+                let total = operand(tensor);
+                let is_strided = region.uses().strided.contains(&tensor);
                 let start = if is_strided { assume_unit(tensor) } else { nothing() };
                 let worker = worker(code!((#range, #total)), code!(__task.take(#total)?), start, nothing());
                 code!(__rt::sums(&__chunks, #total, &|__task| #worker)?;)
             }
-            Gather::Partials { .. } => {
+            Combining::Partials { .. } => {
                 let worker = worker(range, code!(__task.take()), nothing(), code!(__task.give(#left);));
                 code!(for #left in __rt::partials(&__chunks, &|__task| #worker)? { #merge })
             }
@@ -53,17 +59,21 @@ impl Emitter<'_> {
 
     fn chunks(&self, region: &Region, work: &Work) -> TokenStream {
         let [extent, scale, each] = [&region.extent, &work.scale, &work.per_coordinate].map(|value| self.value(value));
-        let split = match &region.gather {
-            Gather::Sums(_, slots) => {
+        let split = match &region.combining {
+            Combining::Sums { slots, .. } => {
                 let slots = self.value(slots);
                 code!(__rt::Split::Private(#slots))
             }
-            Gather::Append => code!(__builder.split()),
+            &Combining::Append(tensor) => {
+                let builder = local("builder", tensor);
+                code!(#builder.split())
+            }
             _ => code!(__rt::Split::Freely),
         };
-        let (tensors, steps) = (work.tensors.iter().map(|x| operand(x.0)), work.tensors.iter().map(|x| x.1));
+        let tensors = work.weights.iter().map(|weight| operand(weight.tensor));
+        let strides = work.weights.iter().map(|weight| weight.stride);
         code!(__rt::Chunks::split(#extent, #scale, #split, &|__at| {
-            __at.saturating_mul(#each) #(.saturating_add(#tensors.entries_before(__at.saturating_mul(#steps))))*
+            __at.saturating_mul(#each) #(.saturating_add(#tensors.entries_before(__at.saturating_mul(#strides))))*
         }))
     }
 
@@ -74,8 +84,8 @@ impl Emitter<'_> {
         let borrowed = uses.vars.iter().map(|&var| local("var", var));
         let borrowed = borrowed.chain(uses.scalars.iter().map(|&scalar| local("scalar", scalar)));
         let borrowed = Vec::from_iter(borrowed.chain(uses.tensors.iter().map(|&tensor| operand(tensor))));
-        let (strided, units) =
-            (uses.strided.iter().map(|&tensor| operand(tensor)), uses.strided.iter().copied().map(assume_unit));
+        let strided = uses.strided.iter().map(|&tensor| operand(tensor));
+        let units = uses.strided.iter().copied().map(assume_unit);
         let is_wide = uses.wide_vectors;
         code!(__rt::dispatch::<#is_wide, _>(
             __overrides,

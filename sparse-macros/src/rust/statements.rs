@@ -14,20 +14,26 @@ impl Emitter<'_> {
     fn stmt(&self, stmt: &Stmt) -> TokenStream {
         match stmt {
             Stmt::Let(var, value) => {
-                let (var, value) = (local("var", *var), self.value(value));
+                let var = local("var", *var);
+                let value = self.value(value);
                 code!(let mut #var = #value;)
             }
             Stmt::Lanes(var, count, value) => {
-                let (var, value) = (local("var", *var), self.value(value));
+                let var = local("var", *var);
+                let value = self.value(value);
                 code!(let mut #var = [#value; #count];)
             }
             Stmt::Set(place, value) => {
-                let (place, value) = (self.value(place), self.value(value));
+                let place = self.value(place);
+                let value = self.value(value);
                 code!(let __next = #value; #place = __next;)
             }
             // A `while` gives the same machine code as a range, and compiles sooner.
-            Stmt::For { var, range: [from, to], body, shape } => {
-                let (var, from, to, body) = (local("var", *var), self.value(from), self.value(to), self.block(body));
+            Stmt::For { var, range, body, shape } => {
+                let var = local("var", *var);
+                let from = self.value(&range.start);
+                let to = self.value(&range.end);
+                let body = self.block(body);
                 let vectors = match shape {
                     Shape::Vector(lanes) => Some(local("var", *lanes)),
                     _ => None,
@@ -43,16 +49,20 @@ impl Emitter<'_> {
                 })
             }
             Stmt::While(condition, body) => {
-                let (condition, body) = (self.value(condition), self.block(body));
+                let condition = self.value(condition);
+                let body = self.block(body);
                 code!(while #condition { #body })
             }
             Stmt::If(condition, then, otherwise) => {
-                let (condition, then, otherwise) = (self.value(condition), self.block(then), self.block(otherwise));
+                let condition = self.value(condition);
+                let then = self.block(then);
+                let otherwise = self.block(otherwise);
                 let otherwise = (!otherwise.is_empty()).then(|| code!(else { #otherwise }));
                 code!(if #condition { #then } #otherwise)
             }
             Stmt::Escape(id, body) => {
-                let (label, body) = (label(*id), self.block(body));
+                let label = label(*id);
+                let body = self.block(body);
                 code!(#label: { #body })
             }
             Stmt::Leave(id) => {
@@ -60,18 +70,23 @@ impl Emitter<'_> {
                 // The test keeps rustc from warning that what follows cannot be reached.
                 code!(if true { break #label; })
             }
-            Stmt::Do(effect, operands) => self.effect(*effect, operands),
-            Stmt::Append { level, room, body } => {
-                let (room, body) = (self.value(room), self.block(body));
+            Stmt::Do(effect) => self.effect(effect),
+            Stmt::Append { tensor, level, room, body } => {
+                let builder = local("builder", *tensor);
+                let writer = local("writer", *tensor);
+                let room = self.value(room);
+                let body = self.block(body);
                 code!({
-                    let mut __writer = __builder.reserve(#level, #room)?;
+                    let mut #writer = #builder.reserve(#level, #room)?;
                     #body
-                    __builder.commit(#level, __writer);
+                    #builder.commit(#level, #writer);
                 })
             }
             Stmt::Update { tensor, at, slot, body } => {
-                let (workspace, at) = (local("storage", *tensor), self.values(at));
-                let (slot, body) = (local("var", *slot), self.block(body));
+                let workspace = local("storage", *tensor);
+                let at = self.values(at);
+                let slot = local("var", *slot);
+                let body = self.block(body);
                 code!({
                     let __place = #workspace.slot([#(#at),*])?;
                     let mut #slot = __place.read_unaligned();
@@ -80,8 +95,9 @@ impl Emitter<'_> {
                 })
             }
             Stmt::Region(region) => self.region(region),
-            Stmt::Window(window) => self.window(window),
-            Stmt::Spread(_) => unreachable!("only a grid has them"),
+            Stmt::Simd(body) => self.simd(body),
+            Stmt::Vector(instruction) => self.instruction(instruction),
+            Stmt::Grid(_) => unreachable!("only a grid has them"),
         }
     }
 }

@@ -39,12 +39,14 @@ impl Emitter<'_> {
                 code!(#from.#method(#(#operands),*))
             }
             ValueKind::Seek { array: within, repeats } => {
-                let (within, method) = (array(within), if repeats { code!(seek_run) } else { code!(seek) });
+                let within = array(within);
+                let method = if repeats { code!(seek_run) } else { code!(seek) };
                 code!(#within.#method(#(#operands),*))
             }
             ValueKind::Apply(op) => self.apply(op, value.operands[0].ty, value.ty, &operands),
             ValueKind::Accumulate if value.operands[1].kind == ValueKind::Apply(Op::Mul) => {
-                let (running, factors) = (&operands[0], self.values(&value.operands[1].operands));
+                let running = &operands[0];
+                let factors = self.values(&value.operands[1].operands);
                 code!(__rt::add_product(__tuned, #running, #(#factors),*))
             }
             ValueKind::Accumulate => self.apply(Op::Add, value.ty, value.ty, &operands),
@@ -69,7 +71,9 @@ impl Emitter<'_> {
             return None;
         };
         let stored = self.on_device?[&array];
-        let (item, ty, key) = (self.ty(stored), self.ty(value.ty), key(array));
+        let item = self.ty(stored);
+        let ty = self.ty(value.ty);
+        let key = key(array);
         let read = |at: &TokenStream| match stored == value.ty {
             true => code!(__job.read::<#item>(#key, #at)?),
             false => code!(__rt::Scalar::op_cast::<#ty>(__job.read::<#item>(#key, #at)?)),
@@ -96,8 +100,9 @@ impl Emitter<'_> {
             _ => matches!(ty, Type::Bool | Type::F32 | Type::F64) || (ty == Type::I128 && op != Op::Mul),
         };
         if let (Notation::Infix(symbol), true) = (law.notation, is_native) {
-            let (symbol, x, y) =
-                (symbol.parse::<TokenStream>().expect("it is an operator"), &operands[0], &operands[1]);
+            let symbol = symbol.parse::<TokenStream>().expect("it is an operator");
+            let x = &operands[0];
+            let y = &operands[1];
             return code!((#x #symbol #y));
         }
         let function = Ident::new(&format!("op_{}", law.name), Span::mixed_site());
@@ -126,6 +131,10 @@ impl Emitter<'_> {
             let operand = operand(tensor);
             code!(#operand.#field)
         };
+        let of_builder = |tensor, method: TokenStream| {
+            let builder = local("builder", tensor);
+            code!(#builder.#method)
+        };
         match query {
             Query::Size(tensor, dimension) => field(tensor, code!(shape[#dimension])),
             Query::Stride(tensor, dimension) => field(tensor, code!(strides[#dimension])),
@@ -141,9 +150,10 @@ impl Emitter<'_> {
                     (self.kernel.tensors[tensor].format.container == Container::Filled).then(|| code!(.stored()));
                 code!(__rt::crowding(#source #stored)?)
             }
-            Query::Appended(level) => code!(__builder.count(#level)),
-            Query::Origin => code!(__builder.origin()),
-            Query::Stored => code!(__builder.stored()),
+            Query::Appended(tensor, level) => of_builder(tensor, code!(count(#level))),
+            Query::Origin(tensor) => of_builder(tensor, code!(origin())),
+            Query::Stored(tensor) => of_builder(tensor, code!(stored())),
+            Query::Lanes => code!(__rt::vectors::lanes(__simd)),
             Query::Item => code!(0_usize),
             Query::Tuned => code!(__tuned),
         }

@@ -80,10 +80,10 @@ impl Adapter {
                 instance.get_physical_device_memory_properties(physical),
             )
         };
-        let (mut sizes, mut floats) =
-            (vk::PhysicalDeviceVulkan11Properties::default(), vk::PhysicalDeviceVulkan12Properties::default());
-        let (mut first, mut second) =
-            (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan12Features::default());
+        let mut sizes = vk::PhysicalDeviceVulkan11Properties::default();
+        let mut floats = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut first = vk::PhysicalDeviceVulkan11Features::default();
+        let mut second = vk::PhysicalDeviceVulkan12Features::default();
         let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut first).push_next(&mut second);
         let is_recent = basic.api_version >= vk::API_VERSION_1_2;
         if is_recent {

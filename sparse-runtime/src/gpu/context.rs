@@ -25,7 +25,8 @@ pub(super) struct Context {
 impl Context {
     pub fn new(adapter: Adapter) -> Outcome<Self> {
         adapter.needs(&REQUIRED, "every kernel")?;
-        let (instance, has) = (adapter.instance, |feature: &str| adapter.features.contains(&feature));
+        let instance = adapter.instance;
+        let has = |feature: &str| adapter.features.contains(&feature);
         // SAFETY: the instance listed this device.
         let families = unsafe { instance.get_physical_device_queue_family_properties(adapter.physical) };
         let family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));

@@ -27,7 +27,8 @@ fn create(validates: bool) -> Result<(ash::Entry, ash::Instance), String> {
     // SAFETY: this is the system's Vulkan loader, and it stays loaded as long as the instance.
     let entry = unsafe { ash::Entry::load() }.map_err(|cause| format!("the loader is missing ({cause})"))?;
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
-    let (layers, extensions) = ([c"VK_LAYER_KHRONOS_validation".as_ptr()], [ash::ext::debug_utils::NAME.as_ptr()]);
+    let layers = [c"VK_LAYER_KHRONOS_validation".as_ptr()];
+    let extensions = [ash::ext::debug_utils::NAME.as_ptr()];
     let mut info = vk::InstanceCreateInfo::default().application_info(&application);
     if validates {
         info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);

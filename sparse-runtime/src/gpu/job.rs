@@ -8,7 +8,7 @@ use super::queue::Queue;
 use super::{Device, Gpu, Module, Resident, device_error};
 use crate::buffer::Plain;
 use crate::error::{Outcome, too_large};
-use crate::support::fail;
+use crate::support::{FailureKind, fail};
 use crate::tensor::{check_count, first_where};
 use crate::{Element, IndexType};
 use ash::vk;
@@ -21,7 +21,7 @@ use std::sync::{Arc, MutexGuard};
 type Key = (usize, usize);
 
 /// The arguments of [`fail`], but for the first number.
-type Failure = (&'static str, &'static [&'static str], Vec<i128>);
+type Failure = (FailureKind, &'static [&'static str], Vec<i128>);
 
 /// What the host knows of a parameter.
 pub struct Operand<T, const N: usize> {
@@ -76,7 +76,8 @@ impl<'a> Job<'a> {
     ) -> Outcome<Operand<X::Element, N>> {
         let mut operands = self.operands.borrow_mut();
         if tensor.device != *self.device {
-            let (kernel, first) = (self.kernel, operands.first().unwrap_or(&""));
+            let kernel = self.kernel;
+            let first = operands.first().unwrap_or(&"");
             let devices = format!("\"{}\" and \"{}\"", self.device.name(), tensor.device.name());
             return Err(device_error(format!(
                 "in `{kernel}`, `{first}` and `{name}` are on different devices ({devices}); upload both with one `Device`, or its clones"
@@ -93,8 +94,8 @@ impl<'a> Job<'a> {
     }
 
     /// Says what it means if a phase reports the failure with this number.
-    pub fn describe(&self, number: usize, variant: &'static str, pieces: &'static [&'static str], later: &[i128]) {
-        self.failures.borrow_mut().insert(FIRST_FAILURE + number, (variant, pieces, later.to_vec()));
+    pub fn describe(&self, number: usize, kind: FailureKind, pieces: &'static [&'static str], later: &[i128]) {
+        self.failures.borrow_mut().insert(FIRST_FAILURE + number, (kind, pieces, later.to_vec()));
     }
 
     pub fn admit<X: Resident>(&self, shape: &[usize]) -> Outcome {
@@ -164,7 +165,8 @@ impl<'a> Job<'a> {
     /// # Safety
     /// The array holds a `T` there.
     pub unsafe fn read<T: Plain>(&self, key: Key, at: usize) -> Outcome<T> {
-        let (array, mut item) = (self.array(key), Vec::new());
+        let array = self.array(key);
+        let mut item = Vec::new();
         let keep = |bytes: &[u8]| {
             item = bytes.to_vec();
             Ok(())
@@ -194,7 +196,8 @@ impl<'a> Job<'a> {
     }
 
     fn checked(&self, read: impl FnOnce(&mut Queue) -> Outcome) -> Outcome {
-        let (kernel, [code, detail]) = (self.kernel, self.queue.borrow_mut().with_fault(read)?);
+        let kernel = self.kernel;
+        let [code, detail] = self.queue.borrow_mut().with_fault(read)?;
         match code {
             0 => Ok(()),
             CUT_SHORT => Err(too_large(format_args!(
@@ -202,8 +205,8 @@ impl<'a> Job<'a> {
                 self.device.name()
             ))),
             _ => {
-                let (variant, pieces, later) = &self.failures.borrow()[&code];
-                fail(variant, pieces, &[&[detail.cast_signed() as i128], &later[..]].concat())
+                let (kind, pieces, later) = &self.failures.borrow()[&code];
+                fail(*kind, pieces, &[&[detail.cast_signed() as i128], &later[..]].concat())
             }
         }
     }
@@ -214,8 +217,8 @@ impl<'a> Job<'a> {
     /// The schedule has ended, and its result is an `X`.
     pub unsafe fn finish<X: Resident>(&self, [values, pattern]: [usize; 2], fill: X::Element) -> Outcome<Gpu<X>> {
         self.check()?;
-        let (shape, arrays) =
-            (self.result.get().expect("the result has been admitted").0.clone(), self.arrays.borrow());
+        let shape = self.result.get().expect("the result has been admitted").0.clone();
+        let arrays = self.arrays.borrow();
         let keys = [(values, 0)].into_iter().chain((1..=2 * shape.len()).map(|number| (pattern, number)));
         Ok(Gpu {
             device: self.device.clone(),

@@ -54,8 +54,10 @@ impl Queue {
         if count > u32::MAX as usize {
             return Err(too_large(format_args!("{count} entries are too many for a device to sort")));
         }
-        let (groups, mut is_begun) = (count.div_ceil(GROUP), false);
-        let (mut pairs, mut moved) = (self.reserve(count, WORD)?, self.reserve(count, WORD)?);
+        let groups = count.div_ceil(GROUP);
+        let mut is_begun = false;
+        let mut pairs = self.reserve(count, WORD)?;
+        let mut moved = self.reserve(count, WORD)?;
         let counts = self.reserve(groups << DIGIT, WORD)?;
         for &(key, bound) in keys.iter().rev() {
             let bits = bound.saturating_sub(1).checked_ilog2().map_or(1, |highest| highest as usize + 1);

@@ -49,8 +49,8 @@ impl Pipelines {
             return Ok(pipeline);
         }
         self.context.adapter.needs(module.features, &format!("`{kernel}`"))?;
-        let (device, words) =
-            (&self.context.device, module.bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes));
+        let device = &self.context.device;
+        let words = module.bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes);
         // SAFETY: the module is valid, has this entry point and layout, and needs only what the device has.
         let made = unsafe {
             let shader =

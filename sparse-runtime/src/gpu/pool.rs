@@ -101,7 +101,8 @@ impl Pool {
     }
 
     pub fn take(self: &Arc<Self>, count: usize, item: usize, location: MemoryLocation) -> Outcome<Buffer> {
-        let (adapter, bytes) = (&self.context.adapter, (count as u64).saturating_mul(item as u64).max(SMALLEST));
+        let adapter = &self.context.adapter;
+        let bytes = (count as u64).saturating_mul(item as u64).max(SMALLEST);
         let name = adapter.name();
         let exhausted =
             || too_large(format_args!("the device \"{name}\" has no memory for {count} items of {item} bytes"));
@@ -109,7 +110,8 @@ impl Pool {
             return Err(exhausted());
         }
         let size = bytes.next_multiple_of(1 << (bytes.ilog2() + 1 - SIZE_BITS)).min(adapter.largest_buffer);
-        let (mut state, is_mapped) = (lock(&self.state), location != MemoryLocation::GpuOnly);
+        let mut state = lock(&self.state);
+        let is_mapped = location != MemoryLocation::GpuOnly;
         let block = match state.idle.iter().rposition(|block| block.size == size && !block.is_mapped && !is_mapped) {
             Some(place) => state.idle.remove(place).expect("it was just found"),
             None => {
@@ -129,7 +131,8 @@ impl Pool {
 
     fn create(&self, state: &mut State, size: u64, location: MemoryLocation) -> Outcome<Block> {
         type Usage = vk::BufferUsageFlags;
-        let (device, is_mapped) = (&self.context.device, location != MemoryLocation::GpuOnly);
+        let device = &self.context.device;
+        let is_mapped = location != MemoryLocation::GpuOnly;
         let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         // SAFETY: the size is neither zero nor past the device's limit.
         let handle = unsafe { device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None) };

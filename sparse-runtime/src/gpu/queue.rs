@@ -42,7 +42,8 @@ pub(super) struct Queue {
 impl Queue {
     pub fn new(context: Context, memory: Option<u64>) -> Outcome<Self> {
         let context = Arc::new(context);
-        let (device, pool) = (&context.device, Arc::new(Pool::new(Arc::clone(&context), memory)?));
+        let device = &context.device;
+        let pool = Arc::new(Pool::new(Arc::clone(&context), memory)?);
         let mut queue = Self {
             // SAFETY: the device was opened with this queue.
             queue: unsafe { device.get_device_queue(context.family, 0) },
@@ -88,7 +89,8 @@ impl Queue {
             }
             self.is_recording = true;
         }
-        let (writes, stages) = (Access::SHADER_WRITE | Access::TRANSFER_WRITE, Stage::COMPUTE_SHADER | Stage::TRANSFER);
+        let writes = Access::SHADER_WRITE | Access::TRANSFER_WRITE;
+        let stages = Stage::COMPUTE_SHADER | Stage::TRANSFER;
         let reads = Access::SHADER_READ | Access::TRANSFER_READ | Access::HOST_READ;
         let barrier = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(writes | reads)];
         // SAFETY: the commands are being recorded.
@@ -229,14 +231,16 @@ impl Queue {
             self.wait()?;
         }
         self.next()?;
-        let (start, layout) = (self.parameters_used, self.pipelines.layout);
+        let start = self.parameters_used;
+        let layout = self.pipelines.layout;
         self.parameters_used += parameters.len();
         let pushed =
             [self.parameters.address() + start as u64, self.faults.address(), count as u64, 0].map(u64::to_le_bytes);
         // SAFETY: commands are being recorded, so none is running. The caller vouches for the rest.
         unsafe {
             self.parameters.mapped()[start..][..parameters.len()].copy_from_slice(parameters);
-            let (device, commands) = (self.device(), self.commands);
+            let device = self.device();
+            let commands = self.commands;
             device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
             device.cmd_push_constants(
                 commands,

@@ -101,7 +101,8 @@ impl<T: Element, L: Levels, I: IndexType> Parts for Tensor<T, L, I> {
     }
 
     unsafe fn receive(sizes: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
-        let (mut storage, shape) = (Storage::of::<T, I>(), point(sizes));
+        let mut storage = Storage::of::<T, I>();
+        let shape = point(sizes);
         let levels = storage.levels[..sizes.len()].iter_mut().flat_map(|level| level.buffers());
         for (number, array) in [&mut storage.values].into_iter().chain(levels).enumerate() {
             *array = source.0(number, array.item())?;

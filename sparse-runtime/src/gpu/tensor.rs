@@ -22,7 +22,8 @@ pub struct Gpu<X: Resident> {
 
 impl<X: Resident> Gpu<X> {
     pub(super) fn upload(device: &Device, host: &X) -> Outcome<Self> {
-        let (mut queue, mut arrays) = (device.queue(), Vec::new());
+        let mut queue = device.queue();
+        let mut arrays = Vec::new();
         let sent = host.send(&mut |bytes, item| {
             arrays.push(if bytes.is_empty() { None } else { Some(Arc::new(queue.upload(bytes, item)?)) });
             Ok(())

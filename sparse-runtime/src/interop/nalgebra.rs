@@ -48,8 +48,8 @@ macro_rules! conversions {
             type Error = Error;
 
             fn try_from(matrix: $matrix<T>) -> Result<Self, Error> {
-                let (shape, (positions, coordinates, values)) =
-                    ([matrix.nrows(), matrix.ncols()], matrix.disassemble());
+                let shape = [matrix.nrows(), matrix.ncols()];
+                let (positions, coordinates, values) = matrix.disassemble();
                 Self::from_parts(shape, positions, coordinates, values)
             }
         }

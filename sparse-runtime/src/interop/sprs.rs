@@ -58,7 +58,8 @@ impl<T: Element, I: IndexType + SpIndex, const OUTER: usize, const INNER: usize>
         if matrix.is_csr() != (OUTER == 0) || !matrix.indptr().is_proper() {
             return Self::try_from(&matrix);
         }
-        let (shape, (positions, coordinates, values)) = (matrix.shape(), matrix.into_raw_storage());
+        let shape = matrix.shape();
+        let (positions, coordinates, values) = matrix.into_raw_storage();
         Self::from_parts(shape.into(), positions, coordinates, values)
     }
 }
@@ -114,8 +115,8 @@ impl<T: Element, I: IndexType + SpIndex, const OUTER: usize, const INNER: usize>
     type Error = Error;
 
     fn try_from(matrix: Tensor<T, (Dense<OUTER>, Compressed<INNER>), I>) -> Result<Self, Error> {
-        let (build, (shape, positions, coordinates, values)) =
-            ([Self::try_new, Self::try_new_csc][OUTER], matrix.into_parts());
+        let build = [Self::try_new, Self::try_new_csc][OUTER];
+        let (shape, positions, coordinates, values) = matrix.into_parts();
         build(shape.into(), positions, coordinates, values).map_err(|(.., cause)| refused("sprs", cause))
     }
 }

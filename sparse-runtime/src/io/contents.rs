@@ -93,7 +93,8 @@ impl<T: Element> Batch<T> {
         self.values.iter().enumerate().map(
             #[inline(always)]
             |(entry, &value)| {
-                let (mut at, index) = (P::default(), |axis: usize| self.indices.index(entry * self.rank + axis));
+                let mut at = P::default();
+                let index = |axis: usize| self.indices.index(entry * self.rank + axis);
                 match at.as_mut() {
                     // One of the two is zero.
                     [only] if self.rank == 2 => *only = index(0) + index(1),

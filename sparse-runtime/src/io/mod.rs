@@ -155,7 +155,8 @@ pub(crate) fn stream<T: Element>(
 }
 
 fn from_path<X>(path: &Path, read: impl FnOnce(File, Format) -> Result<X, Error>) -> Result<X, Error> {
-    let (file, format) = (File::open(path).map_err(|source| failed(source).in_file(path))?, Format::of(path)?);
+    let file = File::open(path).map_err(|source| failed(source).in_file(path))?;
+    let format = Format::of(path)?;
     read(file, format).map_err(|error| error.in_file(path))
 }
 

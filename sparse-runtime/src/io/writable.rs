@@ -43,7 +43,8 @@ impl<T: Element> Source<'_, T> {
 
     /// Whether the format can hold the value.
     pub(super) fn check(&self, format: Format) -> Result<(), Error> {
-        let (rank, is_dense) = (self.shape().len(), matches!(self, Self::Dense(_)));
+        let rank = self.shape().len();
+        let is_dense = matches!(self, Self::Dense(_));
         let message = match format {
             Format::Mtx | Format::MtxGz if !matches!(rank, 1 | 2) => {
                 let others = if is_dense { "`.npy`" } else { "`.tns` or `.npz`" };

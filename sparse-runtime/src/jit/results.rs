@@ -69,8 +69,8 @@ impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> As
     const LEVELS: [&'static [Description]; 2] = [L::LEVELS, L::UNBLOCKED];
 
     unsafe fn from_made(mut made: Made) -> Self {
-        let (shape, (pattern, count)) =
-            (std::array::from_fn(|k| made.shape[k]), made.pattern.take().expect("a tensor has a pattern"));
+        let shape = std::array::from_fn(|k| made.shape[k]);
+        let (pattern, count) = made.pattern.take().expect("a tensor has a pattern");
         // SAFETY: as the caller promises.
         Self { shape, pattern, values: unsafe { Vec::from_made(made) }, count, index: PhantomData }
     }

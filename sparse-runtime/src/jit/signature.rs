@@ -2,7 +2,7 @@
 
 use super::Argument;
 use crate::support::Outcome;
-use crate::tensor::{Description, Kind, Listed, MAX_RANK, spelling};
+use crate::tensor::{Description, Listed, MAX_RANK, spelling};
 use crate::{Dense, Error};
 use sparse_core::format::Container;
 use sparse_core::text::{Interface, Layout, Spelling};
@@ -54,7 +54,8 @@ impl Type {
     fn of(Spelling { element, format }: &Spelling, borrow: &'static str) -> Self {
         let Some(format) = format else { return Self::scalar(element.name()) };
         let borrow = if format.container == Container::View { OWNED } else { borrow };
-        let (container, levels) = (Some(format.container), Cow::Owned(descriptions(format)));
+        let container = Some(format.container);
+        let levels = Cow::Owned(descriptions(format));
         Self { container, element: element.name(), index: format.index.name(), levels, borrow }
     }
 
@@ -65,7 +66,7 @@ impl Type {
 
     /// Its number of dimensions, which is 0 for a scalar.
     pub fn rank(&self) -> usize {
-        self.levels.iter().filter(|level| level.kind != Kind::Block).count()
+        self.levels.iter().filter(|level| !level.is_block).count()
     }
 
     /// Whether it is the parameter that the kernel writes to.
@@ -94,15 +95,10 @@ impl Type {
 fn descriptions(Layout { levels, blocks, .. }: &Layout) -> Vec<Description> {
     let mut all = Vec::with_capacity(2 * MAX_RANK);
     for (number, level) in levels.iter().enumerate() {
-        let kind = Kind::named(&level.kind.name()).expect("the compiler and the runtime have the same levels");
         let block = blocks.iter().find(|block| block.level == number).map_or(1, |block| block.size);
-        all.push(Description { kind, dimension: level.dimension, block, arrays: number });
-        all.extend(blocks.iter().filter(|block| block.after == number).map(|block| Description {
-            kind: Kind::Block,
-            dimension: levels[block.level].dimension,
-            block: block.size,
-            arrays: 0,
-        }));
+        all.push(Description { block, arrays: number, ..Description::level(level.kind, level.dimension) });
+        let beneath = blocks.iter().filter(|block| block.after == number);
+        all.extend(beneath.map(|block| Description::block(levels[block.level].dimension, block.size)));
     }
     all
 }

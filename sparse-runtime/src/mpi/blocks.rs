@@ -161,7 +161,10 @@ fn move_sparse<T: Element, L: Levels, I: IndexType>(
 }
 
 fn move_dense<X: Flat>(block: &X, from: &Split, to: &Split) -> Result<X, Error> {
-    let (ranks, width, old, new) = (&from.ranks, block.width(), from.local_rows(), to.local_rows());
+    let ranks = &from.ranks;
+    let width = block.width();
+    let old = from.local_rows();
+    let new = to.local_rows();
     let room = memory::filled(new.len().saturating_mul(width), X::Element::default());
     let buffers = room.and_then(|room| Ok((block.elements()?, room)));
     let (held, mut moved) = ranks.agree("room", buffers.map_err(Failure::from))?;
@@ -169,8 +172,9 @@ fn move_dense<X: Flat>(block: &X, from: &Split, to: &Split) -> Result<X, Error> 
     let shared = |own: &std::ops::Range<usize>, other: std::ops::Range<usize>| {
         ..own.end.min(other.end).saturating_sub(own.start.max(other.start)) * width
     };
-    let (mut unsent, mut unfilled, mut swap) =
-        (&held[..], &mut moved[..], Swap { sends: Vec::new(), receives: Vec::new() });
+    let mut unsent = &held[..];
+    let mut unfilled = &mut moved[..];
+    let mut swap = Swap { sends: Vec::new(), receives: Vec::new() };
     for rank in 0..ranks.count() {
         swap.sends.extend(unsent.split_off(shared(&old, to.rows_of(rank))).map(|part| (rank, part)));
         swap.receives.extend(unfilled.split_off_mut(shared(&new, from.rows_of(rank))).map(|part| (rank, part)));

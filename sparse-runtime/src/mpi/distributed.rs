@@ -58,7 +58,8 @@ impl<B: Rows> Distributed<B> {
 
     /// A target may have been given another length, so this is checked at each use.
     pub(super) fn block(&self) -> Result<&B, Failure> {
-        let (block, rows) = (self.block.as_ref().map_err(Clone::clone)?, self.split.local_rows());
+        let block = self.block.as_ref().map_err(Clone::clone)?;
+        let rows = self.split.local_rows();
         if block.rows() == rows.len() {
             return Ok(block);
         }

@@ -45,7 +45,9 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
     /// Those of [`io::read`]. [`Error::Unsupported`] for `.npz` and dense files, which cannot be streamed, and
     /// [`Error::Shape`] if the ranks find different contents.
     pub fn read(ranks: &Ranks, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (path, mut lists, mut digest) = (path.as_ref(), Vec::new(), 0);
+        let path = path.as_ref();
+        let mut lists = Vec::new();
+        let mut digest = 0;
         // A row stays whole, so that duplicates are summed in the file's order.
         let is_kept = |row: usize| ((mixed(row as u64) >> 32) * ranks.count() as u64) >> 32 == ranks.rank() as u64;
         let streamed = io::stream(path, &mut |at @ [row, column], value: T| {
@@ -108,8 +110,11 @@ pub(super) fn route<T: Element, L: Levels, I: IndexType>(
     fill: T,
     merge: impl Merge<T>,
 ) -> Result<Tensor<T, L, I>, Error> {
-    let (ranks, rows, rank) = (&split.ranks, split.local_rows(), shape.as_ref().len());
-    let (mut places, mut values) = (vec![Vec::new(); ranks.count()], vec![Vec::new(); ranks.count()]);
+    let ranks = &split.ranks;
+    let rows = split.local_rows();
+    let rank = shape.as_ref().len();
+    let mut places = vec![Vec::new(); ranks.count()];
+    let mut values = vec![Vec::new(); ranks.count()];
     let sorted_out = entries.try_for_each(|(at, value)| {
         let owner = split.owner(at.as_ref()[0]);
         at.as_ref().iter().try_for_each(|&index| memory::push(&mut places[owner], index))?;

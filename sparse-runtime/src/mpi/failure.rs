@@ -49,7 +49,8 @@ impl Failure {
     pub(super) fn on(&self, rank: usize) -> Error {
         let mut fields = self.0.splitn(4, '\0').map(str::to_owned);
         let [variant, number, name, cause] = [(); 4].map(|()| fields.next().unwrap_or_default());
-        let (number, message) = (number.parse().unwrap_or(0), format!("{cause} (on rank {rank})"));
+        let number = number.parse().unwrap_or(0);
+        let message = format!("{cause} (on rank {rank})");
         match variant.as_str() {
             "shape" => Error::Shape { message },
             "bounds" => Error::OutOfBounds { message },

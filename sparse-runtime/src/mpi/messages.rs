@@ -47,8 +47,8 @@ impl Ranks {
     ) -> Result<Vec<Vec<T>>, Error> {
         let mut outgoing = self.agree(&format!("{call}, sending {}", T::LABEL), lists)?;
         let own = std::mem::take(&mut outgoing[self.rank()]);
-        let (sent, mut counts) =
-            (Vec::from_iter(outgoing.iter().map(|list| list.len() as u64)), vec![0_u64; self.count()]);
+        let sent = Vec::from_iter(outgoing.iter().map(|list| list.len() as u64));
+        let mut counts = vec![0_u64; self.count()];
         self.communicator().all_to_all_into(&sent[..], &mut counts[..]);
         self.0.bytes_sent.update(|bytes| bytes + size_of_val(&sent[..]));
         let room: Outcome<Vec<_>> = counts.iter().map(|&count| memory::filled(count as usize, T::ABSENT)).collect();

@@ -101,10 +101,12 @@ impl<T: Element, I: IndexType> Plan<T, I> {
     /// # Errors
     /// [`Error::Shape`] unless `columns` has a row for each column of the matrix.
     pub fn new(matrix: Distributed<Csr<T, I>>, columns: &Split) -> Result<Self, Error> {
-        let (ranks, call) = (&matrix.split.ranks, format!("Plan::new({})", columns.label()));
+        let ranks = &matrix.split.ranks;
+        let call = format!("Plan::new({})", columns.label());
         let block = matrix.agreed(&call, Ok(()))?;
         if block.shape()[1] != columns.rows() {
-            let (width, rows) = (block.shape()[1], columns.rows());
+            let width = block.shape()[1];
+            let rows = columns.rows();
             return Err(Error::Shape {
                 message: format!("the matrix has {width} columns, but their split has {rows}"),
             });
@@ -129,7 +131,8 @@ impl<T: Element, I: IndexType> Plan<T, I> {
     /// # Errors
     /// [`Error::Shape`] if `dense` is not split as the plan's columns are.
     pub fn exchange<X: DenseRows>(&self, dense: &Distributed<X>) -> Result<Exchanged<'_, T, I, X>, Error> {
-        let (ranks, rows) = (&self.columns.ranks, self.numbering.width(self.columns.rows()));
+        let ranks = &self.columns.ranks;
+        let rows = self.numbering.width(self.columns.rows());
         let label = dense.block.as_ref().map_or(String::new(), X::label);
         let prepared = dense.block().and_then(|block| {
             self.columns.check_same(&dense.split)?;
@@ -142,7 +145,8 @@ impl<T: Element, I: IndexType> Plan<T, I> {
 
         let width = block.width();
         let (before, rest) = all.split_at_mut(self.numbering.before * width);
-        let (mut unsent, mut unfilled) = (&packed[..], [before, &mut rest[self.numbering.own.len() * width..]]);
+        let mut unsent = &packed[..];
+        let mut unfilled = [before, &mut rest[self.numbering.own.len() * width..]];
         let sends = self.sends.iter().filter_map(|(rank, rows)| Some((*rank, unsent.split_off(..rows.len() * width)?)));
         let receives = self.receives.iter().filter_map(|&(rank, count)| {
             Some((rank, unfilled[usize::from(rank > ranks.rank())].split_off_mut(..count * width)?))
@@ -158,7 +162,8 @@ impl<T: Element, I: IndexType> Plan<T, I> {
 
     /// The rows that the other ranks need, one rank's after another's.
     fn packed<E: Element>(&self, own: &[E], width: usize) -> Outcome<Vec<E>> {
-        let (mut packed, rows) = (Vec::new(), self.sends.iter().flat_map(|(_, rows)| rows));
+        let mut packed = Vec::new();
+        let rows = self.sends.iter().flat_map(|(_, rows)| rows);
         memory::reserve(
             &mut packed,
             self.sends.iter().map(|(_, rows)| rows.len()).sum::<usize>().saturating_mul(width),
@@ -172,7 +177,8 @@ impl<T: Element, I: IndexType> Plan<T, I> {
 
     /// This rank's rows, with room for the remote ones around them.
     fn around<E: Element>(&self, own: &[E], width: usize, rows: usize) -> Outcome<Vec<E>> {
-        let (mut all, count) = (Vec::new(), memory::volume(&[rows, width])?);
+        let mut all = Vec::new();
+        let count = memory::volume(&[rows, width])?;
         memory::reserve(&mut all, count)?;
         all.resize(self.numbering.before * width, E::ABSENT);
         all.extend_from_slice(own);

@@ -149,9 +149,11 @@ impl Group {
         if is_finalized() {
             return Err(Error::Unsupported { message: "MPI has ended; keep its `Universe` for longer".into() });
         }
-        let (failure, digest) = (self.pending.take(), FxBuildHasher.hash_one(call));
+        let failure = self.pending.take();
+        let digest = FxBuildHasher.hash_one(call);
         let me_if = |is_so: bool| if is_so { self.rank as u64 } else { NOBODY };
-        let (own, mut least) = ([me_if(failure.is_some()), me_if(is_leaving), digest, !digest], [0; 4]);
+        let own = [me_if(failure.is_some()), me_if(is_leaving), digest, !digest];
+        let mut least = [0; 4];
         self.communicator.all_reduce_into(&own[..], &mut least[..], SystemOperation::min());
         self.votes.update(|votes| votes + 1);
         self.bytes_sent.update(|sent| sent + size_of_val(&own));
@@ -178,7 +180,8 @@ impl Group {
     /// The text of `root`, or its start.
     fn broadcast(&self, root: usize, text: &str) -> String {
         const LONGEST: usize = 1 << 16;
-        let (root, mut length) = (self.communicator.process_at_rank(root as i32), text.len().min(LONGEST) as u64);
+        let root = self.communicator.process_at_rank(root as i32);
+        let mut length = text.len().min(LONGEST) as u64;
         root.broadcast_into(&mut length);
         // An empty vector of bytes has the address that Open MPI takes for `MPI_IN_PLACE`.
         let mut bytes = [text.as_bytes(), &[0]].concat();

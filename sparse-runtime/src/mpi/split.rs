@@ -48,7 +48,8 @@ impl Split {
             return Self::new(ranks, shares(rows, ranks.count()));
         }
         // One search for each boundary, all in step: the last row with no more than its share before it.
-        let (wanted, mut starts) = (shares(total, ranks.count()), vec![0_usize; ranks.count()]);
+        let wanted = shares(total, ranks.count());
+        let mut starts = vec![0_usize; ranks.count()];
         for step in (0..=rows.ilog2()).rev().map(|bit| 1 << bit) {
             let tried = Vec::from_iter(starts.iter().map(|start| start + step));
             for (rank, before) in entries_before(&tried).into_iter().enumerate().skip(1) {
@@ -56,8 +57,8 @@ impl Split {
             }
         }
         // That row straddles the boundary, and goes to the side that has most of it.
-        let (before, after) =
-            (entries_before(&starts), entries_before(&Vec::from_iter(starts.iter().map(|row| row + 1))));
+        let before = entries_before(&starts);
+        let after = entries_before(&Vec::from_iter(starts.iter().map(|row| row + 1)));
         for rank in 1..ranks.count() {
             starts[rank] += usize::from(before[rank] + after[rank] < 2 * wanted[rank] as u64);
         }
@@ -98,7 +99,8 @@ impl Split {
         let Some(rank) = (0..self.ranks.count()).find(|&rank| self.rows_of(rank) != other.rows_of(rank)) else {
             return Ok(());
         };
-        let (own, others) = (self.rows_of(rank), other.rows_of(rank));
+        let own = self.rows_of(rank);
+        let others = other.rows_of(rank);
         let message = format!(
             "the operands are split differently: rank {rank} has the rows {own:?} of one and {others:?} of another; \
              move one with `moved_to`"

@@ -14,7 +14,8 @@ pub(super) fn holds(shape: &[usize]) -> bool {
 
 /// Past rank 2, each matrix has a heading such as `[1, .., ..]`.
 pub(super) fn lines(shape: &[usize], entries: impl Iterator<Item = (Place, String)>) -> Vec<String> {
-    let (rank, mut cells) = (shape.len(), ArrayD::from_elem(shape, "·".to_owned()));
+    let rank = shape.len();
+    let mut cells = ArrayD::from_elem(shape, "·".to_owned());
     entries.for_each(|(at, text)| cells[&at[..rank]] = text);
     let width = |column| cells.index_axis(Axis(rank - 1), column).fold(0, |most, cell| cell.chars().count().max(most));
     let widths = Vec::from_iter((0..shape[rank - 1]).map(width));

@@ -49,7 +49,8 @@ impl<T: Element, L: Levels, I: IndexType> fmt::Display for Filled<Tensor<T, L, I
 }
 
 fn show<T: Element>(f: &mut fmt::Formatter<'_>, listing: &Listing<'_, T>, name: &str, fill: Option<T>) -> fmt::Result {
-    let (Listing { shape, count, .. }, precision) = (listing, f.precision());
+    let Listing { shape, count, .. } = listing;
+    let precision = f.precision();
     write!(f, "{} {name} with {}", sizes(shape), entries(*count))?;
     fill.map_or(Ok(()), |fill| write!(f, ", and {} elsewhere", element(fill, precision)))?;
     let spelled = listing.entries().map(|(at, value)| (at, element(value, precision)));

@@ -42,7 +42,8 @@ pub(super) fn shaded(shape: [usize; 2], places: impl Iterator<Item = [usize; 2]>
 /// One path for each shade, made of runs of cells.
 pub(crate) fn svg(shape: [usize; 2], places: impl Iterator<Item = [usize; 2]>) -> String {
     let cells = scaled(shape, [SVG_CELLS; 2]);
-    let (mut paths, mut count) = (SHADES.map(|_| String::new()), 0);
+    let mut paths = SHADES.map(|_| String::new());
+    let mut count = 0;
     for (y, row) in shades(shape, cells, places.inspect(|_| count += 1)).rows().into_iter().enumerate() {
         let mut x = 0;
         for run in row.to_vec().chunk_by(usize::eq) {

@@ -144,6 +144,17 @@ impl<T: Element> Array<T> {
 
 impl<I: IndexType> Array<I> {
     /// # Safety
+    /// The array stays borrowed, and unchanged, for `'a`.
+    pub(super) unsafe fn as_slice<'a>(self) -> &'a [I] {
+        // Compiled code describes an array that is not there with a null pointer.
+        if self.len == 0 {
+            return &[];
+        }
+        // SAFETY: an array of indices comes from a slice or a buffer, so all `len` of them are initialised.
+        unsafe { std::slice::from_raw_parts(self.start, self.len) }
+    }
+
+    /// # Safety
     /// As for [`load`](Self::load).
     #[inline(always)]
     pub unsafe fn index(self, at: usize) -> usize {

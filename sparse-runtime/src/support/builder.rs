@@ -98,7 +98,8 @@ impl Draft {
 
     fn enlarge(&mut self, level: usize, count: usize, to_hold: fn(&mut Buffer, usize) -> Outcome) -> Outcome {
         let Storage { levels, values } = &mut self.storage;
-        let (coordinates, len) = (&mut levels[level].coordinates, values.len());
+        let coordinates = &mut levels[level].coordinates;
+        let len = values.len();
         check_count(len, coordinates.index_limit())?;
         let needed = len.saturating_add(count).saturating_add(SPARE);
         // Growing may hold the old buffers and the new at once.
@@ -133,10 +134,11 @@ impl Draft {
     /// Leaves the storage as that of a tensor with this layout, and indices of this size.
     pub fn finish(&mut self, layout: &Layout, index: alloc::Layout) -> Outcome {
         self.close()?;
-        self.storage.respell(&self.layout)?;
+        self.storage.convert_levels(&self.layout)?;
         if layout.levels.len() > self.layout.levels.len() {
             let Storage { levels, values } = &self.storage;
-            let (into, fill) = (Storage::new(values.item(), index), &self.fill[..values.item().size()]);
+            let into = Storage::new(values.item(), index);
+            let fill = &self.fill[..values.item().size()];
             self.storage = Assembly::convert(Walk::new(self.layout, levels), values, *layout, into, fill)?;
             return Ok(());
         }
@@ -196,7 +198,8 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// Starts the segment of `level` that lies beneath `parent`.
     #[inline(always)]
     pub fn open(&mut self, level: usize, parent: usize) -> Outcome {
-        let (start, positions) = (I::narrow_index(self.count(level)), &mut self.0.storage.levels[level].positions);
+        let start = I::narrow_index(self.count(level));
+        let positions = &mut self.0.storage.levels[level].positions;
         let len = positions.len();
         if level > 0 && parent.wrapping_sub(len) < RUN && len + RUN <= positions.capacity() {
             // SAFETY: it holds indices, and has room for a run, which reaches past `parent`.
@@ -232,7 +235,8 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// Room for `count` more entries in the last level, which is `level`.
     #[inline(always)]
     pub fn reserve(&mut self, level: usize, count: usize) -> Outcome<Writer<T, I>> {
-        let (Storage { levels, values }, len) = (&self.0.storage, self.stored());
+        let Storage { levels, values } = &self.0.storage;
+        let len = self.stored();
         if count.saturating_add(SPARE) > levels[level].coordinates.capacity().min(values.capacity()) - len {
             self.0.make_room(level, count)?;
         }

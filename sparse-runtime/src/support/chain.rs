@@ -65,11 +65,13 @@ impl Pieced {
         if read().capacity() < at + count {
             self.write().grow(at + count)?;
         }
-        let (whole, size) = (read(), piece.item().size());
+        let whole = read();
+        let size = piece.item().size();
         // SAFETY: the range is within the capacity, the read lock keeps it in place, and the caller
         // makes it this thread's alone.
         unsafe {
-            let (from, to) = (piece.start(), whole.start().add(at * size));
+            let from = piece.start();
+            let to = whole.start().add(at * size);
             match (shift, size) {
                 (0, _) => to.copy_from_nonoverlapping(from, count * size),
                 (_, 2) => shifted::<u16>(from, to, count, shift),
@@ -113,7 +115,8 @@ impl Whole {
     /// Copies the fragment of a published chunk into place, if its place is known yet.
     fn place(&self, chunk: usize, fragment: &mut Storage) -> Outcome<bool> {
         let Some(starts) = lock(&self.ledger).starts.get(chunk).copied() else { return Ok(false) };
-        let (sizes, limit) = (sizes(fragment), fragment.index_limit());
+        let sizes = sizes(fragment);
+        let limit = fragment.index_limit();
         for (k, piece) in fragment.buffers().enumerate().filter(|&(k, _)| sizes[k] > 0) {
             let shift = if is_positions(k) { starts[k + 1] } else { 0 };
             check_count(if k % 2 == 1 { starts[k] + sizes[k] } else { 0 }, limit)?;

@@ -89,7 +89,8 @@ impl<T: Element, const N: usize> Slots<T, N> {
         L: Levels<Shape = [usize; N]>,
         I: IndexType,
     {
-        let (shape, mut storage) = (self.shape, Storage::of::<T, I>());
+        let shape = self.shape;
+        let mut storage = Storage::of::<T, I>();
         // SAFETY: as the caller promises. Dense levels need no arrays.
         unsafe {
             storage.values = Buffer::from_vec(self.into_vec());
@@ -112,8 +113,9 @@ impl<T: Element, const N: usize> Slots<T, N> {
             // SAFETY: nothing has been built.
             return unsafe { Builder::<T, I>::new::<L>(self.shape, T::ABSENT, 0)?.finish(self.shape) };
         }
+        let shape = self.shape;
         // SAFETY: as the caller promises.
-        let (shape, values) = (self.shape, unsafe { self.into_vec() });
+        let values = unsafe { self.into_vec() };
         Ok(Tensor { shape, pattern: Arc::clone(&model.pattern), values, count: model.count, index: model.index })
     }
 }

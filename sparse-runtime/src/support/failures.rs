@@ -1,19 +1,35 @@
-//! How generated code fails: a message that the compiler wrote goes in, and an [`Error`] comes out.
+//! How generated code fails, with a message that the compiler wrote.
 
 use super::Outcome;
 use crate::Error;
 
-/// The error of this variant, whose text is `pieces` with a number between each two.
+/// The variants of [`Error`] that a kernel can fail with. Each holds just one text.
+#[derive(Clone, Copy)]
+pub enum FailureKind {
+    Shape,
+    OutOfBounds,
+    TooLarge,
+    Densifies,
+    DivisionByZero,
+}
+
+/// The error's text is `pieces`, with a number between each two.
 #[inline(always)]
-pub fn fail(variant: &str, pieces: &[&str], numbers: &[i128]) -> Outcome {
-    Err(failure(variant, pieces, numbers))
+pub fn fail(kind: FailureKind, pieces: &[&str], numbers: &[i128]) -> Outcome {
+    Err(failure(kind, pieces, numbers))
 }
 
 #[cold]
-fn failure(variant: &str, pieces: &[&str], numbers: &[i128]) -> Box<Error> {
+fn failure(kind: FailureKind, pieces: &[&str], numbers: &[i128]) -> Box<Error> {
     let later = numbers.iter().zip(&pieces[1..]).map(|(number, piece)| format!("{number}{piece}"));
     let text = pieces[0].to_owned() + &String::from_iter(later);
-    Box::new(Error::named(variant, text).expect("the compiler names only variants that hold one text"))
+    Box::new(match kind {
+        FailureKind::Shape => Error::Shape { message: text },
+        FailureKind::OutOfBounds => Error::OutOfBounds { message: text },
+        FailureKind::TooLarge => Error::TooLarge { message: text },
+        FailureKind::Densifies => Error::Densifies { kernel: text },
+        FailureKind::DivisionByZero => Error::DivisionByZero { kernel: text },
+    })
 }
 
 /// Gives a kernel's loops a function of their own to fail from.

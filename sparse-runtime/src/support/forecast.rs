@@ -28,7 +28,8 @@ impl Forecast {
     /// Takes the entries so far, after each chunk in order. Once at most, gives how many will follow.
     pub fn after(&mut self, entries: usize) -> Option<usize> {
         self.seen += 1;
-        let (stretch, left) = (self.chunks.div_ceil(STRETCHES), self.chunks.checked_sub(self.seen)?);
+        let stretch = self.chunks.div_ceil(STRETCHES);
+        let left = self.chunks.checked_sub(self.seen)?;
         if self.seen.is_multiple_of(stretch) {
             let added = entries - std::mem::replace(&mut self.entries, entries);
             (self.least, self.most) = (self.least.min(added), self.most.max(added));

@@ -25,7 +25,7 @@ pub(crate) mod tally;
 pub(crate) mod targets;
 mod terms;
 #[cfg(target_arch = "x86_64")]
-pub mod window;
+pub mod vectors;
 mod witness;
 pub(crate) mod workspace;
 
@@ -39,10 +39,12 @@ pub use chain::append;
 pub use chunks::{Chunks, Split, disjoint};
 pub use dense::Slots;
 pub use dispatch::{Overrides, Tuning, dispatch};
-pub use failures::{attempt, fail};
+pub use failures::{FailureKind, attempt, fail};
 pub use memo::{Memo, memo_key};
 pub use operand::Operand;
 pub use partials::{partials, sums};
+#[cfg(target_arch = "x86_64")]
+pub use simd::Simd;
 pub use std::hint::select_unpredictable as select;
 pub use terms::{add_product, in_vectors, seldom, skipping};
 pub use witness::{Shift, Witness};

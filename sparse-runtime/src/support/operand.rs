@@ -4,9 +4,11 @@
 //! spelling that disagrees with the real type does not compile.
 
 use super::Array;
-use crate::tensor::{Bounds, Description, Kind, LevelArrays, first_where};
+use crate::tensor::{Description, Kind, LevelArrays, first_where};
 use crate::{Compressed, Dense, Element, Filled, IndexType, Levels, Tensor, View};
 use ndarray::{ArrayRef, Dim, Dimension};
+use sparse_levels::Arrays;
+use std::ops::Range;
 
 /// Code from the LLVM back end reads this too.
 #[derive(Clone, Copy)]
@@ -42,7 +44,8 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
     #[inline]
     pub(super) fn strided(shape: [usize; N], strides: [usize; N], values: Array<T>) -> Self {
         let none = [Array::EMPTY; N];
-        let (flags, fill) = (Array::EMPTY, T::ABSENT);
+        let flags = Array::EMPTY;
+        let fill = T::ABSENT;
         Self { shape, strides, positions: none, coordinates: none, values, flags, fill, base: 0, levels: &[] }
     }
 
@@ -103,28 +106,53 @@ impl<I: IndexType> Structure<'_, I> {
     pub unsafe fn entries_before(&self, coordinate: usize) -> usize {
         let mut position = 0;
         for k in 0..self.levels.len().max(self.shape.len()) {
-            let plain = Description { kind: Kind::Compressed, dimension: 0, block: 1, arrays: k };
-            let Description { kind, dimension, block, arrays } = self.levels.get(k).copied().unwrap_or(plain);
-            let (positions, coordinates) = (self.positions[arrays], self.coordinates[arrays]);
-            // SAFETY: the first level is one segment. Below it, `position` is at most the number of
-            // slots in the level above, which is as far as `positions` goes.
-            position = unsafe {
-                match (k, kind.bounds()) {
-                    (0, Bounds::Computed) => coordinate.min(self.shape[dimension]).div_ceil(block),
-                    (0, _) => {
-                        let (start, end) = (positions.index(0), positions.index(1));
-                        first_where(start..end, |at| coordinates.index(at) >= coordinate.div_ceil(block))
-                    }
-                    _ if kind == Kind::Block => position * block,
-                    (_, Bounds::Computed) => position * self.shape[dimension].div_ceil(block),
-                    (_, Bounds::Adjacent) => positions.index(position) - self.base,
-                    (_, Bounds::Paired) if 2 * position < positions.count() => positions.index(2 * position),
-                    (_, Bounds::Paired) => coordinates.count(),
-                    (_, Bounds::Inherited) => position,
+            let of_workspace = Description { arrays: k, ..Description::level(Kind::Compressed, k) };
+            let Description { kind, is_block, dimension, block, arrays } =
+                self.levels.get(k).copied().unwrap_or(of_workspace);
+            // SAFETY: the caller vouches that the tensor is still borrowed, and `level` ends with this step.
+            let level = unsafe {
+                BorrowedLevel {
+                    size: if is_block { block } else { self.shape[dimension].div_ceil(block) },
+                    positions: self.positions[arrays].as_slice(),
+                    coordinates: self.coordinates[arrays].as_slice(),
+                    base: self.base,
                 }
+            };
+            let segment = kind.segment(&level, position..position + 1);
+            position = match k {
+                0 => kind.seek(&level, segment.start, segment, coordinate.div_ceil(block)),
+                _ => segment.start,
             };
         }
         position
+    }
+}
+
+/// A level that can also be asked for the segment after its last, which starts where its entries end.
+struct BorrowedLevel<'a, I> {
+    size: usize,
+    positions: &'a [I],
+    coordinates: &'a [I],
+    base: usize,
+}
+
+impl<I: IndexType> Arrays for BorrowedLevel<'_, I> {
+    type Index = usize;
+
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn boundary(&self, at: usize) -> usize {
+        self.positions.get(at).map_or(self.coordinates.len(), |position| position.widen_index() - self.base)
+    }
+
+    fn coordinate(&self, at: usize) -> usize {
+        self.coordinates[at].widen_index()
+    }
+
+    fn search(&self, within: Range<usize>, target: usize) -> usize {
+        first_where(within, |at| self.coordinate(at) >= target)
     }
 }
 

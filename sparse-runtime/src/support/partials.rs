@@ -109,16 +109,19 @@ pub(crate) unsafe fn add_to<T: Element>(
         return worker(&mut Sums { chunks, total, private_strides: &[], private });
     }
     // A private block nests its dimensions as the total does. Those of size 1 have any stride, and go outermost.
-    let (mut order, mut strides) = (Vec::from_iter(0..total.shape.len()), total.strides.to_vec());
+    let mut order = Vec::from_iter(0..total.shape.len());
+    let mut strides = total.strides.to_vec();
     order.sort_by_key(|&k| (total.shape[k] > 1, std::cmp::Reverse(total.strides[k].cast_signed().unsigned_abs())));
     nest(&mut strides, total.shape, order.iter().copied());
     disjoint(chunks, &|| worker(&mut Sums { chunks, total, private_strides: &strides, private }))?;
 
     let (&last, outer) = order.split_last().expect("a tensor has a dimension");
-    let (width, step) = (total.shape[last], total.strides[last]);
+    let width = total.shape[last];
+    let step = total.strides[last];
     for part in lock(private).iter_mut().flatten().map(Slots::operand) {
         for row in 0..part.values.count().checked_div(width).unwrap_or(0) {
-            let (mut rest, mut start) = (row, 0_usize);
+            let mut rest = row;
+            let mut start = 0_usize;
             for &dimension in outer.iter().rev() {
                 let coordinate = rest % total.shape[dimension];
                 start = start.wrapping_add(coordinate.wrapping_mul(total.strides[dimension]));

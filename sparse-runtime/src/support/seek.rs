@@ -44,7 +44,8 @@ impl<I: IndexType> Array<I> {
 #[inline(never)]
 fn gallop_over_runs<I: IndexType>(coordinates: &[I], target: usize) -> usize {
     let below = |coordinate: &I| coordinate.widen_index() < target;
-    let (mut passed, mut step) = (0, 4);
+    let mut passed = 0;
+    let mut step = 4;
     while passed + step < coordinates.len() && below(&coordinates[passed + step]) {
         passed += step;
         step *= 4;

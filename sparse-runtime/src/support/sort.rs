@@ -26,7 +26,8 @@ pub(super) unsafe fn sort<S: Simd>(simd: S, items: *mut u32, count: usize) {
             let mut upper = run;
             while upper < vectors {
                 let lower = upper ^ (2 * run - 1);
-                let (x, y) = (simd.load(at(lower)), simd.reversed(simd.load(at(upper))));
+                let x = simd.load(at(lower));
+                let y = simd.reversed(simd.load(at(upper)));
                 simd.store(at(lower), simd.min(x, y));
                 simd.store(at(upper), simd.reversed(simd.max(x, y)));
                 upper = (upper + 1) | run;
@@ -35,7 +36,8 @@ pub(super) unsafe fn sort<S: Simd>(simd: S, items: *mut u32, count: usize) {
             while distance > 0 {
                 let mut upper = distance;
                 while upper < vectors {
-                    let (x, y) = (simd.load(at(upper - distance)), simd.load(at(upper)));
+                    let x = simd.load(at(upper - distance));
+                    let y = simd.load(at(upper));
                     simd.store(at(upper - distance), simd.min(x, y));
                     simd.store(at(upper), simd.max(x, y));
                     upper = (upper + 1) | distance;
@@ -68,7 +70,8 @@ fn sort_lanes<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
 /// `marks` is whole vectors, and `items` has room for those places and the slack.
 #[inline(always)]
 pub(super) unsafe fn scan<S: Simd>(simd: S, marks: &[u32], items: *mut u32) -> usize {
-    let (mut places, mut count) = (simd.numbers(), 0);
+    let mut places = simd.numbers();
+    let mut count = 0;
     for vector in marks.chunks_exact(S::LANES) {
         // SAFETY: as the caller promises.
         unsafe {

@@ -44,7 +44,8 @@ pub(super) struct Tally {
 
 impl Tally {
     pub fn new(extent: usize, element: Layout, identity: &[u8], tuning: Tuning) -> Outcome<Self> {
-        let (mut values, words) = (Buffer::new(element), if tuning.has_vectors() { 0 } else { extent.div_ceil(WORD) });
+        let mut values = Buffer::new(element);
+        let words = if tuning.has_vectors() { 0 } else { extent.div_ceil(WORD) };
         values.resize(1 + extent, identity)?;
         Ok(Self {
             tuning,
@@ -97,7 +98,8 @@ impl Tally {
     #[inline(always)]
     unsafe fn sort_in_vectors<S: Simd>(&mut self, simd: S, listed: usize) -> usize {
         const { assert!(sort::SLACK <= SLACK) };
-        let (Parts { slots, coordinates, .. }, extent) = (self.parts(), self.slots.len());
+        let Parts { slots, coordinates, .. } = self.parts();
+        let extent = self.slots.len();
         // SAFETY: the list has room for every coordinate, and the slack.
         unsafe {
             let count = if *coordinates != 0 || extent / SCANNED < listed {

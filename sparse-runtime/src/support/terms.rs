@@ -20,9 +20,9 @@ pub fn add_product<T: Element>(tuned: bool, running: T, x: T, y: T) -> T {
 pub fn in_vectors<T: Element, const N: usize>(tuning: Tuning, lanes: &mut [T; N], count: usize) {
     #[cfg(target_arch = "x86_64")]
     match tuning {
-        Tuning::Avx512(simd) if count * size_of::<T>() >= 64 => super::window::pin(simd, &mut lanes[..count]),
-        Tuning::Avx512(simd) => super::window::pin(simd.narrow(), &mut lanes[..count]),
-        Tuning::Avx2(simd) => super::window::pin(simd, &mut lanes[..count]),
+        Tuning::Avx512(simd) if count * size_of::<T>() >= 64 => super::vectors::pin(simd, &mut lanes[..count]),
+        Tuning::Avx512(simd) => super::vectors::pin(simd.narrow(), &mut lanes[..count]),
+        Tuning::Avx2(simd) => super::vectors::pin(simd, &mut lanes[..count]),
         Tuning::General => {}
     }
     let _ = (tuning, lanes, count);

@@ -63,12 +63,14 @@ impl Scratch {
     }
 
     pub fn hashed_slot(&mut self, at: &[usize], identity: &[u8]) -> Outcome<*mut u8> {
-        let (Self { table, list, .. }, hash) = (self, FxBuildHasher.hash_one(at));
+        let Self { table, list, .. } = self;
+        let hash = FxBuildHasher.hash_one(at);
         let record = match table.find(hash, |&record| list.key(record).iter().eq(at)) {
             Some(&record) => record,
             None => {
                 list.push(|k| at[k], identity)?;
-                let (record, rehash) = (table.len(), |&record: &usize| FxBuildHasher.hash_one(list.key(record)));
+                let record = table.len();
+                let rehash = |&record: &usize| FxBuildHasher.hash_one(list.key(record));
                 table.try_reserve(1, rehash).map_err(|_| memory::exhausted(record, size_of::<usize>()))?;
                 *table.insert_unique(hash, record, rehash).get()
             }
@@ -162,7 +164,8 @@ impl<T: Element, const N: usize> Workspace<T, N> {
 
     #[inline(always)]
     pub fn open(&mut self) -> Open<'_, T, N> {
-        let (scratch, identity) = (&mut *self.scratch, self.identity);
+        let scratch = &mut *self.scratch;
+        let identity = self.identity;
         Open { tally: scratch.tally_parts().filter(|_| N == 1), scratch, identity, is_direct: false, listed: 0 }
     }
 }
@@ -181,7 +184,8 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
         };
         // SAFETY: there is a slot for each coordinate within the extent, and none takes a second.
         unsafe {
-            let (coordinate, values) = (at[0], values.cast::<T>());
+            let coordinate = at[0];
+            let values = values.cast::<T>();
             if self.is_direct {
                 slots.add(coordinate).write(coordinate as u32 + 1);
                 return Ok(values.add(coordinate + 1));

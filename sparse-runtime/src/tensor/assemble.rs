@@ -48,7 +48,8 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         fill: T,
         merge: impl Merge<T>,
     ) -> Result<Self, Error> {
-        let (layout, entries) = (Layout::of::<L>(shape), entries.into_iter());
+        let layout = Layout::of::<L>(shape);
+        let entries = entries.into_iter();
         let mut assembly = Assembly::new(layout, Storage::of::<T, I>(), entries.size_hint().0)?;
         for (at, value) in entries {
             check_entry(at, shape)?;
@@ -121,7 +122,8 @@ impl Assembly {
                 continue;
             }
             for (k, level) in layout.levels.iter().enumerate().skip(shared) {
-                let (parent, arrays) = (positions[k], &mut storage.levels[level.arrays]);
+                let parent = positions[k];
+                let arrays = &mut storage.levels[level.arrays];
                 positions[k + 1] = if level.is_sparse() {
                     if arrays.positions.len() <= parent {
                         arrays.open(parent)?;
@@ -146,7 +148,7 @@ impl Assembly {
         drop(records);
         drop(list);
         storage.close(&layout, fill)?;
-        storage.respell(&layout)?;
+        storage.convert_levels(&layout)?;
         storage.buffers().for_each(Buffer::trim);
         Ok(storage)
     }
@@ -156,7 +158,7 @@ impl Assembly {
 fn place(layout: &Layout, key: &[usize]) -> [usize; super::MAX_RANK] {
     let mut at = [0; super::MAX_RANK];
     for (level, coordinate) in layout.levels.iter().zip(key) {
-        at[level.dimension] += coordinate * if level.kind == super::Kind::Block { 1 } else { level.block };
+        at[level.dimension] += coordinate * if level.is_block { 1 } else { level.block };
     }
     at
 }

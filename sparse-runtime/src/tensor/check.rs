@@ -1,8 +1,9 @@
 //! Buffers that a user brings go in. The first fault comes out, with the array, the position and the rule.
 
-use super::{Bounds, Kind, Layout, Pattern};
+use super::{Layout, Pattern};
 use crate::buffer::Buffer;
 use crate::{Error, memory};
+use sparse_levels::Properties;
 use std::ops::Range;
 
 /// Read-only indices, owned or borrowed.
@@ -49,7 +50,8 @@ pub(super) fn rising(positions: &impl Indices, segments: usize, what: &str) -> V
     length("positions", positions.count(), segments.checked_add(1), &format!("one more than the {segments} {what}"))?;
     match (1..=segments).find(|&k| positions.at(k) < positions.at(k - 1)) {
         Some(k) => {
-            let (before, after) = (positions.at(k - 1), positions.at(k));
+            let before = positions.at(k - 1);
+            let after = positions.at(k);
             Err(format!("`positions[{k}]` is {after} after {before}, but positions must not decrease"))
         }
         None => Ok(positions.at(0)..positions.at(segments)),
@@ -78,8 +80,9 @@ pub(super) fn inside(coordinates: &impl Indices, mut range: Range<usize>, size: 
 pub(super) fn sorted(coordinates: &impl Indices, segment: Range<usize>, may_repeat: bool) -> Verdict {
     let is_misplaced = |&k: &usize| coordinates.at(k) < coordinates.at(k - 1).saturating_add((!may_repeat).into());
     let Some(k) = segment.skip(1).find(is_misplaced) else { return Ok(()) };
-    let (before, after, rule) =
-        (coordinates.at(k - 1), coordinates.at(k), if may_repeat { "not decrease" } else { "increase" });
+    let before = coordinates.at(k - 1);
+    let after = coordinates.at(k);
+    let rule = if may_repeat { "not decrease" } else { "increase" };
     Err(format!(
         "`coordinates[{k}]` is {after} after {before}, but within a segment they must {rule}; \
          `from_entries` takes entries in any order"
@@ -90,7 +93,8 @@ pub(super) fn sorted(coordinates: &impl Indices, segment: Range<usize>, may_repe
 fn disjoint(positions: &Buffer, segments: usize, count: usize, mut occupied: Vec<(usize, usize, usize)>) -> Verdict {
     length("positions", positions.len(), segments.checked_mul(2), "a start and an end for each segment")?;
     for k in (0..positions.len()).step_by(2) {
-        let (start, end) = (positions.index(k), positions.index(k + 1));
+        let start = positions.index(k);
+        let end = positions.index(k + 1);
         if end < start || end > count {
             return Err(format!(
                 "`positions[{}]` is {end}, but must be from its start, {start}, up to the {count} coordinates",
@@ -114,16 +118,19 @@ pub(super) fn levels(layout: &Layout, pattern: &Pattern, values: usize) -> Resul
     let mut slots = 1;
     for (k, level) in layout.levels.iter().enumerate() {
         let arrays = &pattern[level.arrays];
-        let (positions, count) = (&arrays.positions, arrays.coordinates.len());
-        let verdict = match level.kind.bounds() {
-            Bounds::Computed => Ok(()),
-            Bounds::Adjacent => covering(positions, slots, "slots above it", count),
-            Bounds::Paired => {
+        let positions = &arrays.positions;
+        let count = arrays.coordinates.len();
+        let verdict = match level.properties() {
+            Properties { is_full: true, .. } => Ok(()),
+            Properties { is_branchless: true, .. } => {
+                length("coordinates", count, Some(slots), "as many as the level above")
+            }
+            Properties { is_compact: true, .. } => covering(positions, slots, "slots above it", count),
+            Properties { is_compact: false, .. } => {
                 let mut occupied = Vec::new();
                 memory::reserve(&mut occupied, positions.len() / 2)?;
                 disjoint(positions, slots, count, occupied)
             }
-            Bounds::Inherited => length("coordinates", count, Some(slots), "as many as the level above"),
         };
         verdict.map_err(|fault| in_level(k, fault))?;
         slots = if level.is_sparse() { count } else { layout.below(slots, k)? };
@@ -151,10 +158,9 @@ impl Checker<'_> {
     /// `parents` all have one coordinate. Gives whether anything is stored beneath them.
     fn beneath(&mut self, k: usize, parents: Range<usize>) -> Result<bool, Error> {
         let level = self.layout.levels[k];
-        let segment =
-            if level.kind == Kind::Singleton { parents } else { self.layout.segment(self.pattern, k, parents.start) };
+        let segment = self.layout.segment_of_run(self.pattern, k, parents);
         let coordinates = &self.pattern[level.arrays].coordinates;
-        let may_repeat = self.layout.levels.get(k + 1).is_some_and(|next| next.kind == Kind::Singleton);
+        let may_repeat = self.layout.levels.get(k + 1).is_some_and(|next| next.properties().is_branchless);
         if level.is_sparse() {
             let what = if level.block == 1 { "places of its dimension" } else { "blocks of its dimension" };
             let verdict = inside(coordinates, segment.clone(), self.layout.size(k), what);
@@ -165,7 +171,8 @@ impl Checker<'_> {
         if k == self.last_sparse {
             return Ok(!segment.is_empty());
         }
-        let (mut start, mut has_any) = (segment.start, false);
+        let mut start = segment.start;
+        let mut has_any = false;
         while start < segment.end {
             let differs = |&position: &usize| !may_repeat || coordinates.index(position) != coordinates.index(start);
             let end = (start + 1..segment.end).find(differs).unwrap_or(segment.end);

@@ -7,7 +7,7 @@ use crate::{IndexType, memory};
 /// The dense dimension of CSR or CSC.
 pub(super) fn outer(levels: &[Description]) -> Option<usize> {
     match levels {
-        [outer, inner] if outer.kind == Kind::Dense && inner.kind == Kind::Compressed => Some(outer.dimension),
+        [outer, inner] if !outer.is_sparse() && inner.kind == Kind::Compressed => Some(outer.dimension),
         _ => None,
     }
 }

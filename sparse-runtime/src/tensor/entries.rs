@@ -1,7 +1,7 @@
 //! A tensor's levels go in, and its stored entries come out, in storage order.
 
 use super::levels::MAX_LEVELS;
-use super::{Kind, Layout, Levels, MAX_RANK, Pattern, Tensor};
+use super::{Layout, Levels, MAX_RANK, Pattern, Tensor};
 use crate::{Element, IndexType};
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
@@ -32,14 +32,16 @@ impl<'a> Walk<'a> {
     #[inline]
     pub fn advance(&mut self) -> Option<usize> {
         loop {
-            let (level, (start, left)) = (self.layout.levels[self.depth], &mut self.segments[self.depth]);
+            let level = self.layout.levels[self.depth];
+            let (start, left) = &mut self.segments[self.depth];
             let Some(position) = left.next() else {
                 self.depth = self.depth.checked_sub(1)?;
                 continue;
             };
             let coordinate = self.layout.stored_coordinate(self.pattern, self.depth, *start, position);
-            let (block, at) = (&mut self.blocks[level.dimension], &mut self.at[level.dimension]);
-            if level.kind == Kind::Block {
+            let block = &mut self.blocks[level.dimension];
+            let at = &mut self.at[level.dimension];
+            if level.is_block {
                 *at = block.saturating_add(coordinate);
             } else {
                 (*block, *at) = (coordinate * level.block, coordinate * level.block);
@@ -81,7 +83,8 @@ impl<T: Element, L: Levels, I: IndexType> Iterator for Entries<'_, T, L, I> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         self.left = self.left.checked_sub(1)?;
-        let (value, mut at) = (self.values[self.walk.advance()?], L::Shape::default());
+        let value = self.values[self.walk.advance()?];
+        let mut at = L::Shape::default();
         at.as_mut().iter_mut().zip(self.walk.at).for_each(|(index, own)| *index = own);
         Some((at, value))
     }

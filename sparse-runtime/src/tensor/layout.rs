@@ -1,9 +1,41 @@
 //! A format with a shape. Given a place, it says where that lies in each level, and how large the levels are.
 
-use super::{Bounds, Description, Kind, Levels, MAX_RANK, Pattern};
+use super::{Description, LevelArrays, Levels, MAX_RANK, Pattern};
 use crate::error::{Outcome, too_large};
 use crate::memory;
+use sparse_levels::Arrays;
 use std::ops::Range;
+
+/// One level of a tensor, as the table of levels reads it.
+struct StoredLevel<'a> {
+    arrays: &'a LevelArrays,
+    layout: &'a Layout,
+    level: usize,
+}
+
+impl Arrays for StoredLevel<'_> {
+    type Index = usize;
+
+    #[inline]
+    fn size(&self) -> usize {
+        self.layout.size(self.level)
+    }
+
+    #[inline]
+    fn boundary(&self, at: usize) -> usize {
+        self.arrays.positions.index(at)
+    }
+
+    #[inline]
+    fn coordinate(&self, at: usize) -> usize {
+        self.arrays.coordinates.index(at)
+    }
+
+    #[inline]
+    fn search(&self, within: Range<usize>, target: usize) -> usize {
+        first_where(within, |at| self.coordinate(at) >= target)
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Layout {
@@ -27,14 +59,14 @@ impl Layout {
 
     /// Whether each value is an entry: there are no gaps, and no blocks that could overhang.
     pub fn is_packed(&self) -> bool {
-        !self.levels.iter().any(|level| level.kind == Kind::Block || level.kind.bounds() == Bounds::Paired)
+        self.levels.iter().all(|level| !level.is_block && level.properties().is_compact)
     }
 
     /// How many coordinates a level can have.
     #[inline]
     pub fn size(&self, level: usize) -> usize {
         match self.levels[level] {
-            Description { kind: Kind::Block, block, .. } => block,
+            Description { is_block: true, block, .. } => block,
             Description { dimension, block: 1, .. } => self.shape[dimension],
             Description { dimension, block, .. } => self.shape[dimension].div_ceil(block),
         }
@@ -44,7 +76,7 @@ impl Layout {
     #[inline]
     pub fn coordinate(&self, level: usize, at: &[usize]) -> usize {
         match self.levels[level] {
-            Description { kind: Kind::Block, dimension, block, .. } => at[dimension] % block,
+            Description { is_block: true, dimension, block, .. } => at[dimension] % block,
             Description { dimension, block: 1, .. } => at[dimension],
             Description { dimension, block, .. } => at[dimension] / block,
         }
@@ -68,7 +100,9 @@ impl Layout {
         for (k, level) in self.levels.iter().enumerate() {
             run = if level.is_sparse() { 1 } else { memory::volume(&[run, self.size(k).max(1)])? };
             if level.is_sparse() && self.size(k).saturating_sub(1) > limit {
-                let (dimension, size, bits) = (level.dimension, self.shape[level.dimension], limit.count_ones());
+                let dimension = level.dimension;
+                let size = self.shape[level.dimension];
+                let bits = limit.count_ones();
                 return Err(too_large(format_args!(
                     "dimension {dimension} has size {size}, too large for coordinates of type `u{bits}`; \
                      use a wider index type"
@@ -84,19 +118,42 @@ impl Layout {
             return None;
         }
         // In a coordinate list, several positions of a level have the coordinate.
-        let mut found = 0..1;
+        let mut run = 0..1;
         for (k, level) in self.levels.iter().enumerate() {
-            let segment = if level.kind == Kind::Singleton { found } else { self.segment(pattern, k, found.start) };
+            let stored = self.stored(pattern, k);
             let wanted = self.coordinate(k, at);
-            found = if level.is_sparse() {
-                let stored = |position| self.stored_coordinate(pattern, k, segment.start, position);
-                let below = |bound| first_where(segment.clone(), |position| stored(position) >= bound);
-                Some(below(wanted)..below(wanted + 1)).filter(|run| !run.is_empty())?
-            } else {
-                segment.start + wanted..segment.start + wanted + 1
-            };
+            if let Some(position) = level.kind.locate(&stored, run.start, wanted) {
+                run = position..position + 1;
+                continue;
+            }
+            let segment = level.kind.segment(&stored, run);
+            let seek = |target: usize| level.kind.seek(&stored, segment.start, segment.clone(), target);
+            run = Some(seek(wanted)..seek(wanted + 1)).filter(|run| !run.is_empty())?;
         }
-        Some(found.start)
+        Some(run.start)
+    }
+
+    /// The positions of a level that lie beneath one position of its parent.
+    #[inline]
+    pub fn segment(&self, pattern: &Pattern, level: usize, parent: usize) -> Range<usize> {
+        self.segment_of_run(pattern, level, parent..parent + 1)
+    }
+
+    /// The positions that lie beneath all those of its parent which have one coordinate.
+    #[inline]
+    pub fn segment_of_run(&self, pattern: &Pattern, level: usize, run: Range<usize>) -> Range<usize> {
+        self.levels[level].kind.segment(&self.stored(pattern, level), run)
+    }
+
+    /// The coordinate at a position of the segment that begins at `start`.
+    #[inline]
+    pub fn stored_coordinate(&self, pattern: &Pattern, level: usize, start: usize, position: usize) -> usize {
+        self.levels[level].kind.coordinate_at(&self.stored(pattern, level), start, position)
+    }
+
+    #[inline]
+    fn stored<'a>(&'a self, pattern: &'a Pattern, level: usize) -> StoredLevel<'a> {
+        StoredLevel { arrays: &pattern[self.levels[level].arrays], layout: self, level }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Storage formats as types. A tuple of levels goes in, and its rank and a checked [`Description`] of each come out.
 
-use super::{Bounds, Kind};
+use super::Kind;
+use sparse_levels::Properties;
 use std::{fmt::Debug, hash::Hash};
 
 pub(crate) const MAX_RANK: usize = 6;
@@ -12,6 +13,8 @@ pub(crate) const MAX_LEVELS: usize = 2 * MAX_RANK;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Description {
     pub(crate) kind: Kind,
+    /// Whether it holds the remainders of a dimension whose quotients an earlier level holds.
+    pub(crate) is_block: bool,
     pub(crate) dimension: usize,
     /// The size of the dimension's blocks, or 1.
     pub(crate) block: usize,
@@ -20,10 +23,23 @@ pub struct Description {
 }
 
 impl Description {
-    /// Whether it has coordinates.
+    pub(crate) const fn level(kind: Kind, dimension: usize) -> Self {
+        Self { kind, is_block: false, dimension, block: 1, arrays: 0 }
+    }
+
+    pub(crate) const fn block(dimension: usize, size: usize) -> Self {
+        Self { kind: Kind::Dense, is_block: true, dimension, block: size, arrays: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn properties(self) -> Properties {
+        self.kind.properties()
+    }
+
+    /// Whether its segments can lack coordinates.
     #[inline]
     pub(crate) fn is_sparse(self) -> bool {
-        self.kind.bounds() != Bounds::Computed
+        !self.properties().is_full
     }
 }
 
@@ -82,12 +98,15 @@ pub(crate) fn point<P: Default + AsMut<[usize]>>(indices: &[usize]) -> P {
 
 /// Checks a format, and fills in what each level needs to know of the others.
 const fn arranged<const N: usize>(mut levels: [Description; N]) -> [Description; N] {
-    let (mut k, mut rank, mut highest) = (0, 0, 0);
-    let (mut owners, mut blocked) = ([None::<usize>; MAX_RANK], [false; MAX_RANK]);
+    let mut k = 0;
+    let mut rank = 0;
+    let mut highest = 0;
+    let mut owners = [None::<usize>; MAX_RANK];
+    let mut blocked = [false; MAX_RANK];
     while k < N {
-        let Description { kind, dimension, block, .. } = levels[k];
+        let Description { kind, is_block, dimension, block, .. } = levels[k];
         assert!(dimension < MAX_RANK, "a format has at most six dimensions, numbered from 0");
-        if let Kind::Block = kind {
+        if is_block {
             assert!(block > 0 && !blocked[dimension], "a dimension has at most one block, of at least one slot");
             levels[owners[dimension].expect("a block must come after the level of its dimension")].block = block;
             blocked[dimension] = true;
@@ -95,13 +114,12 @@ const fn arranged<const N: usize>(mut levels: [Description; N]) -> [Description;
             assert!(owners[dimension].replace(k).is_none(), "a format must store each of its dimensions once");
             (levels[k].arrays, rank, highest) = (rank, rank + 1, if dimension > highest { dimension } else { highest });
         }
-        let before = if k > 0 { levels[k - 1].kind } else { Kind::Dense };
-        let is_in_list = matches!(before, Kind::NonUnique | Kind::Singleton);
-        assert!(is_in_list || !matches!(kind, Kind::Singleton), "`Singleton` must follow `NonUnique` or `Singleton`");
-        assert!(
-            !matches!(before, Kind::NonUnique) || matches!(kind, Kind::Singleton),
-            "only `Singleton` may follow `NonUnique`"
-        );
+        let above = if k > 0 { levels[k - 1].kind } else { Kind::Dense };
+        if kind.properties().is_branchless {
+            assert!(kind.may_follow(above), "`Singleton` must follow `NonUnique` or `Singleton`");
+        } else {
+            assert!(kind.may_follow(above), "only `Singleton` may follow `NonUnique`");
+        }
         k += 1;
     }
     assert!(highest < rank, "a format must number its dimensions from 0, with none left out");
@@ -110,9 +128,11 @@ const fn arranged<const N: usize>(mut levels: [Description; N]) -> [Description;
 
 /// The levels that are not blocks come first, and then there are this many.
 const fn unblocked<const N: usize>(levels: [Description; N]) -> ([Description; N], usize) {
-    let (mut kept, mut k, mut rank) = (levels, 0, 0);
+    let mut kept = levels;
+    let mut k = 0;
+    let mut rank = 0;
     while k < N {
-        if !matches!(levels[k].kind, Kind::Block) {
+        if !levels[k].is_block {
             (kept[rank], rank) = (Description { block: 1, ..levels[k] }, rank + 1);
         }
         k += 1;

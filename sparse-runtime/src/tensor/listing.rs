@@ -50,7 +50,8 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 
 impl<T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<'_, T, OUTER, INNER, I> {
     pub(crate) fn listing(&self) -> Listing<'_, T> {
-        let (shape, order) = (self.shape.to_vec(), Order::Compressed(OUTER));
+        let shape = self.shape.to_vec();
+        let order = Order::Compressed(OUTER);
         Listing { shape, count: self.nnz(), order, entries: Box::new(|| padded(self.iter())) }
     }
 }

@@ -1,7 +1,7 @@
 //! Tensors from and to the buffers of their levels.
 
 use super::check::{self, in_level, malformed};
-use super::{Compressed, Dense, Kind, Layout, LevelArrays, Levels, Storage, Tensor};
+use super::{Compressed, Dense, Layout, LevelArrays, Levels, Storage, Tensor};
 use crate::buffer::Buffer;
 use crate::{Element, Error, IndexType};
 use std::sync::Arc;
@@ -30,13 +30,14 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         values: Vec<T>,
     ) -> Result<Self, Error> {
         const { assert!(N == L::LEVELS.len(), "give one pair of buffers for each level") };
-        let (layout, mut storage) = (Layout::of::<L>(shape), Storage::of::<T, I>());
+        let layout = Layout::of::<L>(shape);
+        let mut storage = Storage::of::<T, I>();
         layout.check(I::LIMIT)?;
         for (k, (level, (positions, coordinates))) in L::LEVELS.iter().zip(levels).enumerate() {
             let unused = |array, found| {
                 check::length(array, found, Some(0), "this kind of level has none").map_err(|fault| in_level(k, fault))
             };
-            if !level.is_sparse() || level.kind == Kind::Singleton {
+            if !level.is_sparse() || level.properties().is_branchless {
                 unused("positions", positions.len())?;
             }
             if level.is_sparse() {

@@ -25,12 +25,15 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
             return Self::assemble(shape, entries, fill, merge);
         };
         Layout::of::<L>(shape).check(I::LIMIT)?;
-        let (zero, [segments, size]) = (I::narrow_index(0), [outer, 1 - outer].map(|axis| shape.as_ref()[axis]));
+        let zero = I::narrow_index(0);
+        let [segments, size] = [outer, 1 - outer].map(|axis| shape.as_ref()[axis]);
 
         let mut positions = cursors::<I>(segments, count, entries.clone().map(|(at, _)| at.as_ref()[outer]))?;
-        let (mut coordinates, mut values) = (memory::filled(count, zero)?, memory::filled(count, T::ABSENT)?);
+        let mut coordinates = memory::filled(count, zero)?;
+        let mut values = memory::filled(count, T::ABSENT)?;
         let entries = entries.map(|(at, value)| {
-            let (segment, coordinate) = (at.as_ref()[outer], at.as_ref()[1 - outer]);
+            let segment = at.as_ref()[outer];
+            let coordinate = at.as_ref()[1 - outer];
             assert!(coordinate < size);
             (segment, I::narrow_index(coordinate), value)
         });
@@ -63,12 +66,14 @@ fn scatter<T: Element, I: IndexType>(
     values: &mut [T],
 ) {
     let Some(base) = cursors.first().map(|start| start.widen_index()) else { return };
-    let (share, segments) = (base + values.len() / threads * (threads / 2), cursors.len());
+    let share = base + values.len() / threads * (threads / 2);
+    let segments = cursors.len();
     let middle = cursors.partition_point(|start| start.widen_index() < share);
     if (1..segments).contains(&middle) {
         let slots = cursors[middle].widen_index() - base;
-        let (cursors, coordinates, values) =
-            (cursors.split_at_mut(middle), coordinates.split_at_mut(slots), values.split_at_mut(slots));
+        let cursors = cursors.split_at_mut(middle);
+        let coordinates = coordinates.split_at_mut(slots);
+        let values = values.split_at_mut(slots);
         rayon::join(
             || scatter(entries, threads / 2, first, cursors.0, coordinates.0, values.0),
             || scatter(entries, threads.div_ceil(2), first + middle, cursors.1, coordinates.1, values.1),
@@ -100,8 +105,8 @@ fn sort_segments<T: Element, I: IndexType>(positions: &[I], coordinates: &mut [I
     let offset = |position: I| position.widen_index() - positions[0].widen_index();
     if values.len() > WORTH_A_THREAD && positions.len() > 2 && threads::are_available() {
         let middle = positions.len() / 2;
-        let (coordinates, values) =
-            (coordinates.split_at_mut(offset(positions[middle])), values.split_at_mut(offset(positions[middle])));
+        let coordinates = coordinates.split_at_mut(offset(positions[middle]));
+        let values = values.split_at_mut(offset(positions[middle]));
         let (left, right) = rayon::join(
             || sort_segments(&positions[..=middle], coordinates.0, values.0),
             || sort_segments(&positions[middle..], coordinates.1, values.1),
@@ -112,7 +117,8 @@ fn sort_segments<T: Element, I: IndexType>(positions: &[I], coordinates: &mut [I
     let mut has_duplicates = false;
     for ends in positions.windows(2) {
         let segment = offset(ends[0])..offset(ends[1]);
-        let (coordinates, values) = (&mut coordinates[segment.clone()], &mut values[segment]);
+        let coordinates = &mut coordinates[segment.clone()];
+        let values = &mut values[segment];
         if !coordinates.is_sorted_by(|x, y| x < y) {
             memory::reserve(&mut entries, values.len())?;
             entries.extend((0..values.len()).map(|at| (coordinates[at], I::narrow_index(at), values[at])));

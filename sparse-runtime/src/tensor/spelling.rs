@@ -1,7 +1,7 @@
 //! A tensor's levels and types go in, and its type comes out as a user would write it.
 
 use super::levels::Listed;
-use super::{Compressed, Dense, Description, Kind, NonUnique, Singleton};
+use super::{Block, Compressed, Dense, Description, NonUnique, Singleton};
 
 const ALIASES: [(&str, &[Description]); 9] = [
     ("SparseVec", <(Compressed<0>,)>::LEVELS),
@@ -23,9 +23,9 @@ pub(crate) fn tensor(element: &str, levels: &[Description], index: &str) -> Stri
     if let Some([rows, columns]) = bsr_blocks(levels) {
         return format!("Bsr<{element}, {rows}, {columns}{index}>");
     }
-    let spelled = Vec::from_iter(levels.iter().map(|level| match level.kind {
-        Kind::Block => format!("Block<{}, {}>", level.dimension, level.block),
-        kind => format!("{kind:?}<{}>", level.dimension),
+    let spelled = Vec::from_iter(levels.iter().map(|level| match level.is_block {
+        true => format!("Block<{}, {}>", level.dimension, level.block),
+        false => format!("{}<{}>", level.kind.name(), level.dimension),
     }));
     format!("Tensor<{element}, ({}{}){index}>", spelled.join(", "), if levels.len() == 1 { "," } else { "" })
 }
@@ -36,6 +36,8 @@ pub(crate) fn view(element: &str, levels: &[Description], index: &str) -> String
 
 /// The shape of a block, if the levels are those of `Bsr`.
 pub(crate) fn bsr_blocks(levels: &[Description]) -> Option<[usize; 2]> {
-    let bsr = [(Kind::Dense, 0), (Kind::Compressed, 1), (Kind::Block, 0), (Kind::Block, 1)];
-    levels.iter().map(|level| (level.kind, level.dimension)).eq(bsr).then(|| [levels[0].block, levels[1].block])
+    let place = |level: &Description| (level.kind, level.is_block, level.dimension);
+    let is_bsr =
+        levels.iter().map(place).eq(<(Dense<0>, Compressed<1>, Block<0, 1>, Block<1, 1>)>::LEVELS.iter().map(place));
+    is_bsr.then(|| [levels[0].block, levels[1].block])
 }

@@ -1,10 +1,10 @@
 //! A tensor's arrays while they are being written. Segments go in, in order, from a constructor or a kernel, and
 //! closing makes the arrays whole.
 //!
-//! Until [`Storage::respell`], every sparse level is written as a compressed one.
+//! Until [`Storage::convert_levels`], every sparse level is written as a compressed one.
 
 use super::levels::MAX_RANK;
-use super::{Crowding, Layout, Walk};
+use super::{Crowding, Description, Layout, Walk};
 use crate::buffer::Buffer;
 use crate::error::{Outcome, too_large};
 use crate::{Element, IndexType};
@@ -102,6 +102,44 @@ impl Storage {
             slots = arrays.coordinates.len();
         }
         self.values.resize(slots, fill)
+    }
+
+    /// Turns each sparse level from a compressed one into its own kind.
+    pub fn convert_levels(&mut self, layout: &Layout) -> Outcome {
+        for (k, &level) in layout.levels.iter().enumerate() {
+            if level.properties().is_branchless {
+                let first = layout.levels[..k].iter().rfind(|above| !above.properties().is_branchless);
+                self.join_list(first.expect("the format has been checked").arrays, level.arrays)?;
+            } else if !level.properties().is_compact {
+                self.rewrite_boundaries(level)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn rewrite_boundaries(&mut self, level: Description) -> Outcome {
+        let positions = &mut self.levels[level.arrays].positions;
+        let starts = positions.take();
+        let count = level.kind.boundary_count(starts.len() - 1);
+        positions.reserve(count)?;
+        (0..count).try_for_each(|boundary| positions.push_index(starts.index(level.kind.segments_before(boundary))))
+    }
+
+    /// Makes the level `last` part of the coordinate list that starts at `first`, by repeating each
+    /// coordinate above it once for each of its children.
+    fn join_list(&mut self, first: usize, last: usize) -> Outcome {
+        let children = self.levels[last].positions.take();
+        let count = children.index(children.len() - 1);
+        let positions = &mut self.levels[first].positions;
+        let parents = positions.take();
+        (0..parents.len()).try_for_each(|at| positions.push_index(children.index(parents.index(at))))?;
+        for LevelArrays { coordinates, .. } in &mut self.levels[first..last] {
+            let single = coordinates.take();
+            coordinates.reserve(count)?;
+            (0..single.len())
+                .try_for_each(|at| coordinates.resize_indices(children.index(at + 1), single.index(at)))?;
+        }
+        Ok(())
     }
 }
 

@@ -17,15 +17,19 @@ pub(super) fn flipped<T: Element, L: Levels, I: IndexType, M: Levels<Shape = L::
     let Some((_, flipped)) = outer(L::LEVELS).zip(outer(M::LEVELS)).filter(|(old, new)| old != new) else {
         return Ok(None);
     };
-    let (keys, count, size) = (from.coordinates(1), from.values.len(), from.shape.as_ref()[flipped]);
+    let keys = from.coordinates(1);
+    let count = from.values.len();
+    let size = from.shape.as_ref()[flipped];
     Layout::of::<M>(from.shape).check(J::LIMIT)?;
     check_count(count, J::LIMIT)?;
 
     let mut positions = cursors::<J>(size, count, keys.iter().map(|key| key.widen_index()))?;
-    let (mut coordinates, mut values) = (Vec::new(), Vec::new());
+    let mut coordinates = Vec::new();
+    let mut values = Vec::new();
     memory::reserve(&mut coordinates, count)?;
     memory::reserve(&mut values, count)?;
-    let (to_coordinates, to_values) = (coordinates.spare_capacity_mut(), values.spare_capacity_mut());
+    let to_coordinates = coordinates.spare_capacity_mut();
+    let to_values = values.spare_capacity_mut();
     for (line, ends) in from.positions(1).windows(2).enumerate() {
         for at in ends[0].widen_index()..ends[1].widen_index() {
             let later = positions[keys[(at + AHEAD).min(count - 1)].widen_index() + 1].widen_index();

@@ -55,9 +55,11 @@ impl<'a, T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<
     ) -> Result<Self, Error> {
         super::Layout::of::<(Dense<OUTER>, Compressed<INNER>)>(shape).check(I::LIMIT)?;
         let checked = || {
-            let (segments, count) = (shape[OUTER], coordinates.len());
+            let segments = shape[OUTER];
+            let count = coordinates.len();
             let span = check::rising(&positions, segments, LINES[OUTER])?;
-            let (start, end) = (span.start - skipped, span.end - skipped);
+            let start = span.start - skipped;
+            let end = span.end - skipped;
             check::length("values", values.len(), Some(count), "one for each coordinate")?;
             if end > count {
                 return Err(format!(

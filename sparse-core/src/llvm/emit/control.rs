@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::ir::{V, built};
 use inkwell::basic_block::BasicBlock;
+use std::ops::Range;
 
 impl<'c> Emitter<'c> {
     pub(super) fn new_block(&self, name: &str) -> BasicBlock<'c> {
@@ -60,7 +61,12 @@ impl<'c> Emitter<'c> {
     }
 
     /// Runs `body` with each number in a range.
-    pub(super) fn counted(&mut self, name: &str, [from, to]: [V<'c>; 2], body: impl FnOnce(&mut Self, V<'c>)) {
+    pub(super) fn counted(
+        &mut self,
+        name: &str,
+        Range { start: from, end: to }: Range<V<'c>>,
+        body: impl FnOnce(&mut Self, V<'c>),
+    ) {
         let counter = self.variable(from, name);
         self.repeat(
             |_| counter.load(from.ty()).below(to),

@@ -91,8 +91,11 @@ impl<'c> Emitter<'c> {
         if let Some(part) = to.part() {
             return V::vector(&[self.convert(x, from, part), self.constant(Constant::Int(0), part)]);
         }
-        let (x, from, wide) = (self.widen(x, from), from.accumulator(), to.accumulator());
-        let (goal, is_signed) = (x.shaped(self.held(wide)), from.is(Kinds::SIGNED));
+        let x = self.widen(x, from);
+        let from = from.accumulator();
+        let wide = to.accumulator();
+        let goal = x.shaped(self.held(wide));
+        let is_signed = from.is(Kinds::SIGNED);
         let converted = match (from.is(Kinds::FLOAT), wide.is(Kinds::FLOAT)) {
             _ if from == wide => x,
             (true, _) if to == Type::Bool => x.compare_floats(FloatPredicate::UNE, x.float(0.0)),

@@ -3,7 +3,6 @@
 //! No instruction here has a flag that could make poison. A builder fails only if it has no place
 //! to write or the types disagree, which would be a mistake of ours, so these panic.
 
-use crate::budget;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::ContextRef;
 use inkwell::types::{BasicType, BasicTypeEnum, VectorType};
@@ -37,8 +36,6 @@ impl<'c> Beside<'c> for usize {
 }
 
 pub fn built<X>(result: Result<X, BuilderError>) -> X {
-    // Optimising takes more than linear time, so this price allows only 2^16 instructions.
-    budget::spend(256);
     result.expect("the builder has a block, and the types agree")
 }
 

@@ -8,6 +8,7 @@ use super::{Binding, Emitter};
 use crate::expr::{Kinds, Op, Type};
 use crate::ids::VarId;
 use crate::loops::{Effect, Stmt, Value, ValueKind};
+use std::ops::Range;
 
 const WIDEST: usize = 32;
 
@@ -49,7 +50,7 @@ impl<'c> Lanes<'c> {
 fn is_separable(stmt: &Stmt) -> bool {
     match stmt {
         Stmt::Let(..) => true,
-        Stmt::Do(Effect::Store(_), operands) => operands.len() == 2,
+        Stmt::Do(Effect::Store { when, .. }) => when.is_none(),
         Stmt::Set(place, _) if matches!(place.kind, ValueKind::Lane(_)) => true,
         // A flag that any step may raise.
         Stmt::Set(flag, next) if flag.ty == Type::Bool => {
@@ -60,7 +61,7 @@ fn is_separable(stmt: &Stmt) -> bool {
 }
 
 /// How many steps a loop of independent steps has, if they can all be written at once.
-pub fn width([from, to]: &[Value; 2], body: &[Stmt]) -> Option<usize> {
+pub fn width(Range { start: from, end: to }: &Range<Value>, body: &[Stmt]) -> Option<usize> {
     let assigns_own = |stmt: &Stmt| matches!(stmt, Stmt::Set(place, _) if body.iter().any(|own| matches!(own, Stmt::Let(var, _) if place.variable() == Some(*var))));
     let suits = from.known()?.is_zero() && body.iter().all(|stmt| is_separable(stmt) && !assigns_own(stmt));
     Some(to.known()?.int() as usize).filter(|width| suits && (1..=WIDEST).contains(width))
@@ -74,20 +75,20 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn fix(&mut self, var: VarId, lanes: Lanes<'c>) {
-        self.own.vars.insert(var, Binding::Fixed(lanes));
+        self.local.vars.insert(var, Binding::Fixed(lanes));
     }
 
     /// Every statement is separable.
     pub(super) fn in_lanes(&mut self, width: usize, body: &[Stmt]) {
-        self.own.width = width;
+        self.local.width = width;
         for stmt in body {
             match stmt {
                 Stmt::Let(var, value) => {
                     let lanes = self.lanes(value);
                     self.fix(*var, lanes);
                 }
-                Stmt::Do(Effect::Store(array), operands) => {
-                    self.store_at(&operands[0], &operands[1], &|emitter, at| emitter.address(*array, at));
+                Stmt::Do(Effect::Store { array, at, value, .. }) => {
+                    self.store_at(at, value, &|emitter, at| emitter.address(*array, at));
                 }
                 Stmt::Set(Value { kind: ValueKind::Lane(var), operands, .. }, value) => {
                     self.store_at(&operands[0], value, &|emitter, lane| emitter.lane_address(*var, lane));
@@ -103,10 +104,12 @@ impl<'c> Emitter<'c> {
     }
 
     fn store_at(&mut self, at: &Value, value: &Value, address: &dyn Fn(&Self, V<'c>) -> V<'c>) {
-        let (ty, at, value) = (value.ty, self.lanes(at), self.lanes(value));
+        let ty = value.ty;
+        let at = self.lanes(at);
+        let value = self.lanes(value);
         match at {
-            Lanes::Ramp(first) => self.store_run(address(self, first), &value, self.own.width, ty),
-            _ => (0..self.own.width).for_each(|lane| self.write(address(self, at.lane(lane)), value.lane(lane), ty)),
+            Lanes::Ramp(first) => self.store_run(address(self, first), &value, self.local.width, ty),
+            _ => (0..self.local.width).for_each(|lane| self.write(address(self, at.lane(lane)), value.lane(lane), ty)),
         }
     }
 

@@ -16,14 +16,14 @@ mod regions;
 mod shuffles;
 mod statements;
 mod values;
-mod window;
+mod vectors;
 mod workspaces;
 
 use super::Assumptions;
 use super::abi::{Requests, WORD};
 use crate::ids::{LabelId, ScalarId, TensorId, VarId};
 use crate::kernel::Kernel;
-use crate::loops::Program;
+use crate::loops::{Program, Vector};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::basic_block::BasicBlock;
@@ -48,7 +48,7 @@ struct Emitter<'c> {
     assumptions: Assumptions,
     requests: Requests,
     /// The function that is being written.
-    own: Function<'c>,
+    local: Function<'c>,
 }
 
 #[derive(Default)]
@@ -59,9 +59,10 @@ struct Function<'c> {
     operands: HashMap<TensorId, operands::Operand<'c>>,
     workspaces: HashMap<TensorId, workspaces::Workspace<'c>>,
     labels: HashMap<LabelId, BasicBlock<'c>>,
-    /// The sparse output, or a chunk's part of it.
-    draft: Option<V<'c>>,
-    writer: Option<output::Writer<'c>>,
+    vectors: HashMap<Vector, V<'c>>,
+    /// For each sparse output, the runtime's builder of it or of a chunk's part of it.
+    builders: HashMap<TensorId, V<'c>>,
+    writers: HashMap<TensorId, output::Writer<'c>>,
     /// How many steps are being written at once.
     width: usize,
 }
@@ -81,9 +82,11 @@ pub fn emit<R>(
     finish: impl FnOnce(&Module<'_>) -> R,
 ) -> (R, Requests) {
     let context = &Context::create();
-    let (builder, module) = (&context.create_builder(), context.create_module("sparse"));
-    let (requests, own) = (Requests { failures: program.failures.clone(), ..Requests::default() }, Default::default());
-    let mut emitter = Emitter { context, builder, module, kernel, program, assumptions, requests, own };
+    let builder = &context.create_builder();
+    let module = context.create_module("sparse");
+    let requests = Requests { failures: program.failures.clone(), ..Requests::default() };
+    let local = Function::default();
+    let mut emitter = Emitter { context, builder, module, kernel, program, assumptions, requests, local };
     emitter.function(ENTRY.to_str().expect("it is ASCII"), Linkage::External, |emitter| {
         emitter.fetch_scalars(kernel.scalars.ids());
         kernel.parameters().for_each(|(id, _)| emitter.fetch_operand(id));
@@ -101,7 +104,7 @@ impl<'c> Emitter<'c> {
         // Without probes, a large frame could step over a stack's guard page.
         function
             .add_attribute(AttributeLoc::Function, self.context.create_string_attribute("probe-stack", "inline-asm"));
-        let outer = std::mem::replace(&mut self.own, Function { value: Some(function), ..Function::default() });
+        let outer = std::mem::replace(&mut self.local, Function { value: Some(function), ..Function::default() });
         let resume = self.builder.get_insert_block();
         let [variables, start] = ["variables", "start"].map(|name| self.new_block(name));
         self.builder.position_at_end(start);
@@ -110,7 +113,7 @@ impl<'c> Emitter<'c> {
         self.builder.position_at_end(variables);
         self.jump(start);
         resume.into_iter().for_each(|block| self.builder.position_at_end(block));
-        self.own = outer;
+        self.local = outer;
         self.wrap(function.as_global_value())
     }
 
@@ -120,7 +123,7 @@ impl<'c> Emitter<'c> {
     }
 
     fn current(&self) -> FunctionValue<'c> {
-        self.own.value.expect("a function is being written")
+        self.local.value.expect("a function is being written")
     }
 
     fn parameter(&self, number: u32) -> V<'c> {
@@ -145,21 +148,21 @@ impl<'c> Emitter<'c> {
     }
 
     /// Memory that lasts as long as the function. The optimiser keeps it in registers if it can.
-    fn local(&self, ty: impl BasicType<'c>, name: &str) -> V<'c> {
+    fn stack_slot(&self, ty: impl BasicType<'c>, name: &str) -> V<'c> {
         let builder = self.context.create_builder();
         builder.position_at_end(self.current().get_first_basic_block().expect("the first block holds the variables"));
         self.wrap(built(builder.build_alloca(ty, name)))
     }
 
     fn variable(&self, start: V<'c>, name: &str) -> V<'c> {
-        let address = self.local(start.ty(), name);
+        let address = self.stack_slot(start.ty(), name);
         address.store(start);
         address
     }
 
     /// Room for this many of the runtime's [`Word`](super::abi::Word)s.
     fn words(&self, count: usize) -> V<'c> {
-        self.local(self.int(64).array_type((count * WORD / 8) as u32), "words")
+        self.stack_slot(self.int(64).array_type((count * WORD / 8) as u32), "words")
     }
 
     /// A constant that lasts as long as the code.

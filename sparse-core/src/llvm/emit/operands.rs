@@ -34,7 +34,7 @@ impl<'c> Emitter<'c> {
         for id in scalars {
             let word = self.words(1);
             self.attempt("scalar", &[self.count(id.number()), word]);
-            self.own.scalars.insert(id, self.read(word, self.kernel.scalars[id].ty));
+            self.local.scalars.insert(id, self.read(word, self.kernel.scalars[id].ty));
         }
     }
 
@@ -59,7 +59,7 @@ impl<'c> Emitter<'c> {
         fields.extend(parts.iter().copied().map(Field::Start).map(|field| (field, at(field).load(self.pointer()))));
         fields.insert(Field::Fill, self.read(at(Field::Fill), self.element(tensor)));
         fields.extend(self.unit_dimension(tensor).map(|dimension| (Field::Stride(dimension), self.count(1))));
-        self.own.operands.insert(tensor, fields);
+        self.local.operands.insert(tensor, fields);
     }
 
     /// The dimension whose stride is known to be 1.
@@ -71,7 +71,7 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn field(&self, tensor: TensorId, field: Field) -> V<'c> {
-        self.own.operands[&tensor][&field]
+        self.local.operands[&tensor][&field]
     }
 
     /// The type of an array's items.
@@ -100,7 +100,8 @@ impl<'c> Emitter<'c> {
         let (found, word): (_, Ty<'c>) = (self.variable(from, "found"), from.ty());
         self.when(from.below(to), |emitter| {
             emitter.when(emitter.load(array, from, None).below(target), |emitter| {
-                let (start, size) = (emitter.address(array, from), emitter.count(emitter.item(array).size()));
+                let start = emitter.address(array, from);
+                let size = emitter.count(emitter.item(array).size());
                 let name = if repeats { "seek_run" } else { "seek" };
                 found.store(from + emitter.service(name, word, &[start, size, to - from, target]));
             });
@@ -109,7 +110,8 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn prefetch(&mut self, array: Array, at: V<'c>, count: V<'c>) {
-        let (start, size) = (self.address(array, at), self.item(array).size());
+        let start = self.address(array, at);
+        let size = self.item(array).size();
         // A run seldom starts on a line, so it reaches into one more.
         let span = (count - 1).min(MOST_LINES * LINE / size) * size;
         self.prefetch_lines(start, span, 0);

@@ -79,7 +79,9 @@ impl<'c> Emitter<'c> {
     }
 
     fn integer(&self, op: Op, ty: Type, operands: &[V<'c>]) -> V<'c> {
-        let (x, y, is_signed) = (operands[0], operands[operands.len() - 1], ty.is(Kinds::SIGNED));
+        let x = operands[0];
+        let y = operands[operands.len() - 1];
+        let is_signed = ty.is(Kinds::SIGNED);
         let by_sign = |signed, unsigned| x.compare(if is_signed { signed } else { unsigned }, y);
         let amount = || y.resize(self.held(ty), false) & (ty.bits() as usize - 1);
         match op {
@@ -113,7 +115,8 @@ impl<'c> Emitter<'c> {
     }
 
     fn float(&self, op: Op, operands: &[V<'c>]) -> V<'c> {
-        let (x, y) = (operands[0], operands[operands.len() - 1]);
+        let x = operands[0];
+        let y = operands[operands.len() - 1];
         if let Some(predicate) = float_predicate(op) {
             return x.compare_floats(predicate, y);
         }
@@ -137,8 +140,10 @@ impl<'c> Emitter<'c> {
 
     /// The formulas are those of `num_complex`, so that both back ends round alike.
     fn complex(&self, op: Op, operands: &[V<'c>]) -> Option<V<'c>> {
-        let (z, w) = (operands[0], operands[operands.len() - 1]);
-        let ([a, b], [c, d]) = ([0, 1].map(|part| z.lane(part)), [0, 1].map(|part| w.lane(part)));
+        let z = operands[0];
+        let w = operands[operands.len() - 1];
+        let [a, b] = [0, 1].map(|part| z.lane(part));
+        let [c, d] = [0, 1].map(|part| w.lane(part));
         let sum =
             |opcode, [p, q]: [V<'c>; 2], [r, s]: [V<'c>; 2]| p.op(Opcode::FMul, q).op(opcode, r.op(Opcode::FMul, s));
         Some(match op {
@@ -185,7 +190,8 @@ impl<'c> Emitter<'c> {
 
 /// A zero divisor gives zero, as the kernel has tested for it. The least value over -1 wraps.
 fn divide<'c>(op: Op, x: V<'c>, y: V<'c>, is_signed: bool) -> V<'c> {
-    let (is_zero, is_minus_one) = (y.equals(0), y.equals(y.whole(-1)));
+    let is_zero = y.equals(0);
+    let is_minus_one = y.equals(y.whole(-1));
     let safe = if is_signed { is_zero | is_minus_one } else { is_zero }.select(y.whole(1), y);
     match (op, is_signed) {
         (Op::Div, true) => is_zero.select(y, is_minus_one.select(x.whole(0) - x, x.op(Opcode::SDiv, safe))),

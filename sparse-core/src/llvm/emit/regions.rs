@@ -1,11 +1,12 @@
 //! An outermost loop goes in. If it may run on threads, a worker function comes out, which the runtime calls on each.
 
 use super::Emitter;
+use super::effects::Typed;
 use super::ir::V;
 use crate::expr::Type;
 use crate::ids::VarId;
-use crate::llvm::abi::{self, Chunk, Combining, LEFT, WORD};
-use crate::loops::{Gather, Region, Work};
+use crate::llvm::abi::{self, Chunk, LEFT, WORD};
+use crate::loops::{Combining, Region, Value, Work};
 use inkwell::IntPredicate;
 use inkwell::module::Linkage;
 use std::mem::offset_of;
@@ -17,28 +18,29 @@ impl<'c> Emitter<'c> {
         }
         self.block(&region.setup);
         let extent = self.value(&region.extent);
-        self.declare(region.range[0], self.count(0));
-        self.declare(region.range[1], extent);
+        self.declare(region.range.start, self.count(0));
+        self.declare(region.range.end, extent);
         self.block(&region.body);
-        if let Gather::Partials { merge, .. } = &region.gather {
+        if let Combining::Partials { merge, .. } = &region.combining {
             self.block(merge);
         }
     }
 
     fn parallel(&mut self, region: &Region, work: &Work) {
-        let (number, captured) = (self.requests.regions.len(), Vec::from_iter(region.uses().vars));
-        let (combining, slots) = match &region.gather {
-            Gather::Nothing => (Combining::Nothing, self.count(0)),
-            Gather::Append => (Combining::Append, self.count(0)),
-            Gather::Sums(tensor, slots) => (Combining::Sums(*tensor), self.value(slots)),
-            Gather::Partials { .. } => (Combining::Partials, self.count(0)),
+        let number = self.requests.regions.len();
+        let captured = Vec::from_iter(region.uses().vars);
+        let (combining, slots) = match &region.combining {
+            Combining::Nothing => (abi::Combining::Nothing, self.count(0)),
+            Combining::Append(_) => (abi::Combining::Append, self.count(0)),
+            Combining::Sums { tensor, slots } => (abi::Combining::Sums(*tensor), self.value(slots)),
+            Combining::Partials { .. } => (abi::Combining::Partials, self.count(0)),
         };
-        self.requests.regions.push(abi::Region { combining, weights: work.tensors.clone() });
+        self.requests.regions.push(abi::Region { combining, weights: work.weights.clone() });
         let worker = self.worker(number, region, &captured);
         let environment = self.save(&captured);
         let [extent, scale, each] = [&region.extent, &work.scale, &work.per_coordinate].map(|value| self.value(value));
         self.attempt("region", &[self.count(number), worker, environment, extent, scale, each, slots]);
-        if let Gather::Partials { left, merge } = &region.gather {
+        if let Combining::Partials { left, merge } = &region.combining {
             let words = self.words(LEFT);
             self.repeat(
                 |emitter| {
@@ -59,9 +61,9 @@ impl<'c> Emitter<'c> {
             emitter.fetch_scalars(uses.scalars);
             uses.tensors.into_iter().for_each(|tensor| emitter.fetch_operand(tensor));
             emitter.block(&region.setup);
-            // Through this pass a chunk's draft or private sums, or what the one before it left.
-            let exchange = match region.gather {
-                Gather::Sums(tensor, _) => emitter.new_operand(tensor),
+            // Through this pass a chunk's builder or private sums, or what the one before it left.
+            let exchange = match region.combining {
+                Combining::Sums { tensor, .. } => emitter.new_operand(tensor),
                 _ => emitter.words(LEFT),
             };
             let chunk = emitter.words(size_of::<Chunk>().div_ceil(WORD));
@@ -71,15 +73,17 @@ impl<'c> Emitter<'c> {
                 field(emitter, offset_of!(Chunk, exists)).equals(1)
             };
             emitter.repeat(take, |emitter| {
-                emitter.declare(region.range[0], field(emitter, offset_of!(Chunk, from)));
-                emitter.declare(region.range[1], field(emitter, offset_of!(Chunk, to)));
-                match region.gather {
-                    Gather::Append => emitter.own.draft = Some(exchange.load(emitter.pointer())),
-                    Gather::Sums(tensor, _) => emitter.bind_operand(tensor, exchange),
-                    Gather::Nothing | Gather::Partials { .. } => {}
+                emitter.declare(region.range.start, field(emitter, offset_of!(Chunk, from)));
+                emitter.declare(region.range.end, field(emitter, offset_of!(Chunk, to)));
+                match region.combining {
+                    Combining::Append(tensor) => {
+                        _ = emitter.local.builders.insert(tensor, exchange.load(emitter.pointer()))
+                    }
+                    Combining::Sums { tensor, .. } => emitter.bind_operand(tensor, exchange),
+                    Combining::Nothing | Combining::Partials { .. } => {}
                 }
                 emitter.block(&region.body);
-                if let Gather::Partials { left, .. } = &region.gather {
+                if let Combining::Partials { left, .. } = &region.combining {
                     assert!(left.len() <= LEFT, "a fold leaves its value and a flag");
                     exchange.store(emitter.save_as(left, LEFT).load(emitter.int(8 * (LEFT * WORD) as u32)));
                 }
@@ -95,9 +99,9 @@ impl<'c> Emitter<'c> {
     fn save_as(&mut self, vars: &[VarId], count: usize) -> V<'c> {
         let mut values = Vec::from_iter(vars.iter().map(|&var| {
             let ty = self.var_type(var);
-            (self.value(&crate::loops::Value::var(var, ty)), ty)
+            Typed { value: self.value(&Value::var(var, ty)), ty }
         }));
-        values.resize(count, (self.count(0), Type::Usize));
+        values.resize(count, Typed { value: self.count(0), ty: Type::Usize });
         self.packed(&values)
     }
 

@@ -53,7 +53,7 @@ impl<'c> Emitter<'c> {
         [self.opaque(pair + pair - is_odd.resize(self.int(32), true)), is_even | is_odd]
     }
 
-    fn permute(&self, x: V<'c>, order: V<'c>) -> V<'c> {
+    pub(super) fn permute(&self, x: V<'c>, order: V<'c>) -> V<'c> {
         self.x86(if self.is_narrow() { "avx2.permd" } else { "avx512.permvar.si.512" }, &[x, order])
     }
 
@@ -74,7 +74,8 @@ impl<'c> Emitter<'c> {
 
     /// Moves items of any size as one or two vectors of 32-bit words.
     pub(super) fn by_words(&self, sources: &[V<'c>], moved: &dyn Fn(&[V<'c>]) -> V<'c>) -> V<'c> {
-        let (ty, words) = (sources[0].ty(), vector_of(self.int(32).into(), self.assumptions.lanes));
+        let ty = sources[0].ty();
+        let words = vector_of(self.int(32).into(), self.assumptions.lanes);
         match sources[0].lane_bits() {
             32 => moved(&Vec::from_iter(sources.iter().map(|source| source.reread(words)))).reread(ty),
             64 => {
@@ -104,7 +105,8 @@ impl<'c> Emitter<'c> {
             let order = self.order(if is_reversed { "compress_reversed" } else { "compress" }, bits, 1, is_reversed);
             return self.permute(x, order) | order.op(Opcode::AShr, 31);
         }
-        let (packed, lanes) = (self.compress_onto(x, bits, x.whole(-1)), self.assumptions.lanes);
+        let packed = self.compress_onto(x, bits, x.whole(-1));
+        let lanes = self.assumptions.lanes;
         if is_reversed { self.permute(packed, self.opaque(x.numbers((0..lanes).rev()))) } else { packed }
     }
 
@@ -171,8 +173,8 @@ impl<'c> Emitter<'c> {
         if value.raw.as_instruction_value().is_none() && value.lanes().is_none() {
             return value;
         }
-        let (ty, register) =
-            (value.ty().fn_type(&[value.ty().into()], false), if value.lanes().is_some() { "=v,0" } else { "=r,0" });
+        let ty = value.ty().fn_type(&[value.ty().into()], false);
+        let register = if value.lanes().is_some() { "=v,0" } else { "=r,0" };
         let nothing = self.context.create_inline_asm(ty, String::new(), register.to_owned(), false, false, None, false);
         let call = built(self.builder.build_indirect_call(ty, nothing, &[value.raw.into()], ""));
         for attribute in ["nounwind", "willreturn", "memory"] {

@@ -14,7 +14,7 @@ impl<'c> Emitter<'c> {
 
     pub(super) fn declare(&mut self, var: VarId, start: V<'c>) {
         let address = self.variable(self.for_memory(start, self.var_type(var)), &self.program.vars[var].name);
-        self.own.vars.insert(var, Binding::Memory(address));
+        self.local.vars.insert(var, Binding::Memory(address));
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
@@ -24,16 +24,17 @@ impl<'c> Emitter<'c> {
                 self.declare(*var, start);
             }
             Stmt::Lanes(var, count, value) => {
-                let (ty, start) = (self.var_type(*var), Lanes::Same(self.value(value)));
-                let address = self.local(self.stored(ty).array_type(*count as u32), &self.program.vars[*var].name);
+                let ty = self.var_type(*var);
+                let start = Lanes::Same(self.value(value));
+                let address = self.stack_slot(self.stored(ty).array_type(*count as u32), &self.program.vars[*var].name);
                 self.store_run(address, &start, *count, ty);
-                self.own.vars.insert(*var, Binding::Memory(address));
+                self.local.vars.insert(*var, Binding::Memory(address));
             }
             Stmt::Set(place, value) => {
                 let var = place.variable().expect("only variables are assigned to");
                 let lane = place.operands.first().map(|lane| self.value(lane));
-                let (address, value) =
-                    (lane.map_or(self.memory(var), |lane| self.lane_address(var, lane)), self.value(value));
+                let address = lane.map_or(self.memory(var), |lane| self.lane_address(var, lane));
+                let value = self.value(value);
                 self.write(address, value, self.var_type(var));
             }
             Stmt::For { var, range, body, shape } => {
@@ -41,7 +42,7 @@ impl<'c> Emitter<'c> {
                 if let Some(width) = lanes::width(range, body).filter(|_| is_independent) {
                     return self.all_steps(*var, width, body);
                 }
-                let range = range.each_ref().map(|end| self.value(end));
+                let range = self.value(&range.start)..self.value(&range.end);
                 self.counted(&self.program.vars[*var].name, range, |emitter, number| {
                     emitter.fix(*var, Lanes::Same(number));
                     emitter.block(body);
@@ -59,21 +60,22 @@ impl<'c> Emitter<'c> {
             }
             Stmt::Escape(label, body) => {
                 let after = self.new_block("escaped");
-                self.own.labels.insert(*label, after);
+                self.local.labels.insert(*label, after);
                 self.block(body);
                 self.jump(after);
                 self.builder.position_at_end(after);
             }
             Stmt::Leave(label) => {
-                self.jump(self.own.labels[label]);
+                self.jump(self.local.labels[label]);
                 self.unreached();
             }
-            Stmt::Do(effect, operands) => self.effect(*effect, operands),
-            Stmt::Append { level, room, body } => self.append(*level, room, body),
+            Stmt::Do(effect) => self.effect(effect),
+            Stmt::Append { tensor, level, room, body } => self.append(*tensor, *level, room, body),
             Stmt::Update { tensor, at, slot, body } => self.update(*tensor, at, *slot, body),
             Stmt::Region(region) => self.region(region),
-            Stmt::Window(window) => self.window(window),
-            Stmt::Spread(_) => unreachable!("only a grid has them"),
+            Stmt::Simd(body) => self.simd(body),
+            Stmt::Vector(instruction) => self.instruction(instruction),
+            Stmt::Grid(_) => unreachable!("only a grid has them"),
         }
     }
 }

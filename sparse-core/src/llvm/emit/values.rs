@@ -22,7 +22,7 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn lanes(&mut self, value: &Value) -> Lanes<'c> {
-        if let Some(Binding::Fixed(lanes)) = value.variable().map(|var| &self.own.vars[&var]) {
+        if let Some(Binding::Fixed(lanes)) = value.variable().map(|var| &self.local.vars[&var]) {
             return lanes.clone();
         }
         let parts = match value.kind {
@@ -38,7 +38,7 @@ impl<'c> Emitter<'c> {
         if let Some(run) = self.consecutive(value, &operands) {
             return run;
         }
-        let width = self.own.width;
+        let width = self.local.width;
         if self.suits_vectors(value, &operands) {
             let vectors = Vec::from_iter(operands.iter().map(|operand| operand.vector(width)));
             return Lanes::Vector(self.compute(value, &vectors));
@@ -52,7 +52,7 @@ impl<'c> Emitter<'c> {
         use Lanes::{Ramp, Same};
         let ty = value.ty;
         let run = |start: V<'c>| {
-            let vector = (!ty.is(Kinds::COMPLEX)).then(|| vector_of(self.stored(ty), self.own.width))?;
+            let vector = (!ty.is(Kinds::COMPLEX)).then(|| vector_of(self.stored(ty), self.local.width))?;
             Some(Lanes::Vector(self.for_register(start.load(vector), ty)))
         };
         match (value.kind, operands) {
@@ -81,7 +81,7 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn memory(&self, var: VarId) -> V<'c> {
-        match self.own.vars[&var] {
+        match self.local.vars[&var] {
             Binding::Memory(address) => address,
             Binding::Fixed(_) => unreachable!("only variables are assigned to"),
         }
@@ -102,7 +102,7 @@ impl<'c> Emitter<'c> {
             ValueKind::Const(constant) => self.constant(constant, ty),
             ValueKind::Var(var) => self.read(self.memory(var), ty),
             ValueKind::Lane(var) => self.read(self.lane_address(var, x[0]), ty),
-            ValueKind::Scalar(scalar) => self.own.scalars[&scalar],
+            ValueKind::Scalar(scalar) => self.local.scalars[&scalar],
             ValueKind::Ask(query) => self.ask(query),
             ValueKind::Load(array) => self.load(array, x[0], x.get(1).copied()),
             ValueKind::Seek { array, repeats } => self.seek(array, repeats, [x[0], x[1], x[2]]),
@@ -126,9 +126,10 @@ impl<'c> Emitter<'c> {
             Query::Base(tensor) => self.field(tensor, Field::Base),
             Query::Count(array) => self.field(array.tensor, Field::Count(array.part)),
             Query::Crowding(tensor) => self.field(tensor, Field::Count(Part::Values)),
-            Query::Appended(level) => self.buffer(Part::Coordinates(level)).len(),
-            Query::Stored => self.buffer(Part::Values).len(),
-            Query::Origin => self.origin(),
+            Query::Appended(tensor, level) => self.buffer(tensor, Part::Coordinates(level)).len(),
+            Query::Stored(tensor) => self.buffer(tensor, Part::Values).len(),
+            Query::Origin(tensor) => self.origin(tensor),
+            Query::Lanes => self.count(self.assumptions.lanes),
             Query::Item => self.count(0),
             Query::Tuned => self.constant(Constant::Bool(self.assumptions.tuned), Type::Bool),
         }

@@ -2,6 +2,7 @@
 //! call for a hash table.
 
 use super::Emitter;
+use super::effects::Typed;
 use super::ir::V;
 use crate::expr::Type;
 use crate::ids::{Id, TensorId, VarId};
@@ -20,9 +21,9 @@ pub struct Workspace<'c> {
 }
 
 impl<'c> Emitter<'c> {
-    pub(super) fn open_workspace(&mut self, tensor: TensorId, effect: Effect, operands: &[(V<'c>, Type)]) {
+    pub(super) fn open_workspace(&mut self, tensor: TensorId, effect: &Effect<Typed<'c>>) {
         let answer = self.words(size_of::<abi::Workspace>().div_ceil(abi::WORD));
-        self.request(effect, operands, Some(answer));
+        self.request(effect, &[], Some(answer));
         let [slots, coordinates, values] = [
             offset_of!(abi::Workspace, slots),
             offset_of!(abi::Workspace, coordinates),
@@ -30,14 +31,17 @@ impl<'c> Emitter<'c> {
         ]
         .map(|offset| answer.offset(offset).load(self.pointer()));
         let [is_direct, listed] = ["is_direct", "listed"].map(|name| self.variable(self.count(0), name));
-        self.own.workspaces.insert(tensor, Workspace { slots, coordinates, values, is_direct, listed });
+        self.local.workspaces.insert(tensor, Workspace { slots, coordinates, values, is_direct, listed });
     }
 
     pub(super) fn update(&mut self, tensor: TensorId, at: &[Value], slot: VarId, body: &[Stmt]) {
-        let (workspace, at, ty) = (self.own.workspaces[&tensor], self.values(at), self.element(tensor));
-        let place = self.local(self.pointer(), "place");
+        let workspace = self.local.workspaces[&tensor];
+        let at = self.values(at);
+        let ty = self.element(tensor);
+        let place = self.stack_slot(self.pointer(), "place");
         let hashed = |emitter: &mut Self| {
-            let (key, answer) = (emitter.local(emitter.int(64).array_type(at.len() as u32), "key"), emitter.words(1));
+            let key = emitter.stack_slot(emitter.int(64).array_type(at.len() as u32), "key");
+            let answer = emitter.words(1);
             at.iter().enumerate().for_each(|(number, &coordinate)| key.offset(8 * number).store(coordinate));
             emitter.attempt("slot", &[emitter.count(tensor.number()), key, answer]);
             place.store(answer.load(emitter.pointer()));
@@ -60,8 +64,10 @@ impl<'c> Emitter<'c> {
         Workspace { slots, coordinates, is_direct, listed, .. }: Workspace<'c>,
         coordinate: V<'c>,
     ) -> V<'c> {
-        let (word, half) = (coordinate.ty(), self.int(32));
-        let (own, slot) = (slots.item(half, coordinate), self.variable(coordinate + 1, "slot"));
+        let word = coordinate.ty();
+        let half = self.int(32);
+        let own = slots.item(half, coordinate);
+        let slot = self.variable(coordinate + 1, "slot");
         let in_turn = |emitter: &mut Self| {
             slot.store(own.load(half).word());
             emitter.when(slot.load(word).equals(0), |_| {
@@ -77,9 +83,10 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn drain(&mut self, tensor: TensorId) {
-        let (Workspace { coordinates, is_direct, listed, .. }, address) =
-            (self.own.workspaces[&tensor], self.new_operand(tensor));
-        self.request(Effect::Drain(tensor), &[(listed.load(self.int(64)), Type::Usize)], Some(address));
+        let Workspace { coordinates, is_direct, listed, .. } = self.local.workspaces[&tensor];
+        let address = self.new_operand(tensor);
+        let taken = Typed { value: listed.load(self.int(64)), ty: Type::Usize };
+        self.request(&Effect::Drain(tensor), &[taken], Some(address));
         listed.store(self.count(0));
         self.when(!coordinates.is_null(), |emitter| is_direct.store(coordinates.load(emitter.int(32)).word()));
         self.bind_operand(tensor, address);

@@ -1,5 +1,5 @@
-//! One chunk of a sparse output, with every sparse level compressed. Appends go in, and its entries come out, once the
-//! arrays are seen to be a valid tensor's.
+//! One chunk of a sparse output, with every sparse level compressed. It gives up its entries only once its arrays are
+//! seen to be a valid tensor's.
 
 use super::Entry;
 use crate::expr::Constant;

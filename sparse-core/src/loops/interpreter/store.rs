@@ -1,7 +1,7 @@
-//! A format and a list of entries go in, and that tensor's arrays come out. Whatever no loop may read is poisoned.
+//! The arrays of a tensor in any format. Whatever no loop may read is poisoned.
 
 use crate::expr::Constant;
-use crate::format::{Bounds, Container, Format};
+use crate::format::{Container, Format, LevelKind};
 
 /// Coordinates by dimension, and the value there.
 pub type Entry = (Vec<usize>, Constant);
@@ -30,25 +30,26 @@ pub struct Store {
 #[derive(Clone, Copy)]
 struct Tier {
     level: usize,
-    bounds: Bounds,
+    kind: LevelKind,
     size: usize,
     step: usize,
 }
 
 impl Store {
     pub fn of(format: &Format, shape: &[usize], fill: Constant, entries: impl IntoIterator<Item = Entry>) -> Self {
-        let (sizes, mut tiers) = (format.in_level_order(shape), Vec::new());
+        let sizes = format.in_level_order(shape);
+        let mut tiers = Vec::new();
         for (level, own) in format.levels.iter().enumerate() {
             tiers.push(Tier {
                 level,
-                bounds: own.kind.bounds(),
+                kind: own.kind,
                 size: sizes[level].div_ceil(format.block(level)),
                 step: format.block(level),
             });
             let blocks = format.blocks_after(level).into_iter();
             tiers.extend(blocks.map(|block| Tier {
                 level: block.level,
-                bounds: Bounds::Computed,
+                kind: LevelKind::Dense,
                 size: block.size,
                 step: 1,
             }));
@@ -59,12 +60,11 @@ impl Store {
         entries.sort_by(|x, y| x.0.cmp(&y.0));
 
         let base = if format.container == Container::View { 3 } else { 0 };
-        let positions = format
-            .levels
-            .iter()
-            .map(|level| Vec::from_iter((level.kind.bounds() == Bounds::Adjacent).then_some(base)))
-            .collect();
-        let (coordinates, values, flags, places) = (vec![Vec::new(); shape.len()], Vec::new(), Vec::new(), Vec::new());
+        let positions = format.levels.iter().map(|level| vec![base; level.kind.boundary_count(0)]).collect();
+        let coordinates = vec![Vec::new(); shape.len()];
+        let values = Vec::new();
+        let flags = Vec::new();
+        let places = Vec::new();
         let mut store = Self {
             format: format.clone(),
             shape: shape.to_vec(),
@@ -82,28 +82,28 @@ impl Store {
 
     /// Appends what lies beneath one position. The keys of `entries` end with one part for each tier.
     fn append(&mut self, tiers: &[Tier], entries: &[Entry], at: Vec<usize>) {
-        let Some(&Tier { level, bounds, size, .. }) = tiers.first() else {
+        let Some(&Tier { level, kind, size, .. }) = tiers.first() else {
             let is_entry = at.iter().zip(self.format.in_level_order(&self.shape)).all(|(&index, size)| index < size);
             self.places.extend(is_entry.then_some((at, self.values.len())));
             return self.values.push(is_entry.then(|| entries.first().map_or(self.fill, |entry| entry.1)));
         };
-        let count = 1 + tiers[1..].iter().take_while(|tier| tier.bounds == Bounds::Inherited).count();
+        let count = 1 + tiers[1..].iter().take_while(|tier| tier.kind.properties().is_branchless).count();
         let part = |entry: &Entry| entry.0[entry.0.len() - tiers.len()..][..count].to_vec();
         let child = |store: &mut Self, coordinates: Vec<usize>, beneath: &[Entry]| {
             let mut at = at.clone();
             for (tier, coordinate) in tiers.iter().zip(coordinates) {
                 at[tier.level] = at[tier.level].saturating_add(coordinate.saturating_mul(tier.step));
-                store.coordinates[tier.level].extend((bounds != Bounds::Computed).then_some(coordinate));
+                store.coordinates[tier.level].extend((!kind.properties().is_full).then_some(coordinate));
             }
             store.append(&tiers[count..], beneath, at);
         };
-        if bounds == Bounds::Computed {
+        if kind.properties().is_full {
             let from = |coordinate| entries.partition_point(|entry| part(entry)[0] < coordinate);
             return (0..size).for_each(|coordinate| {
                 child(self, vec![coordinate], &entries[from(coordinate)..from(coordinate + 1)])
             });
         }
-        if bounds == Bounds::Paired {
+        if !kind.properties().is_compact {
             child(self, vec![POISON], &[]);
             self.positions[level].push(self.coordinates[level].len());
         }

@@ -10,8 +10,9 @@ use super::{Vars, new_var};
 use crate::expr::{Kinds, Type};
 use crate::ids::VarId;
 use crate::loops::sums::carry;
-use crate::loops::{Block, Gather, Shape, Stmt, Value, ValueKind, each_stmt};
+use crate::loops::{Block, Combining, Shape, Stmt, Value, ValueKind, each_stmt};
 use std::collections::HashSet;
+use std::ops::Range;
 
 /// The terms of a block that are added one after another.
 const SERIAL_BLOCK: usize = 128;
@@ -40,15 +41,15 @@ pub enum Piece {
 
 /// A loop over `from..to` that adds to `running`, in blocks if it is long. `write` gives the loop over one piece.
 pub fn split(
-    [from, to]: &[Value; 2],
+    Range { start: from, end: to }: &Range<Value>,
     running: VarId,
     pace: Pace,
     vars: &mut Vars,
-    mut write: impl FnMut(Piece, &[Value; 2], &mut Vars) -> Option<Block>,
+    mut write: impl FnMut(Piece, &Range<Value>, &mut Vars) -> Option<Block>,
 ) -> Option<Block> {
     let ty = vars[running].ty;
     if !ty.may_be(Kinds::INEXACT) {
-        return write(Piece::Rest, &[from.clone(), to.clone()], vars);
+        return write(Piece::Rest, &(from.clone()..to.clone()), vars);
     }
     let running = Value::var(running, ty);
     let (start_var, start) = new_var(vars, "start", Type::Usize);
@@ -62,7 +63,7 @@ pub fn split(
         Stmt::Let(end_var, start.clone() + steps_left.clone().min(pace.steps.into()) * pace.lanes),
         Stmt::Set(running.clone(), Value::zero(ty)),
     ];
-    block.extend(write(Piece::Block, &[start.clone(), end.clone()], vars)?);
+    block.extend(write(Piece::Block, &(start.clone()..end.clone()), vars)?);
     block.push(Stmt::Let(part_var, running.clone()));
     block.extend(carry(&total, part + rest.clone(), &rest, vars));
     block.push(Stmt::Set(start.clone(), end));
@@ -76,7 +77,7 @@ pub fn split(
     // The hint keeps the blocks out of the way of short rows. In a tile it would cost long rows their registers.
     let is_long = if pace.lanes > 1 { is_long.seldom() } else { is_long };
     let before = vec![Stmt::Let(start_var, from.clone()), Stmt::If(is_long, blocks, Vec::new())];
-    Some([before, write(Piece::Rest, &[start, to.clone()], vars)?].concat())
+    Some([before, write(Piece::Rest, &(start..to.clone()), vars)?].concat())
 }
 
 /// Gives a total to each sum that takes terms in a loop which [`split`] does not cover.
@@ -88,7 +89,7 @@ pub fn count_terms(block: &mut Block, vars: &mut Vars) {
 
 fn count_in(block: &mut Block, sums: &HashSet<VarId>, vars: &mut Vars) {
     for at in (0..block.len()).rev() {
-        block[at].parts_mut().1.into_iter().for_each(|inner| count_in(inner, sums, vars));
+        block[at].blocks_mut().into_iter().for_each(|inner| count_in(inner, sums, vars));
         let Stmt::Let(running, _) = block[at] else { continue };
         if !sums.contains(&running) {
             continue;
@@ -141,7 +142,7 @@ impl Counted<'_> {
             let mut after = None;
             match &mut stmt {
                 Stmt::For {
-                    range: [from, to],
+                    range: Range { start: from, end: to },
                     shape: Shape::Sum { running, .. } | Shape::Blocks { running, .. },
                     ..
                 } if *running == self.running => {
@@ -158,7 +159,7 @@ impl Counted<'_> {
                 }
                 // Each chunk has a sum of its own, which is a block of this one.
                 Stmt::Region(region) => {
-                    if let Gather::Partials { merge, .. } = &mut region.gather
+                    if let Combining::Partials { merge, .. } = &mut region.combining
                         && self.count(merge, place)
                     {
                         merge.extend(self.end_block());
@@ -166,7 +167,7 @@ impl Counted<'_> {
                 }
                 other => {
                     adds |= added_to(other) == Some(self.running);
-                    other.parts_mut().1.into_iter().for_each(|inner| adds |= self.count(inner, place));
+                    other.blocks_mut().into_iter().for_each(|inner| adds |= self.count(inner, place));
                 }
             }
             block.push(stmt);

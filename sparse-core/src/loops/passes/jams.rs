@@ -9,14 +9,17 @@ use super::{Vars, declared, lanes, new_var, renamed, steps};
 use crate::expr::Type;
 use crate::ids::VarId;
 use crate::loops::{Block, Effect, Query, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
+use crate::tuning::{JAM_LANES, JAM_STEPS};
 use std::collections::{HashMap, HashSet};
-
-/// Together, the steps have as many accumulators as the registers hold.
-const STEPS: usize = 4;
-pub const LANES: usize = 8;
+use std::ops::Range;
 
 /// Gives the loop over whole groups of steps, and where it leaves off.
-pub fn jam(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars) -> Option<(Block, Value)> {
+pub fn jam(
+    var: VarId,
+    Range { start: from, end: to }: &Range<Value>,
+    body: &Block,
+    vars: &mut Vars,
+) -> Option<(Block, Value)> {
     let mut head = body.clone();
     let last_sum = head.iter_mut().rposition(|stmt| count(std::slice::from_mut(stmt), is_dense_sum) > 0)?;
     let mut tail = head.split_off(last_sum + 1);
@@ -25,14 +28,15 @@ pub fn jam(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars) -
     }
     widen_sum(&mut head, vars)?;
     let varying = Varying::with(var, &mut [&head[..], &tail].concat());
-    let own = Vec::from_iter(declared(&mut head).into_iter().filter(|var| varying.0.contains(var)));
-    let own = [vec![var], own, declared(&mut tail)].concat();
-    let copies = [(); STEPS].map(|()| HashMap::from_iter(own.iter().map(|&var| (var, vars.add(vars[var].clone())))));
+    let in_head = Vec::from_iter(declared(&mut head).into_iter().filter(|var| varying.0.contains(var)));
+    let repeated = [vec![var], in_head, declared(&mut tail)].concat();
+    let copies =
+        [(); JAM_STEPS].map(|()| HashMap::from_iter(repeated.iter().map(|&var| (var, vars.add(vars[var].clone())))));
     let (start, base) = new_var(vars, "base", Type::Usize);
-    let mut block = Block::from_iter((0..STEPS).map(|step| Stmt::Let(copies[step][&var], base.clone() + step)));
+    let mut block = Block::from_iter((0..JAM_STEPS).map(|step| Stmt::Let(copies[step][&var], base.clone() + step)));
     block.extend(interleaved(head, &varying, &copies));
     block.extend(copies.iter().flat_map(|names| renamed(&tail, names)));
-    Some((vec![Stmt::Let(start, from.clone()), steps(&base, to, STEPS, block)], base))
+    Some((vec![Stmt::Let(start, from.clone()), steps(&base, to, JAM_STEPS, block)], base))
 }
 
 fn is_dense_sum(stmt: &Stmt) -> bool {
@@ -47,43 +51,46 @@ fn count(block: &mut [Stmt], test: impl Fn(&Stmt) -> bool) -> usize {
 
 /// Whether all steps take one path through the head, where they do nothing but compute, from what no tail changes.
 fn is_separable(var: VarId, head: &mut Block, tail: &mut Block) -> bool {
-    let (varying, own, mut suits) = (Varying::with(var, head), declared(head), true);
+    let varying = Varying::with(var, head);
+    let local = declared(head);
+    let mut suits = true;
     each_stmt(head, &mut |stmt| {
         suits &= match (varying.covers(stmt), &*stmt) {
             (_, Stmt::Let(_, value)) => !matches!(value.kind, ValueKind::Call(_)),
-            (_, Stmt::Set(place, _)) => place.variable().is_some_and(|var| own.contains(&var)),
-            (_, Stmt::Do(Effect::Prefetch(_), _)) | (false, Stmt::If(..)) => true,
+            (_, Stmt::Set(place, _)) => place.variable().is_some_and(|var| local.contains(&var)),
+            (_, Stmt::Do(Effect::Prefetch { .. })) | (false, Stmt::If(..)) => true,
             (false, Stmt::For { shape: Shape::Sum { running, streams, .. }, .. }) => {
                 streams.is_empty() && varying.0.contains(running)
             }
             _ => false,
         };
     });
-    let (mut assigned, mut stored) = (HashSet::new(), HashSet::new());
+    let mut assigned = HashSet::new();
+    let mut stored = HashSet::new();
     each_stmt(tail, &mut |stmt| match stmt {
         Stmt::Set(place, _) => assigned.extend(place.variable()),
-        Stmt::Do(Effect::Store(array), _) => stored.extend([array.tensor]),
-        Stmt::Let(..) | Stmt::If(..) | Stmt::Do(Effect::Push | Effect::Put, _) => {}
+        Stmt::Do(Effect::Store { array, .. }) => stored.extend([array.tensor]),
+        Stmt::Let(..) | Stmt::If(..) | Stmt::Do(Effect::Push { .. } | Effect::Put { .. }) => {}
         _ => suits = false,
     });
     each_value(head, &mut |value| {
         suits &= match value.kind {
             ValueKind::Var(var) => !assigned.contains(&var),
             ValueKind::Load(array) => !stored.contains(&array.tensor),
-            ValueKind::Ask(query) => !matches!(query, Query::Appended(_) | Query::Stored),
+            ValueKind::Ask(query) => !matches!(query, Query::Appended(..) | Query::Stored(_)),
             _ => true,
         };
     });
-    suits && !own.iter().any(|var| assigned.contains(var))
+    suits && !local.iter().any(|var| assigned.contains(var))
 }
 
 fn widen_sum(block: &mut Block, vars: &mut Vars) -> Option<()> {
     for mut stmt in std::mem::take(block) {
         if let Stmt::For { var, range, body, shape: Shape::Sum { running, .. } } = &stmt {
-            block.extend(lanes::dense_sum(*var, range, body, *running, LANES, vars)?);
+            block.extend(lanes::dense_sum(*var, range, body, *running, JAM_LANES, vars)?);
             continue;
         }
-        stmt.parts_mut().1.into_iter().try_for_each(|inner| widen_sum(inner, vars))?;
+        stmt.blocks_mut().into_iter().try_for_each(|inner| widen_sum(inner, vars))?;
         block.push(stmt);
     }
     Some(())
@@ -101,7 +108,7 @@ fn interleaved(block: Block, varying: &Varying, copies: &[HashMap<VarId, VarId>]
             result.extend(copies.iter().flat_map(|names| renamed(std::slice::from_ref(&stmt), names)));
             continue;
         }
-        for inner in stmt.parts_mut().1 {
+        for inner in stmt.blocks_mut() {
             *inner = interleaved(std::mem::take(inner), varying, copies);
         }
         result.push(stmt);

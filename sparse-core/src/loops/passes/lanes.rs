@@ -1,4 +1,4 @@
-//! An innermost sum or scatter goes in, and a loop that takes several of its steps at a time comes out.
+//! Makes an innermost sum or scatter take several of its steps at a time.
 //!
 //! A sum gets one accumulator for each lane, so that no addition waits for the one before. Rows are
 //! short, so the last steps of a segment are one more full step: one mispredicted branch for each
@@ -9,17 +9,11 @@ use super::{Vars, lane_of, new_var, steps, substitute};
 use crate::expr::{Op, Type};
 use crate::ids::{TensorId, VarId};
 use crate::loops::{Array, Block, Effect, Query, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
+use crate::tuning::{AHEAD_IN_LANES, LONG_SEGMENT, PREDICTED_ENTRIES, SPARSE_LANES};
+use std::ops::Range;
 
-const SPARSE_LANES: usize = 4;
-pub const DENSE_LANES: usize = 16;
 /// A block of a long sum has this many terms in each lane.
 const BLOCK_STEPS: usize = 32;
-/// How many entries ahead to ask for a segment's arrays.
-const AHEAD: usize = 256;
-/// The branches of a loop over fewer entries than this are predicted, from its second call on.
-const LEARNT: usize = 1 << 17;
-/// A segment this long gains from lanes, however short the others are.
-const LONG: usize = 64;
 
 /// The body of a sum: statements, and the term that they lead to.
 struct Sum<'a> {
@@ -44,7 +38,8 @@ impl<'a> Sum<'a> {
             _ => return None,
         };
         let [_, term] = &addition.operands[..] else { return None };
-        let (partial, lane) = (new_var(vars, "partial", total.ty).0, new_var(vars, "lane", Type::Usize));
+        let partial = new_var(vars, "partial", total.ty).0;
+        let lane = new_var(vars, "lane", Type::Usize);
         let first = Stmt::Set(lane_of(partial, total.ty, 0.into()), total.clone());
         let block = vec![Stmt::Lanes(partial, width, Value::zero(total.ty)), first];
         Some((Self { var, total, before, term, found, partial, lane }, block))
@@ -64,7 +59,8 @@ impl<'a> Sum<'a> {
 
     /// One step in each lane, from `start`. The first `skipped` lanes add nothing.
     fn step(&self, width: usize, start: &Value, skipped: Option<Value>) -> Stmt {
-        let (lane, term) = (self.lane.1.clone(), self.term.clone());
+        let lane = self.lane.1.clone();
+        let term = self.term.clone();
         let skipping = |term: Value| match &skipped {
             Some(count) => Value::new(ValueKind::Skipping, term.ty, vec![term, lane.clone(), count.clone()]),
             None => term,
@@ -77,13 +73,14 @@ impl<'a> Sum<'a> {
     }
 
     fn vector(&self, width: usize, body: Block) -> Stmt {
-        Stmt::For { var: self.lane.0, range: [0.into(), width.into()], body, shape: Shape::Vector(self.partial) }
+        Stmt::For { var: self.lane.0, range: 0.into()..width.into(), body, shape: Shape::Vector(self.partial) }
     }
 
     /// Adds the upper lanes to the lower, halving until `to` are left. Each half is a new array, as writing
     /// part of a vector would take a shuffle.
     fn halve(&mut self, from: usize, to: usize, vars: &mut Vars) -> Block {
-        let (mut block, ty) = (Vec::new(), self.term.ty);
+        let mut block = Vec::new();
+        let ty = self.term.ty;
         for half in std::iter::successors(Some(from / 2), |half| Some(half / 2)).take_while(|&half| half >= to) {
             let whole = std::mem::replace(&mut self.partial, new_var(vars, "partial", ty).0);
             let lane = |array: VarId, offset: usize| lane_of(array, ty, self.lane.1.clone() + offset);
@@ -96,31 +93,37 @@ impl<'a> Sum<'a> {
 
 pub fn dense_sum(
     var: VarId,
-    range: &[Value; 2],
+    range: &Range<Value>,
     body: &Block,
     running: VarId,
     width: usize,
     vars: &mut Vars,
 ) -> Option<Block> {
-    blocks::split(range, running, Pace { lanes: width, steps: BLOCK_STEPS }, vars, |piece, range @ [from, to], vars| {
-        let (mut sum, mut block) = Sum::new(var, body, running, width, vars)?;
-        let (start, base) = new_var(vars, "base", Type::Usize);
-        block.extend([Stmt::Let(start, from.clone()), steps(&base, to, width, vec![sum.step(width, &base, None)])]);
-        block.extend(sum.halve(width, SPARSE_LANES, vars));
-        if piece == Piece::Block {
-            return Some([block, sum.finish(vars)].concat());
-        }
-        let whole = steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, &base, None)]);
-        block.push(Stmt::If(base.below(to), vec![whole, sum.last_step(&base, to)], Vec::new()));
-        block.extend(sum.finish(vars));
-        let plain = vec![Stmt::counted(var, range.clone(), body.clone())];
-        Some(vec![Stmt::If(to.below(&SPARSE_LANES.into()), plain, block)])
-    })
+    blocks::split(
+        range,
+        running,
+        Pace { lanes: width, steps: BLOCK_STEPS },
+        vars,
+        |piece, range @ Range { start: from, end: to }, vars| {
+            let (mut sum, mut block) = Sum::new(var, body, running, width, vars)?;
+            let (start, base) = new_var(vars, "base", Type::Usize);
+            block.extend([Stmt::Let(start, from.clone()), steps(&base, to, width, vec![sum.step(width, &base, None)])]);
+            block.extend(sum.halve(width, SPARSE_LANES, vars));
+            if piece == Piece::Block {
+                return Some([block, sum.finish(vars)].concat());
+            }
+            let whole = steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, &base, None)]);
+            block.push(Stmt::If(base.below(to), vec![whole, sum.last_step(&base, to)], Vec::new()));
+            block.extend(sum.finish(vars));
+            let plain = vec![Stmt::counted(var, range.clone(), body.clone())];
+            Some(vec![Stmt::If(to.below(&SPARSE_LANES.into()), plain, block)])
+        },
+    )
 }
 
 pub fn sparse_sum(
     var: VarId,
-    range: &[Value; 2],
+    range: &Range<Value>,
     body: &Block,
     running: VarId,
     streams: &[Array],
@@ -131,7 +134,7 @@ pub fn sparse_sum(
         running,
         Pace { lanes: SPARSE_LANES, steps: BLOCK_STEPS },
         vars,
-        |piece, range @ [from, to], vars| {
+        |piece, range @ Range { start: from, end: to }, vars| {
             let (sum, mut block) = Sum::new(var, body, running, SPARSE_LANES, vars)?;
             let base = new_var(vars, "base", Type::Usize);
             let step = vec![sum.step(SPARSE_LANES, &base.1, None)];
@@ -151,7 +154,7 @@ pub fn sparse_sum(
 /// A sum over a level of blocks. Each slot of a block gets an accumulator that lasts from one block to the next.
 pub fn block_sum(
     var: VarId,
-    range: &[Value; 2],
+    range: &Range<Value>,
     body: &Block,
     running: VarId,
     width: usize,
@@ -174,7 +177,7 @@ pub fn block_sum(
         Some(vec![
             Stmt::Lanes(partial, width, Value::zero(total.ty)),
             Stmt::counted(var, range.clone(), body.clone()),
-            Stmt::counted(lane, [0.into(), width.into()], vec![add.clone()]),
+            Stmt::counted(lane, 0.into()..width.into(), vec![add.clone()]),
         ])
     })
 }
@@ -182,76 +185,90 @@ pub fn block_sum(
 /// Unrolls a loop, so that asking for its arrays ahead costs little. It ends as a sum does.
 pub fn scatter(
     var: VarId,
-    range: &[Value; 2],
+    range: &Range<Value>,
     body: &Block,
     target: TensorId,
     streams: &[Array],
     vars: &mut Vars,
 ) -> Block {
-    let (base, (lane, offset)) = (new_var(vars, "base", Type::Usize), new_var(vars, "lane", Type::Usize));
+    let base = new_var(vars, "base", Type::Usize);
+    let (lane, offset) = new_var(vars, "lane", Type::Usize);
     let step = |first: Value, body: &Block| {
         Stmt::counted(
             lane,
-            [0.into(), SPARSE_LANES.into()],
+            0.into()..SPARSE_LANES.into(),
             [&[Stmt::Let(var, first + offset.clone())], &body[..]].concat(),
         )
     };
-    let (mut masked, is_new) = (body.clone(), base.1.compare(Op::Le, &Value::var(var, Type::Usize)));
+    let mut masked = body.clone();
+    let is_new = base.1.compare(Op::Le, &Value::var(var, Type::Usize));
     each_value(&mut masked, &mut |value| match value.kind {
         ValueKind::Load(array) if array.tensor == target => {
-            let when = value.operands.get(1).map_or(is_new.clone(), |own| own.clone() & is_new.clone());
+            let when = value.operands.get(1).map_or(is_new.clone(), |when| when.clone() & is_new.clone());
             *value = Value::load(array, value.ty, value.operands[0].clone(), when);
         }
         _ => {}
     });
     each_stmt(&mut masked, &mut |stmt| {
-        if let Stmt::Do(Effect::Store(_), operands) = stmt {
-            operands.push(is_new.clone());
+        if let Stmt::Do(Effect::Store { when, .. }) = stmt {
+            *when = Some(is_new.clone());
         }
     });
     let whole = loads_before_stores(var, &base.1, body, vars).unwrap_or_else(|| vec![step(base.1.clone(), body)]);
     let mut widened = all_but_last_step(&base, range, streams, whole);
-    widened.push(step(range[1].clone() - SPARSE_LANES, &masked));
+    widened.push(step(range.end.clone() - SPARSE_LANES, &masked));
     unless_short(var, range, body, streams[0], widened)
 }
 
 /// Steps from `base` that end in a store, each to a place of its own. Their values are computed as one vector.
 fn loads_before_stores(var: VarId, base: &Value, body: &Block, vars: &mut Vars) -> Option<Block> {
-    let (Stmt::Do(store @ Effect::Store(_), operands), before) = body.split_last()? else { return None };
+    let (&Stmt::Do(Effect::Store { array, ref at, ref value, when: None }), before) = body.split_last()? else {
+        return None;
+    };
     if !before.iter().all(|stmt| matches!(stmt, Stmt::Let(..))) {
         return None;
     }
     let (lane, number) = new_var(vars, "lane", Type::Usize);
-    let [slots, values] = [("slots", 0), ("values", 1)].map(|(name, at)| new_var(vars, name, operands[at].ty).0);
-    let places = Vec::from_iter([slots, values].map(|array| lane_of(array, vars[array].ty, number.clone())));
+    let (slots, _) = new_var(vars, "slots", Type::Usize);
+    let (values, _) = new_var(vars, "values", value.ty);
+    let slot_in_lane = lane_of(slots, Type::Usize, number.clone());
+    let value_in_lane = lane_of(values, value.ty, number.clone());
     let mut compute = [&[Stmt::Let(var, base.clone() + number)], before].concat();
-    compute.extend(places.iter().zip(operands).map(|(place, value)| Stmt::Set(place.clone(), value.clone())));
-    let range = [0.into(), SPARSE_LANES.into()];
-    let mut block =
-        Vec::from([slots, values].map(|array| Stmt::Lanes(array, SPARSE_LANES, Value::zero(vars[array].ty))));
-    block.push(Stmt::For { var: lane, range: range.clone(), body: compute, shape: Shape::Vector(values) });
-    block.push(Stmt::counted(lane, range, vec![Stmt::Do(*store, places)]));
-    Some(block)
+    compute.extend([Stmt::Set(slot_in_lane.clone(), at.clone()), Stmt::Set(value_in_lane.clone(), value.clone())]);
+    let range = 0.into()..SPARSE_LANES.into();
+    Some(vec![
+        Stmt::Lanes(slots, SPARSE_LANES, 0.into()),
+        Stmt::Lanes(values, SPARSE_LANES, Value::zero(value.ty)),
+        Stmt::For { var: lane, range: range.clone(), body: compute, shape: Shape::Vector(values) },
+        Stmt::counted(lane, range, vec![Stmt::Do(Effect::store(array, slot_in_lane, value_in_lane))]),
+    ])
 }
 
 /// Declares `base`, and runs `step` from there until one more would reach the end.
-fn all_but_last_step((start, base): &(VarId, Value), [from, to]: &[Value; 2], streams: &[Array], step: Block) -> Block {
+fn all_but_last_step(
+    (start, base): &(VarId, Value),
+    Range { start: from, end: to }: &Range<Value>,
+    streams: &[Array],
+    step: Block,
+) -> Block {
     let next = base.clone() + SPARSE_LANES;
     let body = [ask_ahead(streams, base), step, vec![Stmt::Set(base.clone(), next.clone())]].concat();
     vec![Stmt::Let(*start, from.clone()), Stmt::While(next.below(to), body)]
 }
 
 fn ask_ahead(streams: &[Array], base: &Value) -> Block {
-    streams.iter().map(|&array| Stmt::Do(Effect::Prefetch(array), vec![base.clone() + AHEAD, 1.into()])).collect()
+    let ask = |&array: &Array| Effect::Prefetch { array, at: base.clone() + AHEAD_IN_LANES, count: 1.into() };
+    streams.iter().map(ask).map(Stmt::Do).collect()
 }
 
 /// Keeps the plain loop where the last step could not reach back, or would mostly skip its lanes. So too for short
 /// segments in an operand so small that the processor learns their lengths.
-fn unless_short(var: VarId, range: &[Value; 2], body: &Block, coordinates: Array, widened: Block) -> Block {
-    let is_learnt = Value::ask(Query::Count(coordinates)).below(&LEARNT.into());
+fn unless_short(var: VarId, range: &Range<Value>, body: &Block, coordinates: Array, widened: Block) -> Block {
+    let is_predicted = Value::ask(Query::Count(coordinates)).below(&PREDICTED_ENTRIES.into());
     let are_short = Value::are_shorter(coordinates, SPARSE_LANES / 2)
-        | (is_learnt & Value::are_shorter(coordinates, 2 * SPARSE_LANES));
-    let ([from, to], longest) = (range, are_short.select(LONG.into(), 0.into()));
+        | (is_predicted & Value::are_shorter(coordinates, 2 * SPARSE_LANES));
+    let Range { start: from, end: to } = range;
+    let longest = are_short.select(LONG_SEGMENT.into(), 0.into());
     let is_plain = to.below(&SPARSE_LANES.into()) | (to.clone() - from.clone()).below(&longest);
     vec![Stmt::If(is_plain, vec![Stmt::counted(var, range.clone(), body.clone())], widened)]
 }

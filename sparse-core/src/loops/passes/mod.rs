@@ -1,5 +1,5 @@
-//! A program goes in, and a faster one with the same meaning comes out. Each pass looks only at a loop's shape, never
-//! at what the kernel is.
+//! Rewrites a program into a faster one with the same meaning. Each pass looks only at a loop's shape, never at what the
+//! kernel is.
 
 mod blocks;
 mod jams;
@@ -11,14 +11,16 @@ mod varying;
 use super::{Block, Program, Shape, Stmt, Value, ValueKind, Var, each_stmt, each_value};
 use crate::expr::Type;
 use crate::ids::{Table, VarId};
+use crate::tuning::{DENSE_LANES, JAM_LANES};
 use std::collections::HashMap;
 
 type Vars = Table<VarId, Var>;
 
-pub fn run(program: &mut Program) {
+pub fn optimise(mut program: Program) -> Program {
     tidy::tidy(&mut program.body);
     blocks::count_terms(&mut program.body, &mut program.vars);
     widen(&mut program.body, &mut program.vars);
+    program
 }
 
 fn widen(block: &mut Block, vars: &mut Vars) {
@@ -29,12 +31,12 @@ fn widen(block: &mut Block, vars: &mut Vars) {
                 Shape::Plain => jams::jam(*var, range, body, vars).map(|(mut block, rest)| {
                     let mut body = body.clone();
                     widen(&mut body, vars);
-                    block.push(Stmt::counted(*var, [rest, range[1].clone()], body));
+                    block.push(Stmt::counted(*var, rest..range.end.clone(), body));
                     block
                 }),
                 Shape::Independent => tiles::tiles(*var, range, body, vars),
                 Shape::Sum { running, streams, is_fixed } if streams.is_empty() => {
-                    let width = if *is_fixed { jams::LANES } else { lanes::DENSE_LANES };
+                    let width = if *is_fixed { JAM_LANES } else { DENSE_LANES };
                     lanes::dense_sum(*var, range, body, *running, width, vars)
                 }
                 Shape::Sum { running, streams, .. } => lanes::sparse_sum(*var, range, body, *running, streams, vars),
@@ -44,7 +46,7 @@ fn widen(block: &mut Block, vars: &mut Vars) {
             _ => None,
         };
         block.extend(widened.unwrap_or_else(|| {
-            stmt.parts_mut().1.into_iter().for_each(|inner| widen(inner, vars));
+            stmt.blocks_mut().into_iter().for_each(|inner| widen(inner, vars));
             vec![stmt]
         }));
     }

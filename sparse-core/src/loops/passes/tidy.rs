@@ -1,7 +1,7 @@
-//! A block goes in, and comes out without what nothing uses: lowering offers more than most kernels need.
+//! Removes what nothing uses: lowering offers more than most kernels need.
 
 use crate::ids::VarId;
-use crate::loops::{Block, Gather, Stmt, Value, ValueKind, each_stmt};
+use crate::loops::{Block, Combining, Stmt, Value, ValueKind, each_stmt};
 use std::collections::{HashMap, HashSet};
 
 pub fn tidy(body: &mut Block) {
@@ -15,7 +15,8 @@ pub fn prune(body: &mut Block, kept: &[VarId]) {
 
 /// The variables that effects and control flow depend on.
 fn live(body: &mut Block, kept: &[VarId]) -> HashSet<VarId> {
-    let (mut pending, mut inputs) = (kept.to_vec(), HashMap::<VarId, Vec<VarId>>::new());
+    let mut pending = kept.to_vec();
+    let mut inputs = HashMap::<VarId, Vec<VarId>>::new();
     each_stmt(body, &mut |stmt| {
         let assigned = match stmt {
             Stmt::Let(var, value) if !matches!(value.kind, ValueKind::Call(_)) => Some(*var),
@@ -25,11 +26,10 @@ fn live(body: &mut Block, kept: &[VarId]) -> HashSet<VarId> {
         match stmt {
             Stmt::Let(var, _) if assigned.is_none() => pending.push(*var),
             Stmt::Update { slot, .. } => pending.push(*slot),
-            Stmt::Window(window) => pending.extend(window.segments.iter().map(|segment| segment.position)),
             _ => {}
         }
         let used = assigned.map_or(&mut pending, |var| inputs.entry(var).or_default());
-        for value in stmt.parts_mut().0 {
+        for value in stmt.values_mut() {
             value.each(&mut |value: &mut Value| used.extend(value.variable()));
         }
     });
@@ -44,9 +44,10 @@ fn live(body: &mut Block, kept: &[VarId]) -> HashSet<VarId> {
 
 /// Gives whether anything went.
 fn sweep(block: &mut Block, live: &HashSet<VarId>) -> bool {
-    let (before, mut changed) = (block.len(), false);
+    let before = block.len();
+    let mut changed = false;
     block.retain_mut(|stmt| {
-        for inner in stmt.parts_mut().1 {
+        for inner in stmt.blocks_mut() {
             changed |= sweep(inner, live);
         }
         match stmt {
@@ -54,12 +55,12 @@ fn sweep(block: &mut Block, live: &HashSet<VarId>) -> bool {
             Stmt::Set(place, _) => place.variable().is_some_and(|var| live.contains(&var)),
             Stmt::For { body, .. } | Stmt::Escape(_, body) => !body.is_empty(),
             Stmt::If(_, then, otherwise) => !then.is_empty() || !otherwise.is_empty(),
-            Stmt::Spread(spread) => {
-                spread.folds.retain(|[total, _]| total.variable().is_some_and(|var| live.contains(&var)));
-                !spread.body.is_empty()
+            Stmt::Grid(grid) => {
+                grid.partials.retain(|partial| partial.total.variable().is_some_and(|var| live.contains(&var)));
+                !grid.body.is_empty()
             }
             Stmt::Region(region) => {
-                if let Gather::Partials { left, .. } = &mut region.gather {
+                if let Combining::Partials { left, .. } = &mut region.combining {
                     left.retain(|var| live.contains(var));
                 }
                 true

@@ -9,20 +9,24 @@ use super::{Vars, blocks, declared, lane_of, new_var, renamed, steps, substitute
 use crate::expr::Type;
 use crate::ids::VarId;
 use crate::loops::{Block, Effect, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
+use crate::tuning::TILE_WIDTHS;
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
-/// Each width takes what the wider ones leave, and the plain loop the rest. Only tuned loops have
-/// the registers for the first.
-const WIDTHS: [usize; 3] = [32, 16, 4];
-
-pub fn tiles(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars) -> Option<Block> {
+pub fn tiles(
+    var: VarId,
+    Range { start: from, end: to }: &Range<Value>,
+    body: &Block,
+    vars: &mut Vars,
+) -> Option<Block> {
     if !suits(var, &mut body.clone()) {
         return None;
     }
     let body = &in_blocks(body.clone(), vars);
     let varying = Varying::with(var, &mut body.clone());
-    let ((start, base), lane) = (new_var(vars, "base", Type::Usize), new_var(vars, "lane", Type::Usize));
-    let [widest, wide, narrow] = WIDTHS.map(|width| {
+    let (start, base) = new_var(vars, "base", Type::Usize);
+    let lane = new_var(vars, "lane", Type::Usize);
+    let [widest, wide, narrow] = TILE_WIDTHS.map(|width| {
         let mut tile =
             Tile { width, lane: lane.clone(), varying: &varying, uses: uses(&mut body.clone()), arrays: Vec::new() };
         let mut block = tile.widen(body.clone());
@@ -37,20 +41,22 @@ pub fn tiles(var: VarId, [from, to]: &[Value; 2], body: &Block, vars: &mut Vars)
         Stmt::If(Value::tuned(), vec![widest], Vec::new()),
         wide,
         narrow,
-        Stmt::counted(var, [base, to.clone()], body.clone()),
+        Stmt::counted(var, base..to.clone(), body.clone()),
     ])
 }
 
 /// Whether the body can be tiled, and would gain.
 fn suits(var: VarId, body: &mut Block) -> bool {
     let varying = Varying::with(var, body);
-    let (mut declared, mut has_loop, mut suits) = (HashSet::new(), false, true);
+    let mut declared = HashSet::new();
+    let mut has_loop = false;
+    let mut suits = true;
     each_stmt(body, &mut |stmt| {
         has_loop |= matches!(stmt, Stmt::For { .. } | Stmt::While(..));
         suits &= match (varying.covers(stmt), stmt) {
             (_, Stmt::Let(var, value)) => declared.insert(*var) && !matches!(value.kind, ValueKind::Call(_)),
             (_, Stmt::Set(place, _)) => place.variable().is_some_and(|var| declared.contains(&var)),
-            (_, Stmt::Do(Effect::Store(_) | Effect::Prefetch(_), _)) => true,
+            (_, Stmt::Do(Effect::Store { .. } | Effect::Prefetch { .. })) => true,
             (_, Stmt::For { shape: Shape::Sum { is_fixed: true, .. }, .. }) => false,
             (varies, Stmt::For { .. } | Stmt::While(..) | Stmt::If(..) | Stmt::Escape(..) | Stmt::Leave(_)) => !varies,
             _ => false,
@@ -65,14 +71,14 @@ fn in_blocks(block: Block, vars: &mut Vars) -> Block {
     for mut stmt in block {
         let Stmt::For { shape: Shape::Sum { running, .. } | Shape::Blocks { running, .. }, var, range, body } = &stmt
         else {
-            stmt.parts_mut().1.into_iter().for_each(|inner| *inner = in_blocks(std::mem::take(inner), vars));
+            stmt.blocks_mut().into_iter().for_each(|inner| *inner = in_blocks(std::mem::take(inner), vars));
             result.push(stmt);
             continue;
         };
-        let write = |_, range: &[Value; 2], vars: &mut Vars| {
+        let write = |_, range: &Range<Value>, vars: &mut Vars| {
             // Each piece has variables of its own, so that none seems to outlive its loop.
-            let own = declared(&mut body.clone()).into_iter().map(|var| (var, vars.add(vars[var].clone())));
-            Some(vec![Stmt::counted(*var, range.clone(), renamed(body, &own.collect()))])
+            let copies = declared(&mut body.clone()).into_iter().map(|var| (var, vars.add(vars[var].clone())));
+            Some(vec![Stmt::counted(*var, range.clone(), renamed(body, &copies.collect()))])
         };
         result.extend(blocks::split(range, *running, blocks::Pace::SERIAL, vars, write).into_iter().flatten());
     }
@@ -100,13 +106,14 @@ struct Tile<'a> {
 
 impl Tile<'_> {
     fn widen(&mut self, block: Block) -> Block {
-        let (mut widened, mut run) = (Vec::new(), Vec::new());
+        let mut widened = Vec::new();
+        let mut run = Vec::new();
         for mut stmt in block {
-            if let (true, Stmt::Do(Effect::Prefetch(_), operands)) = (self.varying.covers(&mut stmt), &mut stmt) {
+            if let (true, Stmt::Do(Effect::Prefetch { count, .. })) = (self.varying.covers(&mut stmt), &mut stmt) {
                 // One request, from the first lane, serves them all.
-                operands[1] = self.width.into();
+                *count = self.width.into();
                 self.flush(&mut run, &mut widened);
-                widened.push(Stmt::counted(self.lane.0, [0.into(), 1.into()], vec![stmt]));
+                widened.push(Stmt::counted(self.lane.0, 0.into()..1.into(), vec![stmt]));
                 continue;
             }
             if self.varying.covers(&mut stmt) {
@@ -121,7 +128,7 @@ impl Tile<'_> {
             if !matches!(stmt, Stmt::Let(..)) {
                 self.flush(&mut run, &mut widened);
             }
-            for inner in stmt.parts_mut().1 {
+            for inner in stmt.blocks_mut() {
                 *inner = self.widen(std::mem::take(inner));
             }
             widened.push(stmt);
@@ -147,7 +154,7 @@ impl Tile<'_> {
             let assigned = |stmt: &Stmt| if let Stmt::Set(place, _) = stmt { place.variable() } else { None };
             let is_array = |var: &VarId| self.arrays.iter().any(|(array, _)| array == var);
             let shape = run.iter().rev().filter_map(assigned).find(is_array).map_or(Shape::Independent, Shape::Vector);
-            let range = [0.into(), self.width.into()];
+            let range = 0.into()..self.width.into();
             widened.push(Stmt::For { var: self.lane.0, range, body: std::mem::take(run), shape });
         }
     }

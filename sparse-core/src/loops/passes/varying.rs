@@ -1,4 +1,4 @@
-//! A loop's variable and body go in, and the variables that differ from one step to the next come out.
+//! Finds the variables of a loop's body that differ from one step to the next.
 
 use crate::ids::VarId;
 use crate::loops::{Stmt, Value, each_stmt};
@@ -9,7 +9,8 @@ pub struct Varying(pub HashSet<VarId>);
 
 impl Varying {
     pub fn with(var: VarId, body: &mut [Stmt]) -> Self {
-        let (mut varying, mut known) = (Self(HashSet::from([var])), 0);
+        let mut varying = Self(HashSet::from([var]));
+        let mut known = 0;
         while std::mem::replace(&mut known, varying.0.len()) < varying.0.len() {
             each_stmt(body, &mut |stmt| match (varying.covers(stmt), stmt) {
                 (true, Stmt::Let(var, _) | Stmt::Lanes(var, ..)) => varying.0.extend([*var]),
@@ -24,6 +25,6 @@ impl Varying {
     pub fn covers(&self, stmt: &mut Stmt) -> bool {
         let is_varying = |value: &Value| value.variable().is_some_and(|var| self.0.contains(&var));
         matches!(stmt, Stmt::Let(var, _) | Stmt::Lanes(var, ..) if self.0.contains(var))
-            || stmt.parts_mut().0.iter().any(|value| value.any(&is_varying))
+            || stmt.values_mut().iter().any(|value| value.any(&is_varying))
     }
 }

@@ -33,7 +33,8 @@ impl Term<'_> {
 
     fn saturated(self, to: Type) -> Self {
         let (lowest, highest) = to.range();
-        let (is_low, is_high) = (self.le(lowest as f64), self.ge((highest + 1) as f64));
+        let is_low = self.le(lowest as f64);
+        let is_high = self.ge((highest + 1) as f64);
         let inside = self.unless(is_low | is_high | self.is_nan(), 0.0);
         let whole = inside.unary(if to.is(Kinds::SIGNED) { Op::ConvertFToS } else { Op::ConvertFToU }, to);
         let [lowest, highest] = [lowest, highest].map(|end| self.module.constant(Constant::Int(end), to));
@@ -42,8 +43,10 @@ impl Term<'_> {
 
     /// Rounds an `f32` to the nearest 16-bit float, with ties to even. The bits are in a `u32`.
     pub fn half_bits(self, ty: Type) -> Self {
-        let (bits, size) = (self.bits(), self.bits() & 0x7FFF_FFFF);
-        let (sign, is_nan) = ((bits >> 16) & 0x8000, size.gt(INFINITE));
+        let bits = self.bits();
+        let size = self.bits() & 0x7FFF_FFFF;
+        let sign = (bits >> 16) & 0x8000;
+        let is_nan = size.gt(INFINITE);
         let rounded =
             |bits: Self, dropped: i64| (bits + ((1 << (dropped - 1)) - 1) + ((bits >> dropped) & 1)) >> dropped;
         if ty == Type::Bf16 {

@@ -5,7 +5,8 @@ use super::term::Term;
 use crate::expr::{Op, Type};
 
 pub fn apply<'m>(op: Op, z: Term<'m>, w: Term<'m>) -> Term<'m> {
-    let ([a, b], [c, d]) = (z.parts(), w.parts());
+    let [a, b] = z.parts();
+    let [c, d] = w.parts();
     // A real number stays real, even if the factor of its sine is infinite.
     let turned = |size: Term<'m>| (size * b.sin()).unless(b.eq(0.0), b);
     match op {
@@ -41,7 +42,8 @@ pub fn apply<'m>(op: Op, z: Term<'m>, w: Term<'m>) -> Term<'m> {
         }
         Op::Sin => (a.sin() * b.cosh()).join(a.cos() * b.sinh()),
         Op::Tanh => {
-            let (a, b) = (a * 2.0, b * 2.0);
+            let a = a * 2.0;
+            let b = b * 2.0;
             let size = a.cosh() + b.cos();
             (a.sinh() / size).join(b.sin() / size)
         }

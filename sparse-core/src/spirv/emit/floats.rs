@@ -49,16 +49,20 @@ impl Term<'_> {
 
     /// Exact, by long division of the significands.
     pub fn remainder(self, divisor: Self) -> Self {
-        let (module, fraction) = (self.module, if self.ty == Type::F64 { 52 } else { 23 });
+        let module = self.module;
+        let fraction = if self.ty == Type::F64 { 52 } else { 23 };
         let split = |x: Self| {
             let bits = x.abs().bits().cast(Type::U64);
             let exponent = (bits >> fraction).max(1);
             (bits - ((exponent - 1) << fraction), exponent)
         };
-        let ((digits, exponent), (modulus, least)) = (split(self), split(divisor));
-        let (is_undefined, is_small) = (!self.is_finite() | divisor.is_nan() | modulus.eq(0), exponent.lt(least));
+        let (digits, exponent) = split(self);
+        let (modulus, least) = split(divisor);
+        let is_undefined = !self.is_finite() | divisor.is_nan() | modulus.eq(0);
+        let is_small = exponent.lt(least);
         let reduced = |x: Self| x - x / modulus.max(1) * modulus;
-        let (rest, left) = (module.variable(reduced(digits)), module.variable((exponent - least).unless(is_small, 0)));
+        let rest = module.variable(reduced(digits));
+        let left = module.variable((exponent - least).unless(is_small, 0));
         module.repeat(
             || left.get().gt(0),
             || {
@@ -76,7 +80,8 @@ impl Term<'_> {
 
     /// By squaring, in the order that the CPU takes.
     pub fn powi(self, exponent: Self) -> Self {
-        let (module, is_negative) = (self.module, exponent.lt(0));
+        let module = self.module;
+        let is_negative = exponent.lt(0);
         let size = exponent.unless(is_negative, exponent.like(0) - exponent).as_type(Type::U32);
         let [power, total, left] = [self, self.like(1.0), size].map(|start| module.variable(start));
         module.repeat(
@@ -91,7 +96,8 @@ impl Term<'_> {
     }
 
     pub fn powf(self, exponent: Self) -> Self {
-        let (size, is_whole) = (self.abs(), exponent.floor().eq(exponent));
+        let size = self.abs();
+        let is_whole = exponent.floor().eq(exponent);
         let is_odd = is_whole & (exponent * 0.5).floor().ne(exponent * 0.5);
         let extreme = (size.gt(1.0) ^ exponent.gt(0.0)).select(self.like(0.0), INFINITY);
         let is_extreme = size.eq(0.0) | !size.is_finite() | !exponent.is_finite();
@@ -108,7 +114,8 @@ impl Term<'_> {
     }
 
     pub fn exp(self) -> Self {
-        let (highest, lowest) = (f64::from(f32::MAX).ln(), -104.0);
+        let highest = f64::from(f32::MAX).ln();
+        let lowest = -104.0;
         self.glsl(GlslStd450Op::Exp)
             .unless(self.gt(highest), INFINITY)
             .unless(self.lt(lowest), 0.0)
@@ -166,7 +173,8 @@ impl Term<'_> {
     /// Scaled by a power of two, so that the squares stay in range.
     pub fn hypot(self, other: Self) -> Self {
         let (far, step) = if self.ty == Type::F64 { (400, 700) } else { (50, 80) };
-        let (largest, power) = (self.abs().max(other.abs()), |exponent: i32| 2_f64.powi(exponent));
+        let largest = self.abs().max(other.abs());
+        let power = |exponent: i32| 2_f64.powi(exponent);
         let scale = |step: i32| {
             self.like(1.0).unless(largest.gt(power(far)), power(-step)).unless(largest.lt(power(-far)), power(step))
         };

@@ -70,8 +70,11 @@ impl Module {
 
     /// The first failure wins, since it may cause later ones. A loop that was cut short may cause any.
     pub fn fail(&self, code: u32, detail: Option<Term<'_>>) {
-        let (faults, number) = (self.pushed(Pushed::Faults), |number: u32| self.bits(number.into(), Type::U32).id);
-        let (pointer, device, none) = (self.at(faults, Type::U32).0, number(Scope::Device as u32), number(0));
+        let faults = self.pushed(Pushed::Faults);
+        let number = |number: u32| self.bits(number.into(), Type::U32).id;
+        let pointer = self.at(faults, Type::U32).0;
+        let device = number(Scope::Device as u32);
+        let none = number(0);
         let earlier = match code {
             CUT_SHORT => self.op(Op::AtomicExchange, Type::U32, &[pointer, device, none, number(code)]),
             _ => self.op(Op::AtomicCompareExchange, Type::U32, &[pointer, device, none, none, number(code), none]),

@@ -36,7 +36,8 @@ pub fn emit(phase: &Phase, items: &HashMap<Array, Type>) -> super::Module {
     let [[x, y], [width, _], [place, _]] =
         [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups, BuiltIn::LocalInvocationId].map(|which| module.built_in(which));
     let first = (y * width + x).cast(Type::Usize) * GROUP as i64;
-    let (item, count) = (first + place.cast(Type::Usize), module.pushed(Pushed::Count));
+    let item = first + place.cast(Type::Usize);
+    let count = module.pushed(Pushed::Count);
 
     let (arrays, inputs) = phase.parameters();
     let mut words = 0;
@@ -48,7 +49,8 @@ pub fn emit(phase: &Phase, items: &HashMap<Array, Type>) -> super::Module {
     let mut given = Vec::from_iter(inputs.into_iter().map(|input| (input.clone(), next(input.ty))));
     given.push((Value::var(phase.item, Type::Usize), item));
     let shared = phase.shared.iter().map(|array| {
-        let (item, length) = (module.ty(items[array]), module.bits(2 * GROUP as u64, Type::U32).id);
+        let item = module.ty(items[array]);
+        let length = module.bits(2 * GROUP as u64, Type::U32).id;
         let all = module.builder().type_array(item, length);
         (*array, module.global(StorageClass::Workgroup, all))
     });
@@ -91,29 +93,30 @@ impl<'m> Emitter<'m> {
                 module.branch(self.value(condition), || self.block(then), || self.block(otherwise))
             }
             Stmt::While(condition, body) => module.repeat(|| self.value(condition), || self.block(body)),
-            Stmt::Do(effect, operands) => self.effect(*effect, &self.values(operands)),
+            Stmt::Do(effect) => self.effect(effect.map(|operand| self.value(operand))),
             _ => unreachable!("a phase has no such statement"),
         }
     }
 
-    fn effect(&self, effect: Effect, x: &[Term<'m>]) {
+    fn effect(&self, effect: Effect<Term<'m>>) {
         match effect {
-            Effect::Store(array) => {
-                let item = x[1].cast(self.items[&array]);
-                match self.in_group(array, x[0]) {
+            Effect::Store { array, at, value, when: None } => {
+                let item = value.cast(self.items[&array]);
+                match self.in_group(array, at) {
                     Some(pointer) => self.module.effect(spirv::Op::Store, &[pointer, item.id], []),
-                    None => self.module.store(self.address(array, x[0]), item),
+                    None => self.module.store(self.address(array, at), item),
                 }
             }
-            Effect::Check(id) => {
-                self.module.when(x[0], || self.module.fail(FIRST_FAILURE + id.number() as u32, x.get(1).copied()))
-            }
+            Effect::Check { failure, fails, numbers } => self
+                .module
+                .when(fails, || self.module.fail(FIRST_FAILURE + failure.number() as u32, numbers.first().copied())),
             _ => unreachable!("the host does the others"),
         }
     }
 
     fn in_group(&self, array: Array, at: Term<'m>) -> Option<Word> {
-        let (all, module) = (*self.shared.get(&array)?, self.module);
+        let all = *self.shared.get(&array)?;
+        let module = self.module;
         let pointer = module.pointer(StorageClass::Workgroup, module.ty(self.items[&array]));
         Some(module.raw(spirv::Op::AccessChain, pointer, &[all, at.cast(Type::U32).id], []))
     }
@@ -123,7 +126,8 @@ impl<'m> Emitter<'m> {
     }
 
     fn load(&self, array: Array, ty: Type, at: Term<'m>, when: Option<Term<'m>>) -> Term<'m> {
-        let (module, stored) = (self.module, self.items[&array]);
+        let module = self.module;
+        let stored = self.items[&array];
         match (self.in_group(array, at), when) {
             (Some(pointer), _) => module.op(spirv::Op::Load, stored, &[pointer]).cast(ty),
             (None, None) => module.load(self.address(array, at), stored).cast(ty),
@@ -157,7 +161,8 @@ impl<'m> Emitter<'m> {
         if let Some(&(_, term)) = self.given.iter().find(|(given, _)| given.kind == value.kind) {
             return term;
         }
-        let (x, ty) = (self.values(&value.operands), value.ty);
+        let x = self.values(&value.operands);
+        let ty = value.ty;
         match value.kind {
             ValueKind::Const(constant) => self.module.constant(constant, ty),
             ValueKind::Var(var) => self.local(var, ty).get(),

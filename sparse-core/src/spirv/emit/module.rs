@@ -72,7 +72,8 @@ impl Module {
         let mut builder = Builder::new();
         builder.set_version(1, 5);
         builder.memory_model(AddressingModel::PhysicalStorageBuffer64, MemoryModel::GLSL450);
-        let (library, void) = (builder.ext_inst_import("GLSL.std.450"), builder.type_void());
+        let library = builder.ext_inst_import("GLSL.std.450");
+        let void = builder.type_void();
         let signature = builder.type_function(void, []);
         let main = builder.begin_function(void, None, FunctionControl::NONE, signature).expect("none is open");
         builder.begin_block(None).expect("a function is open");
@@ -154,14 +155,16 @@ impl Module {
     }
 
     pub fn call(&self, function: GlslStd450Op, operands: &[Term<'_>]) -> Term<'_> {
-        let (ty, ids) = (operands[0].ty, operands.iter().map(|operand| Operand::IdRef(operand.id)));
+        let ty = operands[0].ty;
+        let ids = operands.iter().map(|operand| Operand::IdRef(operand.id));
         let more = [Operand::LiteralExtInstInteger(function as u32)].into_iter().chain(ids);
         self.term(self.raw(Op::ExtInst, self.ty(ty), &[self.library], more), ty)
     }
 
     /// An integer or a `bool` with these bits.
     pub fn bits(&self, bits: u64, ty: Type) -> Term<'_> {
-        let (word, bits) = (self.ty(ty), bits & (u64::MAX >> (64 - ty.bits())));
+        let word = self.ty(ty);
+        let bits = bits & (u64::MAX >> (64 - ty.bits()));
         let id = *self.constants.borrow_mut().entry((word, bits)).or_insert_with(|| match (ty.bits(), bits) {
             (1, 0) => self.builder().constant_false(word),
             (1, _) => self.builder().constant_true(word),
@@ -186,7 +189,8 @@ impl Module {
 
     pub fn global(&self, class: StorageClass, ty: Word) -> Word {
         let pointer = self.pointer(class, ty);
-        let (id, operands) = (self.builder().id(), vec![Operand::StorageClass(class)]);
+        let id = self.builder().id();
+        let operands = vec![Operand::StorageClass(class)];
         self.builder().insert_types_global_values(
             InsertPoint::End,
             Instruction::new(Op::Variable, Some(pointer), Some(id), operands),
@@ -204,7 +208,8 @@ impl Module {
                 *self.constants.borrow_mut().entry((word, 0)).or_insert_with(|| self.builder().constant_null(word))
             }
         };
-        let (to, pointer) = (self.pointer(StorageClass::Function, word), self.builder().id());
+        let to = self.pointer(StorageClass::Function, word);
+        let pointer = self.builder().id();
         let operands = vec![Operand::StorageClass(StorageClass::Function), Operand::IdRef(zero)];
         self.locals.borrow_mut().push(Instruction::new(Op::Variable, Some(to), Some(pointer), operands));
         Local { module: self, pointer, ty }
@@ -220,8 +225,8 @@ impl Module {
         let word = self.ty(Type::Usize);
         let block = self.builder().type_struct([word; 4]);
         self.builder().decorate(block, Decoration::Block, []);
-        let (all, to) =
-            (self.global(StorageClass::PushConstant, block), self.pointer(StorageClass::PushConstant, word));
+        let all = self.global(StorageClass::PushConstant, block);
+        let to = self.pointer(StorageClass::PushConstant, word);
         self.pushed.set([0, 1, 2, 3].map(|field| {
             self.builder().member_decorate(block, field, Decoration::Offset, [Operand::LiteralBit32(8 * field)]);
             let pointer = self.raw(Op::AccessChain, to, &[all, self.bits(field.into(), Type::U32).id], []);
@@ -257,7 +262,8 @@ impl Module {
     }
 
     pub fn finish(self, group: u32) -> crate::spirv::Module {
-        let (mut builder, mut capabilities) = (self.builder.into_inner(), self.capabilities.into_inner());
+        let mut builder = self.builder.into_inner();
+        let mut capabilities = self.capabilities.into_inner();
         builder.ret().and_then(|()| builder.end_function()).expect("a block is open");
         builder.entry_point(ExecutionModel::GLCompute, self.main, "main", self.globals.into_inner());
         builder.execution_mode(self.main, ExecutionMode::LocalSize, [group, 1, 1]);

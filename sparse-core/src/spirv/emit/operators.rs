@@ -7,7 +7,8 @@ use crate::expr::{Kinds, Op, Signature, Type};
 use rspirv::spirv::{self, GlslStd450Op};
 
 pub fn apply<'m>(op: Op, result: Type, operands: &[Term<'m>]) -> Term<'m> {
-    let (x, y) = (operands[0], operands[operands.len() - 1]);
+    let x = operands[0];
+    let y = operands[operands.len() - 1];
     match op {
         Op::Cast | Op::Widen | Op::Narrow => x.cast(result),
         _ if x.ty.is(Kinds::COMPLEX) => complex::apply(op, x, y),

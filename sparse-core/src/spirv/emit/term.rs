@@ -114,7 +114,8 @@ impl<'m> Term<'m> {
     }
 
     pub fn parts(self) -> [Self; 2] {
-        let (module, part) = (self.module, self.ty.part().expect("it is complex"));
+        let module = self.module;
+        let part = self.ty.part().expect("it is complex");
         [0, 1].map(|number| {
             module.term(
                 module.raw(Op::CompositeExtract, module.ty(part), &[self.id], [Operand::LiteralBit32(number)]),

@@ -4,7 +4,7 @@ use super::lists::{List, Tier};
 use super::spaces::Flattener;
 use super::{Builder, Step, offset, product, store, when};
 use crate::expr::{Op, Type};
-use crate::format::Bounds;
+use crate::format::LevelKind;
 use crate::ids::TensorId;
 use crate::kernel::Role;
 use crate::loops::{Array, Part, Value, bisect};
@@ -41,16 +41,18 @@ impl Slots {
 impl Flattener<'_> {
     pub fn drain(&mut self, tensor: TensorId) {
         let list = self.lists.remove(&tensor).expect("it has been allocated");
-        let (own, out) = (&self.kernel.tensors[tensor], &mut self.out);
+        let own = &self.kernel.tensors[tensor];
+        let out = &mut self.out;
         let entries = list.count.clone();
         if list.unsorted > 0 {
             out.sort(&list, &entries, own.element);
         }
-        let (mut slots, mut next) = (Slots { count: 1.into(), ranks: None, dense: Vec::new() }, 0);
-        for tiers in list.tiers.chunk_by(|_, later| later.bounds == Bounds::Inherited) {
+        let mut slots = Slots { count: 1.into(), ranks: None, dense: Vec::new() };
+        let mut next = 0;
+        for tiers in list.tiers.chunk_by(|_, later| later.kind.properties().is_branchless) {
             let keys = &list.columns[next..][..tiers.len()];
             next += tiers.len();
-            if tiers[0].bounds == Bounds::Computed {
+            if tiers[0].kind.properties().is_full {
                 let size = out.on_host(tiers[0].size.clone());
                 slots.count = out.on_host(product(slots.count, size.clone()));
                 slots.dense.push((keys[0], size));
@@ -62,10 +64,11 @@ impl Flattener<'_> {
             };
             out.steps.extend((own.role == Role::Result).then(|| Step::Fits(count.clone())));
             let positions = Array { tensor, part: Part::Positions(tiers[0].level) };
-            out.positions(positions, tiers[0].bounds == Bounds::Paired, &slots, &entries, ranks);
+            out.positions(positions, tiers[0].kind, &slots, &entries, ranks);
             slots = Slots { count, ranks: Some(ranks), dense: Vec::new() };
         }
-        let (listed, values) = (list.columns[next], Array { tensor, part: Part::Values });
+        let listed = list.columns[next];
+        let values = Array { tensor, part: Part::Values };
         if listed == values {
             return;
         }
@@ -73,7 +76,7 @@ impl Flattener<'_> {
         if let Some(terms) = list.terms {
             return out.positions(
                 Array { tensor: terms, part: Part::Positions(0) },
-                false,
+                LevelKind::Compressed,
                 &slots,
                 &entries,
                 Ranks::Own,
@@ -89,7 +92,8 @@ impl Flattener<'_> {
 
 impl Builder {
     fn sort(&mut self, list: &List, entries: &Value, element: Type) {
-        let (order, keys) = (self.array(Type::Usize), list.written.iter().zip(&list.tiers).take(list.unsorted));
+        let order = self.array(Type::Usize);
+        let keys = list.written.iter().zip(&list.tiers).take(list.unsorted);
         self.steps.push(Step::Sort { keys: keys.map(|(&key, tier)| (key, tier.size.clone())).collect(), order });
         self.steps.extend(list.columns.iter().map(|&array| Step::Reserve(array, entries.clone())));
         self.run(entries.clone(), |_, entry| {
@@ -131,16 +135,16 @@ impl Builder {
     }
 
     /// Each position is found by a search, so that a long stretch of empty segments is shared out too.
-    fn positions(&mut self, array: Array, is_loose: bool, above: &Slots, entries: &Value, ranks: Ranks) {
-        let parents = above.count.clone();
-        let count =
-            self.on_host(if is_loose { product(parents, 2.into()) } else { parents.min(Value::past() - 1) + 1 });
+    fn positions(&mut self, array: Array, kind: LevelKind, above: &Slots, entries: &Value, ranks: Ranks) {
+        // No device has room for this many, and the cap keeps the count from wrapping.
+        let segments = above.count.clone().min(Value::past() / 4);
+        let count = self.on_host(kind.boundary_count(segments));
         self.steps.push(Step::Reserve(array, count.clone()));
         self.run(count, |own, at| {
-            let parent = if is_loose { (at.clone() + 1) / 2 } else { at.clone() };
+            let parent = kind.segments_before(at.clone());
             let is_reached = |entry: &Value| parent.compare(Op::Le, &above.of(entry));
-            let (search, first) = bisect(&mut own.vars, "", [0.into(), entries.clone()], is_reached);
-            [search, vec![store(array, at.clone(), ranks.before(first))]].concat()
+            let search = bisect(&mut own.vars, "", 0.into()..entries.clone(), is_reached);
+            [search.block, vec![store(array, at.clone(), ranks.before(search.found))]].concat()
         });
     }
 }

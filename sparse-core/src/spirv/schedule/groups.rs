@@ -14,7 +14,7 @@ pub(super) fn add(totals: &[Value], parts: &[Value]) -> Block {
 
 impl Phase {
     pub(super) fn new(item: &Value, count: Value, work: Block) -> Self {
-        Self { item: id(item), count, work, stages: Vec::new(), shared: Vec::new(), is_rehearsal: false }
+        Self { item: id(item), count, work, stages: Vec::new(), shared: Vec::new(), is_count_pass: false }
     }
 
     fn number(&self) -> Value {
@@ -56,7 +56,8 @@ impl Builder {
         let parts = Vec::from_iter(totals.iter().map(|total| self.var(total.ty)));
         for round in 0..GROUP.ilog2() as usize {
             // The rounds take turns with the halves of an array, which saves a second barrier.
-            let (distance, own) = (1 << round, phase.place() + round % 2 * GROUP);
+            let distance = 1 << round;
+            let own = phase.place() + round % 2 * GROUP;
             shared.iter().zip(totals).for_each(|(&array, total)| phase.then(store(array, own.clone(), total.clone())));
             let read = |(&array, part)| declare(part, Value::load(array, part.ty, own.clone() - distance, true.into()));
             let fold = shared.iter().zip(&parts).map(read).chain(merge(totals, &parts)).collect();

@@ -4,7 +4,7 @@
 
 use super::{Builder, GROUP, Phase, declare, offset, store, when};
 use crate::expr::{Op, Type};
-use crate::loops::{Array, Block, Value, bisect};
+use crate::loops::{Array, Block, Search, Value, bisect};
 use std::collections::HashMap;
 
 /// How many neighbouring items each invocation of a scan adds up by itself.
@@ -74,7 +74,7 @@ fn offset_tiles(out: &mut Builder) -> Phase {
 fn locate(out: &mut Builder) -> Phase {
     let ([offsets, firsts], [last], item) = out.parameters();
     let holds = |parent: &Value| (item.clone() * GROUP).below(&offset(offsets, parent.clone() + 1));
-    let (search, first) = bisect(&mut out.vars, "", [0.into(), last], holds);
+    let Search { block: search, found: first } = bisect(&mut out.vars, "", 0.into()..last, holds);
     phase(&item, [search, vec![store(firsts, item.clone(), first)]].concat())
 }
 
@@ -98,7 +98,8 @@ fn rank_digits(
     let digit = out.var(Type::Usize);
     let own = shifted(Op::Shr, offset(pairs, item.clone()), shift) % (1 << DIGIT);
     let mut phase = phase(item, vec![declare(&digit, own)]);
-    let (place, is_low) = (|digit: &Value| digit.clone() % COUNTERS * 8, |digit: &Value| digit.below(&COUNTERS.into()));
+    let place = |digit: &Value| digit.clone() % COUNTERS * 8;
+    let is_low = |digit: &Value| digit.below(&COUNTERS.into());
     let one = shifted(Op::Shl, 1.into(), place(&digit));
     let terms = [is_low(&digit).select(one.clone(), 0.into()), is_low(&digit).select(0.into(), one)];
     let sums = out.sum_group(&mut phase, &terms);

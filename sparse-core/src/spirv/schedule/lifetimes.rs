@@ -30,7 +30,7 @@ fn release_last(steps: &mut Vec<Step>, lasts: &dyn Fn(Array) -> bool, later: &mu
 pub(super) fn accessed(block: &mut [Stmt]) -> Vec<Array> {
     let mut arrays = Vec::new();
     each_stmt(block, &mut |stmt| {
-        arrays.extend(if let Stmt::Do(Effect::Store(array), _) = stmt { Some(*array) } else { None })
+        arrays.extend(if let Stmt::Do(Effect::Store { array, .. }) = stmt { Some(*array) } else { None })
     });
     each_value(block, &mut |value| {
         if let ValueKind::Load(array) | ValueKind::Seek { array, .. } = value.kind {

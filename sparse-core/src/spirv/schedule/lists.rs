@@ -4,13 +4,13 @@
 use super::spaces::Flattener;
 use super::{GROUP, Phase, Step, offset, pieces, store, when};
 use crate::expr::Type;
-use crate::format::Bounds;
+use crate::format::LevelKind;
 use crate::ids::TensorId;
 use crate::loops::{Array, Part, Stmt, Value};
 
 /// One key of a list: a level, a block, or the item that a temporary is filled for.
 pub(super) struct Tier {
-    pub bounds: Bounds,
+    pub kind: LevelKind,
     pub size: Value,
     pub level: usize,
     key: Key,
@@ -45,14 +45,17 @@ impl Flattener<'_> {
         unsorted: usize,
         terms: Option<TensorId>,
     ) {
-        let (own, mut tiers) = (&self.kernel.tensors[tensor], Vec::new());
-        let dense = |size: Value, key: Key| Tier { bounds: Bounds::Computed, size, level: 0, key };
+        let own = &self.kernel.tensors[tensor];
+        let mut tiers = Vec::new();
+        let dense = |size: Value, key: Key| Tier { kind: LevelKind::Dense, size, level: 0, key };
         tiers.extend(self.open.last().map(|space| dense(space.count.clone(), Key::Context(space.item.clone()))));
-        let (format, contexts) = (&own.format, tiers.len());
+        let format = &own.format;
+        let contexts = tiers.len();
         for (level, own) in format.levels.iter().enumerate() {
-            let (size, block) = (shape[own.dimension].clone(), format.block(level));
+            let size = shape[own.dimension].clone();
+            let block = format.block(level);
             tiers.push(Tier {
-                bounds: own.kind.bounds(),
+                kind: own.kind,
                 size: pieces(size, block),
                 level,
                 key: Key::Quotient(own.dimension, block),
@@ -68,8 +71,8 @@ impl Flattener<'_> {
         };
 
         // If each entry has a slot of the last level to itself, its columns are that level's arrays.
-        let last = tiers.iter().rposition(|tier| tier.bounds != Bounds::Inherited);
-        let kept = last.filter(|&last| terms.is_none() && tiers[last].bounds != Bounds::Computed);
+        let last = tiers.iter().rposition(|tier| !tier.kind.properties().is_branchless);
+        let kept = last.filter(|&last| terms.is_none() && !tiers[last].kind.properties().is_full);
         let mut columns = Vec::from_iter(tiers.iter().enumerate().map(|(number, tier)| match kept {
             Some(first) if number >= first => Array { tensor, part: Part::Coordinates(tier.level) },
             _ => self.out.array(Type::Usize),
@@ -85,9 +88,10 @@ impl Flattener<'_> {
     }
 
     /// Nothing follows an insertion, so it ends its space's phase.
-    pub fn insert(&mut self, tensor: TensorId, operands: Vec<Value>, mask: &Value) {
-        let mut operands = Vec::from_iter(operands.into_iter().map(|operand| self.name(operand, mask)));
-        let (value, mut phase) = (operands.pop().expect("it has a value"), self.cut());
+    pub fn insert(&mut self, tensor: TensorId, at: Vec<Value>, value: Value, mask: &Value) {
+        let at = Vec::from_iter(at.into_iter().map(|coordinate| self.name(coordinate, mask)));
+        let value = self.name(value, mask);
+        let mut phase = self.cut();
         let (count, slot) = match mask.known() {
             Some(_) => (phase.count.clone(), Value::var(phase.item, Type::Usize)),
             None => self.compact(&mut phase, mask),
@@ -95,8 +99,8 @@ impl Flattener<'_> {
         let list = &self.lists[&tensor];
         let keys = list.tiers.iter().map(|tier| match tier.key {
             Key::Context(ref item) => item.clone(),
-            Key::Quotient(dimension, block) => operands[dimension].clone() / block,
-            Key::Remainder(dimension, block) => operands[dimension].clone() % block,
+            Key::Quotient(dimension, block) => at[dimension].clone() / block,
+            Key::Remainder(dimension, block) => at[dimension].clone() % block,
         });
         let stores =
             list.written.iter().zip(keys.chain([value])).map(|(&array, item)| store(array, slot.clone(), item));
@@ -116,7 +120,7 @@ impl Flattener<'_> {
         let groups = self.out.on_host(pieces(phase.count.clone(), GROUP));
         let counts = self.out.reserved(Type::Usize, groups.clone() + 1);
         let rank = self.out.sum_group(phase, &[mask.cast(Type::U32)]).remove(0).as_count();
-        let mut counting = Phase { is_rehearsal: true, ..phase.clone() };
+        let mut counting = Phase { is_count_pass: true, ..phase.clone() };
         counting.then(when(phase.is_last_of_group(), vec![store(counts, phase.group(), rank.clone())]));
         self.out.steps.push(Step::Run(counting));
         (self.out.scan(counts, groups), offset(counts, phase.group()) + rank - 1)

@@ -1,4 +1,4 @@
-//! From nested spread loops to a list of steps for the host, among which are flat phases for the device.
+//! From nested grid loops to a list of steps for the host, among which are flat phases for the device.
 //!
 //! This is the flattening of nested data parallelism, after Blelloch. All the steps that a loop takes,
 //! over all the steps of the loops around it, become the *items* of one *space*, and each item gets an
@@ -6,18 +6,18 @@
 //! neighbouring entries, and no invocation loops for long. What is outside every loop is left to the host.
 
 mod assembly;
-mod folds;
 mod groups;
 pub mod library;
 mod lifetimes;
 mod lists;
+mod reductions;
 mod saving;
 mod spaces;
 
 use crate::expr::{Op, Type};
 use crate::ids::{FailureId, Id, Table, TensorId, VarId};
 use crate::kernel::{Kernel, Role};
-use crate::loops::{Array, Block, Part, Program, Stmt, Value, ValueKind, Var, each_stmt, each_value};
+use crate::loops::{Array, Block, Effect, Part, Program, Stmt, Value, ValueKind, Var, each_stmt, each_value};
 use std::collections::{BTreeMap, HashMap};
 
 /// The invocations of a workgroup: as many as every device allows.
@@ -77,7 +77,7 @@ pub struct Phase {
     /// The arrays that each group has to itself, with two items for each invocation.
     pub shared: Vec<Array>,
     /// Whether the next phase does its work again, and so has to find the variables as this one did.
-    pub is_rehearsal: bool,
+    pub is_count_pass: bool,
 }
 
 impl Schedule {
@@ -127,8 +127,10 @@ impl Phase {
 
     /// The arrays whose addresses it is given, and then the values that it is given, in order.
     pub fn parameters(&self) -> (Vec<Array>, Vec<Value>) {
-        let (mut all, mut inputs) = (self.all(), Vec::new());
-        let (own, mut arrays) = (declared(&mut all), lifetimes::accessed(&mut all));
+        let mut all = self.all();
+        let mut inputs = Vec::new();
+        let own = declared(&mut all);
+        let mut arrays = lifetimes::accessed(&mut all);
         each_value(&mut all, &mut |value| {
             let is_input = match value.kind {
                 ValueKind::Var(var) => var != self.item && !own.contains(&var),
@@ -179,7 +181,7 @@ fn offset(array: Array, at: Value) -> Value {
 }
 
 fn store(array: Array, at: Value, value: Value) -> Stmt {
-    Stmt::Do(crate::loops::Effect::Store(array), vec![at, value])
+    Stmt::Do(Effect::store(array, at, value))
 }
 
 fn when(condition: Value, then: Block) -> Stmt {

@@ -25,7 +25,9 @@ struct Saver<'a> {
 }
 
 pub(super) fn save(kernel: &Kernel, out: &mut Builder, parents: &Parents, steps: &mut Vec<Step>) {
-    let (mut owners, mut changed, mut recipes) = (HashMap::new(), HashSet::new(), HashMap::new());
+    let mut owners = HashMap::new();
+    let mut changed = HashSet::new();
+    let mut recipes = HashMap::new();
     for phase in phases(steps) {
         let mut all = phase.all();
         owners.extend(declared(&mut all).into_iter().chain([phase.item]).map(|var| (var, phase.item)));
@@ -81,8 +83,10 @@ impl Saver<'_> {
 
     /// Gives the steps that have to come before it.
     fn phase(&mut self, phase: &mut Phase) -> Vec<Step> {
-        let (own, changed, mut reserves) = (declared(&mut phase.work), assigned(&mut phase.work), Vec::new());
-        let is_written = |var: &VarId| !phase.is_rehearsal && (own.contains(var) || changed.contains(var));
+        let own = declared(&mut phase.work);
+        let changed = assigned(&mut phase.work);
+        let mut reserves = Vec::new();
+        let is_written = |var: &VarId| !phase.is_count_pass && (own.contains(var) || changed.contains(var));
         for (&var, &(array, ty)) in self.saved.iter().filter(|(var, _)| is_written(var)) {
             phase.work.push(store(array, Value::var(phase.item, Type::Usize), Value::var(var, ty)));
             reserves.extend(own.contains(&var).then(|| Step::Reserve(array, phase.count.clone())));
@@ -90,7 +94,8 @@ impl Saver<'_> {
         let shared = Vec::from_iter(mentioned(&mut phase.stages.concat()).iter().map(id));
         prune(&mut phase.work, &shared);
 
-        let (mut all, mut entry) = (phase.all(), Vec::new());
+        let mut all = phase.all();
+        let mut entry = Vec::new();
         let mut known = HashSet::from_iter(declared(&mut all).into_iter().chain([phase.item]));
         mentioned(&mut all).iter().for_each(|variable| self.fetch(variable, phase.item, &mut known, &mut entry));
         phase.work.splice(..0, entry);

@@ -10,10 +10,11 @@ use crate::format::Format;
 use crate::ids::{TensorId, VarId};
 use crate::kernel::{Kernel, Role};
 use crate::loops::{
-    Allocation, Array, Block, Effect, Finish, Part, Query, Spread, Stmt, Value, ValueKind, bisect, each_stmt,
-    each_value,
+    Allocation, Array, Block, Effect, Finished, GridLoop, Part, Query, Search, Stmt, Value, ValueKind, bisect,
+    each_stmt, each_value,
 };
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 /// By the item of each space that is inside another.
 pub(super) type Parents = HashMap<VarId, Parent>;
@@ -53,10 +54,11 @@ pub(super) struct Flattener<'a> {
 }
 
 pub(super) fn flatten(kernel: &Kernel, out: Builder, mut body: Block) -> (Builder, Parents) {
-    let (mut varying, mut shapes) = (HashSet::new(), HashMap::new());
+    let mut varying = HashSet::new();
+    let mut shapes = HashMap::new();
     each_stmt(&mut body, &mut |stmt| match stmt {
-        Stmt::Spread(spread) => varying.extend(declared(&mut spread.body).into_iter().chain([spread.var])),
-        Stmt::Do(Effect::Allocate(tensor, _), sizes) => drop(shapes.insert(*tensor, sizes.clone())),
+        Stmt::Grid(grid) => varying.extend(declared(&mut grid.body).into_iter().chain([grid.var])),
+        Stmt::Do(Effect::Allocate { tensor, shape, .. }) => drop(shapes.insert(*tensor, shape.clone())),
         _ => {}
     });
     each_value(&mut body, &mut |value| {
@@ -78,9 +80,15 @@ pub(super) fn is_wide(block: &mut [Stmt]) -> bool {
     each_stmt(block, &mut |stmt| {
         found |= matches!(
             stmt,
-            Stmt::Spread(_)
+            Stmt::Grid(_)
                 | Stmt::For { .. }
-                | Stmt::Do(Effect::Allocate(..) | Effect::Insert(_) | Effect::Drain(_) | Effect::Finish(_), _)
+                | Stmt::Do(
+                    Effect::Allocate { .. }
+                        | Effect::Insert { .. }
+                        | Effect::Drain(_)
+                        | Effect::Return(_)
+                        | Effect::Finish { .. }
+                )
         )
     });
     found
@@ -111,10 +119,10 @@ impl Flattener<'_> {
                     self.block(then, &masks[0]);
                     self.block(otherwise, &masks[1]);
                 }
-                Stmt::Spread(spread) => self.spread(*spread, mask),
+                Stmt::Grid(grid) => self.grid(*grid, mask),
                 Stmt::For { var, range, body, .. } => self.in_order(var, range, body, mask),
-                Stmt::Do(effect, operands) => self.effect(effect, operands, mask),
-                _ => unreachable!("lowering puts no spread loop inside a plain one"),
+                Stmt::Do(effect) => self.effect(effect, mask),
+                _ => unreachable!("lowering puts no grid loop inside a plain one"),
             }
         }
     }
@@ -131,9 +139,9 @@ impl Flattener<'_> {
         let Some(space) = self.open.last_mut() else { return self.out.steps.push(Step::Host(stmt)) };
         // A phase reports only the number that varies. The host knows the others.
         each_stmt(std::slice::from_mut(&mut stmt), &mut |stmt| {
-            if let Stmt::Do(Effect::Check(id), operands) = stmt {
-                let uniform = operands.split_off(operands.len().min(2));
-                self.out.failures.entry(*id).or_insert(uniform);
+            if let Stmt::Do(Effect::Check { failure, numbers, .. }) = stmt {
+                let uniform = numbers.split_off(numbers.len().min(1));
+                self.out.failures.entry(*failure).or_insert(uniform);
             }
         });
         each_value(std::slice::from_mut(&mut stmt), &mut |value| {
@@ -181,22 +189,23 @@ impl Flattener<'_> {
         self.out.steps.push(Step::Run(phase));
     }
 
-    fn spread(&mut self, mut spread: Spread, mask: &Value) {
-        spread.range = spread.range.map(|end| self.name(end, mask));
-        if !spread.folds.is_empty() {
-            return self.fold(spread, mask);
+    fn grid(&mut self, mut grid: GridLoop, mask: &Value) {
+        grid.range = self.name(grid.range.start, mask)..self.name(grid.range.end, mask);
+        if !grid.partials.is_empty() {
+            return self.reduction(grid, mask);
         }
-        let [from, to] = spread.range;
+        let Range { start: from, end: to } = grid.range;
         let link = self.enter(to - from.clone(), mask);
-        self.add(Stmt::Let(spread.var, from + link.lane), &true.into());
-        self.block(spread.body, &true.into());
+        self.add(Stmt::Let(grid.var, from + link.lane), &true.into());
+        self.block(grid.body, &true.into());
         self.flush();
         self.open.pop();
     }
 
     /// Opens a space with this many items for each of the present one's at which the mask holds.
     pub fn enter(&mut self, lanes: Value, mask: &Value) -> Link {
-        let (item, always) = (self.out.var(Type::Usize), Value::from(true));
+        let item = self.out.var(Type::Usize);
+        let always = Value::from(true);
         let space = |count: Value| Space { item: item.clone(), count, pending: Vec::new() };
         let Some((outer, parents)) = self.open.last().map(|outer| (outer.item.clone(), outer.count.clone())) else {
             let lanes = self.out.on_host(lanes);
@@ -205,7 +214,8 @@ impl Flattener<'_> {
         };
         let (search, link) = if mask.known().is_some() && self.is_uniform(&lanes) {
             self.flush();
-            let (lanes, parent) = (self.out.on_host(lanes), self.out.var(Type::Usize));
+            let lanes = self.out.on_host(lanes);
+            let parent = self.out.var(Type::Usize);
             let count = self.out.on_host(product(parents, lanes.clone()));
             self.open.push(space(count));
             let lane = self.variable(item.clone() - parent.clone() * lanes.clone(), &always);
@@ -215,13 +225,14 @@ impl Flattener<'_> {
             let lanes = self.variable(lanes, mask);
             self.add(store(offsets, outer.clone(), lanes), &always);
             self.flush();
-            let (total, firsts) = (self.out.scan(offsets, parents), self.out.array(Type::Usize));
+            let total = self.out.scan(offsets, parents);
+            let firsts = self.out.array(Type::Usize);
             self.open.push(space(total.clone()));
             // An item searches only among the parents of its own group.
             self.out.steps.push(Step::Locate { offsets, total, firsts });
-            let range = [0, 1].map(|side| offset(firsts, item.clone() / GROUP + side));
+            let range = offset(firsts, item.clone() / GROUP)..offset(firsts, item.clone() / GROUP + 1);
             let holds = |parent: &Value| item.below(&offset(offsets, parent.clone() + 1));
-            let (search, parent) = bisect(&mut self.out.vars, "", range, holds);
+            let Search { block: search, found: parent } = bisect(&mut self.out.vars, "", range, holds);
             let [start, end] = [0, 1].map(|side| offset(offsets, parent.clone() + side));
             let [lane, lanes] = [item.clone(), end].map(|place| self.variable(place - start.clone(), &always));
             (search, Link { parent, lane, lanes })
@@ -230,44 +241,42 @@ impl Flattener<'_> {
         link
     }
 
-    fn effect(&mut self, effect: Effect, mut operands: Vec<Value>, mask: &Value) {
+    fn effect(&mut self, effect: Effect, mask: &Value) {
         match effect {
-            Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands),
-            Effect::Insert(tensor) => self.insert(tensor, operands, mask),
+            Effect::Allocate { tensor, shape, allocation } => self.allocate(tensor, &shape, allocation),
+            Effect::Insert { tensor, at, value } => self.insert(tensor, at, value, mask),
             Effect::Drain(tensor) => self.drain(tensor),
-            Effect::Finish(Finish::Like(model)) => {
-                self.out.steps.push(Step::Finish(operands.get(1).cloned(), Some(model)))
+            Effect::Return(value) => self.out.steps.push(Step::Finish(Some(value), None)),
+            Effect::Finish { source: Finished::Like { model, .. }, fill, .. } => {
+                self.out.steps.push(Step::Finish(fill, Some(model)));
             }
-            Effect::Finish(_) => self.out.steps.push(Step::Finish(operands.pop(), None)),
+            Effect::Finish { fill, .. } => self.out.steps.push(Step::Finish(fill, None)),
             _ => unreachable!("one invocation can do the others"),
         }
     }
 
-    fn allocate(&mut self, tensor: TensorId, allocation: Allocation, mut shape: Vec<Value>) {
-        let own = &self.kernel.tensors[tensor];
-        let (start, values) = (shape.split_off(own.format.rank()).pop(), Array { tensor, part: Part::Values });
-        if own.role == Role::Result {
-            self.out.steps.push(Step::Admit(shape.clone()));
+    fn allocate(&mut self, id: TensorId, shape: &[Value], allocation: Allocation) {
+        let tensor = &self.kernel.tensors[id];
+        let values = Array::values(id);
+        if tensor.role == Role::Result {
+            self.out.steps.push(Step::Admit(shape.to_vec()));
         }
         let count = match allocation {
-            Allocation::List { unsorted, terms } => {
-                return self.open_list(tensor, &shape, start.expect("it has a fill"), unsorted, terms);
-            }
+            Allocation::List { fill, unsorted, terms } => return self.open_list(id, shape, fill, unsorted, terms),
             Allocation::Like(model) => Value::entries(model),
-            Allocation::Dense | Allocation::Accumulators { .. } => volume(&own.format, &shape),
-            Allocation::Builder | Allocation::Workspace => unreachable!("a grid has lists instead"),
+            Allocation::Dense | Allocation::Accumulators { .. } => volume(&tensor.format, shape),
+            Allocation::Builder { .. } | Allocation::Workspace { .. } => unreachable!("a grid has lists instead"),
         };
         self.out.steps.push(Step::Reserve(values, count));
-        if !own.format.is_packed() {
+        if !tensor.format.is_packed() {
             self.out.steps.push(Step::Zero(values));
         }
-        if let Some(start) = start {
-            let start = self.out.on_host(start);
-            self.out.run(Value::entries(tensor), |_, slot| vec![store(values, slot.clone(), start)]);
-        }
-        if allocation == (Allocation::Accumulators { flagged: true }) {
-            let flags = Array { tensor, part: Part::Flags };
-            self.out.steps.extend([Step::Reserve(flags, Value::entries(tensor)), Step::Zero(flags)]);
+        let Allocation::Accumulators { identity, is_flagged } = allocation else { return };
+        let identity = self.out.on_host(identity);
+        self.out.run(Value::entries(id), |_, slot| vec![store(values, slot.clone(), identity)]);
+        if is_flagged {
+            let flags = Array { tensor: id, part: Part::Flags };
+            self.out.steps.extend([Step::Reserve(flags, Value::entries(id)), Step::Zero(flags)]);
         }
     }
 }

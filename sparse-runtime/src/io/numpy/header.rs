@@ -49,7 +49,9 @@ impl Header {
     fn parse(text: &str) -> Option<Self> {
         let text = String::from_iter(text.split_ascii_whitespace()).replace('"', "'");
         let mut rest = text.strip_prefix('{')?.strip_suffix('}')?;
-        let (mut dtype, mut order, mut shape) = (None, None, None);
+        let mut dtype = None;
+        let mut order = None;
+        let mut shape = None;
         while !rest.is_empty() {
             let (key, after) = rest.strip_prefix('\'')?.split_once("':")?;
             let (slot, (value, after)) = match key {

@@ -25,7 +25,9 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T
 /// In the file's order. Memory grows with what has been read, whatever the header claims.
 pub(super) fn elements<T: Element>(reader: &mut dyn Read, header: &Header) -> Result<Vec<T>, Error> {
     let dtype = Dtype::parse(&header.dtype)?;
-    let (count, mut values, mut bytes) = (memory::volume(&header.shape)?, Vec::new(), Vec::new());
+    let count = memory::volume(&header.shape)?;
+    let mut values = Vec::new();
+    let mut bytes = Vec::new();
     while values.len() < count {
         let wanted = CHUNK.min(count - values.len());
         read_up_to(reader, wanted * dtype.size, &mut bytes)?;

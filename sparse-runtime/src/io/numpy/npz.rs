@@ -71,7 +71,8 @@ fn listed<T: Element>(archive: &Archive, shape: &[usize]) -> Result<Batch<T>, Er
         vec![("row".into(), archive.array("row", 1)?.1), ("col".into(), archive.array("col", 1)?.1)]
     };
     axes.iter().zip(shape).try_for_each(|((name, indices), &size)| check_indices(name, indices, values.len(), size))?;
-    let (mut batch, mut at) = (Batch::new(shape, values.len())?, shape.to_vec());
+    let mut batch = Batch::new(shape, values.len())?;
+    let mut at = shape.to_vec();
     for (entry, value) in values.into_iter().enumerate() {
         at.iter_mut().zip(&axes).for_each(|(index, (_, indices))| *index = indices[entry]);
         batch.push(&at, value)?;
@@ -87,19 +88,22 @@ fn compressed<T: Element>(
     has_blocks: bool,
 ) -> Result<Batch<T>, Error> {
     let (sizes, values) = archive.array::<T>("data", if has_blocks { 3 } else { 1 })?;
-    let (count, block) = (sizes[0], if has_blocks { [sizes[1], sizes[2]] } else { [1; 2] });
+    let count = sizes[0];
+    let block = if has_blocks { [sizes[1], sizes[2]] } else { [1; 2] };
     if (0..2).any(|axis| shape[axis].checked_rem(block[axis]) != Some(0)) {
         return Err(wrong(0, format!("blocks of {block:?} do not divide the shape {shape:?}")));
     }
     let [segments, size] = [outer, 1 - outer].map(|axis| shape[axis] / block[axis]);
-    let (positions, indices) = (archive.array::<usize>("indptr", 1)?.1, archive.array::<usize>("indices", 1)?.1);
+    let positions = archive.array::<usize>("indptr", 1)?.1;
+    let indices = archive.array::<usize>("indices", 1)?.1;
     check_length("indptr", positions.len(), segments.saturating_add(1), "one more than the segments")?;
     check_indices("indices", &indices, count, size)?;
     // SciPy, too, passes over what follows the last segment.
     if positions[0] != 0 || !positions.is_sorted() || positions[segments] > count {
         return Err(wrong(0, format!("`indptr` must start at 0, never decrease, and end by the {count} indices")));
     }
-    let (mut batch, mut values) = (Batch::new(&shape, values.len())?, values.into_iter());
+    let mut batch = Batch::new(&shape, values.len())?;
+    let mut values = values.into_iter();
     for (segment, ends) in positions.windows(2).enumerate() {
         for &index in &indices[ends[0]..ends[1]] {
             let [top, left] = if outer == 0 { [segment * block[0], index * block[1]] } else { [index, segment] };
@@ -115,7 +119,8 @@ fn compressed<T: Element>(
 
 /// `data[d, j]` lies in column `j`. The format cannot tell a zero from a gap, so zeros are dropped, as by SciPy's `tocsr`.
 fn diagonals<T: Element>(archive: &Archive, shape: [usize; 2]) -> Result<Batch<T>, Error> {
-    let ((sizes, values), (_, offsets)) = (archive.array::<T>("data", 2)?, archive.array::<i64>("offsets", 1)?);
+    let (sizes, values) = archive.array::<T>("data", 2)?;
+    let (_, offsets) = archive.array::<i64>("offsets", 1)?;
     check_length("offsets", offsets.len(), sizes[0], "one for each row of `data`")?;
     let mut batch = Batch::new(&shape, 0)?;
     for (diagonal, offset) in values.chunks(sizes[1].max(1)).zip(offsets) {
@@ -130,7 +135,8 @@ fn diagonals<T: Element>(archive: &Archive, shape: [usize; 2]) -> Result<Batch<T
 /// As CSR, CSC or BSR where the tensor is that, and otherwise as COO. A vector is saved as CSR of one dimension, since
 /// SciPy before 1.17 loads COO only as a matrix.
 pub fn write<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> io::Result<()> {
-    let (Listing { shape, count, .. }, mut archive) = (sparse, ArchiveWriter::new(sink));
+    let Listing { shape, count, .. } = sparse;
+    let mut archive = ArchiveWriter::new(sink);
     let is_narrow = shape.iter().chain([count]).all(|&size| i32::try_from(size).is_ok());
     let index = if is_narrow { Dtype::of::<i32>() } else { Dtype::of::<i64>() };
     let mut add_indices = |name: &str, shape: &[usize], indices: &mut dyn Iterator<Item = usize>| {
@@ -138,9 +144,11 @@ pub fn write<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> io::Re
     };
     let along = |axis: usize| sparse.entries().map(move |(at, _)| at[axis]);
     let mut add_segments = |outer: usize, block: [usize; 2]| {
-        let (area, segments) = (block[0] * block[1], shape[outer] / block[outer]);
+        let area = block[0] * block[1];
+        let segments = shape[outer] / block[outer];
         let blocks = |axis: usize| along(axis).step_by(area).map(move |index| index / block[axis]);
-        let (mut owners, mut position) = (blocks(outer).peekable(), 0);
+        let mut owners = blocks(outer).peekable();
+        let mut position = 0;
         let mut positions = (0..=segments).map(|segment| {
             position += std::iter::from_fn(|| owners.next_if(|&owner| owner < segment)).count();
             position

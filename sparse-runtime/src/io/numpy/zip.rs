@@ -24,7 +24,8 @@ impl Archive {
         let add = |sum: u64, member: Result<ZipFileHeaderRecord<'_>, _>| {
             member.map(|member| sum.saturating_add(member.uncompressed_size_hint())).map_err(damaged)
         };
-        let (expanded, advice) = (archive.0.entries().try_fold(0, add)?, "save it with `compressed=False`");
+        let expanded = archive.0.entries().try_fold(0, add)?;
+        let advice = "save it with `compressed=False`";
         expansion::check(archive.0.get_ref().len() as u64, expanded, expansion::FREE_IN_ZIP, advice)?;
         Ok(archive)
     }

@@ -43,7 +43,8 @@ impl Grammar {
         const TYPICAL_LINE: usize = 24;
         let batch = Batch::new(&self.sizes, block.len() / TYPICAL_LINE)?;
         let mut parsed = Parsed { batch, lines: 0, listed: 0, triangles: [false; 2] };
-        let (mut fields, mut at) = (Fields { rest: block }, [0; MAX_RANK]);
+        let mut fields = Fields { rest: block };
+        let mut at = [0; MAX_RANK];
         let at = &mut at[..self.sizes.len()];
         while !fields.rest.is_empty() {
             parsed.lines += 1;
@@ -55,7 +56,8 @@ impl Grammar {
                     ));
                 }
                 parsed.listed += 1;
-                let (start, line) = (fields, parsed.lines);
+                let start = fields;
+                let line = parsed.lines;
                 let fault = |cause| wrong(line, self.blame(start, cause));
                 let value = self.entry::<T>(&mut fields, at).map_err(fault)?;
                 parsed.batch.push(at, value.fit().map_err(fault)?)?;
@@ -112,7 +114,8 @@ impl Grammar {
 
     #[cold]
     fn unusual_index<'a>(&self, axis: usize, start: Fields<'a>, fields: &mut Fields<'a>) -> Result<usize, String> {
-        let (name, size) = (self.names[axis], self.sizes[axis]);
+        let name = self.names[axis];
+        let size = self.sizes[axis];
         *fields = start;
         match integer(fields).map_err(|field| format!("the {name} index {}", not_an_integer(field)))? {
             index @ ..=0 => Err(format!("the {name} index is {index}, but indices start at 1")),
@@ -131,7 +134,8 @@ impl Grammar {
             ElementKind::Complex => &["real part", "imaginary part"],
             _ => &["value"],
         };
-        let (expected, found) = (self.sizes.len() + values.len(), line.count());
+        let expected = self.sizes.len() + values.len();
+        let found = line.count();
         let is_misread = |field| !number::advice(field).is_empty();
         if found == expected || (!cause.is_empty() && line.clone().any(is_misread)) {
             return cause;

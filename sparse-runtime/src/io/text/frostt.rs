@@ -49,7 +49,8 @@ pub(in crate::io) fn stream<T: Element>(
 /// Leaves the cursor before the first entry.
 fn header(lines: &mut Lines<'_>, wanted: Option<usize>) -> Result<Grammar, Error> {
     skip_comments(lines)?;
-    let (first, fields) = (lines.cursor.clone(), lines.fields().count());
+    let first = lines.cursor.clone();
+    let fields = lines.fields().count();
     let extended = extended_header(lines, wanted)?;
     let after = if extended.is_some() { lines.cursor.clone() } else { Cursor::default() };
     let rank = extended.as_ref().map_or(fields - 1, |(sizes, _)| sizes.len());

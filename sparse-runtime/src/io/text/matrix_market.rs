@@ -157,7 +157,8 @@ impl Banner {
         if shape.len() != expected {
             return Err(format!("the size line needs {expected} numbers, but has {}", shape.len()));
         }
-        let (rows, columns) = (shape[0], if rank == 2 { shape[1] } else { 1 });
+        let rows = shape[0];
+        let columns = if rank == 2 { shape[1] } else { 1 };
         if symmetry != Symmetry::General && rows != columns {
             return Err(format!("a matrix with a symmetry must be square, not {rows} x {columns}"));
         }

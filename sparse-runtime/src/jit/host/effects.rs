@@ -1,5 +1,4 @@
-//! A request from compiled code goes in. It is carried out with the pieces of `support`, and its answer or failure
-//! comes out.
+//! Carries out a request from compiled code, with the pieces of `support`.
 
 use super::{Fields, Frame, Memory, Temporary, count, layout_of, with_type};
 use crate::buffer::Buffer;
@@ -7,42 +6,53 @@ use crate::memory;
 use crate::support::builder::Draft;
 use crate::support::tally::Parts;
 use crate::support::workspace::Scratch;
-use crate::support::{self, Array, Outcome};
+use crate::support::{self, Array, FailureKind, Outcome};
 use sparse_core::ids::TensorId;
 use sparse_core::llvm::abi::{self, Word};
-use sparse_core::loops::{Allocation, Effect, Failure};
+use sparse_core::loops::{self, Allocation, Effect, Failure};
 
-impl<'a> Frame<'a> {
+fn fail(Failure { kind, pieces }: &Failure, numbers: &[Word]) -> Outcome {
+    let kind = match kind {
+        loops::FailureKind::Shape => FailureKind::Shape,
+        loops::FailureKind::OutOfBounds => FailureKind::OutOfBounds,
+        loops::FailureKind::TooLarge => FailureKind::TooLarge,
+        loops::FailureKind::Densifies => FailureKind::Densifies,
+        loops::FailureKind::DivisionByZero => FailureKind::DivisionByZero,
+    };
+    let numbers = Vec::from_iter(numbers.iter().map(|&[low, high]| i128::from(high as i64) << 64 | i128::from(low)));
+    support::fail(kind, &Vec::from_iter(pieces.iter().map(String::as_str)), &numbers)
+}
+
+impl Frame<'_> {
+    /// Each operand of the effect is the number of one of the `words`.
+    ///
     /// # Safety
-    /// Compiled code asks for this, with the operands and the room for an answer that `abi` says.
-    pub(super) unsafe fn effect(&mut self, effect: Effect, operands: &[Word], answer: *mut u8) -> Outcome {
-        let interface = self.call.interface;
-        let first = operands.first().map_or(0, count);
+    /// Compiled code asks for this, with the words and the room for an answer that `abi` says.
+    pub(super) unsafe fn effect(&mut self, effect: &Effect<usize>, words: &[Word], answer: *mut u8) -> Outcome {
+        let number = |operand: usize| count(&words[operand]);
         // SAFETY: as the caller promises. Only code that has allocated the output appends to it.
         unsafe {
-            match effect {
-                Effect::Check(id) => {
-                    let Failure { variant, pieces } = &self.call.requests.failures[id];
-                    let numbers = Vec::from_iter(
-                        operands.iter().map(|&[low, high]| i128::from(high as i64) << 64 | i128::from(low)),
-                    );
-                    support::fail(variant, &Vec::from_iter(pieces.iter().map(String::as_str)), &numbers)
+            match *effect {
+                Effect::Open { level, parent, .. } => (*self.draft).open(level, number(parent)),
+                Effect::Keep { level, coordinate, .. } => {
+                    (*self.draft).storage.levels[level].coordinates.push_index(number(coordinate))
                 }
-                Effect::Allocate(tensor, allocation) => self.allocate(tensor, allocation, operands, answer),
-                Effect::Open(level) => (*self.draft).open(level, first),
-                Effect::Keep(level) => (*self.draft).storage.levels[level].coordinates.push_index(first),
-                Effect::Put => {
-                    (*self.draft).set(first, self.bytes(interface.output.expect("it is being built"), &operands[1]))
+                Effect::Put { tensor, position, value } => {
+                    (*self.draft).set(number(position), self.bytes(tensor, &words[value]))
                 }
-                Effect::Insert(tensor) => {
-                    let value = self.bytes(tensor, &operands[operands.len() - 1]);
-                    self.workspace(tensor).0.insert(|k| count(&operands[k]), value)
+                Effect::Insert { tensor, ref at, value } => {
+                    let value = self.bytes(tensor, &words[value]);
+                    self.workspace(tensor).0.insert(|dimension| number(at[dimension]), value)
                 }
-                Effect::Drain(tensor) => self.drain(tensor, first, answer),
-                Effect::Finish(finish) => self.finish(finish, operands),
-                Effect::Store(_) | Effect::Prefetch(_) | Effect::Push => {
-                    unreachable!("compiled code does these itself")
-                }
+                Effect::Drain(tensor) => self.drain(tensor, number(0), answer),
+                // The others are rare enough to copy their operands.
+                _ => match effect.map(|&operand| words[operand]) {
+                    Effect::Check { failure, numbers, .. } => fail(&self.call.requests.failures[failure], &numbers),
+                    Effect::Allocate { tensor, shape, allocation } => self.allocate(tensor, &shape, allocation, answer),
+                    Effect::Return(value) => self.finish(loops::Finished::Stored, value),
+                    Effect::Finish { source, fill, .. } => self.finish(source, fill.unwrap_or_default()),
+                    _ => unreachable!("compiled code does the rest itself"),
+                },
             }
         }
     }
@@ -52,38 +62,34 @@ impl<'a> Frame<'a> {
     unsafe fn allocate(
         &mut self,
         tensor: TensorId,
-        allocation: Allocation,
-        operands: &[Word],
+        shape: &[Word],
+        allocation: Allocation<Word>,
         answer: *mut u8,
     ) -> Outcome {
         let stored = &self.call.interface.tensors[tensor];
-        let (sizes, rest) = operands.split_at(stored.rank);
-        let (shape, fields, element) =
-            (Vec::from_iter(sizes.iter().map(count)), Fields::new(answer, stored.rank), layout_of(stored.element));
+        let shape = Vec::from_iter(shape.iter().map(count));
+        let fields = Fields::new(answer, stored.rank);
+        let element = layout_of(stored.element);
         // SAFETY: `answer` has room for what this kind of allocation gives.
         let (fields, memory) = unsafe {
             match allocation {
-                Allocation::Builder => {
-                    self.start_building(&shape, rest)?;
+                Allocation::Builder { fill, entries } => {
+                    self.start_building(&shape, &fill, count(&entries))?;
                     answer.cast::<*mut Draft>().write(self.draft);
                     return Ok(());
                 }
-                Allocation::Workspace => {
-                    let mut scratch = Scratch::new(
-                        &shape,
-                        element,
-                        self.bytes(tensor, &rest[0]),
-                        count(&rest[1]),
-                        self.call.overrides,
-                    )?;
+                Allocation::Workspace { identity, affordable } => {
+                    let start = self.bytes(tensor, &identity);
+                    let mut scratch = Scratch::new(&shape, element, start, count(&affordable), self.call.overrides)?;
                     let Parts { slots, coordinates, values } = scratch.tally_parts().unwrap_or_default();
                     answer.cast::<abi::Workspace>().write(abi::Workspace { slots, coordinates, values });
-                    (None, Memory::Workspace { scratch, identity: rest[0] })
+                    (None, Memory::Workspace { scratch, identity })
                 }
-                Allocation::Accumulators { flagged } => {
-                    let (mut values, slots) = (Buffer::new(element), memory::volume(&shape)?);
-                    values.resize(slots, self.bytes(tensor, &rest[0]))?;
-                    let mut flags = memory::filled(if flagged { slots } else { 0 }, false)?;
+                Allocation::Accumulators { identity, is_flagged } => {
+                    let mut values = Buffer::new(element);
+                    let slots = memory::volume(&shape)?;
+                    values.resize(slots, self.bytes(tensor, &identity))?;
+                    let mut flags = memory::filled(if is_flagged { slots } else { 0 }, false)?;
                     fields.write_dense(&shape, 0..stored.rank, Array::in_buffer(&values), &mut flags);
                     (Some(fields), Memory::Dense { values, _flags: flags })
                 }
@@ -102,7 +108,8 @@ impl<'a> Frame<'a> {
     /// As for [`effect`](Self::effect).
     unsafe fn drain(&mut self, tensor: TensorId, listed: usize, answer: *mut u8) -> Outcome {
         let stored = &self.call.interface.tensors[tensor];
-        let (fields, (scratch, identity)) = (Fields::new(answer, stored.rank), self.workspace(tensor));
+        let fields = Fields::new(answer, stored.rank);
+        let (scratch, identity) = self.workspace(tensor);
         // SAFETY: the workspace was made for this type, compiled code counted its slots, and `answer` has room.
         unsafe {
             with_type!(stored.element, T in elements => scratch.drain(listed, identity.as_ptr().cast::<T>().read()))?;

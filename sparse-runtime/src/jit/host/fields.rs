@@ -73,8 +73,8 @@ impl Fields {
     pub unsafe fn block<'a, T>(self) -> Block<'a, T> {
         // SAFETY: as the caller promises.
         unsafe {
-            let (values, flags) =
-                (self.at::<Array<T>>(Field::Start(Part::Values)), self.at::<Array<bool>>(Field::Start(Part::Flags)));
+            let values = self.at::<Array<T>>(Field::Start(Part::Values));
+            let flags = self.at::<Array<bool>>(Field::Start(Part::Flags));
             Block {
                 shape: self.shape(),
                 strides: self.each(Field::Stride(0)),
@@ -91,8 +91,8 @@ impl Fields {
         unsafe {
             let [positions, coordinates] =
                 [Part::Positions(0), Part::Coordinates(0)].map(|part| self.each(Field::Start(part)));
-            let (levels, base) =
-                (self.at::<&[Description]>(Field::Levels).read(), self.at::<usize>(Field::Base).read());
+            let levels = self.at::<&[Description]>(Field::Levels).read();
+            let base = self.at::<usize>(Field::Base).read();
             Structure { levels, shape: self.shape(), positions, coordinates, base }
         }
     }

@@ -1,6 +1,6 @@
 //! A call's result or sparse target. The requests that allocate and finish it go in, and its untyped parts come out.
 
-use super::{Fields, Frame, Memory, count, layout_of};
+use super::{Fields, Frame, Memory, layout_of};
 use crate::buffer::Buffer;
 use crate::memory;
 use crate::support::builder::{Draft, SPARE};
@@ -10,7 +10,7 @@ use crate::tensor::{Layout, LevelArrays, MAX_RANK, Pattern, Storage};
 use sparse_core::expr::Type;
 use sparse_core::ids::TensorId;
 use sparse_core::llvm::abi::{self, Word};
-use sparse_core::loops::{Allocation, Finish, Part};
+use sparse_core::loops::{Allocation, Finished, Part};
 use std::marker::PhantomData;
 use std::mem::offset_of;
 use std::sync::Arc;
@@ -34,6 +34,7 @@ pub struct Made {
     pub(crate) word: Word,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a call has one, and a box would cost it an allocation")]
 pub(super) enum Pending<'a> {
     Unstarted(Option<&'a mut AnyTarget>),
     Building(Builder<(), ()>, Option<&'a mut AnyTarget>),
@@ -61,7 +62,8 @@ impl Frame<'_> {
     }
 
     fn new_draft(&self, shape: &[usize], fill: &Word, entries: usize) -> Outcome<Draft> {
-        let ([levels, unblocked], output) = (self.call.levels, self.output_tensor());
+        let [levels, unblocked] = self.call.levels;
+        let output = self.output_tensor();
         // Without its blocks, a result may need larger indices than its own.
         let index =
             if levels.len() > unblocked.len() { Type::Usize } else { self.call.interface.tensors[output].index };
@@ -72,12 +74,12 @@ impl Frame<'_> {
 
     /// # Safety
     /// As for [`effect`](Self::effect).
-    pub(super) unsafe fn start_building(&mut self, shape: &[usize], rest: &[Word]) -> Outcome {
+    pub(super) unsafe fn start_building(&mut self, shape: &[usize], fill: &Word, entries: usize) -> Outcome {
         // SAFETY: the kernel's own frame has an output, and nothing points into it yet.
         let output = unsafe { &mut *self.output };
         *output = match output.take() {
             Pending::Unstarted(target) => {
-                Pending::Building(Builder(self.new_draft(shape, &rest[0], count(&rest[1]))?, PhantomData), target)
+                Pending::Building(Builder(self.new_draft(shape, fill, entries)?, PhantomData), target)
             }
             _ => unreachable!("the output is allocated once"),
         };
@@ -93,11 +95,12 @@ impl Frame<'_> {
     /// `fields` has room for the result's.
     pub(super) unsafe fn result_slots(
         &self,
-        allocation: Allocation,
+        allocation: Allocation<Word>,
         shape: &[usize],
         fields: Fields,
     ) -> Outcome<Buffer> {
-        let (layout, output) = (Layout::new(self.call.levels[0], shape), self.output_tensor());
+        let layout = Layout::new(self.call.levels[0], shape);
+        let output = self.output_tensor();
         let slots = match allocation {
             // SAFETY: the model is a parameter, and the number of its values does not depend on their type.
             Allocation::Like(model) => unsafe { self.fields(model).block::<u8>() }.values.count(),
@@ -116,26 +119,24 @@ impl Frame<'_> {
     }
 
     /// # Safety
-    /// As for [`effect`](Self::effect): the loops have written all that `finish` says.
-    pub(super) unsafe fn finish(&mut self, finish: Finish, operands: &[Word]) -> Outcome {
-        let has_result = self.call.interface.result.is_some();
+    /// As for [`effect`](Self::effect): the loops have written all that `source` says.
+    pub(super) unsafe fn finish(&mut self, source: Finished<Word>, scalar_or_fill: Word) -> Outcome {
+        let has_tensor_result = self.call.interface.result.is_some() && self.call.interface.output.is_some();
         // SAFETY: as the caller promises.
         let made = unsafe {
-            match ((*self.output).take(), finish) {
+            match ((*self.output).take(), source) {
                 (Pending::Building(builder, Some(target)), _) => builder.0.replace(target).map(|()| Made::default())?,
                 (Pending::Building(builder, None), _) => self.built(builder.0)?,
-                (_, Finish::Like(_)) if operands[0] == Word::default() => {
+                (_, Finished::Like { is_written, .. }) if is_written == Word::default() => {
                     self.built(self.new_draft(self.fields(self.output_tensor()).shape(), &Word::default(), 0)?)?
                 }
-                (_, Finish::Like(model)) => self.written(Some(model)),
-                (_, Finish::Stored) if has_result => self.written(None),
+                (_, Finished::Like { model, .. }) => self.written(Some(model)),
+                (_, Finished::Stored) if has_tensor_result => self.written(None),
                 _ => Made::default(),
             }
         };
         // SAFETY: the kernel's own frame has an output, and its draft is not used again.
-        unsafe {
-            *self.output = Pending::Finished(Made { word: operands.last().copied().unwrap_or_default(), ..made })
-        };
+        unsafe { *self.output = Pending::Finished(Made { word: scalar_or_fill, ..made }) };
         Ok(())
     }
 
@@ -148,7 +149,8 @@ impl Frame<'_> {
     /// # Safety
     /// Every slot of the result has been written.
     unsafe fn written(&mut self, model: Option<TensorId>) -> Made {
-        let (output, tensors) = (self.output_tensor(), &self.call.interface.tensors);
+        let output = self.output_tensor();
+        let tensors = &self.call.interface.tensors;
         let mut storage = self.empty_storage(tensors[output].index);
         // SAFETY: the fields are those of the allocation, whose slots the caller vouches for.
         let layout = unsafe {
@@ -173,6 +175,7 @@ impl Frame<'_> {
 }
 
 fn made(layout: Layout, mut storage: Storage) -> Made {
-    let (count, values) = (storage.count(&layout), Some(storage.values.take()));
+    let count = storage.count(&layout);
+    let values = Some(storage.values.take());
     Made { shape: layout.shape, values, pattern: Some((storage.into_pattern(), count)), word: Word::default() }
 }

@@ -5,6 +5,7 @@ use crate::support::builder::Draft;
 use crate::support::partials::add_to;
 use crate::support::{self, Chunks, Outcome, Split};
 use sparse_core::llvm::abi::{self, Chunk, Combining, LEFT, Word};
+use sparse_core::loops::Weight;
 
 /// Ends a worker's chunk and gives it the next, with its part of a sparse output if it has one. It
 /// is passed the address through which the two exchange the rest.
@@ -48,7 +49,8 @@ impl Frame<'_> {
         captured: *const Word,
         work: Work,
     ) -> Outcome {
-        let (call, draft) = (self.call, self.draft);
+        let call = self.call;
+        let draft = self.draft;
         let abi::Region { combining, weights } = &call.requests.regions[number];
         let split = match combining {
             Combining::Sums(_) => Split::Private(work.slots),
@@ -57,10 +59,10 @@ impl Frame<'_> {
             Combining::Nothing | Combining::Partials => Split::Freely,
         };
         let chunks = &Chunks::split(work.extent, work.scale, split, &|at| {
-            let entries = weights.iter().map(|&(tensor, step)| {
+            let entries = weights.iter().map(|&Weight { tensor, stride }| {
                 with_type!(call.interface.tensors[tensor].index, I in [U16 u16, U32 u32, U64 u64, Usize usize] => {
                     // SAFETY: it is a sparse tensor with this index type, which is not being written.
-                    unsafe { self.fields(tensor).structure::<I>().entries_before(at.saturating_mul(step)) }
+                    unsafe { self.fields(tensor).structure::<I>().entries_before(at.saturating_mul(stride)) }
                 })
             });
             entries.fold(at.saturating_mul(work.per_coordinate), usize::saturating_add)
@@ -75,7 +77,8 @@ impl Frame<'_> {
                 worker.run(&mut |_| Ok(task.take()?.map(|(range, builder)| (range, Some(&raw mut builder.0)))))
             }),
             Combining::Sums(tensor) => {
-                let (total, stored) = (self.fields(tensor), &call.interface.tensors[tensor]);
+                let total = self.fields(tensor);
+                let stored = &call.interface.tensors[tensor];
                 // SAFETY: the total is dense, initialised and being written, and a worker has room for its fields.
                 with_type!(stored.element, T in elements => unsafe {
                     add_to::<T>(chunks, total.block(), &|task| {

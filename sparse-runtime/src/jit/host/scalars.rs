@@ -12,7 +12,8 @@ use sparse_core::text::{Fault, Formula};
 
 impl Frame<'_> {
     pub(super) fn scalar(&self, id: ScalarId) -> Outcome<Word> {
-        let (kernel, (formula, ty, source)) = (&self.call.interface.name, &self.call.interface.scalars[id]);
+        let kernel = &self.call.interface.name;
+        let (formula, ty, source) = &self.call.interface.scalars[id];
         if let (&Formula::Parameter(place), false) = (formula, matches!(ty, Type::Usize | Type::I128)) {
             // SAFETY: a scalar argument is its value, and then zeros.
             return Ok(unsafe { self.call.arguments[place].address().cast::<Word>().read() });
@@ -30,7 +31,8 @@ impl Frame<'_> {
 
     /// An integer argument, or a tensor's size in a dimension.
     fn integer(&self, place: usize, dimension: Option<usize>) -> i128 {
-        let (argument, ty) = (&self.call.arguments[place], self.call.interface.parameters[place].spelling.element);
+        let argument = &self.call.arguments[place];
+        let ty = self.call.interface.parameters[place].spelling.element;
         // SAFETY: the argument has the parameter's type, which the formula was checked against.
         unsafe {
             match (dimension, ty) {

@@ -34,8 +34,8 @@ fallible! {
     }
 
     fn effect(frame, number: usize, operands: *const Word, answer: *mut c_void) {
-        let (effect, count) = frame.call.requests.effects[number];
-        frame.effect(effect, slice::from_raw_parts(operands, count), answer.cast())
+        let abi::Request { effect, words } = &frame.call.requests.effects[number];
+        frame.effect(effect, slice::from_raw_parts(operands, *words), answer.cast())
     }
 
     fn function(frame, number: usize, operand: *const Word, answer: *mut Word) {
@@ -51,7 +51,8 @@ fallible! {
     fn slot(frame, tensor: usize, at: *const usize, answer: *mut *mut u8) {
         let tensor = TensorId::new(tensor);
         let identity = frame.workspace(tensor).1;
-        let (identity, scratch) = (frame.bytes(tensor, &identity), frame.workspace(tensor).0);
+        let identity = frame.bytes(tensor, &identity);
+let scratch = frame.workspace(tensor).0;
         scratch.hashed_slot(slice::from_raw_parts(at, scratch.extents.len()), identity).map(|place| answer.write(place))
     }
 

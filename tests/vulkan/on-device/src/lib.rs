@@ -21,7 +21,7 @@ const REFUSALS: [&str; 6] = [
 #[proc_macro_attribute]
 pub fn on_device(options: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let (options, function) = (TokenStream::from(options), syn::parse_macro_input!(item as ItemFn));
-    let moved = Compiled::new(options.clone(), &function).and_then(|host| moved(&options, &function, &host.kernel));
+    let moved = Compiled::new(options.clone(), &function).and_then(|host| moved(&options, &function, host.kernel()));
     match moved {
         Ok(tokens) => tokens,
         Err(error) if REFUSALS.iter().any(|reason| error.to_string().contains(reason)) => {

@@ -1,0 +1,225 @@
+//! Where each access has got to in its tensor's levels, and whether anything is stored there.
+//!
+//! A loop leaves a cursor for each level that it iterates. A sparse level that no loop iterated is
+//! searched, once its subscript is known. Full levels and blocks have no cursors: a position in
+//! one is arithmetic on its parent's. Accesses with the same path share its cursor.
+
+use super::builder::{Builder, Scoped};
+use super::levels::StoredLevel;
+use super::ranges::{Coordinate, Ranges};
+use crate::expr::Op;
+use crate::format::Container;
+use crate::ids::{AccessId, TensorId};
+use crate::kernel::{Kernel, Path, Role};
+use crate::loops::{Query, Value};
+use crate::strategy::Strategy;
+use std::ops::Range;
+
+#[derive(Clone)]
+pub struct Cursor {
+    pub position: Value,
+    /// Whether the level stores the coordinate.
+    pub present: Value,
+    /// Whether `position` exists even if it is not that of the coordinate.
+    pub is_readable: bool,
+    /// The value there, or zero, if it has been read already.
+    pub value: Option<Value>,
+    /// In a coordinate list, where the coordinate's run ends. If it is absent, that is `position`.
+    pub run_end: Option<Value>,
+    /// The coordinate's place in its block, if that is at hand.
+    pub slot: Option<Value>,
+}
+
+impl Cursor {
+    /// At a position that has the coordinate.
+    pub fn at(position: Value) -> Self {
+        Self { position, present: true.into(), is_readable: true, value: None, run_end: None, slot: None }
+    }
+
+    /// At a position that may not even exist, unless the coordinate is `present`.
+    pub fn perhaps_at(position: Value, present: Value) -> Self {
+        Self { present, is_readable: false, ..Self::at(position) }
+    }
+}
+
+pub struct Cursors<'a> {
+    kernel: &'a Kernel,
+    code: &'a Builder<'a>,
+    ranges: &'a Ranges<'a>,
+    strategy: Strategy,
+    cursors: Scoped<'a, Path, Cursor>,
+    segments: Scoped<'a, Path, Range<Value>>,
+    /// Where steps run at once, a temporary is filled for all of them. This is the position of the present one's share.
+    roots: Scoped<'a, TensorId, Value>,
+}
+
+impl<'a> Cursors<'a> {
+    pub fn new(kernel: &'a Kernel, code: &'a Builder<'a>, ranges: &'a Ranges<'a>, strategy: Strategy) -> Self {
+        let cursors = Scoped::new(code);
+        Self { kernel, code, ranges, strategy, cursors, segments: Scoped::new(code), roots: Scoped::new(code) }
+    }
+
+    pub fn set(&self, access: AccessId, level: usize, cursor: Cursor) {
+        self.cursors.insert(self.kernel.path(access, level), cursor);
+    }
+
+    pub fn set_root(&self, tensor: TensorId, root: Value) {
+        self.roots.insert(tensor, root);
+    }
+
+    /// The position above a tensor's first level.
+    pub fn root(&self, tensor: TensorId) -> Value {
+        self.roots.get(&tensor).unwrap_or(0.into())
+    }
+
+    /// The size of the dimension that a level holds.
+    pub fn dimension_size(&self, access: AccessId, level: usize) -> Value {
+        let dimension = self.kernel.format_of(access).levels[level].dimension;
+        let subscripted = self.kernel.exprs.access(access);
+        match self.kernel.tensor_of(access).role {
+            Role::Condition => self.ranges.extent(subscripted.whole()[dimension]),
+            _ => Value::ask(Query::Size(subscripted.tensor, dimension)),
+        }
+    }
+
+    pub fn level(&self, access: AccessId, level: usize) -> StoredLevel {
+        self.stored_level(self.kernel.exprs.access(access).tensor, level, self.dimension_size(access, level))
+    }
+
+    fn stored_level(&self, tensor: TensorId, level: usize, dimension_size: Value) -> StoredLevel {
+        let format = &self.kernel.tensors[tensor].format;
+        let block = format.block(level);
+        StoredLevel {
+            kind: format.levels[level].kind,
+            tensor,
+            level,
+            size: (dimension_size + (block - 1)) / block,
+            base: if format.container == Container::View { Value::ask(Query::Base(tensor)) } else { 0.into() },
+            repeats: format.repeats(level),
+            is_readable: true.into(),
+        }
+    }
+
+    /// The coordinate of an access in one dimension.
+    fn coordinate(&self, id: AccessId, dimension: usize) -> Coordinate {
+        let access = self.kernel.exprs.access(id);
+        let subscript = &access.subscripts[dimension];
+        let may_leave = access.is_padded && self.kernel.spanning(subscript).is_none();
+        self.ranges.coordinate(subscript, may_leave.then(|| Value::ask(Query::Size(access.tensor, dimension))))
+    }
+
+    /// The cursor beneath the first `depth` levels and their blocks. All their indices are bound.
+    pub fn beneath(&self, access: AccessId, depth: usize) -> Cursor {
+        let Some(level) = depth.checked_sub(1) else {
+            return Cursor::at(self.root(self.kernel.exprs.access(access).tensor));
+        };
+        let format = self.kernel.format_of(access);
+        let mut cursor = match self.cursors.get(&self.kernel.path(access, level)) {
+            Some(cursor) => cursor,
+            None if format.levels[level].is_iterated() => self.search(access, level),
+            None => self.locate(access, level),
+        };
+        for block in format.blocks_after(level) {
+            let known = self.cursors.get(&self.kernel.path(access, block.level)).and_then(|owner| owner.slot);
+            let slot = known
+                .unwrap_or_else(|| self.coordinate(access, format.levels[block.level].dimension).value % block.size);
+            cursor.position = cursor.position * block.size + slot;
+        }
+        cursor
+    }
+
+    fn locate(&self, access: AccessId, level: usize) -> Cursor {
+        let format = self.kernel.format_of(access);
+        let parent = self.beneath(access, level);
+        let Coordinate { value, is_inside } = self.coordinate(access, format.levels[level].dimension);
+        let is_readable = parent.is_readable && is_inside.truth() == Some(true);
+        let position = located(&self.level(access, level), parent.position, value / format.block(level));
+        Cursor { is_readable, ..Cursor::perhaps_at(position, parent.present & is_inside) }
+    }
+
+    fn search(&self, access: AccessId, level: usize) -> Cursor {
+        let format = self.kernel.format_of(access);
+        let name = &self.kernel.tensor_of(access).name;
+        let stored = self.level(access, level);
+        let Range { start, end } = self.segment(access, level);
+        let seek = |from: Value, target: Value| stored.kind.seek(&stored, start.clone(), from..end.clone(), target);
+        let Coordinate { value, is_inside } = self.coordinate(access, format.levels[level].dimension);
+        let wanted = value / format.block(level);
+        let position = self.code.name(&format!("{name}_at"), seek(start.clone(), wanted.clone()));
+        let exists = position.below(&end);
+        let found = stored.kind.coordinate_at(&stored.when(exists.clone()), start.clone(), position.clone());
+        let present = self.code.name(&format!("{name}_has"), is_inside & exists & found.compare(Op::Eq, &wanted));
+        let mut cursor = Cursor::perhaps_at(position.clone(), present.clone());
+        if stored.repeats {
+            cursor.run_end = Some(self.code.name("run_end", seek(position, present.select(wanted + 1, 0.into()))));
+        }
+        self.set(access, level, cursor.clone());
+        cursor
+    }
+
+    /// The offset of a place in a tensor that has no sparse level.
+    pub fn offset(&self, id: TensorId, at: &[Value]) -> Value {
+        let tensor = &self.kernel.tensors[id];
+        let format = &tensor.format;
+        if format.container == Container::Array && tensor.role != Role::Result && self.strategy.has_strides {
+            let step = |(dimension, index): (usize, &Value)| index.clone() * Value::ask(Query::Stride(id, dimension));
+            return Value::sum(at.iter().enumerate().map(step));
+        }
+        let at = format.in_level_order(at);
+        (0..at.len()).fold(0.into(), |parent, level| {
+            let stored = self.stored_level(id, level, Value::ask(Query::Size(id, format.levels[level].dimension)));
+            let position = located(&stored, parent, at[level].clone() / format.block(level));
+            let blocks = format.blocks_after(level);
+            blocks.iter().fold(position, |position, block| position * block.size + at[block.level].clone() % block.size)
+        })
+    }
+
+    /// The cursor at the access's value.
+    pub fn leaf(&self, access: AccessId) -> Cursor {
+        let format = self.kernel.format_of(access);
+        if format.is_sparse() {
+            return self.beneath(access, format.rank());
+        }
+        let coordinates = Vec::from_iter((0..format.rank()).map(|dimension| self.coordinate(access, dimension)));
+        let at = Vec::from_iter(coordinates.iter().map(|coordinate| coordinate.value.clone()));
+        let is_inside = Value::all(coordinates.into_iter().map(|coordinate| coordinate.is_inside));
+        Cursor::perhaps_at(self.offset(self.kernel.exprs.access(access).tensor, &at), is_inside)
+    }
+
+    /// The positions of a sparse level that lie beneath its parent's cursor. Empty if that is absent.
+    pub fn segment(&self, access: AccessId, level: usize) -> Range<Value> {
+        let path = self.kernel.path(access, level);
+        if let Some(known) = self.segments.get(&path) {
+            return known;
+        }
+        let Cursor { position, present, run_end, .. } = self.beneath(access, level);
+        let stored = self.level(access, level).when(present);
+        let is_only_segment = level == 0 && position.known().is_some() && stored.kind.properties().is_compact;
+        let Range { start, end } = if is_only_segment && self.strategy.waits_for_contents {
+            0.into()..Value::ask(Query::Count(stored.coordinates()))
+        } else {
+            let run_end = run_end.unwrap_or_else(|| position.clone() + 1);
+            stored.kind.segment(&stored, position..run_end)
+        };
+        let name = &self.kernel.tensor_of(access).name;
+        let segment = self.code.name(&format!("{name}_start"), start)..self.code.name(&format!("{name}_end"), end);
+        self.segments.insert(path, segment.clone());
+        segment
+    }
+
+    /// Notes that an access is present, as far down as it is bound. Unless that `is_tested` by a branch, it is only
+    /// taken for granted, and so is noted only where a load would be safe anyway.
+    pub fn assume_present(&self, access: AccessId, is_tested: bool) {
+        let bound = self.ranges.bound_among(self.kernel.exprs.access(access).indices());
+        for level in 0..self.kernel.levels_reached(access, bound) {
+            let known = self.cursors.get(&self.kernel.path(access, level));
+            if let Some(cursor) = known.filter(|cursor| is_tested || cursor.is_readable) {
+                self.set(access, level, Cursor { present: true.into(), ..cursor });
+            }
+        }
+    }
+}
+
+fn located(level: &StoredLevel, parent: Value, coordinate: Value) -> Value {
+    level.kind.locate(level, parent, coordinate).expect("a full level can locate")
+}

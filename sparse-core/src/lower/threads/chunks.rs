@@ -1,0 +1,112 @@
+//! Puts an outermost loop in a region, with an estimate of its work to split it by.
+
+use crate::expr::Type;
+use crate::ids::{AccessId, IndexId};
+use crate::loops::{Combining, Query, Region, Stmt, Value, Weight, Work};
+use crate::lower::builder::ScopeKind;
+use crate::lower::expressions::Expressions;
+use crate::lower::writers::{Accumulator, Writers};
+use crate::plan::{Chunks, Sharing, Workload};
+use std::ops::Range;
+
+/// `write` lowers one chunk of `0..extent`, along which `index` varies.
+pub fn in_chunks(
+    values: Expressions<'_>,
+    writers: &Writers<'_>,
+    chunks: &Chunks,
+    index: IndexId,
+    extent: Value,
+    write: impl FnOnce(Range<Value>),
+) {
+    let code = values.code;
+    let outside = code.depth();
+    let (from_var, from) = code.new_var("from", Type::Usize);
+    let (to_var, to) = code.new_var("to", Type::Usize);
+    let chunk = || match chunks.sharing {
+        Sharing::Disjoint => {
+            write(from..to);
+            Combining::Nothing
+        }
+        Sharing::Parts(tensor) => {
+            write(from..to);
+            Combining::Append(tensor)
+        }
+        Sharing::Copies(access) => {
+            write(from..to);
+            let slots = values.ranges.shape(access).into_iter().fold(1.into(), |slots: Value, size| slots * size);
+            Combining::Sums { tensor: values.kernel.exprs.access(access).tensor, slots }
+        }
+        Sharing::Partials(reduction) | Sharing::Whole(reduction) => {
+            let total = writers.accumulator(reduction);
+            let part = Accumulator::at_identity(values, total.monoid).compensated(total.is_compensated);
+            part.take_terms(values, |taking| {
+                writers.accumulators.insert(reduction, taking);
+                write(from..to);
+            });
+            let merge = code.at_depth(outside, || {
+                code.block(|| match chunks.sharing {
+                    Sharing::Whole(_) => total.take_over(values, &part),
+                    _ => total.absorb(values, &part),
+                })
+            });
+            Combining::Partials {
+                left: [&part.running, &part.non_empty].into_iter().flat_map(Value::variable).collect(),
+                merge,
+            }
+        }
+    };
+    // What is invariant is hoisted past both scopes: out of the region if it is pure, and otherwise into the block that
+    // each thread runs for itself.
+    let varying = ScopeKind::varying(index.into());
+    let (setup, (body, combining)) =
+        code.scope(ScopeKind { is_worker: true, ..varying }, || code.scope(varying, chunk));
+    let work = chunks.workload.as_ref().map(|workload| work(values, workload));
+    code.emit(Stmt::Region(Box::new(Region { range: from_var..to_var, extent, work, combining, setup, body })));
+}
+
+/// The work beneath a coordinate is the entries that the operands have there, times what one entry leads to: the dense
+/// loops beneath it, and the average row of any operand that it picks a row of.
+fn work(values: Expressions<'_>, workload: &Workload) -> Work {
+    let Expressions { kernel, ranges, .. } = values;
+    let Workload::Nest { loops, operands, stores_all } = workload else {
+        return Work { weights: Vec::new(), per_coordinate: 1.into(), scale: 1.into() };
+    };
+    let index = loops[0];
+    // One that the loops turned out not to read has no entries to count.
+    let operands: Vec<AccessId> =
+        operands.iter().copied().filter(|&access| values.producer.is_filled(access)).collect();
+    let is_iterated = |index: IndexId| operands.iter().any(|&access| kernel.iterates(access, index));
+    let volume = |indices: &[IndexId], iterated: bool| {
+        let chosen = indices.iter().filter(|&&other| other != index && is_iterated(other) == iterated);
+        chosen.fold(Value::from(1), |volume, &other| volume * ranges.extent(other))
+    };
+    let mut weights = Vec::new();
+    let mut fan_out = Value::from(1);
+    let mut width = volume(loops, false);
+    for &id in &operands {
+        let access = kernel.exprs.access(id);
+        let subscripts = kernel.level_subscripts(id);
+        if !access.is_sparse() {
+            width = match volume(&access.whole(), false) {
+                other if other == width || other.known().is_some() => width,
+                other if width.known().is_some() => other,
+                other => width.max(other),
+            };
+        } else if let stride @ 1.. = subscripts[0].coefficient(index) {
+            weights.push(Weight { tensor: access.tensor, stride: stride as usize });
+            // An entry is met once for each place that it can have in a sliding window.
+            let sliding = subscripts.iter().filter(|subscript| subscript.terms.len() > 1);
+            let places = sliding
+                .filter_map(|subscript| subscript.terms.iter().map(|term| ranges.extent(term.0)).reduce(Value::min));
+            fan_out = places.reduce(|all, places| all * places).into_iter().fold(fan_out, Value::max);
+        } else if subscripts.len() > 1 {
+            let rows = Value::ask(Query::Size(access.tensor, kernel.format_of(id).levels[0].dimension));
+            fan_out = fan_out.max(Value::entries(access.tensor) / rows.max(1.into()));
+        }
+    }
+    let per_coordinate = match stores_all {
+        true => volume(loops, true),
+        false => usize::from(!is_iterated(index) || weights.is_empty()).into(),
+    };
+    Work { weights, per_coordinate, scale: width * fan_out }
+}

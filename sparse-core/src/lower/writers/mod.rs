@@ -1,0 +1,89 @@
+//! Sends a value to its destination. Each kind of destination that has state has a writer of its own.
+
+mod accumulator;
+mod appender;
+
+use super::builder::{Builder, Scoped};
+use super::expressions::{Expressions, Speculated};
+use crate::ids::{AccessId, ReductionId};
+use crate::loops::{Array, Effect, Part, Stmt, Value};
+use crate::plan::{Assign, DenseTarget, Destination, Key};
+pub use accumulator::Accumulator;
+use appender::Appender;
+
+pub struct Writers<'a> {
+    /// For each scalar temporary that is being produced.
+    pub accumulators: Scoped<'a, ReductionId, Accumulator>,
+    pub appender: Appender<'a>,
+}
+
+impl<'a> Writers<'a> {
+    pub fn new(code: &'a Builder<'a>) -> Self {
+        Self { accumulators: Scoped::new(code), appender: Appender::new(code) }
+    }
+
+    pub fn accumulator(&self, reduction: ReductionId) -> Accumulator {
+        self.accumulators.get(&reduction).expect("a scalar is assigned to only while it is produced")
+    }
+
+    /// Where the destination can turn a value down with no branch, and computing one in vain is harmless, the guard is
+    /// not a branch either.
+    pub fn assign(&self, values: Expressions<'_>, Assign { destination, body }: Assign) {
+        let takes_rejects = match destination {
+            Destination::Scalar(reduction) => self.accumulator(reduction).takes_rejects(values),
+            Destination::Append(access) => self.appender.has_room(values.kernel.exprs.access(access).tensor),
+            _ => false,
+        };
+        if takes_rejects && values.is_speculatable(body) {
+            return self.write(values, destination, values.speculate(body, &[]));
+        }
+        values.guarded(body.guard, &|| {
+            self.write(values, destination, Speculated { value: values.value(body.value), keep: true.into() });
+        });
+    }
+
+    /// Only a destination that takes rejects looks at `keep`.
+    fn write(&self, values: Expressions<'_>, destination: Destination, Speculated { keep, value }: Speculated) {
+        let Expressions { kernel, code, cursors, .. } = values;
+        match destination {
+            Destination::Scalar(reduction) => self.accumulator(reduction).add(values, value, keep),
+            Destination::Append(access) => self.appender.write(kernel, kernel.exprs.access(access).tensor, value, keep),
+            Destination::Store { tensor, at } => {
+                code.effect(Effect::store(Array::values(tensor), cursors.leaf(at).position, value));
+            }
+            Destination::Scatter(target) => {
+                let slots = Array::values(kernel.exprs.access(target.access).tensor);
+                let slot = code.name("slot", cursors.leaf(target.access).position);
+                let running = code.name("running", Value::load(slots, value.ty, slot.clone(), true.into()));
+                store_slot(values, target, slot, values.step(target.monoid, running, value));
+            }
+            Destination::Accumulate { access, monoid } => {
+                let (slot, running) = code.new_var("running", value.ty);
+                let body = code.block(|| code.set(&running, values.step(monoid, running.clone(), value)));
+                let tensor = kernel.exprs.access(access).tensor;
+                code.emit(Stmt::Update { tensor, at: coordinates(values, access), slot, body });
+            }
+            Destination::Insert { tensor, key } => {
+                let at = match key {
+                    Key::Coordinates(access) => coordinates(values, access),
+                    Key::Offset(access) => vec![cursors.leaf(access).position],
+                    Key::None => Vec::new(),
+                };
+                code.effect(Effect::Insert { tensor, at, value });
+            }
+        }
+    }
+}
+
+/// Sets a slot of a dense tensor that terms are scattered into.
+pub fn store_slot(values: Expressions<'_>, target: DenseTarget, slot: Value, value: Value) {
+    let tensor = values.kernel.exprs.access(target.access).tensor;
+    values.code.effect(Effect::store(Array::values(tensor), slot.clone(), value));
+    if target.is_flagged {
+        values.code.effect(Effect::store(Array { tensor, part: Part::Flags }, slot, true.into()));
+    }
+}
+
+fn coordinates(values: Expressions<'_>, access: AccessId) -> Vec<Value> {
+    values.kernel.exprs.access(access).whole().into_iter().map(|index| values.ranges.index(index)).collect()
+}

@@ -1,0 +1,100 @@
+//! Reductions that scatter straight into a dense output, and what keeps such a sum accurate.
+//!
+//! A slot takes its terms one at a time, with no room for a block's partial sum. In single precision its error then
+//! grows with their number, so such a sum scatters into a workspace of doubles, unless no slot can get many terms.
+
+use super::reductions::Placer;
+use super::{Nest, OutputNests, Shortcut, Sink, placement};
+use crate::budget::Bounded;
+use crate::expr::{Guarded, Node, Op, Reduction};
+use crate::format::Container;
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TensorId};
+use crate::kernel::{Kernel, Role};
+use crate::plan::{TermBound, order};
+
+/// This many additions in `f32` are off by at most 6.1e-5 of a sum of positive terms.
+pub const MOST_SINGLE_TERMS: usize = 1 << 10;
+
+/// A dense output is its own workspace if it is just a reduction that should be scattered, as in
+/// `|j| sum(|i| a[[i, j]] * x[i])`, or if it has such a sum added to it by `+=`.
+pub fn into_output(
+    placer: &mut Placer<'_>,
+    output: AccessId,
+    loops: &[IndexId],
+    value: ExprId,
+) -> Bounded<Option<OutputNests>> {
+    let arena = &placer.kernel.exprs;
+    let (old, reduced) = match arena.node(value) {
+        Node::Apply(Op::Add, sides) if *arena.node(sides[0]) == Node::Read(output) => (Some(sides[0]), sides[1]),
+        _ => (None, value),
+    };
+    let &Node::Reduce(id) = arena.node(reduced) else { return Ok(None) };
+    let reduction = arena.reduction(id).clone();
+    if arena.free(reduced) != IndexSet::of(loops)
+        || arena.accesses_under(&[reduced]).contains(&output)
+        || (old.is_some() && !reduction.monoid.adds_freely())
+        || placement::obstacle(placer.kernel, id, loops).is_none()
+    {
+        return Ok(None);
+    }
+    let written = placer.kernel.exprs.read(output);
+    let order = order::for_reduction(placer.kernel, &[], loops, &reduction, &[written]);
+    let names = placer.kernel.names(&order);
+    placer.note(format!("the loops run over {names}, as the operands are stored, and scatter into the output"));
+
+    let slots = placer.kernel.format_of(output).in_level_order(&placer.kernel.output_indices);
+    let store = |body: Guarded| Nest { loops: slots.clone(), body, sink: Sink::Store(output) };
+    let always = placer.kernel.exprs.truth(true);
+    let start = old.is_none().then(|| store(Guarded { guard: always, value: reduction.monoid.identity }));
+    let sink = Sink::Scatter { access: output, monoid: reduction.monoid };
+    let in_place = Vec::from_iter(start.into_iter().chain([placer.nest(order.clone(), reduction.body(), sink)?]));
+    let Some(doubled) = placer.in_doubles(&reduction) else {
+        return Ok(Some(OutputNests { access: output, nests: in_place, shortcut: None }));
+    };
+
+    let totals = scatter_doubles(placer, &doubled, &slots, order)?;
+    let arena = &mut placer.kernel.exprs;
+    let total = arena.read(totals);
+    let sum = arena.apply_as(Op::FromDouble, &[total], arena.ty(written));
+    let copy = store(match old {
+        Some(old) => Guarded { guard: arena.has(totals), value: arena.apply(Op::Add, &[old, sum]) },
+        None => Guarded { guard: always, value: sum },
+    });
+    let terms = TermBound { operand: crowding_operand(placer.kernel, &reduction), reduced: reduction.indices };
+    Ok(Some(OutputNests { access: output, nests: vec![copy], shortcut: Some(Shortcut { nests: in_place, terms }) }))
+}
+
+/// A dense workspace over `slots`, which these loops fill with the reduction.
+fn scatter_doubles(
+    placer: &mut Placer<'_>,
+    reduction: &Reduction,
+    slots: &[IndexId],
+    loops: Vec<IndexId>,
+) -> Bounded<AccessId> {
+    let access = placer.workspace(reduction, &[], slots, true);
+    placer.note(format!(
+        "if a slot may get over {MOST_SINGLE_TERMS} terms, they are added in {} instead, in double precision",
+        placer.kernel.show_access(access)
+    ));
+    let nest = placer.nest(loops, reduction.body(), Sink::Scatter { access, monoid: reduction.monoid })?;
+    placer.temporaries.producers.insert(placer.kernel.exprs.access(access).tensor, nest);
+    Ok(access)
+}
+
+/// An operand that has a different entry for each term of a slot, all with one coordinate in its last level. In
+/// `|j| sum(|i| a[[i, j]] * x[i])` that is `a`, and no slot gets more terms than its fullest column has entries.
+fn crowding_operand(kernel: &mut Kernel, reduction: &Reduction) -> Option<TensorId> {
+    kernel.exprs.sparse_accesses_under(&[reduction.guard]).into_iter().find_map(|access| {
+        let elsewhere = kernel.exprs.without(reduction.guard, &|other, _| other == access);
+        let tensor = kernel.tensor_of(access);
+        let levels = kernel.level_indices(access)?;
+        let suits = kernel.exprs.is_zero(elsewhere)
+            && matches!(tensor.role, Role::Operand(_))
+            && tensor.format.container != Container::View
+            && tensor.format.is_packed()
+            && tensor.format.levels.last()?.is_iterated()
+            && IndexSet::of(&levels).covers(IndexSet::of(&reduction.indices))
+            && !reduction.indices.contains(levels.last()?);
+        suits.then_some(kernel.exprs.access(access).tensor)
+    })
+}

@@ -1,0 +1,224 @@
+//! Terms go in. For each, an expression comes out, with conditions that say where its value is present and where it is
+//! stored.
+
+use super::{absent, repeats};
+use crate::budget::Bounded;
+use crate::expr::{Absent, Access, Arena, Kinds, Node, Op, Presence, Type};
+use crate::format::Container;
+use crate::ids::{ExprId, Table, TermId};
+use crate::kernel::Kernel;
+use crate::strategy::Strategy;
+use crate::syntax::{Place, TermKind, Terms};
+use std::collections::HashMap;
+
+/// A value, which is zero wherever either of its conditions is false.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub value: ExprId,
+    /// False where the value is absent, and so cancels even a NaN that it multiplies.
+    pub present: ExprId,
+    /// False where a sparse result leaves it out: also for `false`, and for a literal zero.
+    pub stored: ExprId,
+}
+
+pub struct Analysis<'a> {
+    pub kernel: &'a mut Kernel,
+    pub terms: &'a Terms,
+    pub strategy: Strategy,
+    pub entries: Table<TermId, Entry>,
+    /// For each reduction of `Option`s, whether it is `Some`.
+    pub non_empty: HashMap<TermId, ExprId>,
+    /// The reductions that are computed more than once, each with the number of those that it must agree with.
+    pub repeated: HashMap<TermId, usize>,
+    /// Whether each term reads a sparse operand outside a reduction.
+    reads_sparse: Table<TermId, bool>,
+    pub notes: Vec<String>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(kernel: &'a mut Kernel, terms: &'a Terms, strategy: Strategy) -> Bounded<Self> {
+        let mut reads_sparse = Table::<TermId, bool>::default();
+        for (_, term) in terms.terms.iter() {
+            reads_sparse.add(match &term.kind {
+                TermKind::Read(place) | TermKind::Stored(place) | TermKind::Has(place) => {
+                    kernel.tensors[place.tensor].format.is_sparse()
+                }
+                TermKind::Reduce(_) => false,
+                other => other.operands().into_iter().any(|operand| reads_sparse[operand]),
+            });
+        }
+        let repeated = repeats::repeated(kernel, terms)?;
+        let mut analysis = Self {
+            kernel,
+            terms,
+            strategy,
+            repeated,
+            entries: Table::default(),
+            non_empty: HashMap::new(),
+            reads_sparse,
+            notes: Vec::new(),
+        };
+        for id in terms.terms.ids() {
+            analysis.kernel.exprs.budget.check()?;
+            let mut entry = analysis.entry(id);
+            let arena = &mut analysis.kernel.exprs;
+            if arena.ty(entry.value) == Type::Bool {
+                entry.stored = arena.and(entry.present, entry.value);
+            }
+            analysis.entries.add(entry);
+        }
+        Ok(analysis)
+    }
+
+    fn entry(&mut self, id: TermId) -> Entry {
+        let term = &self.terms.terms[id];
+        let operands = Vec::from_iter(term.kind.operands().into_iter().map(|x| self.entries[x]));
+        let arena = &mut self.kernel.exprs;
+        let node = match &term.kind {
+            TermKind::Number(_) => unreachable!("the parser gives every literal its value"),
+            &TermKind::Literal(value) => {
+                let value = arena.constant(value, term.ty);
+                return Entry { stored: arena.truth(!arena.is_zero(value)), ..everywhere(arena, value) };
+            }
+            &TermKind::Scalar(scalar) => Node::Scalar(scalar),
+            &TermKind::Index(index) => Node::Index(index),
+            &TermKind::Argument(number) => Node::Argument(number),
+            &TermKind::Call(call, _) => Node::Call(call, operands.iter().map(|x| x.value).collect()),
+            &TermKind::Gather(tensor, _) => Node::Gather(tensor, operands.iter().map(|x| x.value).collect()),
+            &TermKind::Size(tensor, dimension) => Node::Size(tensor, dimension),
+            TermKind::Stored(place) => return self.stored(place),
+            TermKind::Read(place) => {
+                let entry = self.stored(place);
+                if self.kernel.tensors[place.tensor].format.container != Container::Filled {
+                    return entry;
+                }
+                let arena = &mut self.kernel.exprs;
+                let fill = arena.add(Node::Fill(place.tensor), term.ty);
+                let value = arena.choose(entry.present, entry.value, fill);
+                return everywhere(arena, value);
+            }
+            TermKind::Has(place) => {
+                let has = self.stored(place).present;
+                return Entry { value: has, present: has, stored: has };
+            }
+            TermKind::Apply(op, terms) => {
+                let absent =
+                    if op.law().divides && self.reads_sparse[terms[1]] { Absent::IsZero } else { op.law().absent };
+                return apply(arena, *op, absent, &operands, term.ty);
+            }
+            TermKind::If(_) => return choose(arena, operands[0].value, operands[1], operands[2]),
+            TermKind::Reduce(reduction) => return self.reduce(id, reduction),
+            TermKind::NonEmpty(reduction) => return sparse_if_zero(arena, self.non_empty[reduction]),
+        };
+        let value = arena.add(node, term.ty);
+        everywhere(arena, value)
+    }
+
+    fn stored(&mut self, place: &Place) -> Entry {
+        let tensor = &self.kernel.tensors[place.tensor];
+        let arena = &mut self.kernel.exprs;
+        let presence = match (tensor.format.is_sparse(), place.is_padded) {
+            (true, _) => Presence::Iterated,
+            (false, true) => Presence::Inside,
+            (false, false) => Presence::Always,
+        };
+        let plain = Access::plain(place.tensor, &[], presence, tensor.element);
+        let access =
+            arena.add_access(Access { subscripts: place.subscripts.clone(), is_padded: place.is_padded, ..plain });
+        let has = arena.has(access);
+        Entry { value: arena.read(access), present: has, stored: has }
+    }
+}
+
+pub fn everywhere(arena: &mut Arena, value: ExprId) -> Entry {
+    let always = arena.truth(true);
+    Entry { value, present: always, stored: always }
+}
+
+/// A value that is absent where its sparse operands are, if it is zero there.
+pub fn sparse_if_zero(arena: &mut Arena, value: ExprId) -> Entry {
+    let split = absent::along(arena, value, arena.free(value));
+    match arena.is_zero(split.absent) && arena.known(value).is_none() {
+        true => Entry { value, present: split.differs, stored: split.differs },
+        false => everywhere(arena, value),
+    }
+}
+
+fn choose(arena: &mut Arena, condition: ExprId, then: Entry, otherwise: Entry) -> Entry {
+    let value = arena.choose(condition, then.value, otherwise.value);
+    let reach = sparse_if_zero(arena, value).present;
+    let [present, stored] = [(then.present, otherwise.present), (then.stored, otherwise.stored)].map(|(x, y)| {
+        let taken = arena.choose(condition, x, y);
+        absent::narrowed(arena, taken, reach, arena.free(value))
+    });
+    Entry { value, present, stored }
+}
+
+fn apply(arena: &mut Arena, op: Op, absent: Absent, operands: &[Entry], ty: Type) -> Entry {
+    let values = Vec::from_iter(operands.iter().map(|x| x.value));
+    let value = compute(arena, op, &values, ty);
+    let mut operands = operands.to_vec();
+    if ty == Type::Bool && matches!(op, Op::And | Op::Or) && arena.facts(operands[1].present).effects {
+        // The right side is lazy, so finding out whether it is present must not evaluate it.
+        operands[1] = sparse_if_zero(arena, values[1]);
+    }
+    let variable = Vec::from_iter(
+        operands.iter().copied().filter(|x| arena.known(x.value).is_none() || !arena.is_true(x.present)),
+    );
+    if variable.is_empty() {
+        return Entry { stored: arena.truth(!arena.is_zero(value)), ..everywhere(arena, value) };
+    }
+    match absent {
+        Absent::Annihilates => product(arena, value, &variable),
+        Absent::AnnihilatesFromLeft => {
+            let present = operands[0].present;
+            Entry { value: arena.gate(present, value), present, stored: present }
+        }
+        Absent::IsZero => {
+            let zeros = values.iter().map(|&x| if arena.known(x).is_some() { x } else { arena.zero(arena.ty(x)) });
+            let zeros = Vec::from_iter(zeros);
+            let at_zero = compute(arena, op, &zeros, ty);
+            if !arena.is_zero(at_zero) {
+                return everywhere(arena, value);
+            }
+            let present = arena.or_all(variable.iter().map(|x| x.present));
+            Entry { value, present, stored: arena.or_all(variable.iter().map(|x| x.stored)) }
+        }
+    }
+}
+
+fn product(arena: &mut Arena, value: ExprId, factors: &[Entry]) -> Entry {
+    let always = arena.truth(true);
+    let present = factors.iter().fold(always, |all, factor| arena.and(all, factor.present));
+    let mut stored = factors.iter().fold(always, |all, factor| arena.and(all, factor.stored));
+    if arena.ty(value) == Type::Bool {
+        return Entry { value, present, stored };
+    }
+    if stored != present {
+        // A zero that is only left out, not absent, still makes NaN of an infinity.
+        let is_nan = arena.apply(Op::IsNan, &[value]);
+        let kept = arena.or(stored, is_nan);
+        stored = arena.and(present, kept);
+    }
+    Entry { value: arena.gate(present, value), present, stored }
+}
+
+/// The operator on plain values. A real operand acts on a complex one as it does in `num_complex`.
+fn compute(arena: &mut Arena, op: Op, values: &[ExprId], ty: Type) -> ExprId {
+    let real = values.iter().position(|&x| arena.ty(x).is(Kinds::FLOAT));
+    let (Some(side), Some(part)) = (real, ty.part()) else { return arena.apply_as(op, values, ty) };
+    let x = values[side];
+    let z = values[1 - side];
+    let [re, im] = [Op::Re, Op::Im].map(|op| arena.apply_as(op, &[z], part));
+    let zero = arena.zero(part);
+    let parts = match (op, side) {
+        (Op::Mul, _) | (Op::Div, 1) => [re, im].map(|y| arena.apply(op, &[y, x])),
+        (Op::Add, _) | (Op::Sub, 1) => [arena.apply(op, &[re, x]), im],
+        (Op::Sub, _) => [arena.apply(op, &[x, re]), arena.apply(op, &[zero, im])],
+        _ => {
+            let promoted = arena.apply_as(Op::Join, &[x, zero], ty);
+            return arena.apply(op, &[promoted, z]);
+        }
+    };
+    arena.apply_as(Op::Join, &parts, ty)
+}

@@ -1,0 +1,184 @@
+//! The body's value and conditions go in, and the guard under which the output is written comes out. A sparse output
+//! that would fill up gets a fill, a check or a compile error.
+
+use super::Outcome;
+use super::absent::{self, Split, narrowed};
+use super::presence::Analysis;
+use crate::diagnostic::{Error, Result, at, error};
+use crate::expr::{Guarded, Identity, Kinds, Node, Op, Type};
+use crate::format::Container;
+use crate::ids::{ExprId, IndexSet, TensorId, TermId};
+use crate::kernel::Role;
+use std::collections::HashSet;
+
+impl Analysis<'_> {
+    pub(super) fn outcome(&mut self) -> Result<Outcome> {
+        let body = self.terms.body;
+        let value = self.entries[body.value].value;
+        let guard = self.kernel.exprs.truth(true);
+        let mut outcome = Outcome { body: Guarded { guard, value }, fill: None, densifies: None };
+        let Some(output) = self.kernel.output else { return Ok(outcome) };
+        let format = &self.kernel.tensors[output].format;
+        match (format.container, format.is_sparse()) {
+            (Container::Filled, true) => self.filled(&mut outcome)?,
+            (Container::Filled, false) => outcome.fill = Some(self.fill(value)?.absent),
+            (_, true) => self.sparse(&mut outcome)?,
+            (_, false) => outcome.body.guard = self.changes(output).unwrap_or(guard),
+        }
+        Ok(outcome)
+    }
+
+    fn indices(&self) -> IndexSet {
+        IndexSet::of(&self.kernel.output_indices)
+    }
+
+    /// Where `y += e` and its like can change a dense target.
+    fn changes(&mut self, target: TensorId) -> Option<ExprId> {
+        let root = &self.terms.terms[self.terms.body.value].kind;
+        let indices = self.indices();
+        let value = self.entries[self.terms.body.value].value;
+        let arena = &mut self.kernel.exprs;
+        let Node::Apply(op, operands) = arena.node(value).clone() else { return None };
+        let is_old = matches!(*arena.node(operands[0]), Node::Read(old) if arena.access(old).tensor == target);
+        let mut written = root.operands().into_iter().map(|term| self.entries[term]);
+        let change =
+            written.find(|entry| is_old && op.law().identity != Identity::None && entry.value == operands[1])?;
+        let split = absent::along(arena, change.value, indices);
+        Some(match arena.is_zero(split.absent) {
+            true => narrowed(arena, change.stored, split.differs, indices),
+            false => change.stored,
+        })
+    }
+
+    fn sparse(&mut self, outcome: &mut Outcome) -> Result<()> {
+        let body = self.terms.body;
+        let indices = self.indices();
+        let value = outcome.body.value;
+        let subject = body.some.map_or(value, |some| self.entries[some].value);
+        let arena = &mut self.kernel.exprs;
+        let mut stored = body.some.map_or(self.entries[body.value].stored, |_| subject);
+        if self.kernel.options.drop_zeros {
+            let nonzero = arena.is_nonzero(value);
+            stored = arena.and(stored, nonzero);
+        } else if body.some.is_none() && arena.ty(value).is_hidden() && self.may_be_bool(value) {
+            let is_false = self.kernel.exprs.apply(Op::IsFalse, &[value]);
+            let is_kept = self.kernel.exprs.not(is_false);
+            stored = self.kernel.exprs.and(stored, is_kept);
+        }
+        let arena = &mut self.kernel.exprs;
+        let Split { absent, differs } = absent::across(arena, subject, indices);
+        let is_full = |&id: &_| !arena.access(id).is_sparse() && arena.access(id).indices().covers(indices);
+        let is_large = arena.accesses_under(&[absent]).iter().any(is_full)
+            || arena.sparse_accesses_under(&[subject, value]).is_empty();
+        let (guard, note) = if arena.is_zero(absent) {
+            (narrowed(arena, stored, differs, indices), "so only stored entries are visited")
+        } else if is_large {
+            (stored, "so the whole space is walked")
+        } else if self.kernel.options.allow_dense {
+            let split = absent::along(arena, subject, indices);
+            let fills = arena.is_nonzero(split.absent);
+            let reached = if arena.facts(fills).effects { arena.truth(true) } else { arena.or(split.differs, fills) };
+            (arena.and(reached, stored), "which `allow_dense` lets fill the result")
+        } else if self.is_constant(absent) {
+            return Err(self.fills_up(body.some.unwrap_or(body.value), absent));
+        } else {
+            let arena = &mut self.kernel.exprs;
+            let fills = arena.is_nonzero(absent);
+            let guard = arena.and(differs, stored);
+            let over = arena.free(fills).pick(&self.kernel.output_indices);
+            outcome.densifies = Some(if over.is_empty() { fills } else { self.any(&over, fills, false) });
+            (guard, "which is checked on entry to be zero")
+        };
+        outcome.body.guard = guard;
+        let what = if body.some.is_some() { "whether the body is `Some`" } else { "the body" };
+        self.notes.push(format!("where nothing is stored, {what} is `{}`, {note}", self.kernel.show(absent)));
+        Ok(())
+    }
+
+    fn filled(&mut self, outcome: &mut Outcome) -> Result<()> {
+        let value = outcome.body.value;
+        let stored = self.entries[self.terms.body.value].stored;
+        let Split { absent: fill, differs } = self.fill(value)?;
+        let may_be_bool = self.may_be_bool(value);
+        let arena = &mut self.kernel.exprs;
+        let is_news = arena.apply(Op::Ne, &[value, fill]);
+        let zero = arena.zero(arena.ty(value));
+        let kept = if self.kernel.options.drop_zeros || arena.ty(value) == Type::Bool {
+            is_news
+        } else {
+            // What a plain result would leave out must be kept, unless the fill is zero too.
+            let has_fill = arena.is_nonzero(fill);
+            let kept = arena.or(has_fill, stored);
+            let is_bool = if may_be_bool { arena.apply(Op::IsFalse, &[zero]) } else { arena.truth(false) };
+            arena.choose(is_bool, is_news, kept)
+        };
+        outcome.body.guard = arena.and(differs, kept);
+        outcome.fill = Some(fill);
+        let note = format!("where nothing is stored, the body is `{}`, which becomes the fill", self.kernel.show(fill));
+        self.notes.push(note);
+        Ok(())
+    }
+
+    fn fill(&mut self, value: ExprId) -> Result<Split> {
+        let indices = self.indices();
+        let split = absent::across(&mut self.kernel.exprs, value, indices);
+        let varies = self.kernel.exprs.free(split.absent).pick(&self.kernel.output_indices);
+        if varies.is_empty() {
+            return Ok(split);
+        }
+        let gap = self.kernel.show(split.absent);
+        let varies = self.kernel.names(&varies);
+        Err(error(
+            at(self.terms.terms[self.terms.body.value].span),
+            format!(
+                "a `Filled` result has one fill, but where nothing is stored this is `{gap}`, which varies with `{varies}`"
+            ),
+            "return a dense array, or a plain sparse tensor",
+        ))
+    }
+
+    /// A hidden type could be `bool`, unless the value comes from arithmetic.
+    fn may_be_bool(&self, value: ExprId) -> bool {
+        let arena = &self.kernel.exprs;
+        let mut branches = vec![value];
+        let mut seen = HashSet::new();
+        while let Some(e) = branches.pop() {
+            match arena.node(e) {
+                _ if !seen.insert(e) => {}
+                _ if !arena.ty(e).may_be(Kinds::BOOL) => return false,
+                Node::If([_, then, otherwise]) => branches.extend([then, otherwise]),
+                Node::Apply(Op::Cast, _) => {}
+                Node::Apply(op, _) if *op == Op::Narrow || !Type::Bool.is(op.law().accepts) => return false,
+                _ => {}
+            }
+        }
+        true
+    }
+
+    /// Whether literals and concrete types alone decide it. An integer `0 / 0` has no value, but counts.
+    fn is_constant(&self, e: ExprId) -> bool {
+        let arena = &self.kernel.exprs;
+        let is_literal =
+            |e| !arena.ty(e).is_hidden() && matches!(arena.node(e), Node::Const(_) | Node::Apply(..) | Node::If(_));
+        arena.nodes_under(&[e], &|_| true).into_iter().all(is_literal)
+    }
+
+    /// Blames the innermost operator that turns absent operands into something else.
+    fn fills_up(&mut self, mut culprit: TermId, absent: ExprId) -> Error {
+        let indices = self.indices();
+        while let Some(inner) = self.terms.terms[culprit].kind.operands().into_iter().find(|&operand| {
+            let split = absent::across(&mut self.kernel.exprs, self.entries[operand].value, indices);
+            !self.kernel.exprs.is_zero(split.absent) && !self.kernel.exprs.is_zero(split.differs)
+        }) {
+            culprit = inner;
+        }
+        let gap = if self.terms.body.some.is_some() { "Some(..)".to_owned() } else { self.kernel.show(absent) };
+        let is_target = self.kernel.output.is_some_and(|output| self.kernel.tensors[output].role != Role::Result);
+        let help = match is_target || self.terms.body.some.is_some() {
+            true => "compute only stored entries with `.get(..)?`, use a dense array, or add `allow_dense`",
+            false => "return `Filled<..>` or a dense array, or compute only stored entries with `.get(..)?`",
+        };
+        let message = format!("where nothing is stored the body is `{gap}`, so a sparse result would fill up");
+        error(at(self.terms.terms[culprit].span), message, help)
+    }
+}

@@ -1,0 +1,55 @@
+//! The thresholds that choose between loop shapes. Each was measured, and none changes what a kernel means beyond the
+//! grouping of a float sum.
+
+// Merges.
+
+/// Past this many lattice points, one loop with a flag for each operand is as fast as a loop for each, and shorter.
+pub const MOST_POINTS: usize = 3;
+/// Galloping wins once the segments hold this many entries for each that can match.
+pub const LOPSIDED_RATIO: usize = 9;
+/// Segments with fewer entries than this are merged whatever their ratio, which keeps the choice predictable.
+pub const LOPSIDED_ENTRIES: usize = 48;
+/// Segments shorter than this end alike too often by chance for lockstep to pay.
+pub const LOCKSTEP_ENTRIES: usize = 4;
+/// Segments shorter than this are merged sooner one entry at a time than in vectors.
+pub const SIMD_ENTRIES: usize = 2;
+
+// Lanes.
+
+/// The accumulators of a sum along a segment, and along a dense range.
+pub const SPARSE_LANES: usize = 4;
+pub const DENSE_LANES: usize = 16;
+/// The registers hold an accumulator for each slot of a block this wide.
+pub const WIDEST_BLOCK_IN_LANES: usize = 32;
+/// The branches of a loop over fewer entries than this are predicted, from its second call on.
+pub const PREDICTED_ENTRIES: usize = 1 << 17;
+/// A segment this long gains from lanes, however short the others are.
+pub const LONG_SEGMENT: usize = 64;
+/// A jam runs this many steps together, each with this many lanes, which is what the registers hold.
+pub const JAM_STEPS: usize = 4;
+pub const JAM_LANES: usize = 8;
+/// Each width of register tile takes what the wider ones leave. Only the widest vectors pay for the first.
+pub const TILE_WIDTHS: [usize; 3] = [32, 16, 4];
+
+// Prefetches, in entries ahead unless they say otherwise.
+
+/// For the dense row that a coordinate leads to. Nothing looks at a coordinate further ahead.
+pub const AHEAD_DENSE_ROW: usize = 24;
+/// In rows, for those that are read one after another.
+pub const AHEAD_NEXT_ROW: usize = 2;
+/// For the sparse row that a coordinate leads to, and for where that starts.
+pub const AHEAD_SPARSE_ROW: usize = 6;
+pub const AHEAD_ROW_START: usize = 12;
+/// For the arrays that a loop steps through, while it asks for rows, and in a sum or a scatter.
+pub const AHEAD_BESIDE_ROWS: usize = 128;
+pub const AHEAD_IN_LANES: usize = 256;
+/// In values, through a level of blocks.
+pub const AHEAD_BLOCK_VALUES: usize = 512;
+/// How much of a sparse row to ask for. The processor follows on from there.
+pub const SPARSE_ROW_ENTRIES: usize = 16;
+/// A matrix is banded where a segment spans under this fraction of the rows, and at most this many of their elements.
+/// Those rows are in cache from the segments before.
+pub const BAND_FRACTION: usize = 4;
+pub const BAND_ELEMENTS: usize = 1 << 21;
+/// A dense operand with no more elements than this stays in a core's own cache.
+pub const NEAR_ELEMENTS: usize = 1 << 15;

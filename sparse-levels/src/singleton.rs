@@ -1,0 +1,16 @@
+//! One coordinate beside each of its parent's, as the columns of a coordinate list are. If the rows are
+//! `[0, 3, 3, 3]`, the segment of row 3 is `1..4`.
+
+use crate::{Arrays, Level, Properties};
+use std::ops::Range;
+
+pub struct Singleton;
+
+impl Level for Singleton {
+    const PROPERTIES: Properties = Properties { is_branchless: true, ..Properties::USUAL };
+
+    #[inline]
+    fn segment<A: Arrays>(_: &A, parent: Range<A::Index>) -> Range<A::Index> {
+        parent
+    }
+}
