@@ -5,7 +5,7 @@ use std::fs;
 const RULE: &str = "\n---\n";
 
 #[test]
-fn plans_lattices_iterators_and_loops_are_as_pinned() {
+fn choices_plans_lattices_and_loops_are_as_pinned() {
     let files = Vec::from_iter(fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/snapshots")).unwrap());
     assert!(!files.is_empty());
     for path in files.into_iter().map(|file| file.unwrap().path()) {

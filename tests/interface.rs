@@ -160,32 +160,6 @@ fn any_and_all_stop_early_and_invariants_are_computed_once() {
     assert_eq!(calls.into_inner(), 2);
 }
 
-/// Like those of `costs`, it would take hours if the promise were broken.
-#[test]
-fn a_lopsided_intersection_gallops() {
-    #[sparse_kernel]
-    fn dots(a: &Csr<u32>, x: &SparseVec<u32>) -> u32 {
-        sum(|i, j| a[[i, j]] * x[j])
-    }
-    const N: usize = 1 << 21;
-    let a = Csr::from_entries([N; 2], (0..N).map(|i| ([i, N - 2], 1))).unwrap();
-    let x = SparseVec::from_entries([N], (0..N).step_by(2).map(|j| ([j], 3))).unwrap();
-    assert_eq!(dots(&a, &x), 3 * N as u32);
-}
-
-/// It is not in `costs`, which every back end runs, since as a kernel for a GPU it takes rustc a minute.
-#[test]
-fn nested_reductions_skip_an_index_that_only_one_term_has() {
-    #[sparse_kernel]
-    fn total(a: &Dcsr<i64, u64>, t: &Csf3<i64, u64>) -> i64 {
-        sum(|i, j| max(|k, l| a[[l, i]] + t[[j, k, l]]))
-    }
-    let a = Dcsr::from_entries([HUGE; 2], [([3, 5], 2)]).unwrap();
-    let t = Csf3::from_entries([HUGE; 3], [([7, 1, 3], 4), ([9, 0, 0], -1)]).unwrap();
-    // The maximum is 2 along one row, 4 down one column, and 6 where they cross.
-    assert_eq!(total(&a, &t), 6 * HUGE as i64);
-}
-
 #[test]
 fn a_sparse_target_reuses_its_capacity() {
     #[sparse_kernel]

@@ -4,14 +4,15 @@
 
 use std::{fs, io};
 
-const ANSWERS: [&str; 13] = [
+const ANSWERS: [&str; 14] = [
     "affine",
-    "costs",
     "elements",
     "elementwise",
     "failures",
     "formats",
+    "huge",
     "language",
+    "portable",
     "presence",
     "reductions",
     "reports",

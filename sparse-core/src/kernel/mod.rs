@@ -9,6 +9,7 @@ use crate::expr::{Arena, Subscript, Type};
 use crate::format::{Container, Format, LevelKind};
 use crate::ids::{AccessId, CallId, HiddenId, IndexId, IndexSet, ScalarId, Table, TensorId};
 use crate::strategy::Strategy;
+pub use print::Said;
 use proc_macro2::{Ident, Span, TokenStream};
 
 #[derive(Default)]

@@ -1,21 +1,37 @@
-//! A kernel's expressions go in, and come out as text that is close to what the user wrote.
+//! Expressions as text that is close to what the user wrote.
 
 use super::Kernel;
 use crate::diagnostic::spelled;
-use crate::expr::{MonoidKind, Node, Op, Subscript, Text, Type, applied};
+use crate::expr::{MonoidKind, Node, Op, Presence, Subscript, Text, Type, applied};
 use crate::ids::{AccessId, ExprId, ReductionId};
 
 /// Sharing can make an expression exponentially longer than its source, so text is cut here.
 const LONGEST: usize = 400;
 
+/// What a plan has said around an expression, and so need not be spelled out in it.
+#[derive(Clone, Copy, Default)]
+pub struct Said<'a> {
+    /// Each is called by its place here, as in `t0`.
+    pub reductions: &'a [ReductionId],
+    /// Conditions that hold.
+    pub conditions: &'a [ExprId],
+}
+
 impl Kernel {
     pub fn show(&self, e: ExprId) -> String {
-        self.show_planned(e, &[])
+        self.show_after(e, Said::default())
     }
 
-    /// Calls each of the reductions that a plan has `named` by its place in that list, as in `t0`.
-    pub fn show_planned(&self, e: ExprId, named: &[ReductionId]) -> String {
-        self.text(e, named, &mut { LONGEST }).text
+    pub fn show_after(&self, e: ExprId, said: Said<'_>) -> String {
+        self.text(e, said, &mut { LONGEST }).text
+    }
+
+    /// Whether a condition only asks for an entry of an operand that lacks none.
+    pub fn goes_without_saying(&self, condition: ExprId) -> bool {
+        match *self.exprs.node(condition) {
+            Node::Has(access) => self.exprs.access(access).presence == Presence::Always,
+            _ => self.exprs.is_true(condition),
+        }
     }
 
     pub fn show_access(&self, id: AccessId) -> String {
@@ -36,13 +52,14 @@ impl Kernel {
         parts.join(" + ").replace("+ -", "- ")
     }
 
-    fn text(&self, e: ExprId, named: &[ReductionId], room: &mut usize) -> Text {
+    fn text(&self, e: ExprId, said: Said<'_>, room: &mut usize) -> Text {
         if *room == 0 {
             return Text::tight("..".to_owned());
         }
         *room = room.saturating_sub(4);
-        let mut all = |parts: &[ExprId]| Vec::from_iter(parts.iter().map(|&part| self.text(part, named, room)));
+        let mut all = |parts: &[ExprId]| Vec::from_iter(parts.iter().map(|&part| self.text(part, said, room)));
         let ty = self.exprs.ty(e);
+        let is_said = |part: &ExprId| said.conditions.contains(part) || self.goes_without_saying(*part);
         Text::tight(match self.exprs.node(e) {
             Node::Const(value) if value.float().is_sign_negative() => return Text::loose(value.to_string()),
             Node::Const(value) => value.to_string(),
@@ -67,6 +84,10 @@ impl Kernel {
                 let written = &arguments[..arguments.len() - call.fresh_along.unwrap_or(0)];
                 format!("{}({})", call.name, Text::list(&all(written)))
             }
+            // A product is zero unless its factors are present, which a guard has mostly said already.
+            &Node::If([condition, then, _]) if self.exprs.parts(Op::And, condition).iter().all(is_said) => {
+                return all(&[then]).remove(0);
+            }
             Node::If(parts) => {
                 let parts = all(parts);
                 return Text::loose(format!(
@@ -74,8 +95,10 @@ impl Kernel {
                     parts[0].text, parts[1].text, parts[2].text
                 ));
             }
-            Node::Reduce(id) if let Some(number) = named.iter().position(|other| other == id) => format!("t{number}"),
-            Node::NonEmpty(id) if let Some(number) = named.iter().position(|other| other == id) => {
+            Node::Reduce(id) if let Some(number) = said.reductions.iter().position(|other| other == id) => {
+                format!("t{number}")
+            }
+            Node::NonEmpty(id) if let Some(number) = said.reductions.iter().position(|other| other == id) => {
                 format!("has t{number}")
             }
             &Node::NonEmpty(id) => {

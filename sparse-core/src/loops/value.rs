@@ -1,4 +1,4 @@
-//! The values of the loop IR, with constructors that fold what is known.
+//! The values of the loop IR, with constructors that simplify what is known.
 
 use super::{Array, Part};
 use crate::expr::{Constant, Kinds, Op, Type};

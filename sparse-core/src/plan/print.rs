@@ -5,9 +5,9 @@ use super::{
     OutputStorage, Parallelism, Plan, Prefetch, Sharing, SimdMerge, Source, Step, Storage, Support, Temporary, Test,
     Traversal,
 };
-use crate::expr::{Guarded, Monoid, MonoidKind, Node, Op, Presence, Text};
+use crate::expr::{Monoid, MonoidKind, Node, Op, Text};
 use crate::ids::{AccessId, ExprId, ReductionId};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Said};
 
 impl Plan {
     pub fn show(&self) -> String {
@@ -213,25 +213,15 @@ impl Printer<'_> {
     fn assign(&self, assign: &Assign) -> String {
         let kernel = self.kernel;
         let arena = &kernel.exprs;
-        let Guarded { guard, mut value } = assign.body;
-        let mut conditions = arena.parts(Op::And, guard);
-        // A product is zero unless its factors are present, which its guard has mostly said already.
-        while let Node::If([condition, then, _]) = *arena.node(value)
-            && arena.parts(Op::And, condition).iter().all(|part| conditions.contains(part))
-        {
-            value = then;
-        }
-        conditions.retain(|&part| match *arena.node(part) {
-            Node::Has(access) => arena.access(access).presence != Presence::Always,
-            _ => !arena.is_true(part),
-        });
+        let mut conditions = arena.parts(Op::And, assign.body.guard);
+        conditions.retain(|&part| !kernel.goes_without_saying(part));
+        let value = kernel.show_after(assign.body.value, Said { reductions: &self.scalars, conditions: &conditions });
         let operand = |part: ExprId| match arena.node(part) {
             Node::Apply(Op::Or, _) | Node::If(_) if conditions.len() > 1 => format!("({})", self.show(part)),
             _ => self.show(part),
         };
         let conditions = Vec::from_iter(conditions.iter().copied().map(operand));
         let guard = if conditions.is_empty() { String::new() } else { format!(" where {}", conditions.join(" && ")) };
-        let value = self.show(value);
         let assignment = match assign.destination {
             Destination::Scalar(reduction) => {
                 format!("{} {} {value}", self.scalar(reduction), update(arena.reduction(reduction).monoid))
@@ -258,7 +248,7 @@ impl Printer<'_> {
     }
 
     fn show(&self, e: ExprId) -> String {
-        self.kernel.show_planned(e, &self.scalars)
+        self.kernel.show_after(e, Said { reductions: &self.scalars, conditions: &[] })
     }
 }
 

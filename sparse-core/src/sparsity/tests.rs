@@ -1,1 +1,63 @@
+//! Pins where a result is stored, and what is computed there.
 
+use super::{Statement, analyse};
+use crate::strategy::Strategy;
+use crate::syntax::{self, Given};
+
+fn statement(result: &str, body: &str) -> Result<Statement, String> {
+    let parameters = "a: &SparseVec<i32>, b: &SparseVec<i32>, f: &Filled<SparseVec<i32>>, d: &[i32], s: i32";
+    let function = syn::parse_str(&format!("fn k({parameters}) -> {result} {{ {body} }}")).unwrap();
+    let (kernel, terms) = syntax::parse(Default::default(), &function, Given::default()).unwrap();
+    analyse(kernel, &terms, Strategy::THREADS).unwrap().map_err(|mistake| mistake.to_string())
+}
+
+/// Without the subscripts.
+fn shown(result: &str, body: &str) -> String {
+    let Statement { kernel, result, .. } = statement(result, body).unwrap();
+    let mut text = format!("{} where {}", kernel.show(result.body.value), kernel.show(result.body.guard));
+    text.extend(result.fill.map(|fill| format!(", else {}", kernel.show(fill))));
+    text.extend(result.densifies.map(|densifies| format!(", failing if {}", kernel.show(densifies))));
+    text.replace("[i]", "")
+}
+
+#[test]
+fn a_guard_says_where_a_sparse_result_is_stored() {
+    for (body, expected) in [
+        ("a[i] + b[i]", "a + b where has a || has b"),
+        ("a[i] * b[i]", "if has a && has b { a * b } else { 0 } where has a && has b"),
+        ("a[i].abs()", "a.abs() where has a"),
+        ("if a[i] > 2 { b[i] } else { 0 }", "if a > 2 { b } else { 0 } where (a > 2) && has b"),
+        ("a.get(i).or(b.get(i))", "if has a { a } else { b } where has a || has b"),
+    ] {
+        assert_eq!(shown("SparseVec<i32>", &format!("|i| {body}")), expected);
+    }
+    assert_eq!(shown("SparseVec<bool>", "|i| a[i] < b[i]"), "a < b where (has a || has b) && (a < b)");
+}
+
+#[test]
+fn the_absent_value_becomes_a_check_or_a_fill() {
+    assert_eq!(shown("SparseVec<i32>", "|i| a[i] + s"), "a + s where has a, failing if s != 0");
+    assert_eq!(shown("Filled<SparseVec<i32>>", "|i| a[i] + 1"), "a + 1 where has a, else 1");
+    assert_eq!(
+        shown("Filled<SparseVec<i32>>", "|i| a[i] + f[i]"),
+        "a + (if has f { f } else { f.fill }) where has a || has f, else f.fill"
+    );
+}
+
+#[test]
+fn a_dense_result_is_stored_everywhere() {
+    assert_eq!(shown("Vec<i32>", "|i| a[i] + d[i]"), "a + d where true");
+}
+
+#[test]
+fn a_reduction_visits_its_entries_and_counts_its_gaps() {
+    let gaps = "(extent(i) - sum(|i| 1 where has a))";
+    let entries = "sum(|i| a + 1 where has a)";
+    let expected = format!("if {gaps} != 0 {{ {entries} + (1 * ({gaps} as i32)) }} else {{ {entries} }} where true");
+    assert_eq!(shown("i32", "sum(|i| a[i] + 1)"), expected);
+}
+
+#[test]
+fn a_sparse_result_that_is_sure_to_fill_up_is_a_mistake() {
+    assert!(statement("SparseVec<i32>", "|i| a[i] + 1").is_err_and(|mistake| mistake.contains("would fill up")));
+}

@@ -84,7 +84,11 @@ impl Vectors {
             Instruction::Write(tensor, WriteOp::Advance(_)) => {
                 let coordinates = std::mem::take(&mut self.written_coordinates);
                 let values = std::mem::take(&mut self.written_values);
-                (0..operand).for_each(|at| memory.builder(tensor).push(coordinates[&at] as usize, values[&at]));
+                for at in 0..operand {
+                    let entry = coordinates.get(&at).zip(values.get(&at));
+                    let (&coordinate, &value) = entry.expect("an entry is appended that was not written");
+                    memory.builder(tensor).push(coordinate as usize, value);
+                }
             }
             Instruction::Write(_, ref op) => self.write(op, operand),
             Instruction::Map(_) => unreachable!("the machine runs the code of its lanes"),

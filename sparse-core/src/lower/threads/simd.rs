@@ -69,7 +69,7 @@ pub fn write(active: &Loop<'_>, plan: &SimdMerge) {
     let code = active.values.code;
     let output = active.plan.segment.expect("only a loop that appends is merged in vectors").tensor;
     let iters = Vec::from_iter(plan.order.iter().map(|&number| &active.iters[number]));
-    let merge = Merger { active, plan, iters, vectors: Vectors { code, output } };
+    let merge = VectorLoop { active, plan, iters, vectors: Vectors { code, output } };
     let body = code.block(|| {
         let (step, is_tagged) = code.scope(ScopeKind::default(), || merge.step());
         let vectors = merge.vectors;
@@ -94,7 +94,7 @@ fn pays(iters: &[Iter<'_>]) -> Value {
     !are_short | Value::from(2 * SIMD_ENTRIES * iters.len()).below(&Value::sum(iters.iter().map(Iter::remaining)))
 }
 
-struct Merger<'l, 'a> {
+struct VectorLoop<'l, 'a> {
     active: &'l Loop<'a>,
     plan: &'l SimdMerge,
     /// In the merge's order.
@@ -102,7 +102,7 @@ struct Merger<'l, 'a> {
     vectors: Vectors<'a>,
 }
 
-impl Merger<'_, '_> {
+impl VectorLoop<'_, '_> {
     /// Gives whether coordinates carry the numbers of their lanes through a sort, which leaves them fewer bits.
     fn step(&self) -> bool {
         let vectors = self.vectors;

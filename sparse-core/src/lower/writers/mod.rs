@@ -26,7 +26,7 @@ impl<'a> Writers<'a> {
         self.accumulators.get(&reduction).expect("a scalar is assigned to only while it is produced")
     }
 
-    /// Where the destination can turn a value down with no branch, and computing one in vain is harmless, the guard is
+    /// Where the destination can turn a value down with no branch, and the body is speculatable, the guard is
     /// not a branch either.
     pub fn assign(&self, values: Expressions<'_>, Assign { destination, body }: Assign) {
         let takes_rejects = match destination {

@@ -1,11 +1,19 @@
-//! What every back end must do alike. Only 32-bit elements appear, since every device has them.
-//!
-//! The including file defines `call!((a: Format<T>, ..) -> [Result] { body })`, which runs that
-//! kernel on the local variables named like its parameters and gives a `Result<_, Error>`.
+//! Known answers with only 32-bit elements, which every device has.
 
-use crate::common::*;
+mod common;
+
+use common::*;
 use sparse_runtime::prelude::*;
 use std::cmp::Ordering;
+
+/// Runs a kernel on the local variables that are named like its parameters.
+macro_rules! call {
+    (($($name:ident: $format:ident<$t:ident>),+) -> [$($result:tt)+] $body:tt) => {{
+        #[sparse_kernel]
+        fn kernel($($name: &$format<$t>),+) -> Result<$($result)+, Error> $body
+        kernel($(&$name),+)
+    }};
+}
 
 #[test]
 fn unordered_less_of_4_by_4() {
