@@ -32,3 +32,19 @@ fn a_mistake_has_a_line_and_a_column() {
     let error = sparse_core::explain("fn f(a: &Csr<f64>) -> Csr<bool> {\n    |i, j| a[[i, j]] <= 1.0\n}").unwrap_err();
     assert_eq!((error.line, error.column), (2, 22));
 }
+
+#[test]
+fn the_architecture_page_quotes_it_truly() {
+    let page = include_str!("../docs/architecture.md");
+    let blocks = |language: &str| {
+        let fenced = page.split("```").skip(1).step_by(2);
+        Vec::from_iter(fenced.filter_map(|block| block.strip_prefix(language)))
+    };
+    let unindented = |text: &str| String::from_iter(text.lines().map(|line| line.trim_start().to_owned() + "\n"));
+    let explained = unindented(&sparse_core::explain(blocks("rust,ignore\n")[0]).unwrap());
+    let quotations = blocks("text\n");
+    assert!(!quotations.is_empty());
+    for quotation in quotations {
+        assert!(explained.contains(&unindented(quotation)), "{quotation}");
+    }
+}

@@ -122,75 +122,75 @@ impl Simd for Avx2 {
     }
 
     instructions! {
-            fn hide(self, x: __m256i) -> __m256i { hide(x) }
-            fn splat(self, lane: u32) -> __m256i { _mm256_set1_epi32(lane.cast_signed()) }
-            fn add(self, x: __m256i, y: __m256i) -> __m256i { _mm256_add_epi32(x, y) }
-            fn and(self, x: __m256i, y: __m256i) -> __m256i { _mm256_and_si256(x, y) }
-            fn shift_left(self, x: __m256i, by: __m256i) -> __m256i { _mm256_sllv_epi32(x, by) }
-            fn shift_right(self, x: __m256i, by: __m256i) -> __m256i { _mm256_srlv_epi32(x, by) }
-            fn min(self, x: __m256i, y: __m256i) -> __m256i { _mm256_min_epu32(x, y) }
-            fn max(self, x: __m256i, y: __m256i) -> __m256i { _mm256_max_epu32(x, y) }
-            fn above(self, x: __m256i, y: __m256i) -> __m256i { _mm256_cmpgt_epi32(x, y) }
-            fn bits(self, x: __m256i) -> u32 { hide_bits(_mm256_movemask_ps(_mm256_castsi256_ps(hide(x)))) }
-            fn bits_of_pairs(self, x: [__m256i; 2]) -> u32 {
-                let low = _mm256_castsi256_pd(hide(x[0]));
-    let high = _mm256_castsi256_pd(hide(x[1]));
-                hide_bits(_mm256_movemask_pd(low)) | hide_bits(_mm256_movemask_pd(high)) << 4
-            }
-            fn union(self, x: __m256i) -> u32 {
-                let four = _mm_or_si128(_mm256_castsi256_si128(x), _mm256_extracti128_si256::<1>(x));
-                let two = _mm_or_si128(four, _mm_shuffle_epi32::<0b1110>(four));
-                _mm_cvtsi128_si32(_mm_or_si128(two, _mm_shuffle_epi32::<0b01>(two))).cast_unsigned()
-            }
-            fn swap<const DISTANCE: u32>(self, x: __m256i) -> __m256i {
-                match DISTANCE {
-                    1 => _mm256_shuffle_epi32::<0b10_11_00_01>(x),
-                    2 => _mm256_shuffle_epi32::<0b01_00_11_10>(x),
-                    3 => _mm256_shuffle_epi32::<0b00_01_10_11>(x),
-                    4 => _mm256_permute2x128_si256::<0x21>(x, hide(x)),
-                    _ => self.permute(x, hide(_mm256_xor_si256(self.numbers(), self.splat(DISTANCE)))),
-                }
-            }
-            fn blend<const DISTANCE: u32>(self, lower: __m256i, upper: __m256i) -> __m256i {
-                match DISTANCE {
-                    1 => _mm256_blend_epi32::<0xaa>(lower, upper),
-                    2 | 3 => _mm256_blend_epi32::<0xcc>(lower, upper),
-                    _ => _mm256_blend_epi32::<0xf0>(lower, upper),
-                }
-            }
-            fn pad(self, x: __m256i, count: usize) -> __m256i {
-                _mm256_or_si256(x, _mm256_loadu_si256(PADDING.as_flattened()[LANES - count..][..LANES].as_ptr().cast()))
-            }
-            fn permute(self, x: __m256i, order: __m256i) -> __m256i { _mm256_permutevar8x32_epi32(x, order) }
-            fn permute_two(self, x: [__m256i; 2], order: __m256i) -> __m256i {
-                let first = _mm256_permutevar8x32_epi32(x[0], order);
-    let second = _mm256_permutevar8x32_epi32(x[1], order);
-                let side = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(order));
-                _mm256_castps_si256(_mm256_blendv_ps(_mm256_castsi256_ps(first), _mm256_castsi256_ps(second), side))
-            }
-            fn compress(self, x: __m256i, bits: u32) -> __m256i { _mm256_permutevar8x32_epi32(x, COMPRESS.of(bits)) }
-            fn compress_pairs(self, x: __m256i, bits: u32) -> __m256i { _mm256_permutevar8x32_epi32(x, COMPRESS_PAIRS.of(bits)) }
-            fn compress_padded(self, x: __m256i, bits: u32, is_reversed: bool) -> __m256i {
-                let order = if is_reversed { COMPRESS_REVERSED.of(bits) } else { COMPRESS.of(bits) };
-                _mm256_or_si256(_mm256_permutevar8x32_epi32(x, order), _mm256_srai_epi32::<31>(order))
-            }
-            fn unzip(self, x: [__m256i; 2]) -> [__m256i; 2] { dealt(transposed(x)) }
-            fn zip(self, x: [__m256i; 2]) -> [__m256i; 2] {
-                transposed([hide(_mm256_unpacklo_epi32(x[0], x[1])), hide(_mm256_unpackhi_epi32(x[0], x[1]))])
-            }
-            // First which pair of lanes could hold it, and then which of the two does. Shuffles that stay
-            // within halves are the quick ones.
-            fn find(self, wanted: __m256i, sorted: __m256i) -> [__m256i; 2] {
-                let [even, odd] = dealt(transposed([sorted, hide(sorted)]));
-                let first = _mm256_cmpgt_epi32(wanted, _mm256_shuffle_epi32::<0x00>(odd));
-                let second = _mm256_cmpgt_epi32(wanted, _mm256_shuffle_epi32::<0x55>(odd));
-                let third = _mm256_cmpgt_epi32(wanted, _mm256_shuffle_epi32::<0xaa>(odd));
-                let pair = _mm256_abs_epi32(_mm256_add_epi32(_mm256_add_epi32(first, second), third));
-                let is_even = _mm256_cmpeq_epi32(wanted, permute_halves(even, pair));
-                let is_odd = _mm256_cmpeq_epi32(wanted, permute_halves(odd, pair));
-                [hide(_mm256_sub_epi32(_mm256_add_epi32(pair, pair), is_odd)), hide(_mm256_or_si256(is_even, is_odd))]
+        fn hide(self, x: __m256i) -> __m256i { hide(x) }
+        fn splat(self, lane: u32) -> __m256i { _mm256_set1_epi32(lane.cast_signed()) }
+        fn add(self, x: __m256i, y: __m256i) -> __m256i { _mm256_add_epi32(x, y) }
+        fn and(self, x: __m256i, y: __m256i) -> __m256i { _mm256_and_si256(x, y) }
+        fn shift_left(self, x: __m256i, by: __m256i) -> __m256i { _mm256_sllv_epi32(x, by) }
+        fn shift_right(self, x: __m256i, by: __m256i) -> __m256i { _mm256_srlv_epi32(x, by) }
+        fn min(self, x: __m256i, y: __m256i) -> __m256i { _mm256_min_epu32(x, y) }
+        fn max(self, x: __m256i, y: __m256i) -> __m256i { _mm256_max_epu32(x, y) }
+        fn above(self, x: __m256i, y: __m256i) -> __m256i { _mm256_cmpgt_epi32(x, y) }
+        fn bits(self, x: __m256i) -> u32 { hide_bits(_mm256_movemask_ps(_mm256_castsi256_ps(hide(x)))) }
+        fn bits_of_pairs(self, x: [__m256i; 2]) -> u32 {
+            let low = _mm256_castsi256_pd(hide(x[0]));
+            let high = _mm256_castsi256_pd(hide(x[1]));
+            hide_bits(_mm256_movemask_pd(low)) | hide_bits(_mm256_movemask_pd(high)) << 4
+        }
+        fn union(self, x: __m256i) -> u32 {
+            let four = _mm_or_si128(_mm256_castsi256_si128(x), _mm256_extracti128_si256::<1>(x));
+            let two = _mm_or_si128(four, _mm_shuffle_epi32::<0b1110>(four));
+            _mm_cvtsi128_si32(_mm_or_si128(two, _mm_shuffle_epi32::<0b01>(two))).cast_unsigned()
+        }
+        fn swap<const DISTANCE: u32>(self, x: __m256i) -> __m256i {
+            match DISTANCE {
+                1 => _mm256_shuffle_epi32::<0b10_11_00_01>(x),
+                2 => _mm256_shuffle_epi32::<0b01_00_11_10>(x),
+                3 => _mm256_shuffle_epi32::<0b00_01_10_11>(x),
+                4 => _mm256_permute2x128_si256::<0x21>(x, hide(x)),
+                _ => self.permute(x, hide(_mm256_xor_si256(self.numbers(), self.splat(DISTANCE)))),
             }
         }
+        fn blend<const DISTANCE: u32>(self, lower: __m256i, upper: __m256i) -> __m256i {
+            match DISTANCE {
+                1 => _mm256_blend_epi32::<0xaa>(lower, upper),
+                2 | 3 => _mm256_blend_epi32::<0xcc>(lower, upper),
+                _ => _mm256_blend_epi32::<0xf0>(lower, upper),
+            }
+        }
+        fn pad(self, x: __m256i, count: usize) -> __m256i {
+            _mm256_or_si256(x, _mm256_loadu_si256(PADDING.as_flattened()[LANES - count..][..LANES].as_ptr().cast()))
+        }
+        fn permute(self, x: __m256i, order: __m256i) -> __m256i { _mm256_permutevar8x32_epi32(x, order) }
+        fn permute_two(self, x: [__m256i; 2], order: __m256i) -> __m256i {
+            let first = _mm256_permutevar8x32_epi32(x[0], order);
+            let second = _mm256_permutevar8x32_epi32(x[1], order);
+            let side = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(order));
+            _mm256_castps_si256(_mm256_blendv_ps(_mm256_castsi256_ps(first), _mm256_castsi256_ps(second), side))
+        }
+        fn compress(self, x: __m256i, bits: u32) -> __m256i { _mm256_permutevar8x32_epi32(x, COMPRESS.of(bits)) }
+        fn compress_pairs(self, x: __m256i, bits: u32) -> __m256i { _mm256_permutevar8x32_epi32(x, COMPRESS_PAIRS.of(bits)) }
+        fn compress_padded(self, x: __m256i, bits: u32, is_reversed: bool) -> __m256i {
+            let order = if is_reversed { COMPRESS_REVERSED.of(bits) } else { COMPRESS.of(bits) };
+            _mm256_or_si256(_mm256_permutevar8x32_epi32(x, order), _mm256_srai_epi32::<31>(order))
+        }
+        fn unzip(self, x: [__m256i; 2]) -> [__m256i; 2] { dealt(transposed(x)) }
+        fn zip(self, x: [__m256i; 2]) -> [__m256i; 2] {
+            transposed([hide(_mm256_unpacklo_epi32(x[0], x[1])), hide(_mm256_unpackhi_epi32(x[0], x[1]))])
+        }
+        // First which pair of lanes could hold it, and then which of the two does. Shuffles that stay
+        // within halves are the quick ones.
+        fn find(self, wanted: __m256i, sorted: __m256i) -> [__m256i; 2] {
+            let [even, odd] = dealt(transposed([sorted, hide(sorted)]));
+            let first = _mm256_cmpgt_epi32(wanted, _mm256_shuffle_epi32::<0x00>(odd));
+            let second = _mm256_cmpgt_epi32(wanted, _mm256_shuffle_epi32::<0x55>(odd));
+            let third = _mm256_cmpgt_epi32(wanted, _mm256_shuffle_epi32::<0xaa>(odd));
+            let pair = _mm256_abs_epi32(_mm256_add_epi32(_mm256_add_epi32(first, second), third));
+            let is_even = _mm256_cmpeq_epi32(wanted, permute_halves(even, pair));
+            let is_odd = _mm256_cmpeq_epi32(wanted, permute_halves(odd, pair));
+            [hide(_mm256_sub_epi32(_mm256_add_epi32(pair, pair), is_odd)), hide(_mm256_or_si256(is_even, is_odd))]
+        }
+    }
 
     #[inline(always)]
     unsafe fn load<X>(self, from: *const X) -> __m256i {
