@@ -79,7 +79,7 @@ services! {
     operand(frame: Frame, tensor: usize) -> *const c_void;
     scalar(frame: Frame, scalar: usize, answer: *mut Word) -> Failure;
     /// Allocating or draining a tensor answers with its fields, a workspace with a [`Workspace`], and
-    /// a builder with the address of its draft. Draining takes the number of slots listed, in word 0.
+    /// a sparse output with the address of its builder. Draining takes the number of slots listed, in word 0.
     effect(frame: Frame, number: usize, operands: *const Word, answer: *mut c_void) -> Failure;
     function(frame: Frame, number: usize, operand: *const Word, answer: *mut Word) -> Failure;
     /// Makes room for more entries in the output's last level.
@@ -93,7 +93,7 @@ services! {
     /// Splits a region into chunks, and runs `worker` on each thread.
     region(frame: Frame, number: usize, worker: Function, captured: *const Word, extent: usize, scale: usize, per_coordinate: usize, slots: usize) -> Failure;
     /// Ends a worker's chunk and gives it the next. `exchange` gives what the one left, and takes the
-    /// other's draft, or the fields of its private sums.
+    /// other's builder, or the fields of its private sums.
     take(frame: Frame, chunk: *mut Chunk, exchange: *mut c_void) -> Failure;
     /// What the next chunk of the last region left. Zero if there is no more.
     partial(frame: Frame, answer: *mut [Word; LEFT]) -> usize;
@@ -111,7 +111,7 @@ pub struct Chunk {
     pub to: usize,
 }
 
-/// The arrays of the runtime's tally, which explains them. They are null for a hash table.
+/// The arrays of the runtime's sparse accumulator, which explains them. They are null for a hash table.
 #[repr(C)]
 pub struct Workspace {
     pub slots: *mut u32,
@@ -159,10 +159,10 @@ pub const BUFFER_LEN: usize = 8;
 pub const BUFFER_CAPACITY: usize = 16;
 const BUFFER_SIZE: usize = 40;
 const LEVEL_SIZE: usize = 2 * BUFFER_SIZE + 8;
-pub const DRAFT_ORIGIN: usize = 0;
+pub const BUILDER_ORIGIN: usize = 0;
 
-/// Where a draft has the buffer of one of the output's arrays.
-pub const fn draft_buffer(part: Part) -> usize {
+/// Where a builder has the buffer of one of the output's arrays.
+pub const fn builder_buffer(part: Part) -> usize {
     let levels = 8 + BUFFER_SIZE;
     match part {
         Part::Values | Part::Flags => 8,

@@ -3,7 +3,7 @@
 #![allow(missing_docs)]
 
 use super::library::{CUT_SHORT, FIRST_FAILURE};
-use super::pool::Buffer;
+use super::pool::DeviceBuffer;
 use super::queue::Queue;
 use super::{Device, Gpu, Module, Resident, device_error};
 use crate::buffer::Plain;
@@ -44,7 +44,7 @@ pub struct Job<'a> {
     device: &'a Device,
     queue: RefCell<MutexGuard<'a, Queue>>,
     pipelines: Vec<vk::Pipeline>,
-    arrays: RefCell<FxHashMap<Key, Arc<Buffer>>>,
+    arrays: RefCell<FxHashMap<Key, Arc<DeviceBuffer>>>,
     /// The name of each parameter.
     operands: RefCell<Vec<&'static str>>,
     failures: RefCell<FxHashMap<usize, Failure>>,
@@ -107,11 +107,11 @@ impl<'a> Job<'a> {
         check_count(count, self.result.get().expect("the result has been admitted").1)
     }
 
-    fn array(&self, key: Key) -> Arc<Buffer> {
+    fn array(&self, key: Key) -> Arc<DeviceBuffer> {
         Arc::clone(&self.arrays.borrow()[&key])
     }
 
-    fn keep(&self, key: Key, array: Buffer) {
+    fn keep(&self, key: Key, array: DeviceBuffer) {
         self.arrays.borrow_mut().insert(key, Arc::new(array));
     }
 

@@ -1,7 +1,7 @@
 //! Scans and sorts, from phases that the compiler writes when this crate is built.
 
 use super::pipelines::Module;
-use super::pool::Buffer;
+use super::pool::DeviceBuffer;
 use super::queue::Queue;
 use crate::error::{Outcome, too_large};
 
@@ -14,7 +14,7 @@ const HALF: usize = 32;
 impl Queue {
     /// # Safety
     /// These are the parameters that the module takes, and the arrays are as long as it needs.
-    unsafe fn run(&mut self, module: &Module, count: usize, arrays: &[&Buffer], numbers: &[usize]) -> Outcome {
+    unsafe fn run(&mut self, module: &Module, count: usize, arrays: &[&DeviceBuffer], numbers: &[usize]) -> Outcome {
         let words = arrays.iter().map(|array| array.address()).chain(numbers.iter().map(|&number| number as u64));
         // SAFETY: the macro wrote the module, and the caller vouches for the rest.
         unsafe {
@@ -24,7 +24,7 @@ impl Queue {
     }
 
     /// Replaces each word by the sum of those before it.
-    pub fn scan(&mut self, items: &Buffer) -> Outcome {
+    pub fn scan(&mut self, items: &DeviceBuffer) -> Outcome {
         assert_eq!(items.item, WORD);
         let tiles = items.count.div_ceil(GROUP * SCANNED);
         let sums = self.reserve(tiles, WORD)?;
@@ -39,7 +39,7 @@ impl Queue {
     }
 
     /// For the first item of each group and one more, which of the scanned counts holds it.
-    pub fn locate(&mut self, offsets: &Buffer, total: usize) -> Outcome<Buffer> {
+    pub fn locate(&mut self, offsets: &DeviceBuffer, total: usize) -> Outcome<DeviceBuffer> {
         assert_eq!(offsets.item, WORD);
         let firsts = self.reserve(total.div_ceil(GROUP) + 1, WORD)?;
         // SAFETY: the search reads no offset past the one after its last count.
@@ -48,7 +48,7 @@ impl Queue {
     }
 
     /// A stable radix sort. Each key comes with a bound. The low half of each word that it gives is an entry's number.
-    pub fn sort(&mut self, keys: &[(&Buffer, usize)]) -> Outcome<Buffer> {
+    pub fn sort(&mut self, keys: &[(&DeviceBuffer, usize)]) -> Outcome<DeviceBuffer> {
         let count = keys[0].0.count;
         assert!(keys.iter().all(|(key, _)| (key.count, key.item) == (count, WORD)));
         if count > u32::MAX as usize {

@@ -45,14 +45,14 @@ struct Block {
 }
 
 /// Items on the device.
-pub struct Buffer {
+pub struct DeviceBuffer {
     block: Block,
     pub(super) count: usize,
     pub(super) item: usize,
     pool: Arc<Pool>,
 }
 
-impl Buffer {
+impl DeviceBuffer {
     pub(super) fn handle(&self) -> vk::Buffer {
         self.block.handle
     }
@@ -68,7 +68,7 @@ impl Buffer {
     }
 }
 
-impl Drop for Buffer {
+impl Drop for DeviceBuffer {
     fn drop(&mut self) {
         lock(&self.pool.state).idle.push_back(std::mem::take(&mut self.block));
     }
@@ -100,7 +100,7 @@ impl Pool {
         lock(&self.state).created
     }
 
-    pub fn take(self: &Arc<Self>, count: usize, item: usize, location: MemoryLocation) -> Outcome<Buffer> {
+    pub fn take(self: &Arc<Self>, count: usize, item: usize, location: MemoryLocation) -> Outcome<DeviceBuffer> {
         let adapter = &self.context.adapter;
         let bytes = (count as u64).saturating_mul(item as u64).max(SMALLEST);
         let name = adapter.name();
@@ -126,7 +126,7 @@ impl Pool {
                 )?
             }
         };
-        Ok(Buffer { block, count, item, pool: Arc::clone(self) })
+        Ok(DeviceBuffer { block, count, item, pool: Arc::clone(self) })
     }
 
     fn create(&self, state: &mut State, size: u64, location: MemoryLocation) -> Outcome<Block> {

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::failed;
 use super::library::GROUP;
 use super::pipelines::{PUSHED, Pipelines};
-use super::pool::{Buffer, Pool};
+use super::pool::{DeviceBuffer, Pool};
 use crate::Error;
 use crate::error::{Outcome, too_large};
 use ash::vk;
@@ -32,10 +32,10 @@ pub(super) struct Queue {
     pub failure: Option<vk::Result>,
     pub pipelines: Pipelines,
     /// A report of a failure comes after the staged bytes.
-    staging: Buffer,
-    parameters: Buffer,
+    staging: DeviceBuffer,
+    parameters: DeviceBuffer,
     parameters_used: usize,
-    pub faults: Arc<Buffer>,
+    pub faults: Arc<DeviceBuffer>,
     pub pool: Arc<Pool>,
 }
 
@@ -145,7 +145,7 @@ impl Queue {
     }
 
     /// Its items are whatever the memory last held.
-    pub fn reserve(&mut self, count: usize, item: usize) -> Outcome<Buffer> {
+    pub fn reserve(&mut self, count: usize, item: usize) -> Outcome<DeviceBuffer> {
         match self.pool.take(count, item, MemoryLocation::GpuOnly) {
             Err(error) if matches!(*error, Error::TooLarge { .. }) => {
                 self.settle(0)?;
@@ -155,7 +155,7 @@ impl Queue {
         }
     }
 
-    pub fn zero(&mut self, buffer: &Buffer) -> Outcome {
+    pub fn zero(&mut self, buffer: &DeviceBuffer) -> Outcome {
         let (device, commands) = self.next()?;
         // SAFETY: the commands are being recorded, and the buffer is of this device.
         unsafe { device.cmd_fill_buffer(commands, buffer.handle(), 0, vk::WHOLE_SIZE, 0) };
@@ -172,7 +172,7 @@ impl Queue {
         Ok(())
     }
 
-    pub fn upload(&mut self, bytes: &[u8], item: usize) -> Outcome<Buffer> {
+    pub fn upload(&mut self, bytes: &[u8], item: usize) -> Outcome<DeviceBuffer> {
         let buffer = self.reserve(bytes.len() / item, item)?;
         for (number, chunk) in bytes.chunks(STAGED).enumerate() {
             self.wait()?;
@@ -188,7 +188,7 @@ impl Queue {
     /// Gives the bytes of these items to `take`, a chunk at a time.
     pub fn download(
         &mut self,
-        buffer: &Buffer,
+        buffer: &DeviceBuffer,
         items: Range<usize>,
         mut take: impl FnMut(&[u8]) -> Outcome,
     ) -> Outcome {

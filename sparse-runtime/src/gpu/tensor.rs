@@ -1,6 +1,6 @@
 //! A tensor in a device's memory. Uploads and kernels make one, and downloading gives the host's type back.
 
-use super::pool::Buffer;
+use super::pool::DeviceBuffer;
 use super::resident::Source;
 use super::{Device, Resident};
 use crate::error::Outcome;
@@ -17,7 +17,7 @@ pub struct Gpu<X: Resident> {
     pub(super) fill: X::Element,
     /// Numbered as the host's parts are. Only the values are its own: results may share the others.
     /// `None` has no items.
-    pub(super) arrays: Vec<Option<Arc<Buffer>>>,
+    pub(super) arrays: Vec<Option<Arc<DeviceBuffer>>>,
 }
 
 impl<X: Resident> Gpu<X> {

@@ -18,7 +18,7 @@ const RUN: usize = 8;
 
 /// The part of a builder that does not depend on its types.
 #[repr(C)]
-pub(crate) struct Draft {
+pub(crate) struct UntypedBuilder {
     /// The coordinate of a dense first level that has position 0.
     pub origin: usize,
     pub storage: Storage,
@@ -28,7 +28,7 @@ pub(crate) struct Draft {
 }
 
 #[repr(transparent)]
-pub struct Builder<T, I>(pub(crate) Draft, pub(crate) PhantomData<(T, I)>);
+pub struct Builder<T, I>(pub(crate) UntypedBuilder, pub(crate) PhantomData<(T, I)>);
 
 /// Appends to the last level without checks. It lives in registers.
 pub struct Writer<T, I> {
@@ -57,13 +57,13 @@ impl<T: Element, I: IndexType> Writer<T, I> {
     }
 }
 
-impl Draft {
+impl UntypedBuilder {
     #[inline]
     pub fn new(layout: Layout, storage: Storage, fill: &[u8]) -> Outcome<Self> {
         layout.check(storage.index_limit())?;
-        let mut draft = Self { layout, storage, fill: Default::default(), origin: 0 };
-        draft.fill[..fill.len()].copy_from_slice(fill);
-        Ok(draft)
+        let mut untyped = Self { layout, storage, fill: Default::default(), origin: 0 };
+        untyped.fill[..fill.len()].copy_from_slice(fill);
+        Ok(untyped)
     }
 
     /// An empty one for the same result.
@@ -168,9 +168,10 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// memory allows.
     #[inline]
     pub fn new<L: Levels>(shape: L::Shape, fill: T, entries: usize) -> Outcome<Self> {
-        let mut draft = Draft::new(Layout::new(L::UNBLOCKED, shape.as_ref()), Storage::of::<T, I>(), bytes_of(&fill))?;
-        draft.expect(entries)?;
-        Ok(Self(draft, PhantomData))
+        let mut untyped =
+            UntypedBuilder::new(Layout::new(L::UNBLOCKED, shape.as_ref()), Storage::of::<T, I>(), bytes_of(&fill))?;
+        untyped.expect(entries)?;
+        Ok(Self(untyped, PhantomData))
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 //! Once every earlier chunk has done so the fragment's place is known, and its worker copies it
 //! there, usually while it is still in cache. Until then the worker keeps it and carries on.
 
-use super::builder::Draft;
+use super::builder::UntypedBuilder;
 use super::chunks::{Chunks, disjoint, lock};
 use super::forecast::Forecast;
 use super::{Builder, Outcome};
@@ -83,7 +83,8 @@ impl Pieced {
     }
 }
 
-struct Ledger {
+/// Where each chunk's fragment goes in the result: a prefix sum of sizes that arrive in any order.
+struct ChunkOffsets {
     sizes: Vec<Option<Sizes>>,
     /// Where each chunk starts, as far as that is known.
     starts: Vec<Sizes>,
@@ -94,17 +95,17 @@ struct Ledger {
 
 struct Whole {
     arrays: Vec<Pieced>,
-    ledger: Mutex<Ledger>,
+    offsets: Mutex<ChunkOffsets>,
 }
 
 impl Whole {
     fn publish(&self, chunk: usize, sizes: Sizes) {
-        let ledger = &mut *lock(&self.ledger);
-        ledger.sizes[chunk] = Some(sizes);
-        while let Some(&Some(sizes)) = ledger.sizes.get(ledger.starts.len() - 1) {
-            let end: Sizes = std::array::from_fn(|k| ledger.starts[ledger.starts.len() - 1][k] + sizes[k]);
-            ledger.starts.push(end);
-            if let Some(more) = ledger.forecast.after(end[VALUES]) {
+        let offsets = &mut *lock(&self.offsets);
+        offsets.sizes[chunk] = Some(sizes);
+        while let Some(&Some(sizes)) = offsets.sizes.get(offsets.starts.len() - 1) {
+            let end: Sizes = std::array::from_fn(|k| offsets.starts[offsets.starts.len() - 1][k] + sizes[k]);
+            offsets.starts.push(end);
+            if let Some(more) = offsets.forecast.after(end[VALUES]) {
                 // This is only an estimate, so having no room for it is no failure.
                 let in_step = self.arrays.iter().zip(end).filter(|&(_, len)| len == end[VALUES]);
                 in_step.for_each(|(array, len)| _ = array.write().reserve(len + more));
@@ -114,7 +115,7 @@ impl Whole {
 
     /// Copies the fragment of a published chunk into place, if its place is known yet.
     fn place(&self, chunk: usize, fragment: &mut Storage) -> Outcome<bool> {
-        let Some(starts) = lock(&self.ledger).starts.get(chunk).copied() else { return Ok(false) };
+        let Some(starts) = lock(&self.offsets).starts.get(chunk).copied() else { return Ok(false) };
         let sizes = sizes(fragment);
         let limit = fragment.index_limit();
         for (k, piece) in fragment.buffers().enumerate().filter(|&(k, _)| sizes[k] > 0) {
@@ -131,8 +132,8 @@ impl Whole {
 /// One worker's state.
 struct Task<'a> {
     chunks: &'a Chunks,
-    draft: &'a mut Draft,
-    /// `None` if there is one thread, and `draft` is the result itself.
+    builder: &'a mut UntypedBuilder,
+    /// `None` if there is one thread, and `builder` is the result itself.
     whole: Option<&'a Whole>,
     chunk: Option<usize>,
     waiting: VecDeque<(usize, Storage)>,
@@ -141,9 +142,9 @@ struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    fn new(chunks: &'a Chunks, draft: &'a mut Draft, whole: Option<&'a Whole>) -> Self {
-        let forecast = Forecast::new(chunks, draft.split());
-        Self { chunks, draft, whole, chunk: None, waiting: VecDeque::new(), spare: Vec::new(), forecast }
+    fn new(chunks: &'a Chunks, builder: &'a mut UntypedBuilder, whole: Option<&'a Whole>) -> Self {
+        let forecast = Forecast::new(chunks, builder.split());
+        Self { chunks, builder, whole, chunk: None, waiting: VecDeque::new(), spare: Vec::new(), forecast }
     }
 
     /// Ends the previous chunk and starts another.
@@ -151,29 +152,29 @@ impl<'a> Task<'a> {
         match (self.whole, self.chunk.take()) {
             (Some(whole), Some(chunk)) => self.hand_in(whole, chunk)?,
             (None, Some(_)) => {
-                self.draft.expect_more(self.forecast.after(self.draft.storage.values.len()).unwrap_or(0))
+                self.builder.expect_more(self.forecast.after(self.builder.storage.values.len()).unwrap_or(0))
             }
             (_, None) => {}
         }
         let Some((chunk, (start, end))) = self.chunks.claim() else { return Ok(None) };
-        let top = self.draft.layout.levels[0];
+        let top = self.builder.layout.levels[0];
         if self.whole.is_some() && !top.is_sparse() {
-            (self.draft.origin, self.draft.layout.shape[top.dimension]) = (start, end - start);
+            (self.builder.origin, self.builder.layout.shape[top.dimension]) = (start, end - start);
         }
         self.chunk = Some(chunk);
         Ok(Some((start, end)))
     }
 
     fn hand_in(&mut self, whole: &Whole, chunk: usize) -> Outcome {
-        self.draft.close()?;
-        whole.publish(chunk, sizes(&mut self.draft.storage));
-        let next = self.spare.pop().unwrap_or_else(|| self.draft.storage.fresh());
-        self.waiting.push_back((chunk, std::mem::replace(&mut self.draft.storage, next)));
+        self.builder.close()?;
+        whole.publish(chunk, sizes(&mut self.builder.storage));
+        let next = self.spare.pop().unwrap_or_else(|| self.builder.storage.fresh());
+        self.waiting.push_back((chunk, std::mem::replace(&mut self.builder.storage, next)));
         while let Some((chunk, fragment)) = self.waiting.front_mut()
             && whole.place(*chunk, fragment)?
         {
             fragment.clear();
-            std::mem::swap(fragment, &mut self.draft.storage);
+            std::mem::swap(fragment, &mut self.builder.storage);
             self.spare.extend(self.waiting.pop_front().map(|(_, unused)| unused));
         }
         Ok(())
@@ -188,8 +189,8 @@ impl<T, I> Appender<'_, '_, T, I> {
     #[inline(always)]
     pub fn take(&mut self) -> Outcome<Option<((usize, usize), &mut Builder<T, I>)>> {
         let range = self.0.take()?;
-        // SAFETY: a builder is a transparent draft, and this one has the types of the result.
-        let builder = unsafe { &mut *std::ptr::from_mut(self.0.draft).cast() };
+        // SAFETY: `Builder` is a transparent wrapper, and the task's builder has the types of the result.
+        let builder = unsafe { &mut *std::ptr::from_mut(self.0.builder).cast() };
         Ok(range.map(|range| (range, builder)))
     }
 }
@@ -204,25 +205,25 @@ pub fn append<T, I>(
     chain(chunks, &mut result.0, &|task| worker(&mut Appender(task, PhantomData)))
 }
 
-fn chain(chunks: &Chunks, result: &mut Draft, worker: &(dyn Fn(&mut Task<'_>) -> Outcome + Sync)) -> Outcome {
+fn chain(chunks: &Chunks, result: &mut UntypedBuilder, worker: &(dyn Fn(&mut Task<'_>) -> Outcome + Sync)) -> Outcome {
     if chunks.count() == 1 || rayon::current_num_threads() == 1 {
         return worker(&mut Task::new(chunks, result, None));
     }
     let forecast = Forecast::new(chunks, result.split());
-    let ledger =
-        Ledger { sizes: vec![None; chunks.count()], starts: vec![[0; ARRAYS]], left_over: Vec::new(), forecast };
+    let offsets =
+        ChunkOffsets { sizes: vec![None; chunks.count()], starts: vec![[0; ARRAYS]], left_over: Vec::new(), forecast };
     let arrays = result.storage.buffers().map(|buffer| Pieced(RwLock::new(buffer.take()))).collect();
-    let whole = Whole { arrays, ledger: Mutex::new(ledger) };
+    let whole = Whole { arrays, offsets: Mutex::new(offsets) };
     disjoint(chunks, &|| {
-        let mut draft = result.fresh();
-        let mut task = Task::new(chunks, &mut draft, Some(&whole));
+        let mut builder = result.fresh();
+        let mut task = Task::new(chunks, &mut builder, Some(&whole));
         worker(&mut task)?;
-        lock(&whole.ledger).left_over.extend(task.waiting);
+        lock(&whole.offsets).left_over.extend(task.waiting);
         Ok(())
     })?;
 
-    let total = lock(&whole.ledger).starts[chunks.count()];
-    let left_over = std::mem::take(&mut lock(&whole.ledger).left_over);
+    let total = lock(&whole.offsets).starts[chunks.count()];
+    let left_over = std::mem::take(&mut lock(&whole.offsets).left_over);
     for (chunk, mut fragment) in left_over {
         whole.place(chunk, &mut fragment)?;
     }

@@ -4,6 +4,7 @@
 //! lives here, as ordinary functions.
 #![allow(missing_docs)]
 
+pub(crate) mod accumulator;
 mod agreement;
 mod array;
 pub(crate) mod builder;
@@ -21,7 +22,6 @@ mod seek;
 pub mod simd;
 #[cfg(target_arch = "x86_64")]
 mod sort;
-pub(crate) mod tally;
 pub(crate) mod targets;
 mod terms;
 #[cfg(target_arch = "x86_64")]

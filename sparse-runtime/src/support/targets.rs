@@ -3,7 +3,7 @@
 //! The new entries are built apart, since any kernel can fail and the target must then be as it was. Once they are whole
 //! they are copied into the target's own buffers, where those are large enough.
 
-use super::builder::Draft;
+use super::builder::UntypedBuilder;
 use super::{Builder, Outcome};
 use crate::buffer::Buffer;
 use crate::tensor::{Crowding, Layout, Pattern, Storage};
@@ -45,9 +45,9 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     }
 }
 
-impl Draft {
+impl UntypedBuilder {
     /// # Safety
-    /// As for [`Builder::replace`], and the draft has the target's element type.
+    /// As for [`Builder::replace`], and the builder has the target's element type.
     pub unsafe fn replace(mut self, target: &mut dyn Target) -> Outcome {
         self.finish(&target.layout(), target.fresh().index())?;
         // SAFETY: the buffers are put back at once, and hold the tensor that the caller vouches for.

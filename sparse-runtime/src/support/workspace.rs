@@ -1,10 +1,10 @@
 //! Collects terms that arrive in any order, and hands them back as a sorted sparse tensor.
 //!
 //! One index whose extent is not far above the entries that the kernel handles gets a
-//! [`Tally`]. Anything else gets a hash table, whose size follows the distinct places reached.
-//! Either way terms are folded in the order they arrive.
+//! [`SparseAccumulator`]. Anything else gets a hash table, whose size follows the distinct places reached.
+//! Either way terms are reduced in the order they arrive.
 
-use super::tally::{self, Parts, Tally};
+use super::accumulator::{self, Parts, SparseAccumulator};
 use super::{Array, Operand, Outcome, Overrides, Tuning};
 use crate::buffer::Buffer;
 use crate::list::List;
@@ -25,7 +25,7 @@ const SMALL_TABLE: usize = 64;
 pub(crate) struct Scratch {
     pub extents: Vec<usize>,
     /// `None` if the table is in use.
-    tally: Option<Tally>,
+    accumulator: Option<SparseAccumulator>,
     /// The numbers of the records of `list`, by their keys.
     table: HashTable<usize>,
     list: List,
@@ -42,12 +42,12 @@ impl Scratch {
         budget: usize,
         overrides: Overrides,
     ) -> Outcome<Box<Self>> {
-        let is_affordable = budget > 0 && extents[0] <= budget.saturating_add(ALWAYS_DENSE).min(tally::LARGEST);
-        let is_tallied = extents.len() == 1 && is_affordable && !overrides.hashed;
+        let is_affordable = budget > 0 && extents[0] <= budget.saturating_add(ALWAYS_DENSE).min(accumulator::LARGEST);
+        let has_accumulator = extents.len() == 1 && is_affordable && !overrides.hashed;
         Ok(Box::new(Self {
             extents: extents.to_vec(),
-            tally: is_tallied
-                .then(|| Tally::new(extents[0], element, identity, Tuning::detect(overrides)))
+            accumulator: has_accumulator
+                .then(|| SparseAccumulator::new(extents[0], element, identity, Tuning::detect(overrides)))
                 .transpose()?,
             table: HashTable::new(),
             list: List::new(extents.len(), element.size()),
@@ -58,8 +58,8 @@ impl Scratch {
 
     /// They last as long as it does, unless the table is in use.
     #[inline(always)]
-    pub fn tally_parts(&mut self) -> Option<Parts> {
-        self.tally.as_mut().map(Tally::parts)
+    pub fn accumulator_parts(&mut self) -> Option<Parts> {
+        self.accumulator.as_mut().map(SparseAccumulator::parts)
     }
 
     pub fn hashed_slot(&mut self, at: &[usize], identity: &[u8]) -> Outcome<*mut u8> {
@@ -86,19 +86,19 @@ impl Scratch {
     /// Empties it into `levels` and `values`.
     ///
     /// # Safety
-    /// `T` is the type of its values, and a tally has had `listed` slots taken in turn.
+    /// `T` is the type of its values, and its sparse accumulator has had `listed` slots taken in turn.
     #[inline(never)]
     pub unsafe fn drain<T: Element>(&mut self, listed: usize, identity: T) -> Outcome {
-        let Some(tally) = &mut self.tally else { return self.drain_list() };
+        let Some(accumulator) = &mut self.accumulator else { return self.drain_list() };
         // SAFETY: as the caller promises.
-        let count = unsafe { tally.sort(listed) };
+        let count = unsafe { accumulator.sort(listed) };
         let LevelArrays { positions, coordinates, .. } = &mut self.levels[0];
         positions.grow(2)?;
         coordinates.grow(count)?;
         self.values.grow(count)?;
         // SAFETY: as the caller promises, and each array has just been given room.
         unsafe {
-            tally.drain(count, identity, coordinates.start().cast(), self.values.start().cast());
+            accumulator.drain(count, identity, coordinates.start().cast(), self.values.start().cast());
             positions.start().cast::<[usize; 2]>().write([0, count]);
             positions.set_len(2);
             coordinates.set_len(count);
@@ -146,9 +146,9 @@ pub struct Workspace<T, const N: usize> {
 pub struct Open<'a, T, const N: usize> {
     scratch: &'a mut Scratch,
     identity: T,
-    tally: Option<Parts>,
+    accumulator: Option<Parts>,
     is_direct: bool,
-    /// The tally's slots that have been taken in turn.
+    /// The accumulator's slots that have been taken in turn.
     listed: usize,
 }
 
@@ -166,7 +166,13 @@ impl<T: Element, const N: usize> Workspace<T, N> {
     pub fn open(&mut self) -> Open<'_, T, N> {
         let scratch = &mut *self.scratch;
         let identity = self.identity;
-        Open { tally: scratch.tally_parts().filter(|_| N == 1), scratch, identity, is_direct: false, listed: 0 }
+        Open {
+            accumulator: scratch.accumulator_parts().filter(|_| N == 1),
+            scratch,
+            identity,
+            is_direct: false,
+            listed: 0,
+        }
     }
 }
 
@@ -178,7 +184,7 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
     /// `at` is within the extents.
     #[inline(always)]
     pub unsafe fn slot(&mut self, at: [usize; N]) -> Outcome<*mut T> {
-        let Some(Parts { slots, coordinates, values }) = self.tally else {
+        let Some(Parts { slots, coordinates, values }) = self.accumulator else {
             std::hint::cold_path();
             return Ok(self.scratch.hashed_slot(&{ at }, bytes_of(&{ self.identity }))?.cast());
         };
@@ -213,7 +219,7 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
         // SAFETY: it was made for `T`, and `slot` has counted. The list has an item before its first.
         unsafe {
             self.scratch.drain(std::mem::take(&mut self.listed), self.identity)?;
-            self.is_direct = self.tally.is_some_and(|parts| *parts.coordinates != 0);
+            self.is_direct = self.accumulator.is_some_and(|parts| *parts.coordinates != 0);
         }
         let Scratch { extents, levels, values, .. } = &*self.scratch;
         Ok(Operand::strided(std::array::from_fn(|k| extents[k]), [0; N], Array::in_buffer(values)).with_pattern(levels))

@@ -55,14 +55,14 @@ impl<'c> Emitter<'c> {
             _ => self.index_type(output),
         };
         Buffer {
-            address: self.local.builders[&output].offset(abi::draft_buffer(part)),
+            address: self.local.builders[&output].offset(abi::builder_buffer(part)),
             word: self.held(Type::Usize),
             item,
         }
     }
 
     pub(super) fn origin(&self, tensor: TensorId) -> V<'c> {
-        self.local.builders[&tensor].offset(abi::DRAFT_ORIGIN).load(self.int(64))
+        self.local.builders[&tensor].offset(abi::BUILDER_ORIGIN).load(self.int(64))
     }
 
     fn set_item(&self, buffer: Buffer<'c>, at: V<'c>, item: V<'c>) {

@@ -1,5 +1,5 @@
-//! A workspace's coordinates go in, and the address of its running value comes out: inline for a tally, and through a
-//! call for a hash table.
+//! Finds the address of a workspace's running value at some coordinates: inline for a sparse accumulator, and through a
+//! call to the runtime for a hash table.
 
 use super::Emitter;
 use super::effects::Typed;

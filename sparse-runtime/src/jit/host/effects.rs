@@ -3,8 +3,8 @@
 use super::{Fields, Frame, Memory, Temporary, count, layout_of, with_type};
 use crate::buffer::Buffer;
 use crate::memory;
-use crate::support::builder::Draft;
-use crate::support::tally::Parts;
+use crate::support::accumulator::Parts;
+use crate::support::builder::UntypedBuilder;
 use crate::support::workspace::Scratch;
 use crate::support::{self, Array, FailureKind, Outcome};
 use sparse_core::ids::TensorId;
@@ -33,12 +33,12 @@ impl Frame<'_> {
         // SAFETY: as the caller promises. Only code that has allocated the output appends to it.
         unsafe {
             match *effect {
-                Effect::Open { level, parent, .. } => (*self.draft).open(level, number(parent)),
+                Effect::Open { level, parent, .. } => (*self.builder).open(level, number(parent)),
                 Effect::Keep { level, coordinate, .. } => {
-                    (*self.draft).storage.levels[level].coordinates.push_index(number(coordinate))
+                    (*self.builder).storage.levels[level].coordinates.push_index(number(coordinate))
                 }
                 Effect::Put { tensor, position, value } => {
-                    (*self.draft).set(number(position), self.bytes(tensor, &words[value]))
+                    (*self.builder).set(number(position), self.bytes(tensor, &words[value]))
                 }
                 Effect::Insert { tensor, ref at, value } => {
                     let value = self.bytes(tensor, &words[value]);
@@ -75,13 +75,13 @@ impl Frame<'_> {
             match allocation {
                 Allocation::Builder { fill, entries } => {
                     self.start_building(&shape, &fill, count(&entries))?;
-                    answer.cast::<*mut Draft>().write(self.draft);
+                    answer.cast::<*mut UntypedBuilder>().write(self.builder);
                     return Ok(());
                 }
                 Allocation::Workspace { identity, affordable } => {
                     let start = self.bytes(tensor, &identity);
                     let mut scratch = Scratch::new(&shape, element, start, count(&affordable), self.call.overrides)?;
-                    let Parts { slots, coordinates, values } = scratch.tally_parts().unwrap_or_default();
+                    let Parts { slots, coordinates, values } = scratch.accumulator_parts().unwrap_or_default();
                     answer.cast::<abi::Workspace>().write(abi::Workspace { slots, coordinates, values });
                     (None, Memory::Workspace { scratch, identity })
                 }

@@ -12,7 +12,7 @@ mod services;
 
 use super::Argument;
 use crate::buffer::Buffer;
-use crate::support::builder::Draft;
+use crate::support::builder::UntypedBuilder;
 use crate::support::partials::Results;
 use crate::support::workspace::Scratch;
 use crate::support::{Outcome, Overrides};
@@ -64,7 +64,7 @@ struct Frame<'a> {
     /// Null for a worker. It lies outside the frame, as compiled code keeps an address inside it.
     output: *mut output::Pending<'a>,
     /// The sparse output, or the present chunk's part of it. Compiled code has this address too.
-    draft: *mut Draft,
+    builder: *mut UntypedBuilder,
     /// For a worker.
     next_chunk: Option<&'a mut regions::NextChunk<'a>>,
     partials: Option<Results<[Word; LEFT]>>,
@@ -101,7 +101,15 @@ pub(super) unsafe fn run(
 
 impl<'a> Frame<'a> {
     fn new(call: &'a Call<'a>, outer: &'a [Temporary], output: *mut output::Pending<'a>) -> Self {
-        Self { call, outer, temporaries: Vec::new(), output, draft: ptr::null_mut(), next_chunk: None, partials: None }
+        Self {
+            call,
+            outer,
+            temporaries: Vec::new(),
+            output,
+            builder: ptr::null_mut(),
+            next_chunk: None,
+            partials: None,
+        }
     }
 
     /// # Safety

@@ -3,7 +3,7 @@
 use super::{Fields, Frame, Memory, layout_of};
 use crate::buffer::Buffer;
 use crate::memory;
-use crate::support::builder::{Draft, SPARE};
+use crate::support::builder::{SPARE, UntypedBuilder};
 use crate::support::targets::AnyTarget;
 use crate::support::{Array, Builder, Outcome};
 use crate::tensor::{Layout, LevelArrays, MAX_RANK, Pattern, Storage};
@@ -16,11 +16,11 @@ use std::mem::offset_of;
 use std::sync::Arc;
 
 const _: () = {
-    let second = offset_of!(Draft, storage.levels) + size_of::<LevelArrays>();
-    assert!(offset_of!(Draft, origin) == abi::DRAFT_ORIGIN && SPARE == abi::SPARE);
-    assert!(offset_of!(Draft, storage.values) == abi::draft_buffer(Part::Values));
-    assert!(second + offset_of!(LevelArrays, positions) == abi::draft_buffer(Part::Positions(1)));
-    assert!(second + offset_of!(LevelArrays, coordinates) == abi::draft_buffer(Part::Coordinates(1)));
+    let second = offset_of!(UntypedBuilder, storage.levels) + size_of::<LevelArrays>();
+    assert!(offset_of!(UntypedBuilder, origin) == abi::BUILDER_ORIGIN && SPARE == abi::SPARE);
+    assert!(offset_of!(UntypedBuilder, storage.values) == abi::builder_buffer(Part::Values));
+    assert!(second + offset_of!(LevelArrays, positions) == abi::builder_buffer(Part::Positions(1)));
+    assert!(second + offset_of!(LevelArrays, coordinates) == abi::builder_buffer(Part::Coordinates(1)));
 };
 
 /// A finished result, without its types.
@@ -61,15 +61,16 @@ impl Frame<'_> {
         Storage::new(layout_of(self.call.interface.tensors[self.output_tensor()].element), layout_of(index))
     }
 
-    fn new_draft(&self, shape: &[usize], fill: &Word, entries: usize) -> Outcome<Draft> {
+    fn new_builder(&self, shape: &[usize], fill: &Word, entries: usize) -> Outcome<UntypedBuilder> {
         let [levels, unblocked] = self.call.levels;
         let output = self.output_tensor();
         // Without its blocks, a result may need larger indices than its own.
         let index =
             if levels.len() > unblocked.len() { Type::Usize } else { self.call.interface.tensors[output].index };
-        let mut draft = Draft::new(Layout::new(unblocked, shape), self.empty_storage(index), self.bytes(output, fill))?;
-        draft.expect(entries)?;
-        Ok(draft)
+        let mut builder =
+            UntypedBuilder::new(Layout::new(unblocked, shape), self.empty_storage(index), self.bytes(output, fill))?;
+        builder.expect(entries)?;
+        Ok(builder)
     }
 
     /// # Safety
@@ -79,12 +80,12 @@ impl Frame<'_> {
         let output = unsafe { &mut *self.output };
         *output = match output.take() {
             Pending::Unstarted(target) => {
-                Pending::Building(Builder(self.new_draft(shape, fill, entries)?, PhantomData), target)
+                Pending::Building(Builder(self.new_builder(shape, fill, entries)?, PhantomData), target)
             }
             _ => unreachable!("the output is allocated once"),
         };
         if let Pending::Building(builder, _) = output {
-            self.draft = &raw mut builder.0;
+            self.builder = &raw mut builder.0;
         }
         Ok(())
     }
@@ -128,22 +129,22 @@ impl Frame<'_> {
                 (Pending::Building(builder, Some(target)), _) => builder.0.replace(target).map(|()| Made::default())?,
                 (Pending::Building(builder, None), _) => self.built(builder.0)?,
                 (_, Finished::Like { is_written, .. }) if is_written == Word::default() => {
-                    self.built(self.new_draft(self.fields(self.output_tensor()).shape(), &Word::default(), 0)?)?
+                    self.built(self.new_builder(self.fields(self.output_tensor()).shape(), &Word::default(), 0)?)?
                 }
                 (_, Finished::Like { model, .. }) => self.written(Some(model)),
                 (_, Finished::Stored) if has_tensor_result => self.written(None),
                 _ => Made::default(),
             }
         };
-        // SAFETY: the kernel's own frame has an output, and its draft is not used again.
+        // SAFETY: the kernel's own frame has an output, and its builder is not used again.
         unsafe { *self.output = Pending::Finished(Made { word: scalar_or_fill, ..made }) };
         Ok(())
     }
 
-    fn built(&self, mut draft: Draft) -> Outcome<Made> {
-        let layout = Layout { levels: self.call.levels[0], ..draft.layout };
-        draft.finish(&layout, layout_of(self.call.interface.tensors[self.output_tensor()].index))?;
-        Ok(made(layout, draft.storage))
+    fn built(&self, mut builder: UntypedBuilder) -> Outcome<Made> {
+        let layout = Layout { levels: self.call.levels[0], ..builder.layout };
+        builder.finish(&layout, layout_of(self.call.interface.tensors[self.output_tensor()].index))?;
+        Ok(made(layout, builder.storage))
     }
 
     /// # Safety

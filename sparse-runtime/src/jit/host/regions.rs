@@ -1,7 +1,7 @@
 //! Splits a region into chunks, and runs its worker on rayon, each time with a frame of its own.
 
 use super::{Call, Fields, Frame, Temporary, with_type};
-use crate::support::builder::Draft;
+use crate::support::builder::UntypedBuilder;
 use crate::support::partials::add_to;
 use crate::support::{self, Chunks, Outcome, Split};
 use sparse_core::llvm::abi::{self, Chunk, Combining, LEFT, Word};
@@ -9,7 +9,8 @@ use sparse_core::loops::Weight;
 
 /// Ends a worker's chunk and gives it the next, with its part of a sparse output if it has one. It
 /// is passed the address through which the two exchange the rest.
-pub(super) type NextChunk<'a> = dyn FnMut(*mut u8) -> Outcome<Option<((usize, usize), Option<*mut Draft>)>> + 'a;
+pub(super) type NextChunk<'a> =
+    dyn FnMut(*mut u8) -> Outcome<Option<((usize, usize), Option<*mut UntypedBuilder>)>> + 'a;
 
 pub(super) struct Work {
     pub extent: usize,
@@ -50,12 +51,12 @@ impl Frame<'_> {
         work: Work,
     ) -> Outcome {
         let call = self.call;
-        let draft = self.draft;
+        let builder = self.builder;
         let abi::Region { combining, weights } = &call.requests.regions[number];
         let split = match combining {
             Combining::Sums(_) => Split::Private(work.slots),
             // SAFETY: a region that appends comes after the output's allocation.
-            Combining::Append => unsafe { (*draft).split() },
+            Combining::Append => unsafe { (*builder).split() },
             Combining::Nothing | Combining::Partials => Split::Freely,
         };
         let chunks = &Chunks::split(work.extent, work.scale, split, &|at| {
@@ -72,8 +73,8 @@ impl Frame<'_> {
             Combining::Nothing => {
                 support::disjoint(chunks, &|| worker.run(&mut |_| Ok(chunks.take().map(|range| (range, None)))))
             }
-            // SAFETY: the draft is that of a builder, which is transparent, and the kernel waits for this call.
-            Combining::Append => support::append::<(), ()>(chunks, unsafe { &mut *draft.cast() }, &|task| {
+            // SAFETY: the builder is that of a builder, which is transparent, and the kernel waits for this call.
+            Combining::Append => support::append::<(), ()>(chunks, unsafe { &mut *builder.cast() }, &|task| {
                 worker.run(&mut |_| Ok(task.take()?.map(|(range, builder)| (range, Some(&raw mut builder.0)))))
             }),
             Combining::Sums(tensor) => {
@@ -111,11 +112,11 @@ impl Frame<'_> {
     /// A worker asks for this, and `exchange` has room for what its region exchanges.
     pub(super) unsafe fn take(&mut self, exchange: *mut u8) -> Outcome<Chunk> {
         let next = self.next_chunk.as_mut().expect("only a worker takes chunks")(exchange)?;
-        let ((from, to), draft) = next.unwrap_or_default();
-        if let Some(draft) = draft {
-            self.draft = draft;
+        let ((from, to), builder) = next.unwrap_or_default();
+        if let Some(builder) = builder {
+            self.builder = builder;
             // SAFETY: as the caller promises.
-            unsafe { exchange.cast::<*mut Draft>().write(draft) };
+            unsafe { exchange.cast::<*mut UntypedBuilder>().write(builder) };
         }
         Ok(Chunk { exists: next.is_some().into(), from, to })
     }

@@ -45,7 +45,7 @@ fallible! {
     }
 
     fn reserve(frame, level: usize, count: usize) {
-        (*frame.draft).make_room(level, count)
+        (*frame.builder).make_room(level, count)
     }
 
     fn slot(frame, tensor: usize, at: *const usize, answer: *mut *mut u8) {

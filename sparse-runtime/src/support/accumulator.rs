@@ -1,9 +1,9 @@
-//! A workspace whose one index can afford an array. Terms go in by coordinate, and their running values come out in
-//! order.
+//! The sparse accumulator of Gilbert, Moler and Schreiber: a workspace over one index, with an array as long as that
+//! index's extent. It takes terms in any order, and is drained in order of coordinate.
 //!
 //! Where terms reach few of the coordinates, each takes the next *slot* when its first term comes, and
 //! the list of them is sorted. Only four bytes for each coordinate then compete for the cache. Where they
-//! reach many, the tally is *direct*: each has a fixed slot, a term takes no branch, and a scan finds them.
+//! reach many, the accumulator is *direct*: each has a fixed slot, a term takes no branch, and a scan finds them.
 
 use super::{Outcome, Tuning};
 #[cfg(target_arch = "x86_64")]
@@ -20,7 +20,7 @@ const WORD: usize = u64::BITS as usize;
 /// Sorting a coordinate takes about as long as scanning this many, and so does listing it.
 const SCANNED: usize = 24;
 
-/// The arrays of a tally, for a kernel to keep in registers.
+/// The arrays of a sparse accumulator, for a kernel to keep in registers.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Parts {
     /// For each coordinate, its slot or zero.
@@ -31,7 +31,7 @@ pub(crate) struct Parts {
     pub values: *mut u8,
 }
 
-pub(super) struct Tally {
+pub(super) struct SparseAccumulator {
     tuning: Tuning,
     slots: Vec<u32>,
     coordinates: Vec<u32>,
@@ -42,7 +42,7 @@ pub(super) struct Tally {
     bits: [Vec<u64>; 2],
 }
 
-impl Tally {
+impl SparseAccumulator {
     pub fn new(extent: usize, element: Layout, identity: &[u8], tuning: Tuning) -> Outcome<Self> {
         let mut values = Buffer::new(element);
         let words = if tuning.has_vectors() { 0 } else { extent.div_ceil(WORD) };
