@@ -39,7 +39,6 @@ pub mod io;
 #[cfg(feature = "llvm")]
 #[allow(unsafe_code)]
 pub mod jit;
-#[allow(unsafe_code)]
 mod list;
 #[allow(unsafe_code)]
 mod memory;

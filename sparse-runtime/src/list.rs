@@ -50,8 +50,7 @@ impl List {
             memory::grow(&mut self.words, start + self.record_len)?;
         }
         self.words.extend((0..self.record_len).map(|k| if k < self.key_len { key(k) } else { 0 }));
-        // SAFETY: the words after the key hold at least `value_size` bytes.
-        unsafe { copy_bytes(value, self.words[start + self.key_len..].as_mut_ptr().cast()) };
+        copy_bytes(value, bytemuck::cast_slice_mut(&mut self.words[start + self.key_len..]));
         Ok(())
     }
 

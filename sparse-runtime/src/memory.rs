@@ -66,8 +66,7 @@ pub(crate) fn collect<X>(items: impl ExactSizeIterator<Item = X>) -> Outcome<Vec
 pub(crate) fn trim<X: Plain>(items: &mut Vec<X>) {
     let mut buffer = Buffer::from_vec(std::mem::take(items));
     buffer.trim();
-    // SAFETY: the buffer was made from a vector of `X` just above, and `trim` keeps its items.
-    *items = unsafe { buffer.into_vec() };
+    *items = buffer.into_vec();
 }
 
 /// The number of slots in a dense block of these sizes.

@@ -6,7 +6,7 @@ use super::library::{CUT_SHORT, FIRST_FAILURE};
 use super::pool::DeviceBuffer;
 use super::queue::Queue;
 use super::{Device, Gpu, Module, Resident, device_error};
-use crate::buffer::Plain;
+use crate::buffer::{Plain, from_bytes};
 use crate::error::{Outcome, too_large};
 use crate::support::{FailureKind, fail};
 use crate::tensor::{check_count, first_where};
@@ -162,9 +162,8 @@ impl<'a> Job<'a> {
         unsafe { self.queue.borrow_mut().dispatch(self.pipelines[module], count, &parameters) }
     }
 
-    /// # Safety
-    /// The array holds a `T` there.
-    pub unsafe fn read<T: Plain>(&self, key: Key, at: usize) -> Outcome<T> {
+    /// Waits, and gives one item of an array of `T`.
+    pub fn read<T: Plain>(&self, key: Key, at: usize) -> Outcome<T> {
         let array = self.array(key);
         let mut item = Vec::new();
         let keep = |bytes: &[u8]| {
@@ -172,18 +171,13 @@ impl<'a> Job<'a> {
             Ok(())
         };
         self.checked(|queue| queue.download(&array, at..at + 1, keep))?;
-        // SAFETY: as the caller promises, and no phase has failed.
-        Ok(unsafe { item.as_ptr().cast::<T>().read_unaligned() })
+        Ok(from_bytes(&item))
     }
 
     /// The first position in a range whose item is at least the target.
-    ///
-    /// # Safety
-    /// The array holds `I`s there.
-    pub unsafe fn seek<I: IndexType>(&self, key: Key, from: usize, to: usize, target: usize) -> Outcome<usize> {
+    pub fn seek<I: IndexType>(&self, key: Key, from: usize, to: usize, target: usize) -> Outcome<usize> {
         let failure = OnceCell::new();
-        // SAFETY: as the caller promises.
-        let first = first_where(from..to, |at| match unsafe { self.read::<I>(key, at) } {
+        let first = first_where(from..to, |at| match self.read::<I>(key, at) {
             Ok(item) => item.widen_index() >= target,
             Err(error) => failure.set(error).is_ok(),
         });

@@ -1,12 +1,11 @@
 //! Takes each type that can be on a device apart into a shape and some arrays, and puts it together again.
 
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Item};
 use crate::error::Outcome;
 use crate::tensor::{Layout, Storage, point};
 use crate::{Element, Filled, IndexType, Levels, Tensor, memory};
 use bytemuck::cast_slice;
 use ndarray::{Array, Dimension};
-use std::alloc;
 
 /// What a device can hold: a [`Tensor`], a [`Filled`], a `Vec` or an owned array. This trait is sealed.
 pub trait Resident: Parts {}
@@ -17,7 +16,7 @@ impl<X: Parts> Resident for X {}
 pub type Send<'a> = &'a mut dyn FnMut(&[u8], usize) -> Outcome;
 
 /// Gives the array with some number, which has such items.
-pub struct Source<'a>(pub(super) &'a mut dyn FnMut(usize, alloc::Layout) -> Outcome<Buffer>);
+pub struct Source<'a>(pub(super) &'a mut dyn FnMut(usize, Item) -> Outcome<Buffer>);
 
 /// The arrays are numbered: the values first, and then the positions and the coordinates of each level.
 pub trait Parts: Sized {
@@ -38,9 +37,7 @@ pub trait Parts: Sized {
         memory::volume(shape).map(drop)
     }
 
-    /// # Safety
-    /// The source gives arrays with the items that it is asked for, and they hold values of those types.
-    unsafe fn receive(shape: &[usize], gap: Self::Element, source: Source<'_>) -> Outcome<Self>;
+    fn receive(shape: &[usize], gap: Self::Element, source: Source<'_>) -> Outcome<Self>;
 }
 
 impl<T: Element> Parts for Vec<T> {
@@ -54,9 +51,8 @@ impl<T: Element> Parts for Vec<T> {
         send(cast_slice(self), size_of::<T>())
     }
 
-    unsafe fn receive(_: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
-        // SAFETY: as the caller promises.
-        Ok(unsafe { source.0(0, alloc::Layout::new::<T>())?.into_vec() })
+    fn receive(_: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
+        Ok(source.0(0, Item::of::<T>())?.into_vec())
     }
 }
 
@@ -71,12 +67,10 @@ impl<T: Element, D: Dimension> Parts for Array<T, D> {
         send(cast_slice(self.as_standard_layout().as_slice().expect("it is in order")), size_of::<T>())
     }
 
-    unsafe fn receive(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Self> {
+    fn receive(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Self> {
         let mut dim = D::zeros(shape.len());
         dim.slice_mut().copy_from_slice(shape);
-        // SAFETY: as the caller promises.
-        Ok(Self::from_shape_vec(dim, unsafe { Vec::receive(shape, gap, source)? })
-            .expect("there is a value for each place"))
+        Ok(Self::from_shape_vec(dim, Vec::receive(shape, gap, source)?).expect("there is a value for each place"))
     }
 }
 
@@ -100,15 +94,15 @@ impl<T: Element, L: Levels, I: IndexType> Parts for Tensor<T, L, I> {
         Layout::new(L::LEVELS, shape).check(I::LIMIT)
     }
 
-    unsafe fn receive(sizes: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
+    fn receive(sizes: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
         let mut storage = Storage::of::<T, I>();
         let shape = point(sizes);
         let levels = storage.levels[..sizes.len()].iter_mut().flat_map(|level| level.buffers());
         for (number, array) in [&mut storage.values].into_iter().chain(levels).enumerate() {
             *array = source.0(number, array.item())?;
         }
-        // SAFETY: as the caller promises. The rules are checked, since kernels on the host must not trust a driver.
-        Ok(unsafe { Self::from_unchecked_storage(shape, storage) }?.0)
+        // The rules are checked, since kernels on the host must not trust a driver.
+        Ok(Self::check_storage(shape, storage)?.tensor)
     }
 }
 
@@ -132,8 +126,7 @@ impl<T: Element, L: Levels, I: IndexType> Parts for Filled<Tensor<T, L, I>> {
         Tensor::<T, L, I>::admit(shape)
     }
 
-    unsafe fn receive(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Self> {
-        // SAFETY: as the caller promises.
-        Ok(Self::new(unsafe { Tensor::receive(shape, gap, source)? }, gap))
+    fn receive(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Self> {
+        Ok(Self::new(Tensor::receive(shape, gap, source)?, gap))
     }
 }

@@ -3,12 +3,13 @@
 use super::pool::DeviceBuffer;
 use super::resident::Source;
 use super::{Device, Resident};
+use crate::buffer::{Buffer, Item};
 use crate::error::Outcome;
 use crate::tensor::point;
-use crate::{Element, Error, Filled, IndexType, Levels, Tensor, buffer};
+use crate::{Element, Error, Filled, IndexType, Levels, Tensor};
 use ndarray::{Array, Dimension};
+use std::fmt;
 use std::sync::Arc;
-use std::{alloc, fmt};
 
 /// An `X` on a device, from [`Device::upload`] or from a kernel. Dropping it gives the memory back to the device.
 pub struct Gpu<X: Resident> {
@@ -39,16 +40,15 @@ impl<X: Resident> Gpu<X> {
     pub fn download(&self) -> Result<X, Error> {
         let mut queue = self.device.queue();
         queue.wait()?;
-        let mut fetch = |number: usize, item: alloc::Layout| {
-            let mut host = buffer::Buffer::new(item);
+        let mut fetch = |number: usize, item: Item| {
+            let mut host = Buffer::new(item);
             if let Some(array) = &self.arrays[number] {
                 host.reserve(array.count)?;
-                queue.download(array, 0..array.count, |bytes| host.extend(bytes, bytes.len() / item.size()))?;
+                queue.download(array, 0..array.count, |bytes| host.extend_from_bytes(bytes))?;
             }
             Ok(host)
         };
-        // SAFETY: each array was uploaded from an `X`, or was written whole by a kernel that gives one.
-        Ok(unsafe { X::receive(&self.shape, self.fill, Source(&mut fetch)) }?)
+        Ok(X::receive(&self.shape, self.fill, Source(&mut fetch))?)
     }
 
     /// The device that holds it.

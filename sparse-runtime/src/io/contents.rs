@@ -1,11 +1,10 @@
 //! What every reader gives: a file's values, before they take a format.
 
 use super::wrong;
-use crate::buffer::Buffer;
+use crate::buffer::{IndexBuffer, Item};
 use crate::error::Outcome;
 use crate::tensor::{MAX_RANK, summed};
 use crate::{Element, Error, memory};
-use std::alloc::Layout;
 
 pub struct Contents<T> {
     pub(super) shape: Vec<usize>,
@@ -55,14 +54,14 @@ impl Duplicates {
 pub(super) struct Batch<T> {
     rank: usize,
     /// `rank` for each value.
-    indices: Buffer,
+    indices: IndexBuffer,
     pub values: Vec<T>,
 }
 
 impl<T: Element> Batch<T> {
     pub fn new(sizes: &[usize], expected: usize) -> Outcome<Self> {
         let is_narrow = sizes.iter().all(|&size| u32::try_from(size).is_ok());
-        let indices = Buffer::new(if is_narrow { Layout::new::<u32>() } else { Layout::new::<u64>() });
+        let indices = IndexBuffer::new(if is_narrow { Item::of::<u32>() } else { Item::of::<u64>() });
         let mut batch = Self { rank: sizes.len(), indices, values: Vec::new() };
         batch.indices.reserve(expected.saturating_mul(sizes.len()))?;
         memory::reserve(&mut batch.values, expected)?;

@@ -19,7 +19,7 @@ pub trait Assembled {
     const LEVELS: [&'static [Description]; 2] = [&[]; 2];
 
     /// # Safety
-    /// A kernel with this result made it.
+    /// A kernel with this result made it. A tensor's pattern is not checked again.
     unsafe fn from_made(made: Made) -> Self;
 }
 
@@ -33,8 +33,7 @@ impl<T: Element> Assembled for T {
     const TYPE: Type = Type::scalar(T::LABEL);
 
     unsafe fn from_made(made: Made) -> Self {
-        // SAFETY: the word holds the kernel's result.
-        unsafe { made.word.as_ptr().cast::<T>().read() }
+        made.scalar_or_fill()
     }
 }
 
@@ -43,8 +42,7 @@ impl<T: Element> Assembled for Vec<T> {
     const LEVELS: [&'static [Description]; 2] = [row_major(1); 2];
 
     unsafe fn from_made(made: Made) -> Self {
-        // SAFETY: the values are the kernel's elements.
-        unsafe { made.values.expect("a tensor has values").into_vec() }
+        made.into_values()
     }
 }
 
@@ -58,9 +56,7 @@ where
 
     unsafe fn from_made(made: Made) -> Self {
         let shape: [usize; N] = std::array::from_fn(|k| made.shape[k]);
-        // SAFETY: as the caller promises.
-        Self::from_shape_vec(shape.into_dimension(), unsafe { Vec::from_made(made) })
-            .expect("there is one slot for each element")
+        Self::from_shape_vec(shape.into_dimension(), made.into_values()).expect("there is one slot for each element")
     }
 }
 
@@ -71,8 +67,7 @@ impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> As
     unsafe fn from_made(mut made: Made) -> Self {
         let shape = std::array::from_fn(|k| made.shape[k]);
         let (pattern, count) = made.pattern.take().expect("a tensor has a pattern");
-        // SAFETY: as the caller promises.
-        Self { shape, pattern, values: unsafe { Vec::from_made(made) }, count, index: PhantomData }
+        Self { shape, pattern, values: made.into_values(), count, index: PhantomData }
     }
 }
 
@@ -81,10 +76,8 @@ impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> As
     const LEVELS: [&'static [Description]; 2] = [L::LEVELS, L::UNBLOCKED];
 
     unsafe fn from_made(made: Made) -> Self {
-        // SAFETY: the word holds the fill, and the rest is as for a tensor.
-        unsafe {
-            let fill = made.word.as_ptr().cast::<T>().read();
-            Self::new(Tensor::from_made(made), fill)
-        }
+        let fill = made.scalar_or_fill();
+        // SAFETY: the kernel's result is a `Filled` of this tensor type, so the pattern is one for that type.
+        Self::new(unsafe { Tensor::from_made(made) }, fill)
     }
 }

@@ -8,9 +8,9 @@
 use super::{Outcome, Tuning};
 #[cfg(target_arch = "x86_64")]
 use super::{simd::Simd, sort};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Item};
 use crate::{Element, memory};
-use std::{alloc::Layout, slice};
+use std::slice;
 
 /// The most coordinates that it can have.
 pub(super) const LARGEST: usize = i32::MAX as usize - 1;
@@ -43,7 +43,7 @@ pub(super) struct SparseAccumulator {
 }
 
 impl SparseAccumulator {
-    pub fn new(extent: usize, element: Layout, identity: &[u8], tuning: Tuning) -> Outcome<Self> {
+    pub fn new(extent: usize, element: Item, identity: &[u8], tuning: Tuning) -> Outcome<Self> {
         let mut values = Buffer::new(element);
         let words = if tuning.has_vectors() { 0 } else { extent.div_ceil(WORD) };
         values.resize(1 + extent, identity)?;
@@ -70,7 +70,7 @@ impl SparseAccumulator {
     ///
     /// # Safety
     /// `listed` slots have been taken in turn.
-    pub unsafe fn sort(&mut self, listed: usize) -> usize {
+    unsafe fn sort(&mut self, listed: usize) -> usize {
         // SAFETY: as the caller promises.
         unsafe {
             match self.tuning {
@@ -115,28 +115,44 @@ impl SparseAccumulator {
         }
     }
 
-    /// Writes its entries in order, and forgets them.
+    /// Moves its entries, in order, into two buffers, in place of what they held.
     ///
     /// # Safety
-    /// It holds `T`, and `sort` has just given `count`. Both arrays have room for that many.
+    /// `listed` slots have been taken in turn.
     #[inline(always)]
     pub unsafe fn drain<T: Element>(
         &mut self,
-        count: usize,
+        listed: usize,
         identity: T,
-        to_coordinates: *mut usize,
-        to_values: *mut T,
-    ) {
+        to_coordinates: &mut Buffer,
+        to_values: &mut Buffer,
+    ) -> Outcome {
+        // SAFETY: as the caller promises.
+        let count = unsafe { self.sort(listed) };
+        to_coordinates.clear();
+        to_coordinates.grow(count)?;
+        to_values.clear();
+        to_values.grow(count)?;
+        let mut typed_coordinates = to_coordinates.typed::<usize>();
+        let mut typed_values = to_values.typed::<T>();
+        let room = typed_coordinates.spare_capacity_mut()[..count]
+            .iter_mut()
+            .zip(&mut typed_values.spare_capacity_mut()[..count]);
         let Parts { slots, coordinates, values } = self.parts();
-        for entry in 0..count {
-            // SAFETY: as the caller promises. Each coordinate that is listed has a slot.
-            unsafe {
+        assert!(self.values.item() == Item::of::<T>());
+        // SAFETY: `sort` has listed `count` coordinates, each of which has a slot, and the slots hold `T`, as just
+        // checked. The loop writes the first `count` items of both buffers.
+        unsafe {
+            for (entry, (to_coordinate, to_value)) in room.enumerate() {
                 let coordinate = *coordinates.add(1 + entry) as usize;
                 let slot = slots.add(coordinate).replace(0) as usize;
-                to_coordinates.add(entry).write(coordinate);
-                to_values.add(entry).write(values.cast::<T>().add(slot).replace(identity));
+                to_coordinate.write(coordinate);
+                to_value.write(values.cast::<T>().add(slot).replace(identity));
             }
+            to_coordinates.set_len(count);
+            to_values.set_len(count);
         }
+        Ok(())
     }
 }
 

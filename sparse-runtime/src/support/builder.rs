@@ -4,12 +4,12 @@
 //! result its own format.
 
 use super::{Outcome, Split};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Item, Typed};
 use crate::error::too_large;
 use crate::tensor::{Assembly, Layout, LevelArrays, Storage, Walk, check_count};
 use crate::{Element, IndexType, Levels, Tensor, memory};
 use bytemuck::bytes_of;
-use std::{alloc, marker::PhantomData};
+use std::marker::PhantomData;
 
 /// Slots past a reservation that a [`Writer`] may overwrite with whole vectors.
 pub(crate) const SPARE: usize = 32;
@@ -27,8 +27,9 @@ pub(crate) struct UntypedBuilder {
     fill: [u8; size_of::<u128>()],
 }
 
+/// Its buffers hold `T` and `I`, so that a kernel's loops can append to them without a check.
 #[repr(transparent)]
-pub struct Builder<T, I>(pub(crate) UntypedBuilder, pub(crate) PhantomData<(T, I)>);
+pub struct Builder<T, I>(UntypedBuilder, PhantomData<(T, I)>);
 
 /// Appends to the last level without checks. It lives in registers.
 pub struct Writer<T, I> {
@@ -123,7 +124,7 @@ impl UntypedBuilder {
     #[cold]
     pub fn set(&mut self, position: usize, value: &[u8]) -> Outcome {
         self.storage.values.resize(position, &self.fill[..value.len()])?;
-        self.storage.values.extend(value, 1)
+        self.storage.values.push_bytes(value)
     }
 
     pub fn close(&mut self) -> Outcome {
@@ -131,8 +132,8 @@ impl UntypedBuilder {
         self.storage.close(&self.layout, fill)
     }
 
-    /// Leaves the storage as that of a tensor with this layout, and indices of this size.
-    pub fn finish(&mut self, layout: &Layout, index: alloc::Layout) -> Outcome {
+    /// Leaves the storage as that of a tensor with this layout, and indices of this type.
+    pub fn finish(&mut self, layout: &Layout, index: Item) -> Outcome {
         self.close()?;
         self.storage.convert_levels(&self.layout)?;
         if layout.levels.len() > self.layout.levels.len() {
@@ -149,18 +150,26 @@ impl UntypedBuilder {
     }
 }
 
-/// Appends to a buffer that has room.
-///
-/// # Safety
-/// It holds items of `X`, and is not full.
-#[inline(always)]
-unsafe fn push<X>(buffer: &mut Buffer, item: X) -> Outcome {
-    // SAFETY: as the caller promises.
-    unsafe {
-        buffer.start().cast::<X>().add(buffer.len()).write(item);
-        buffer.set_len(buffer.len() + 1);
+impl<T, I> Builder<T, I> {
+    /// # Safety
+    /// The buffers of `untyped` hold `T` and `I`.
+    #[inline(always)]
+    pub(super) unsafe fn from_untyped_mut(untyped: &mut UntypedBuilder) -> &mut Self {
+        // SAFETY: `Builder` is a transparent wrapper, and the caller vouches for the types.
+        unsafe { &mut *std::ptr::from_mut(untyped).cast() }
     }
-    Ok(())
+
+    /// # Safety
+    /// When the borrow ends, the buffers hold the types that they did.
+    #[inline(always)]
+    pub(super) unsafe fn as_untyped_mut(&mut self) -> &mut UntypedBuilder {
+        &mut self.0
+    }
+
+    #[inline(always)]
+    pub(super) fn into_untyped(self) -> UntypedBuilder {
+        self.0
+    }
 }
 
 impl<T: Element, I: IndexType> Builder<T, I> {
@@ -196,18 +205,29 @@ impl<T: Element, I: IndexType> Builder<T, I> {
         self.0.storage.values.len()
     }
 
+    #[inline(always)]
+    fn positions(&mut self, level: usize) -> Typed<'_, I> {
+        // SAFETY: `new` made the positions for `I`, and nothing changes the types of a builder's buffers.
+        unsafe { self.0.storage.levels[level].positions.typed_unchecked() }
+    }
+
+    #[inline(always)]
+    fn coordinates(&mut self, level: usize) -> Typed<'_, I> {
+        // SAFETY: `new` made the coordinates for `I`, and nothing changes the types of a builder's buffers.
+        unsafe { self.0.storage.levels[level].coordinates.typed_unchecked() }
+    }
+
+    #[inline(always)]
+    fn values(&mut self) -> Typed<'_, T> {
+        // SAFETY: `new` made the values for `T`, and nothing changes the types of a builder's buffers.
+        unsafe { self.0.storage.values.typed_unchecked() }
+    }
+
     /// Starts the segment of `level` that lies beneath `parent`.
     #[inline(always)]
     pub fn open(&mut self, level: usize, parent: usize) -> Outcome {
         let start = I::narrow_index(self.count(level));
-        let positions = &mut self.0.storage.levels[level].positions;
-        let len = positions.len();
-        if level > 0 && parent.wrapping_sub(len) < RUN && len + RUN <= positions.capacity() {
-            // SAFETY: it holds indices, and has room for a run, which reaches past `parent`.
-            unsafe {
-                positions.start().cast::<I>().add(len).cast::<[I; RUN]>().write([start; RUN]);
-                positions.set_len(parent + 1);
-            }
+        if level > 0 && self.positions(level).pad_through::<RUN>(parent, start) {
             return Ok(());
         }
         self.0.open(level, parent)
@@ -216,21 +236,16 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// Keeps a coordinate of a level other than the last, once something is stored beneath it.
     #[inline(always)]
     pub fn keep(&mut self, level: usize, coordinate: usize) -> Outcome {
-        let coordinates = &mut self.0.storage.levels[level].coordinates;
-        coordinates.grow(coordinates.len() + 1)?;
-        // SAFETY: it holds indices, and has just been given room.
-        unsafe { push(coordinates, I::narrow_index(coordinate)) }
+        self.coordinates(level).push(I::narrow_index(coordinate))
     }
 
     /// Sets a slot of a dense last level. Slots are set in increasing order.
     #[inline(always)]
     pub fn set(&mut self, position: usize, value: T) -> Outcome {
-        let values = &mut self.0.storage.values;
-        if position != values.len() || position == values.capacity() {
-            return self.0.set(position, bytes_of(&{ value }));
+        if position == self.stored() && self.values().push_within_capacity(value) {
+            return Ok(());
         }
-        // SAFETY: it holds elements, and was just tested for room.
-        unsafe { push(values, value) }
+        self.0.set(position, bytes_of(&{ value }))
     }
 
     /// Room for `count` more entries in the last level, which is `level`.
@@ -266,8 +281,8 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// each one's coordinates increase strictly and are within the shape.
     #[inline]
     pub unsafe fn finish<L: Levels, J: IndexType>(mut self, shape: L::Shape) -> Outcome<Tensor<T, L, J>> {
-        self.0.finish(&Layout::of::<L>(shape), alloc::Layout::new::<J>())?;
-        // SAFETY: as the caller promises.
+        self.0.finish(&Layout::of::<L>(shape), Item::of::<J>())?;
+        // SAFETY: the untyped `finish` left indices of `J` and closed every level. The caller vouches for the order.
         Ok(unsafe { Tensor::from_storage(shape, self.0.storage) })
     }
 }

@@ -8,12 +8,11 @@ use super::builder::UntypedBuilder;
 use super::chunks::{Chunks, disjoint, lock};
 use super::forecast::Forecast;
 use super::{Builder, Outcome};
-use crate::IndexType;
-use crate::buffer::Buffer;
+use crate::buffer::SharedBuffer;
 use crate::tensor::{MAX_RANK, Storage, check_count};
 use std::collections::VecDeque;
 use std::marker::PhantomData;
-use std::sync::{Mutex, PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::Mutex;
 
 /// The positions and the coordinates of each level, and then the values.
 const ARRAYS: usize = 2 * MAX_RANK + 1;
@@ -36,53 +35,6 @@ fn is_positions(array: usize) -> bool {
     array.is_multiple_of(2) && array != VALUES
 }
 
-/// An array that threads fill in disjoint pieces, in any order. Growing it takes the write lock.
-struct Pieced(RwLock<Buffer>);
-
-impl Pieced {
-    fn write(&self) -> RwLockWriteGuard<'_, Buffer> {
-        self.0.write().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Copies the first `count` items of `piece`, adding `shift` to each if it is not zero.
-    ///
-    /// # Safety
-    /// `piece` has the same items, and no other call writes to any of `at..at + count`.
-    unsafe fn place(&self, at: usize, piece: &Buffer, count: usize, shift: usize) -> Outcome {
-        /// # Safety
-        /// Both have `count` items of `I`.
-        unsafe fn shifted<I: IndexType>(from: *const u8, to: *mut u8, count: usize, shift: usize) {
-            for k in 0..count {
-                // SAFETY: as the caller promises.
-                unsafe {
-                    to.cast::<I>().add(k).write_unaligned(I::narrow_index(
-                        from.cast::<I>().add(k).read_unaligned().widen_index() + shift,
-                    ))
-                };
-            }
-        }
-        let read = || self.0.read().unwrap_or_else(PoisonError::into_inner);
-        if read().capacity() < at + count {
-            self.write().grow(at + count)?;
-        }
-        let whole = read();
-        let size = piece.item().size();
-        // SAFETY: the range is within the capacity, the read lock keeps it in place, and the caller
-        // makes it this thread's alone.
-        unsafe {
-            let from = piece.start();
-            let to = whole.start().add(at * size);
-            match (shift, size) {
-                (0, _) => to.copy_from_nonoverlapping(from, count * size),
-                (_, 2) => shifted::<u16>(from, to, count, shift),
-                (_, 4) => shifted::<u32>(from, to, count, shift),
-                _ => shifted::<u64>(from, to, count, shift),
-            }
-        }
-        Ok(())
-    }
-}
-
 /// Where each chunk's fragment goes in the result: a prefix sum of sizes that arrive in any order.
 struct ChunkOffsets {
     sizes: Vec<Option<Sizes>>,
@@ -94,7 +46,7 @@ struct ChunkOffsets {
 }
 
 struct Whole {
-    arrays: Vec<Pieced>,
+    arrays: Vec<SharedBuffer>,
     offsets: Mutex<ChunkOffsets>,
 }
 
@@ -108,7 +60,7 @@ impl Whole {
             if let Some(more) = offsets.forecast.after(end[VALUES]) {
                 // This is only an estimate, so having no room for it is no failure.
                 let in_step = self.arrays.iter().zip(end).filter(|&(_, len)| len == end[VALUES]);
-                in_step.for_each(|(array, len)| _ = array.write().reserve(len + more));
+                in_step.for_each(|(array, len)| _ = array.reserve(len + more));
             }
         }
     }
@@ -130,9 +82,10 @@ impl Whole {
 }
 
 /// One worker's state.
-struct Task<'a> {
+pub(crate) struct Task<'a> {
     chunks: &'a Chunks,
-    builder: &'a mut UntypedBuilder,
+    /// For the chunk that was last taken.
+    pub builder: &'a mut UntypedBuilder,
     /// `None` if there is one thread, and `builder` is the result itself.
     whole: Option<&'a Whole>,
     chunk: Option<usize>,
@@ -148,7 +101,7 @@ impl<'a> Task<'a> {
     }
 
     /// Ends the previous chunk and starts another.
-    fn take(&mut self) -> Outcome<Option<(usize, usize)>> {
+    pub fn take(&mut self) -> Outcome<Option<(usize, usize)>> {
         match (self.whole, self.chunk.take()) {
             (Some(whole), Some(chunk)) => self.hand_in(whole, chunk)?,
             (None, Some(_)) => {
@@ -159,7 +112,8 @@ impl<'a> Task<'a> {
         let Some((chunk, (start, end))) = self.chunks.claim() else { return Ok(None) };
         let top = self.builder.layout.levels[0];
         if self.whole.is_some() && !top.is_sparse() {
-            (self.builder.origin, self.builder.layout.shape[top.dimension]) = (start, end - start);
+            self.builder.origin = start;
+            self.builder.layout.shape[top.dimension] = end - start;
         }
         self.chunk = Some(chunk);
         Ok(Some((start, end)))
@@ -189,8 +143,8 @@ impl<T, I> Appender<'_, '_, T, I> {
     #[inline(always)]
     pub fn take(&mut self) -> Outcome<Option<((usize, usize), &mut Builder<T, I>)>> {
         let range = self.0.take()?;
-        // SAFETY: `Builder` is a transparent wrapper, and the task's builder has the types of the result.
-        let builder = unsafe { &mut *std::ptr::from_mut(self.0.builder).cast() };
+        // SAFETY: only `append` makes an appender, and its tasks build in the result or in storages of the same types.
+        let builder = unsafe { Builder::from_untyped_mut(self.0.builder) };
         Ok(range.map(|range| (range, builder)))
     }
 }
@@ -202,17 +156,24 @@ pub fn append<T, I>(
     result: &mut Builder<T, I>,
     worker: &(impl Fn(&mut Appender<'_, '_, T, I>) -> Outcome + Sync),
 ) -> Outcome {
-    chain(chunks, &mut result.0, &|task| worker(&mut Appender(task, PhantomData)))
+    // SAFETY: `chain` puts back buffers of the types that it took, and workers see only typed builders.
+    let result = unsafe { result.as_untyped_mut() };
+    chain(chunks, result, &|task| worker(&mut Appender(task, PhantomData)))
 }
 
-fn chain(chunks: &Chunks, result: &mut UntypedBuilder, worker: &(dyn Fn(&mut Task<'_>) -> Outcome + Sync)) -> Outcome {
+/// [`append`], for any types.
+pub(crate) fn chain(
+    chunks: &Chunks,
+    result: &mut UntypedBuilder,
+    worker: &(dyn Fn(&mut Task<'_>) -> Outcome + Sync),
+) -> Outcome {
     if chunks.count() == 1 || rayon::current_num_threads() == 1 {
         return worker(&mut Task::new(chunks, result, None));
     }
     let forecast = Forecast::new(chunks, result.split());
     let offsets =
         ChunkOffsets { sizes: vec![None; chunks.count()], starts: vec![[0; ARRAYS]], left_over: Vec::new(), forecast };
-    let arrays = result.storage.buffers().map(|buffer| Pieced(RwLock::new(buffer.take()))).collect();
+    let arrays = result.storage.buffers().map(|buffer| SharedBuffer::new(buffer.take())).collect();
     let whole = Whole { arrays, offsets: Mutex::new(offsets) };
     disjoint(chunks, &|| {
         let mut builder = result.fresh();
@@ -228,10 +189,9 @@ fn chain(chunks: &Chunks, result: &mut UntypedBuilder, worker: &(dyn Fn(&mut Tas
         whole.place(chunk, &mut fragment)?;
     }
     for ((buffer, array), len) in result.storage.buffers().zip(whole.arrays).zip(total) {
-        *buffer = array.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: `total` exists, so every chunk was published. Its worker then placed it or left it
         // over, and those have just been placed.
-        unsafe { buffer.set_len(len) };
+        *buffer = unsafe { array.finish(len) };
     }
     if result.layout.levels[0].is_sparse() { result.storage.levels[0].positions.push_index(0) } else { Ok(()) }
 }

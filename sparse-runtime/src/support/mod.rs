@@ -8,7 +8,7 @@ pub(crate) mod accumulator;
 mod agreement;
 mod array;
 pub(crate) mod builder;
-mod chain;
+pub(crate) mod chain;
 mod chunks;
 mod dense;
 mod dispatch;

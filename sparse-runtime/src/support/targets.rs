@@ -41,13 +41,13 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     #[inline]
     pub unsafe fn replace<L: Levels, J: IndexType>(self, target: &mut Tensor<T, L, J>) -> Outcome {
         // SAFETY: as the caller promises.
-        unsafe { self.0.replace(target) }
+        unsafe { self.into_untyped().replace(target) }
     }
 }
 
 impl UntypedBuilder {
     /// # Safety
-    /// As for [`Builder::replace`], and the builder has the target's element type.
+    /// As for [`Builder::replace`].
     pub unsafe fn replace(mut self, target: &mut dyn Target) -> Outcome {
         self.finish(&target.layout(), target.fresh().index())?;
         // SAFETY: the buffers are put back at once, and hold the tensor that the caller vouches for.
@@ -63,7 +63,7 @@ impl UntypedBuilder {
 fn refill(old: &mut Storage, mut new: Storage) {
     for (old, new) in old.buffers().zip(new.buffers()) {
         old.clear();
-        if new.len() > old.capacity() || old.extend(new.bytes(), new.len()).is_err() {
+        if new.len() > old.capacity() || old.extend_from(new).is_err() {
             *old = new.take();
         }
     }
@@ -98,8 +98,7 @@ impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {
 
     unsafe fn put_storage(&mut self, mut storage: Storage) {
         self.count = storage.count(&self.layout());
-        // SAFETY: as the caller promises.
-        self.values = unsafe { storage.values.take().into_vec() };
+        self.values = storage.values.take().into_vec();
         if !swap_pattern(&mut self.pattern, &mut storage.levels) {
             self.pattern = storage.into_pattern();
         }

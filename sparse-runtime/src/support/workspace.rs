@@ -6,14 +6,13 @@
 
 use super::accumulator::{self, Parts, SparseAccumulator};
 use super::{Array, Operand, Outcome, Overrides, Tuning};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Item};
 use crate::list::List;
 use crate::tensor::LevelArrays;
 use crate::{Element, memory};
 use bytemuck::bytes_of;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
-use std::alloc::Layout;
 use std::hash::BuildHasher;
 
 /// A dense array this long is always cheap.
@@ -37,7 +36,7 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub fn new(
         extents: &[usize],
-        element: Layout,
+        element: Item,
         identity: &[u8],
         budget: usize,
         overrides: Overrides,
@@ -51,7 +50,7 @@ impl Scratch {
                 .transpose()?,
             table: HashTable::new(),
             list: List::new(extents.len(), element.size()),
-            levels: vec![LevelArrays::new(Layout::new::<usize>()); extents.len()],
+            levels: vec![LevelArrays::new(Item::of::<usize>()); extents.len()],
             values: Buffer::new(element),
         }))
     }
@@ -86,25 +85,17 @@ impl Scratch {
     /// Empties it into `levels` and `values`.
     ///
     /// # Safety
-    /// `T` is the type of its values, and its sparse accumulator has had `listed` slots taken in turn.
+    /// Its sparse accumulator, if it has one, has had `listed` slots taken in turn.
     #[inline(never)]
     pub unsafe fn drain<T: Element>(&mut self, listed: usize, identity: T) -> Outcome {
         let Some(accumulator) = &mut self.accumulator else { return self.drain_list() };
-        // SAFETY: as the caller promises.
-        let count = unsafe { accumulator.sort(listed) };
         let LevelArrays { positions, coordinates, .. } = &mut self.levels[0];
-        positions.grow(2)?;
-        coordinates.grow(count)?;
-        self.values.grow(count)?;
-        // SAFETY: as the caller promises, and each array has just been given room.
-        unsafe {
-            accumulator.drain(count, identity, coordinates.start().cast(), self.values.start().cast());
-            positions.start().cast::<[usize; 2]>().write([0, count]);
-            positions.set_len(2);
-            coordinates.set_len(count);
-            self.values.set_len(count);
-        }
-        Ok(())
+        // SAFETY: the caller has counted the slots.
+        unsafe { accumulator.drain(listed, identity, coordinates, &mut self.values)? };
+        positions.clear();
+        let mut positions = positions.typed::<usize>();
+        positions.push(0)?;
+        positions.push(coordinates.len())
     }
 
     fn drain_list(&mut self) -> Outcome {
@@ -124,7 +115,7 @@ impl Scratch {
                 }
                 self.levels[k].coordinates.push_index(coordinate)?;
             }
-            self.values.extend(value, 1)?;
+            self.values.push_bytes(value)?;
         }
         self.list.clear();
         self.levels[0].positions.resize_indices(1, 0)?;
@@ -156,10 +147,7 @@ impl<T: Element, const N: usize> Workspace<T, N> {
     /// `budget` is the number of entries that the kernel handles, or zero to rule a dense array out.
     #[inline(always)]
     pub fn new(extents: [usize; N], identity: T, budget: usize, overrides: Overrides) -> Outcome<Self> {
-        Ok(Self {
-            scratch: Scratch::new(&extents, Layout::new::<T>(), bytes_of(&identity), budget, overrides)?,
-            identity,
-        })
+        Ok(Self { scratch: Scratch::new(&extents, Item::of::<T>(), bytes_of(&identity), budget, overrides)?, identity })
     }
 
     #[inline(always)]
@@ -216,7 +204,7 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
     /// Empties the workspace into a tensor of compressed levels, which lasts until the next call.
     #[inline(always)]
     pub fn drain(&mut self) -> Outcome<Operand<T, usize, N>> {
-        // SAFETY: it was made for `T`, and `slot` has counted. The list has an item before its first.
+        // SAFETY: `slot` has counted the slots in `listed`. The accumulator's coordinates start with the flag that is read.
         unsafe {
             self.scratch.drain(std::mem::take(&mut self.listed), self.identity)?;
             self.is_direct = self.accumulator.is_some_and(|parts| *parts.coordinates != 0);

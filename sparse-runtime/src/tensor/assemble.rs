@@ -3,7 +3,7 @@
 use super::duplicates::{Merge, summed, total};
 use super::levels::Point;
 use super::{Layout, Levels, Storage, Tensor, Walk, point};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, from_bytes};
 use crate::error::{Outcome, or_panic};
 use crate::list::List;
 use crate::{Element, Error, IndexType};
@@ -55,21 +55,18 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
             check_entry(at, shape)?;
             assembly.list.push(|level| layout.coordinate(level, at.as_ref()), bytes_of(&value))?;
         }
-        let storage = assembly.finish(bytes_of(&fill), &|at, slot, others| {
-            let slot = slot.cast::<T>();
-            // SAFETY: these are the bytes of values that were pushed above.
-            let others = others.map(|bytes| unsafe { bytes.as_ptr().cast::<T>().read_unaligned() });
-            // SAFETY: `slot` lies in the storage's values, which are aligned for `T`, and `finish` has written it.
-            unsafe { slot.write(merge(&at[..L::UNBLOCKED.len()], total(slot.read(), others))?) };
+        let storage = assembly.finish(bytes_of(&fill), &|at, values, others| {
+            let first = values.view_mut::<T>().last_mut().expect("the first duplicate has been stored");
+            *first = merge(&at[..L::UNBLOCKED.len()], total(*first, others.map(from_bytes)))?;
             Ok(())
         })?;
-        // SAFETY: the storage was assembled for this layout, from values of `T`.
+        // SAFETY: the storage was assembled in order for this layout, from entries inside the shape, with indices of `I`.
         Ok(unsafe { Self::from_storage(shape, storage) })
     }
 }
 
-/// Takes a place that has duplicates, the slot that holds the first of them, and the others.
-type Combine<'a> = dyn Fn(&[usize], *mut u8, &mut dyn Iterator<Item = &[u8]>) -> Result<(), Error> + 'a;
+/// Takes a place that has duplicates, the values so far, which end with the first duplicate, and the others.
+type Combine<'a> = dyn Fn(&[usize], &mut Buffer, &mut dyn Iterator<Item = &[u8]>) -> Result<(), Error> + 'a;
 
 /// Entries on their way into a storage. Their keys are their coordinates in each level.
 pub(crate) struct Assembly {
@@ -118,7 +115,7 @@ impl Assembly {
             if let Some(last) = last.filter(|_| shared + 1 == sizes.len() && storage.values.len() > 0) {
                 positions[sizes.len()] += 1;
                 storage.levels[last.arrays].coordinates.push_index(key[shared])?;
-                storage.values.extend(value, 1)?;
+                storage.values.push_bytes(value)?;
                 continue;
             }
             for (k, level) in layout.levels.iter().enumerate().skip(shared) {
@@ -134,14 +131,13 @@ impl Assembly {
                     layout.below(parent, k)? + key[k]
                 };
             }
-            let slot = positions[sizes.len()];
             if shared < sizes.len() {
-                storage.values.resize(slot, fill)?;
-                storage.values.extend(value, 1)?;
+                storage.values.resize(positions[sizes.len()], fill)?;
+                storage.values.push_bytes(value)?;
             } else {
                 let later = records.clone().take_while(|&(.., shared)| shared == sizes.len());
                 let mut others = std::iter::once(value).chain(later.clone().map(|(_, value, _)| value));
-                combine(&place(&layout, key), storage.values.start().wrapping_add(slot * value.len()), &mut others)?;
+                combine(&place(&layout, key), &mut storage.values, &mut others)?;
                 later.for_each(|_| _ = records.next());
             }
         }

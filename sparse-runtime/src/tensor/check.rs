@@ -1,7 +1,7 @@
 //! Buffers that a user brings go in. The first fault comes out, with the array, the position and the rule.
 
 use super::{Layout, Pattern};
-use crate::buffer::Buffer;
+use crate::buffer::IndexBuffer;
 use crate::{Error, memory};
 use sparse_levels::Properties;
 use std::ops::Range;
@@ -12,7 +12,7 @@ pub(super) trait Indices {
     fn at(&self, position: usize) -> usize;
 }
 
-impl Indices for Buffer {
+impl Indices for IndexBuffer {
     fn count(&self) -> usize {
         self.len()
     }
@@ -90,7 +90,12 @@ pub(super) fn sorted(coordinates: &impl Indices, segment: Range<usize>, may_repe
 }
 
 /// `occupied` is empty, and has room for an item for each pair of positions.
-fn disjoint(positions: &Buffer, segments: usize, count: usize, mut occupied: Vec<(usize, usize, usize)>) -> Verdict {
+fn disjoint(
+    positions: &IndexBuffer,
+    segments: usize,
+    count: usize,
+    mut occupied: Vec<(usize, usize, usize)>,
+) -> Verdict {
     length("positions", positions.len(), segments.checked_mul(2), "a start and an end for each segment")?;
     for k in (0..positions.len()).step_by(2) {
         let start = positions.index(k);
@@ -137,9 +142,9 @@ pub(super) fn levels(layout: &Layout, pattern: &Pattern, values: usize) -> Resul
     }
     length("values", values, Some(slots), "one for each slot of the last level").map_err(malformed)?;
     let Some(last_sparse) = layout.levels.iter().rposition(|level| level.is_sparse()) else { return Ok(false) };
-    let mut checker = Checker { layout, pattern, last_sparse, has_hollows: false };
+    let mut checker = Checker { layout, pattern, last_sparse, has_empty_fibres: false };
     checker.beneath(0, 0..1)?;
-    Ok(checker.has_hollows || slots == 0)
+    Ok(checker.has_empty_fibres || slots == 0)
 }
 
 pub(super) fn in_level(level: usize, fault: String) -> Error {
@@ -151,7 +156,7 @@ struct Checker<'a> {
     layout: &'a Layout,
     pattern: &'a Pattern,
     last_sparse: usize,
-    has_hollows: bool,
+    has_empty_fibres: bool,
 }
 
 impl Checker<'_> {
@@ -177,7 +182,7 @@ impl Checker<'_> {
             let differs = |&position: &usize| !may_repeat || coordinates.index(position) != coordinates.index(start);
             let end = (start + 1..segment.end).find(differs).unwrap_or(segment.end);
             let has_own = self.beneath(k + 1, start..end)?;
-            self.has_hollows |= level.is_sparse() && !has_own;
+            self.has_empty_fibres |= level.is_sparse() && !has_own;
             (start, has_any) = (end, has_any || has_own);
         }
         Ok(has_any)

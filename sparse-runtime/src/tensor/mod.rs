@@ -29,6 +29,7 @@ mod storage;
 mod transpose;
 mod view;
 
+use crate::buffer::IndexBuffer;
 use crate::{Element, IndexType};
 pub(crate) use assemble::Assembly;
 #[cfg(feature = "mpi")]
@@ -149,10 +150,9 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 
     #[track_caller]
     #[inline]
-    fn indices(&self, level: usize, pick: impl Fn(&LevelArrays) -> &crate::buffer::Buffer) -> &[I] {
+    fn indices(&self, level: usize, pick: impl Fn(&LevelArrays) -> &IndexBuffer) -> &[I] {
         let level = L::LEVELS[level];
-        // SAFETY: a tensor's pattern holds its index type.
-        if level.is_sparse() { unsafe { pick(&self.pattern[level.arrays]).as_slice() } } else { &[] }
+        if level.is_sparse() { pick(&self.pattern[level.arrays]).view() } else { &[] }
     }
 
     #[inline]
@@ -161,12 +161,11 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     }
 
     /// # Safety
-    /// The storage holds `T` and `I`, and keeps the rules above for `L` and this shape.
+    /// The storage's indices are `I`, and it keeps the rules above for `L` and this shape.
     #[inline]
     pub(crate) unsafe fn from_storage(shape: L::Shape, mut storage: Storage) -> Self {
         let count = storage.count(&Layout::of::<L>(shape));
-        // SAFETY: as the caller promises.
-        let values = unsafe { storage.values.take().into_vec() };
+        let values = storage.values.take().into_vec();
         Self { shape, pattern: storage.into_pattern(), values, count, index: PhantomData }
     }
 

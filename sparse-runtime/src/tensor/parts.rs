@@ -2,7 +2,7 @@
 
 use super::check::{self, in_level, malformed};
 use super::{Compressed, Dense, Layout, LevelArrays, Levels, Storage, Tensor};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, IndexBuffer, Item};
 use crate::{Element, Error, IndexType};
 use std::sync::Arc;
 
@@ -47,26 +47,32 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
             }
         }
         storage.values = Buffer::from_vec(values);
-        // SAFETY: the buffers have these types.
-        let (tensor, has_hollows) = unsafe { Self::from_unchecked_storage(shape, storage) }?;
-        if has_hollows { tensor.try_convert() } else { Ok(tensor) }
+        let Checked { tensor, has_empty_fibres } = Self::check_storage(shape, storage)?;
+        if has_empty_fibres { tensor.try_convert() } else { Ok(tensor) }
     }
 
-    /// Checks the rules. Also gives whether some coordinate has nothing beneath it.
+    /// Makes a tensor of a storage that keeps the rules.
     ///
-    /// # Safety
-    /// The storage holds `T` and `I`.
-    pub(crate) unsafe fn from_unchecked_storage(shape: L::Shape, storage: Storage) -> Result<(Self, bool), Error> {
-        let has_hollows = check::levels(&Layout::of::<L>(shape), &storage.levels, storage.values.len())?;
-        // SAFETY: every rule has just been checked, and the caller vouches for the types.
-        Ok((unsafe { Self::from_storage(shape, storage) }, has_hollows))
+    /// # Panics
+    /// If the storage does not hold `T` and `I`.
+    pub(crate) fn check_storage(shape: L::Shape, storage: Storage) -> Result<Checked<Self>, Error> {
+        assert!(storage.has_index(Item::of::<I>()));
+        let has_empty_fibres = check::levels(&Layout::of::<L>(shape), &storage.levels, storage.values.len())?;
+        // SAFETY: the index type and every rule have just been checked.
+        Ok(Checked { tensor: unsafe { Self::from_storage(shape, storage) }, has_empty_fibres })
     }
+}
+
+pub(crate) struct Checked<X> {
+    pub tensor: X,
+    /// Whether some stored coordinate has no entry beneath it.
+    has_empty_fibres: bool,
 }
 
 fn arrays<I: IndexType>(positions: Vec<I>, coordinates: Vec<I>) -> LevelArrays {
     LevelArrays {
-        positions: Buffer::from_vec(positions),
-        coordinates: Buffer::from_vec(coordinates),
+        positions: IndexBuffer::from_vec(positions),
+        coordinates: IndexBuffer::from_vec(coordinates),
         crowding: Default::default(),
     }
 }
@@ -117,8 +123,7 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
     /// Nothing is copied, unless another tensor shares this one's pattern.
     pub fn into_parts(self) -> ([usize; 2], Vec<I>, Vec<I>, Vec<T>) {
         let [_, LevelArrays { positions, coordinates, .. }, ..] = Arc::unwrap_or_clone(self.pattern);
-        // SAFETY: a tensor's pattern holds its index type.
-        unsafe { (self.shape, positions.into_vec(), coordinates.into_vec(), self.values) }
+        (self.shape, positions.into_vec(), coordinates.into_vec(), self.values)
     }
 }
 
@@ -132,7 +137,8 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         values: Vec<T>,
     ) -> Self {
         let mut storage = Storage::of::<T, I>();
-        (storage.levels[1], storage.values) = (arrays(positions, coordinates), Buffer::from_vec(values));
+        storage.levels[1] = arrays(positions, coordinates);
+        storage.values = Buffer::from_vec(values);
         // SAFETY: as the caller promises.
         unsafe { Self::from_storage(shape, storage) }
     }

@@ -5,16 +5,16 @@
 
 use super::levels::MAX_RANK;
 use super::{Crowding, Description, Layout, Walk};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, IndexBuffer, Item};
 use crate::error::{Outcome, too_large};
 use crate::{Element, IndexType};
-use std::{alloc, sync::Arc};
+use std::sync::Arc;
 
 #[derive(Clone, PartialEq)]
 #[repr(C)]
 pub(crate) struct LevelArrays {
-    pub positions: Buffer,
-    pub coordinates: Buffer,
+    pub positions: IndexBuffer,
+    pub coordinates: IndexBuffer,
     pub crowding: Crowding,
 }
 
@@ -23,8 +23,8 @@ pub(crate) type Pattern = [LevelArrays; MAX_RANK];
 
 impl LevelArrays {
     #[inline]
-    pub fn new(index: alloc::Layout) -> Self {
-        Self { positions: Buffer::new(index), coordinates: Buffer::new(index), crowding: Crowding::default() }
+    pub fn new(index: Item) -> Self {
+        Self { positions: IndexBuffer::new(index), coordinates: IndexBuffer::new(index), crowding: Crowding::default() }
     }
 
     /// Starts the segment of `parent`. Those skipped are empty, and any later ones, which were
@@ -48,11 +48,11 @@ pub(crate) struct Storage {
 impl Storage {
     #[inline]
     pub fn of<T: Element, I: IndexType>() -> Self {
-        Self::new(alloc::Layout::new::<T>(), alloc::Layout::new::<I>())
+        Self::new(Item::of::<T>(), Item::of::<I>())
     }
 
     #[inline]
-    pub fn new(element: alloc::Layout, index: alloc::Layout) -> Self {
+    pub fn new(element: Item, index: Item) -> Self {
         Self { levels: std::array::from_fn(|_| LevelArrays::new(index)), values: Buffer::new(element) }
     }
 
@@ -61,8 +61,13 @@ impl Storage {
         Self::new(self.values.item(), self.index())
     }
 
-    pub fn index(&self) -> alloc::Layout {
+    pub fn index(&self) -> Item {
         self.levels[0].positions.item()
+    }
+
+    /// Whether every array of positions or coordinates holds this type.
+    pub fn has_index(&self, index: Item) -> bool {
+        self.levels.iter().all(|level| level.positions.item() == index && level.coordinates.item() == index)
     }
 
     pub fn index_limit(&self) -> usize {

@@ -1,7 +1,7 @@
 //! Carries out a request from compiled code, with the pieces of `support`.
 
-use super::{Fields, Frame, Memory, Temporary, count, layout_of, with_type};
-use crate::buffer::Buffer;
+use super::{Fields, Frame, Memory, Temporary, count, item_of, with_type};
+use crate::buffer::{Buffer, from_bytes};
 use crate::memory;
 use crate::support::accumulator::Parts;
 use crate::support::builder::UntypedBuilder;
@@ -69,7 +69,7 @@ impl Frame<'_> {
         let stored = &self.call.interface.tensors[tensor];
         let shape = Vec::from_iter(shape.iter().map(count));
         let fields = Fields::new(answer, stored.rank);
-        let element = layout_of(stored.element);
+        let element = item_of(stored.element);
         // SAFETY: `answer` has room for what this kind of allocation gives.
         let (fields, memory) = unsafe {
             match allocation {
@@ -110,9 +110,10 @@ impl Frame<'_> {
         let stored = &self.call.interface.tensors[tensor];
         let fields = Fields::new(answer, stored.rank);
         let (scratch, identity) = self.workspace(tensor);
-        // SAFETY: the workspace was made for this type, compiled code counted its slots, and `answer` has room.
+        let identity = &bytemuck::bytes_of(&identity)[..stored.element.size()];
+        // SAFETY: compiled code counted the accumulator's slots, and `answer` has room for the fields.
         unsafe {
-            with_type!(stored.element, T in elements => scratch.drain(listed, identity.as_ptr().cast::<T>().read()))?;
+            with_type!(stored.element, T in elements => scratch.drain(listed, from_bytes::<T>(identity)))?;
             fields.write_compressed(&scratch.extents, &scratch.levels, &scratch.values);
         }
         self.temporary(tensor).fields = Some(fields);

@@ -11,7 +11,7 @@ mod scalars;
 mod services;
 
 use super::Argument;
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Item};
 use crate::support::builder::UntypedBuilder;
 use crate::support::partials::Results;
 use crate::support::workspace::Scratch;
@@ -152,8 +152,8 @@ impl<'a> Frame<'a> {
     }
 }
 
-fn layout_of(ty: sparse_core::expr::Type) -> std::alloc::Layout {
-    with_type!(ty, T in elements => std::alloc::Layout::new::<T>())
+fn item_of(ty: sparse_core::expr::Type) -> Item {
+    with_type!(ty, T in elements => Item::of::<T>())
 }
 
 /// A word that holds a `usize`.

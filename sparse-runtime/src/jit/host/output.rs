@@ -1,17 +1,16 @@
 //! A call's result or sparse target. The requests that allocate and finish it go in, and its untyped parts come out.
 
-use super::{Fields, Frame, Memory, layout_of};
-use crate::buffer::Buffer;
+use super::{Fields, Frame, Memory, item_of};
+use crate::buffer::{Buffer, Plain, from_bytes};
 use crate::memory;
 use crate::support::builder::{SPARE, UntypedBuilder};
 use crate::support::targets::AnyTarget;
-use crate::support::{Array, Builder, Outcome};
+use crate::support::{Array, Outcome};
 use crate::tensor::{Layout, LevelArrays, MAX_RANK, Pattern, Storage};
 use sparse_core::expr::Type;
 use sparse_core::ids::TensorId;
 use sparse_core::llvm::abi::{self, Word};
 use sparse_core::loops::{Allocation, Finished, Part};
-use std::marker::PhantomData;
 use std::mem::offset_of;
 use std::sync::Arc;
 
@@ -27,17 +26,27 @@ const _: () = {
 #[derive(Default)]
 pub struct Made {
     pub(crate) shape: [usize; MAX_RANK],
-    pub(crate) values: Option<Buffer>,
+    values: Option<Buffer>,
     /// With the number of entries.
     pub(crate) pattern: Option<(Arc<Pattern>, usize)>,
     /// A scalar, or a fill.
-    pub(crate) word: Word,
+    word: Word,
+}
+
+impl Made {
+    pub(crate) fn scalar_or_fill<T: Plain>(&self) -> T {
+        from_bytes(&bytemuck::bytes_of(&self.word)[..size_of::<T>()])
+    }
+
+    pub(crate) fn into_values<T: Plain>(self) -> Vec<T> {
+        self.values.expect("a tensor has values").into_vec()
+    }
 }
 
 #[expect(clippy::large_enum_variant, reason = "a call has one, and a box would cost it an allocation")]
 pub(super) enum Pending<'a> {
     Unstarted(Option<&'a mut AnyTarget>),
-    Building(Builder<(), ()>, Option<&'a mut AnyTarget>),
+    Building(UntypedBuilder, Option<&'a mut AnyTarget>),
     Finished(Made),
 }
 
@@ -58,7 +67,7 @@ impl Frame<'_> {
     }
 
     fn empty_storage(&self, index: Type) -> Storage {
-        Storage::new(layout_of(self.call.interface.tensors[self.output_tensor()].element), layout_of(index))
+        Storage::new(item_of(self.call.interface.tensors[self.output_tensor()].element), item_of(index))
     }
 
     fn new_builder(&self, shape: &[usize], fill: &Word, entries: usize) -> Outcome<UntypedBuilder> {
@@ -79,13 +88,11 @@ impl Frame<'_> {
         // SAFETY: the kernel's own frame has an output, and nothing points into it yet.
         let output = unsafe { &mut *self.output };
         *output = match output.take() {
-            Pending::Unstarted(target) => {
-                Pending::Building(Builder(self.new_builder(shape, fill, entries)?, PhantomData), target)
-            }
+            Pending::Unstarted(target) => Pending::Building(self.new_builder(shape, fill, entries)?, target),
             _ => unreachable!("the output is allocated once"),
         };
         if let Pending::Building(builder, _) = output {
-            self.builder = &raw mut builder.0;
+            self.builder = builder;
         }
         Ok(())
     }
@@ -108,7 +115,7 @@ impl Frame<'_> {
             _ if layout.is_packed() => memory::volume(shape)?,
             _ => layout.dense_slots()?,
         };
-        let mut values = Buffer::new(layout_of(self.call.interface.tensors[output].element));
+        let mut values = Buffer::new(item_of(self.call.interface.tensors[output].element));
         values.reserve(slots)?;
         if !layout.is_packed() {
             values.resize(slots, self.bytes(output, &Word::default()))?;
@@ -126,8 +133,8 @@ impl Frame<'_> {
         // SAFETY: as the caller promises.
         let made = unsafe {
             match ((*self.output).take(), source) {
-                (Pending::Building(builder, Some(target)), _) => builder.0.replace(target).map(|()| Made::default())?,
-                (Pending::Building(builder, None), _) => self.built(builder.0)?,
+                (Pending::Building(builder, Some(target)), _) => builder.replace(target).map(|()| Made::default())?,
+                (Pending::Building(builder, None), _) => self.built(builder)?,
                 (_, Finished::Like { is_written, .. }) if is_written == Word::default() => {
                     self.built(self.new_builder(self.fields(self.output_tensor()).shape(), &Word::default(), 0)?)?
                 }
@@ -143,7 +150,7 @@ impl Frame<'_> {
 
     fn built(&self, mut builder: UntypedBuilder) -> Outcome<Made> {
         let layout = Layout { levels: self.call.levels[0], ..builder.layout };
-        builder.finish(&layout, layout_of(self.call.interface.tensors[self.output_tensor()].index))?;
+        builder.finish(&layout, item_of(self.call.interface.tensors[self.output_tensor()].index))?;
         Ok(made(layout, builder.storage))
     }
 

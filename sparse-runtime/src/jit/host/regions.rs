@@ -2,6 +2,7 @@
 
 use super::{Call, Fields, Frame, Temporary, with_type};
 use crate::support::builder::UntypedBuilder;
+use crate::support::chain::chain;
 use crate::support::partials::add_to;
 use crate::support::{self, Chunks, Outcome, Split};
 use sparse_core::llvm::abi::{self, Chunk, Combining, LEFT, Word};
@@ -73,9 +74,9 @@ impl Frame<'_> {
             Combining::Nothing => {
                 support::disjoint(chunks, &|| worker.run(&mut |_| Ok(chunks.take().map(|range| (range, None)))))
             }
-            // SAFETY: the builder is that of a builder, which is transparent, and the kernel waits for this call.
-            Combining::Append => support::append::<(), ()>(chunks, unsafe { &mut *builder.cast() }, &|task| {
-                worker.run(&mut |_| Ok(task.take()?.map(|(range, builder)| (range, Some(&raw mut builder.0)))))
+            // SAFETY: a region that appends comes after the output's allocation, and the kernel waits for this call.
+            Combining::Append => chain(chunks, unsafe { &mut *builder }, &|task| {
+                worker.run(&mut |_| Ok(task.take()?.map(|range| (range, Some(&raw mut *task.builder)))))
             }),
             Combining::Sums(tensor) => {
                 let total = self.fields(tensor);

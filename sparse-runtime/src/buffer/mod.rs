@@ -1,21 +1,36 @@
-//! A `Vec` of plain items whose type is known only by its size and alignment.
+//! A `Vec` of elements or indices whose type is a run-time value, an [`Item`].
 //!
-//! Whatever just moves indices and values about works on these. It is then compiled once, with this
-//! crate, and not again for each kernel in a user's.
+//! Code that only moves indices and values about works on these, so it is compiled once, with this crate, and not
+//! again for each kernel in a user's.
+//!
+//! A buffer always holds valid values of its type. Bytes are checked as they are written, which matters only for
+//! `bool`, so a typed view needs to compare nothing but the tag. Misuse of a safe method panics.
+
+mod indices;
+mod item;
+mod shared;
+#[cfg(test)]
+mod tests;
+mod typed;
 
 use crate::error::Outcome;
 use crate::memory;
+pub(crate) use indices::IndexBuffer;
+pub(crate) use item::{Item, Plain, from_bytes};
+pub(crate) use shared::SharedBuffer;
 use std::alloc::{self, Layout};
-use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
+pub(crate) use typed::Typed;
 
-/// The first `len` items are initialised, with no padding.
+/// `start` is allocated as a `Vec` of `capacity` items would be, and the first `len` are valid values of `item`.
+///
+/// Code from the LLVM back end reads the first three fields, and writes `len`.
 #[repr(C)]
 pub(crate) struct Buffer {
     start: NonNull<u8>,
     len: usize,
     capacity: usize,
-    item: Layout,
+    item: Item,
 }
 
 #[cfg(feature = "llvm")]
@@ -30,40 +45,11 @@ unsafe impl Send for Buffer {}
 // SAFETY: nothing is written through `&Buffer` but by `start`, whose callers rule out races.
 unsafe impl Sync for Buffer {}
 
-/// An element or an index: it has no padding, and is not empty. Other crates cannot name this trait.
-pub trait Plain: bytemuck::NoUninit {}
-
 impl Buffer {
     #[inline]
-    pub fn new(item: Layout) -> Self {
+    pub fn new(item: Item) -> Self {
         let start = NonNull::new(ptr::without_provenance_mut(item.align())).expect("an alignment is not zero");
         Self { start, len: 0, capacity: 0, item }
-    }
-
-    #[inline]
-    pub fn from_vec<X: Plain>(items: Vec<X>) -> Self {
-        let mut items = ManuallyDrop::new(items);
-        let start = NonNull::new(items.as_mut_ptr().cast()).expect("a vector is not null");
-        Self { start, len: items.len(), capacity: items.capacity(), item: Layout::new::<X>() }
-    }
-
-    /// # Safety
-    /// The items are values of `X`.
-    #[inline]
-    pub unsafe fn into_vec<X: Plain>(self) -> Vec<X> {
-        debug_assert_eq!(self.item, Layout::new::<X>());
-        let buffer = ManuallyDrop::new(self);
-        // SAFETY: it was allocated as a vector of `X` would be, and holds `len` of them.
-        unsafe { Vec::from_raw_parts(buffer.start().cast(), buffer.len, buffer.capacity) }
-    }
-
-    /// # Safety
-    /// The items are values of `X`.
-    #[inline]
-    pub unsafe fn as_slice<X: Plain>(&self) -> &[X] {
-        debug_assert_eq!(self.item, Layout::new::<X>());
-        // SAFETY: as the caller promises.
-        unsafe { std::slice::from_raw_parts(self.start().cast(), self.len) }
     }
 
     /// Leaves an empty buffer for the same items.
@@ -71,6 +57,7 @@ impl Buffer {
         std::mem::replace(self, Self::new(self.item))
     }
 
+    /// For kernels, which read and write without checks. Whatever is written must be a value of the item type.
     #[inline(always)]
     pub fn start(&self) -> *mut u8 {
         self.start.as_ptr()
@@ -86,12 +73,13 @@ impl Buffer {
         self.capacity
     }
 
-    pub fn item(&self) -> Layout {
+    #[inline(always)]
+    pub fn item(&self) -> Item {
         self.item
     }
 
     /// # Safety
-    /// That many items have been written, within the capacity.
+    /// The first `len` items lie within the capacity, and have been written as values of the item type.
     #[inline(always)]
     pub unsafe fn set_len(&mut self, len: usize) {
         debug_assert!(len <= self.capacity);
@@ -103,7 +91,7 @@ impl Buffer {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: these items are initialised, with no padding.
+        // SAFETY: the first `len` items are initialised, and `Plain` types have no padding.
         unsafe { std::slice::from_raw_parts(self.start(), self.len * self.item.size()) }
     }
 
@@ -154,24 +142,53 @@ impl Buffer {
         NonNull::new(moved).map(|start| (self.start, self.capacity) = (start, capacity)).is_some()
     }
 
-    /// Appends whole items.
+    /// Appends one item.
+    ///
+    /// # Panics
+    /// If `bytes` are not a value of the item type.
     #[inline(always)]
-    pub fn extend(&mut self, bytes: &[u8], count: usize) -> Outcome {
-        assert_eq!(bytes.len(), count * self.item.size());
+    pub fn push_bytes(&mut self, bytes: &[u8]) -> Outcome {
+        assert!(self.item.is_value(bytes));
+        // SAFETY: they are one valid item, as just checked.
+        unsafe { self.extend_unchecked(bytes, 1) }
+    }
+
+    /// # Panics
+    /// If `bytes` are not a whole number of values of the item type.
+    #[cfg(any(test, feature = "vulkan"))]
+    pub fn extend_from_bytes(&mut self, bytes: &[u8]) -> Outcome {
+        assert!(self.item.are_values(bytes));
+        // SAFETY: they are that many valid items, as just checked.
+        unsafe { self.extend_unchecked(bytes, bytes.len() / self.item.size()) }
+    }
+
+    /// # Panics
+    /// If `other` holds another type.
+    #[inline]
+    pub fn extend_from(&mut self, other: &Self) -> Outcome {
+        assert!(self.item == other.item);
+        // SAFETY: the items of `other` are valid, and of the same type, as just checked.
+        unsafe { self.extend_unchecked(other.bytes(), other.len) }
+    }
+
+    /// # Safety
+    /// `bytes` are exactly `count` values of the item type.
+    #[inline(always)]
+    unsafe fn extend_unchecked(&mut self, bytes: &[u8], count: usize) -> Outcome {
         self.grow(self.len + count)?;
-        // SAFETY: there is room for them, and `bytes` cannot overlap what is mutably borrowed.
-        unsafe { copy_bytes(bytes, self.start().add(self.len * self.item.size())) };
+        // SAFETY: `grow` has made room for them, and `bytes` cannot overlap what is mutably borrowed.
+        unsafe { copy_to(bytes, self.start().add(self.len * self.item.size())) };
         self.len += count;
         Ok(())
     }
 
-    /// Lengthens or shortens it to `len`, padding with `item`.
+    /// Lengthens or shortens it to `len`, padding with `item` as [`push_bytes`](Self::push_bytes) would.
     #[inline(always)]
     pub fn resize(&mut self, len: usize, item: &[u8]) -> Outcome {
         self.grow(len)?;
         self.len = self.len.min(len);
         let first = self.len;
-        (first..len.min(first + 8)).try_for_each(|_| self.extend(item, 1))?;
+        (first..len.min(first + 8)).try_for_each(|_| self.push_bytes(item))?;
         if self.len < len {
             self.repeat(first, len);
         }
@@ -195,53 +212,19 @@ impl Buffer {
             self.len += count;
         }
     }
-
-    /// In a buffer of indices.
-    #[inline]
-    pub fn index(&self, at: usize) -> usize {
-        assert!(at < self.len);
-        // SAFETY: the item exists, and is as large as the integer that is read.
-        unsafe {
-            match self.item.size() {
-                2 => self.start().cast::<u16>().add(at).read_unaligned().into(),
-                4 => self.start().cast::<u32>().add(at).read_unaligned() as usize,
-                8 => self.start().cast::<u64>().add(at).read_unaligned().try_into().unwrap_or(usize::MAX),
-                _ => unreachable!("no index type has this size"),
-            }
-        }
-    }
-
-    /// Like [`resize`](Self::resize), in a buffer of indices. An index too large for it is cut.
-    #[inline]
-    pub fn resize_indices(&mut self, len: usize, index: usize) -> Outcome {
-        match self.item.size() {
-            2 => self.resize(len, &(index as u16).to_ne_bytes()),
-            4 => self.resize(len, &(index as u32).to_ne_bytes()),
-            _ => self.resize(len, &(index as u64).to_ne_bytes()),
-        }
-    }
-
-    #[inline(always)]
-    pub fn push_index(&mut self, index: usize) -> Outcome {
-        match self.item.size() {
-            2 => self.extend(&(index as u16).to_ne_bytes(), 1),
-            4 => self.extend(&(index as u32).to_ne_bytes(), 1),
-            _ => self.extend(&(index as u64).to_ne_bytes(), 1),
-        }
-    }
-
-    /// The largest index that it can hold.
-    pub fn index_limit(&self) -> usize {
-        usize::MAX >> usize::BITS.saturating_sub(8 * self.item.size() as u32)
-    }
 }
 
-/// Spares the commonest sizes a call.
-///
-/// # Safety
-/// As for [`ptr::copy_nonoverlapping`].
+/// Copies `from` to the start of `to`, with no call for the commonest sizes of an item.
 #[inline(always)]
-pub(crate) unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
+pub(crate) fn copy_bytes(from: &[u8], to: &mut [u8]) {
+    // SAFETY: the slicing checks the length, and a mutable borrow overlaps no other.
+    unsafe { copy_to(from, to[..from.len()].as_mut_ptr()) }
+}
+
+/// # Safety
+/// `from.len()` bytes can be written at `to`, and do not overlap `from`.
+#[inline(always)]
+unsafe fn copy_to(from: &[u8], to: *mut u8) {
     // SAFETY: as the caller promises.
     unsafe {
         match from.len() {
@@ -268,7 +251,7 @@ impl Drop for Buffer {
 impl Clone for Buffer {
     fn clone(&self) -> Self {
         let mut copy = Self::new(self.item);
-        crate::error::or_panic(copy.reserve(self.len).and_then(|()| copy.extend(self.bytes(), self.len)));
+        crate::error::or_panic(copy.reserve(self.len).and_then(|()| copy.extend_from(self)));
         copy
     }
 }
@@ -278,9 +261,3 @@ impl PartialEq for Buffer {
         self.bytes() == other.bytes()
     }
 }
-
-macro_rules! plain {
-    ($($t:ty),*) => { $(impl Plain for $t {})* };
-}
-plain!(bool, i8, i16, i32, i64, u8, u16, u32, u64, usize, half::f16, half::bf16, f32, f64);
-plain!(num_complex::Complex<f32>, num_complex::Complex<f64>);
