@@ -52,7 +52,7 @@ fn as_rank() -> Result<(), Error> {
     let y = step()?;
     let after = ranks.bytes_sent();
     let total = reduce_local(&y, |_, y| Ok(y.iter().sum()), f64::add)?;
-    let worst = |own: f64| reduce_local(&x, |_, _| Ok(own), f64::max);
+    let worst = |local: f64| reduce_local(&x, |_, _| Ok(local), f64::max);
     let time = worst(best(step))?;
     let held = worst(held as f64)?;
     let sent = worst((after - before) as f64)?;

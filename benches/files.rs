@@ -39,7 +39,7 @@ fn main() -> Outcome {
         save(&path, &entries)?;
         let mut best = [f64::INFINITY; 3];
         for _ in 0..3 {
-            best.iter_mut().zip(race(&path)?).for_each(|(best, own)| *best = best.min(own));
+            best.iter_mut().zip(race(&path)?).for_each(|(best, seconds)| *best = best.min(seconds));
         }
         let [ours, sprs, scipy] = best;
         let scipy = if scipy.is_finite() { format!("{:.2}", scipy / ours) } else { "not run".into() };
@@ -59,7 +59,7 @@ fn save(path: &Path, entries: &[([usize; 2], f64)]) -> std::io::Result<()> {
 fn race(path: &Path) -> Outcome<[f64; 3]> {
     let start = Instant::now();
     let ours: Csr<f64> = io::read(path)?;
-    let own = start.elapsed();
+    let our_time = start.elapsed();
     let start = Instant::now();
     let theirs: sprs::CsMatI<f64, u32> = sprs::io::read_matrix_market::<f64, u32, _>(path)?.to_csr();
     let sprs = start.elapsed();
@@ -73,5 +73,5 @@ fn race(path: &Path) -> Outcome<[f64; 3]> {
         assert_eq!(count.parse::<usize>()?, ours.nnz());
         scipy = seconds.parse()?;
     }
-    Ok([own.as_secs_f64(), sprs.as_secs_f64(), scipy])
+    Ok([our_time.as_secs_f64(), sprs.as_secs_f64(), scipy])
 }

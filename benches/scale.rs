@@ -22,19 +22,24 @@ fn main() {
     println!("| workload | ms | ten times, ms | time for an entry | peak over operands and result |");
     println!("| --- | ---: | ---: | ---: | ---: |");
     let all = &[1, 10].map(|scale| Operands::around(matrix([scale * 100_000; 2], 16, 1)));
-    let one = |own: &Operands| own.a.bytes();
-    let two = |own: &Operands| own.a.bytes() + own.b.bytes();
-    compare("lt", all, two, |own| lt(&own.a, &own.b));
-    compare("add", all, two, |own| add(&own.a, &own.b));
-    compare("mul", all, two, |own| mul(&own.a, &own.b));
-    compare("fused", all, |own| two(own) + own.c.bytes(), |own| fused(&own.a, &own.b, &own.c));
-    compare("threshold", all, one, |own| threshold(&own.a));
-    compare("abs", all, one, |own| abs(&own.a));
-    compare("spmv", all, |own| one(own) + own.by_column.bytes(), |own| spmv(&own.a, &own.by_column));
-    compare("spmv_t", all, |own| one(own) + own.by_row.bytes(), |own| spmv_t(&own.a, &own.by_row));
-    compare("spmm", all, |own| one(own) + own.v.bytes(), |own| spmm(&own.a, &own.v));
-    compare("sddmm", all, |own| one(own) + own.u.bytes() + own.v.bytes(), |own| sddmm(&own.a, &own.u, &own.v));
-    compare("spgemm", all, one, |own| spgemm(&own.a, &own.a));
+    let one = |inputs: &Operands| inputs.a.bytes();
+    let two = |inputs: &Operands| inputs.a.bytes() + inputs.b.bytes();
+    compare("lt", all, two, |inputs| lt(&inputs.a, &inputs.b));
+    compare("add", all, two, |inputs| add(&inputs.a, &inputs.b));
+    compare("mul", all, two, |inputs| mul(&inputs.a, &inputs.b));
+    compare("fused", all, |inputs| two(inputs) + inputs.c.bytes(), |inputs| fused(&inputs.a, &inputs.b, &inputs.c));
+    compare("threshold", all, one, |inputs| threshold(&inputs.a));
+    compare("abs", all, one, |inputs| abs(&inputs.a));
+    compare("spmv", all, |inputs| one(inputs) + inputs.by_column.bytes(), |inputs| spmv(&inputs.a, &inputs.by_column));
+    compare("spmv_t", all, |inputs| one(inputs) + inputs.by_row.bytes(), |inputs| spmv_t(&inputs.a, &inputs.by_row));
+    compare("spmm", all, |inputs| one(inputs) + inputs.v.bytes(), |inputs| spmm(&inputs.a, &inputs.v));
+    compare(
+        "sddmm",
+        all,
+        |inputs| one(inputs) + inputs.u.bytes() + inputs.v.bytes(),
+        |inputs| sddmm(&inputs.a, &inputs.u, &inputs.v),
+    );
+    compare("spgemm", all, one, |inputs| spgemm(&inputs.a, &inputs.a));
 
     let u = dense([8_000, 16], 8);
     let v = dense([12_000, 16], 9);

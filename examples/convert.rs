@@ -35,7 +35,9 @@ fn with_element<T: Element + Display>(summary: &Summary, from: &Path, to: Option
 fn with_type<X: Readable + Writable + Display>(from: &Path, to: Option<&Path>) -> Outcome<String> {
     let value: X = io::read(from)?;
     match to {
-        Some(to) if to.extension().is_some_and(|own| own.eq_ignore_ascii_case("svg")) => io::write_svg(to, &value)?,
+        Some(to) if to.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) => {
+            io::write_svg(to, &value)?
+        }
         Some(to) => io::write(to, &value)?,
         None => {}
     }

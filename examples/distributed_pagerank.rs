@@ -49,8 +49,9 @@ fn pagerank(ranks: &Ranks, links: Distributed<Csr<f64>>) -> Outcome<Option<Vec<f
 
     let mut score = Distributed::from_local(degree.split(), |rows| Ok(vec![1.0 / n as f64; rows.len()]));
     loop {
-        let spread = reduce_local((&degree, &score), |_, (degree, score)| Ok(dangling(degree, score)), f64::add)?;
-        let base = (1.0 - DAMPING + DAMPING * spread) / n as f64;
+        let dangling_score =
+            reduce_local((&degree, &score), |_, (degree, score)| Ok(dangling(degree, score)), f64::add)?;
+        let base = (1.0 - DAMPING + DAMPING * dangling_score) / n as f64;
         let next = map_local(&plan.exchange(&score)?, |_, (shares, score)| Ok(step(shares, score, base)))?;
         if reduce_local((&next, &score), |_, (x, y)| Ok(distance(x, y)), f64::add)? < 1e-12 {
             return Ok(next.gather()?);

@@ -73,7 +73,7 @@ fn function(text: &str, inputs: &[&str]) -> Result<String, Failure> {
         }
     }
     // A wrong guess at the result is found sooner than the real mistake is, or at the body's start.
-    let mut mistake = mistakes.into_iter().rev().max_by_key(|own| (own.line, own.column)).ok_or(USAGE)?;
+    let mut mistake = mistakes.into_iter().rev().max_by_key(|mistake| (mistake.line, mistake.column)).ok_or(USAGE)?;
     mistake.line = mistake.line.max(2) - 1;
     Err(mistake.into())
 }

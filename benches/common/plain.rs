@@ -197,13 +197,13 @@ pub fn fused(a: &Csr<f64>, b: &Csr<f64>, c: &Csr<f64>) -> Rows<bool> {
     })
 }
 
-/// Folds each row's terms, from the first.
-pub fn fold_rows<T: Copy, I: Index>(a: Level<'_, T, I>, first: T, step: impl Fn(T, usize, T) -> T) -> Vec<T> {
+/// Reduces each row's terms in order, starting from `first`.
+pub fn reduce_rows<T: Copy, I: Index>(a: Level<'_, T, I>, first: T, step: impl Fn(T, usize, T) -> T) -> Vec<T> {
     (0..a.count()).map(|i| a.entries(i).fold(first, |running, (j, value)| step(running, j, value))).collect()
 }
 
 pub fn spmv<T: Number, I: Index>(a: Level<'_, T, I>, x: &[T]) -> Vec<T> {
-    fold_rows(a, T::zero(), |total, j, value| total + value * x[j])
+    reduce_rows(a, T::zero(), |total, j, value| total + value * x[j])
 }
 
 pub fn spmv_t(a: Level<'_, f64, u32>, x: &[f64], columns: usize) -> Vec<f64> {

@@ -29,9 +29,10 @@ impl Triad {
     fn compare<R: Bytes>(&self, name: &str, read: isize, kernel: impl Fn() -> R) {
         if is_wanted(&format!("{name} bandwidth")) {
             let bytes = (read + kernel().bytes().cast_signed()) as f64;
-            let [own, triad] = best_times(kernel, || self.run());
-            let [own, triad] = [bytes / own / 1e9, (3 * ELEMENTS * size_of::<f64>()) as f64 / triad / 1e9];
-            println!("| {name} | {:.0} | {own:.1} | {triad:.1} | {:.2} |", bytes / 1e6, own / triad);
+            let [kernel_seconds, triad_seconds] = best_times(kernel, || self.run());
+            let achieved = bytes / kernel_seconds / 1e9;
+            let triad = (3 * ELEMENTS * size_of::<f64>()) as f64 / triad_seconds / 1e9;
+            println!("| {name} | {:.0} | {achieved:.1} | {triad:.1} | {:.2} |", bytes / 1e6, achieved / triad);
         }
     }
 }

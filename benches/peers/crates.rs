@@ -25,8 +25,8 @@ fn race_sprs(Operands { a, b, v, by_row, by_column, .. }: &Operands, small: &Csr
     fn agree<T: Element>(ours: &Csr<T>, theirs: &CsMatI<T, u32>) -> bool {
         is_same(ours, theirs.iter().map(|(&x, (i, j))| ([i as usize, j as usize], x)))
     }
-    let [x, y, z] = &[a, b, small].map(|own| {
-        let (shape, positions, coordinates, values) = own.clone().into_parts();
+    let [x, y, z] = &[a, b, small].map(|operand| {
+        let (shape, positions, coordinates, values) = operand.clone().into_parts();
         CsMatI::<f64, u32>::new(shape.into(), positions, coordinates, values)
     });
     let mut races = Races::against("sprs");
@@ -74,13 +74,13 @@ fn race_faer(Operands { a, b, v, by_row, by_column, .. }: &Operands, small: &Csr
     fn agree<T: Element>(ours: &Csr<T>, theirs: &SparseColMat<u32, T>) -> bool {
         is_same(ours, theirs.triplet_iter().map(|entry| ([entry.col, entry.row], *entry.val)))
     }
-    let [x, y, z] = &[a, b, small].map(|own| {
-        let ([rows, columns], positions, coordinates, values) = own.clone().into_parts();
+    let [x, y, z] = &[a, b, small].map(|operand| {
+        let ([rows, columns], positions, coordinates, values) = operand.clone().into_parts();
         SparseColMat::new(SymbolicSparseColMat::new_checked(columns, rows, positions, None, coordinates), values)
     });
     let room = "there is enough memory";
     let or_zero = |x: Option<&f64>| x.copied().unwrap_or(0.0);
-    let [by_rows, by_columns] = [by_row, by_column].map(|own| faer::ColRef::from_slice(own));
+    let [by_rows, by_columns] = [by_row, by_column].map(|vector| faer::ColRef::from_slice(vector));
     let factor = faer::Mat::from_fn(v.nrows(), v.ncols(), |j, k| v[[j, k]]);
     let is_column = |ours: &Vec<f64>, theirs: &faer::Col<f64>| ours.iter().eq(theirs.iter());
     let mut races = Races::against("faer");
@@ -105,12 +105,12 @@ fn race_nalgebra(Operands { a, b, v, by_row, by_column, .. }: &Operands, small: 
     use nalgebra_sparse::ops::{Op, serial::spmm_csr_dense};
     let agree =
         |ours: &Csr<f64>, theirs: &CsrMatrix<f64>| is_same(ours, theirs.triplet_iter().map(|(i, j, &x)| ([i, j], x)));
-    let [x, y, z] = &[a, b, small].map(|own| {
+    let [x, y, z] = &[a, b, small].map(|operand| {
         let ([rows, columns], positions, coordinates, values) =
-            own.convert::<(Dense<0>, Compressed<1>), usize>().into_parts();
+            operand.convert::<(Dense<0>, Compressed<1>), usize>().into_parts();
         CsrMatrix::try_from_csr_data(rows, columns, positions, coordinates, values).expect("it is valid")
     });
-    let [by_rows, by_columns] = &[by_row, by_column].map(|own| na::DVector::from_column_slice(own));
+    let [by_rows, by_columns] = &[by_row, by_column].map(|vector| na::DVector::from_column_slice(vector));
     let factor = na::DMatrix::from_fn(v.nrows(), v.ncols(), |j, k| v[[j, k]]);
     let is_column = |ours: &Vec<f64>, theirs: &na::DVector<f64>| ours == theirs.as_slice();
     let mut races = Races::against("nalgebra-sparse");

@@ -89,7 +89,7 @@ pub fn race_all(races: &mut Races) {
     races.run(
         "min-plus spmv",
         || relax(a, &x),
-        || plain::fold_rows(rows(a), f64::INFINITY, |least, j, value| least.min(value + x[j])),
+        || plain::reduce_rows(rows(a), f64::INFINITY, |least, j, value| least.min(value + x[j])),
     );
     races.run(
         "mask",

@@ -23,7 +23,7 @@ macro_rules! race_type {
             |i| sum(|j| a[[i, j]] * x[j])
         }
         let a = matrix([SIZE; 2], 16, 1);
-        let [a, b] = [&a, &shifted(&a, 2)].map(|own| mapped::<$T, $I>(own, $value));
+        let [a, b] = [&a, &shifted(&a, 2)].map(|operand| mapped::<$T, $I>(operand, $value));
         let x = Vec::from_iter(dense([SIZE, 1], 3).into_iter().map($value));
         let zero = <$T>::default();
         let sum = |x: Option<$T>, y: Option<$T>| Some($add(x.unwrap_or(zero), y.unwrap_or(zero)));
@@ -34,7 +34,7 @@ macro_rules! race_type {
             || mul(&a, &b),
             || plain::merge(rows(&a), rows(&b), |x, y| Some($mul(x?, y?))),
         );
-        $races.run(concat!("spmv, ", $name), || spmv(&a, &x), || plain::fold_rows(rows(&a), zero, step));
+        $races.run(concat!("spmv, ", $name), || spmv(&a, &x), || plain::reduce_rows(rows(&a), zero, step));
     }};
 }
 

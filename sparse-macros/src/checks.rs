@@ -15,7 +15,8 @@ use syn::spanned::Spanned;
 impl Emitter<'_> {
     pub fn checks(&self) -> TokenStream {
         let runtime = self.runtime();
-        let types = TokenStream::from_iter(self.kernel.annotations.iter().filter_map(|own| self.type_check(own)));
+        let types =
+            TokenStream::from_iter(self.kernel.annotations.iter().filter_map(|annotation| self.type_check(annotation)));
         let names = self.name_checks(&self.kernel.names);
         if types.is_empty() && names.is_empty() {
             return TokenStream::new();

@@ -115,8 +115,8 @@ impl Host<'_> {
                 call(code!(locate), &[key(*offsets), emitter.value(total), key(*firsts)])
             }
             Step::Sort { keys, order } => {
-                let arrays = keys.iter().map(|own| key(own.0));
-                let bounds = keys.iter().map(|own| emitter.value(&own.1));
+                let arrays = keys.iter().map(|&(array, _)| key(array));
+                let bounds = keys.iter().map(|(_, bound)| emitter.value(bound));
                 call(code!(sort), &[code!(&[#((#arrays, #bounds)),*]), key(*order)])
             }
             Step::Check => call(code!(check), &[]),

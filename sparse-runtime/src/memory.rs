@@ -133,7 +133,7 @@ pub(crate) fn advise_huge_pages(start: *mut u8, bytes: usize) {
     unsafe { libc::madvise(start.wrapping_sub(before).cast(), before + bytes, libc::MADV_HUGEPAGE) };
 }
 
-/// Asks for a cache line. Any address is harmless.
+/// Asks for a cache line. It cannot fault, whatever the address.
 #[inline(always)]
 pub(crate) fn prefetch(_address: *const i8) {
     #[cfg(target_arch = "x86_64")]

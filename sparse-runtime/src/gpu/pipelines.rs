@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// The bytes of the push constants: the addresses of the parameters and of the faults, a count, and zero.
-pub(super) const PUSHED: usize = 32;
+pub(super) const PUSH_CONSTANT_BYTES: usize = 32;
 
 /// A module, as the macro writes it.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,9 @@ pub(super) struct Pipelines {
 
 impl Pipelines {
     pub fn new(context: Arc<Context>) -> Outcome<Self> {
-        let range = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(PUSHED as u32)];
+        let range = [vk::PushConstantRange::default()
+            .stage_flags(vk::ShaderStageFlags::COMPUTE)
+            .size(PUSH_CONSTANT_BYTES as u32)];
         // SAFETY: every device takes push constants of this size.
         let layout = unsafe {
             context

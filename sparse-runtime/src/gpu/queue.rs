@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::failed;
 use super::library::GROUP;
-use super::pipelines::{PUSHED, Pipelines};
+use super::pipelines::{PUSH_CONSTANT_BYTES, Pipelines};
 use super::pool::{DeviceBuffer, Pool};
 use crate::Error;
 use crate::error::{Outcome, too_large};
@@ -234,7 +234,7 @@ impl Queue {
         let start = self.parameters_used;
         let layout = self.pipelines.layout;
         self.parameters_used += parameters.len();
-        let pushed =
+        let constants =
             [self.parameters.address() + start as u64, self.faults.address(), count as u64, 0].map(u64::to_le_bytes);
         // SAFETY: commands are being recorded, so none is running. The caller vouches for the rest.
         unsafe {
@@ -247,7 +247,7 @@ impl Queue {
                 layout,
                 vk::ShaderStageFlags::COMPUTE,
                 0,
-                &pushed.as_flattened()[..PUSHED],
+                &constants.as_flattened()[..PUSH_CONSTANT_BYTES],
             );
             device.cmd_dispatch(commands, groups.div_ceil(rows) as u32, rows as u32, 1);
         }

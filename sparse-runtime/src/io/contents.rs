@@ -38,7 +38,7 @@ impl Duplicates {
     pub fn merge<T: Element>(self, at: &[usize], total: Option<T>) -> Result<T, Error> {
         let mut place = [0; MAX_RANK];
         let place = &mut place[..at.len()];
-        place.iter_mut().zip(at).for_each(|(own, index)| *own = index + usize::from(self.last_line > 0));
+        place.iter_mut().zip(at).for_each(|(named, index)| *named = index + usize::from(self.last_line > 0));
         if self.is_doubled && at.first() != at.last() {
             let message = format!(
                 "the banner declares a symmetry, but the file lists both triangles, so the entry at {place:?} would \
@@ -98,7 +98,7 @@ impl<T: Element> Batch<T> {
                     // One of the two is zero.
                     [only] if self.rank == 2 => *only = index(0) + index(1),
                     [row, _] if self.rank == 1 => *row = index(0),
-                    all => all.iter_mut().enumerate().for_each(|(axis, own)| *own = index(axis)),
+                    all => all.iter_mut().enumerate().for_each(|(axis, coordinate)| *coordinate = index(axis)),
                 }
                 (at, value)
             },

@@ -82,7 +82,7 @@ impl Type {
     fn matches(&self, other: &Self) -> bool {
         let key = |ty: &Self| {
             (
-                ty.container.map(|own| if own == Container::Vec { Container::Slice } else { own }),
+                ty.container.map(|container| if container == Container::Vec { Container::Slice } else { container }),
                 ty.element,
                 ty.index,
                 ty.borrow,
@@ -127,10 +127,9 @@ impl fmt::Debug for Type {
 
 impl Signature {
     pub(super) fn of(interface: &Interface) -> Self {
-        let parameters = interface
-            .parameters
-            .iter()
-            .map(|own| (own.name.clone(), Type::of(&own.spelling, if own.is_target { MUTABLE } else { SHARED })));
+        let parameters = interface.parameters.iter().map(|parameter| {
+            (parameter.name.clone(), Type::of(&parameter.spelling, if parameter.is_target { MUTABLE } else { SHARED }))
+        });
         let result = interface.result.as_ref().map_or(Type::scalar("()"), |result| Type::of(result, OWNED));
         Self { name: interface.name.clone(), parameters: parameters.collect(), result }
     }

@@ -169,8 +169,8 @@ fn move_dense<X: Flat>(block: &X, from: &Split, to: &Split) -> Result<X, Error> 
     let buffers = room.and_then(|room| Ok((block.elements()?, room)));
     let (held, mut moved) = ranks.agree("room", buffers.map_err(Failure::from))?;
     // Both splits are in order, so each rank's part follows the one before.
-    let shared = |own: &std::ops::Range<usize>, other: std::ops::Range<usize>| {
-        ..own.end.min(other.end).saturating_sub(own.start.max(other.start)) * width
+    let shared = |rows: &std::ops::Range<usize>, other: std::ops::Range<usize>| {
+        ..rows.end.min(other.end).saturating_sub(rows.start.max(other.start)) * width
     };
     let mut unsent = &held[..];
     let mut unfilled = &mut moved[..];

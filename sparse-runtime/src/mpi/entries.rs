@@ -33,7 +33,7 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
             }
             Ok(lists)
         });
-        Self::spread(ranks, &format!("from_entries({shape:?})"), shape, lists, summed)
+        Self::distribute(ranks, &format!("from_entries({shape:?})"), shape, lists, summed)
     }
 
     /// Reads a `.mtx` or `.tns` file, with `.gz` or without, to just what [`io::read`] gives. A joint call.
@@ -60,12 +60,12 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
         });
         let (shape, duplicates) = ranks.agree("read", streamed.map_err(Failure::from))?;
         let call = format!("read of a file of the shape {shape:?} with the checksum {digest:x}");
-        Self::spread(ranks, &call, shape, Ok(lists), |at, total| {
+        Self::distribute(ranks, &call, shape, Ok(lists), |at, total| {
             duplicates.merge(at, total).map_err(|error| error.in_file(path))
         })
     }
 
-    fn spread(
+    fn distribute(
         ranks: &Ranks,
         call: &str,
         shape: [usize; 2],
@@ -79,7 +79,7 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
     }
 }
 
-/// Spreads numbers evenly over the high bits. One product alone would bunch those at a Fibonacci stride.
+/// A hash whose high bits are uniform. With one multiplication, numbers a Fibonacci number apart would collide.
 fn mixed(number: u64) -> u64 {
     const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
     let once = number.wrapping_mul(GOLDEN);

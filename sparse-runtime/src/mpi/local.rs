@@ -75,7 +75,7 @@ pub fn with_local<O: Operands, R: Done>(operands: O, step: impl FnOnce(usize, O:
 
 /// Like [`map_local`], for a step that gives a scalar. A joint call, which gives every rank the same total.
 ///
-/// `combine` folds the ranks' scalars in their order, those of empty blocks too. So a total repeats from run to run.
+/// `combine` reduces the ranks' scalars in their order, those of empty blocks too. So a total repeats from run to run.
 ///
 /// # Errors
 /// [`Error::Shape`] if the operands are split differently, and any failure of `step` on any rank.
@@ -85,8 +85,8 @@ pub fn reduce_local<O: Operands, T: Element>(
     combine: impl FnMut(T, T) -> T,
 ) -> Result<T, Error> {
     let split = operands.split()?;
-    let own = split.ranks.agree(&format!("reduce_local to {}", T::LABEL), run(&split, operands, step))?;
-    Ok(split.ranks.share(own).into_iter().reduce(combine).unwrap_or(own))
+    let partial = split.ranks.agree(&format!("reduce_local to {}", T::LABEL), run(&split, operands, step))?;
+    Ok(split.ranks.share(partial).into_iter().reduce(combine).unwrap_or(partial))
 }
 
 fn run<O: Operands, R>(

@@ -46,7 +46,7 @@ impl Ranks {
         lists: Result<Vec<Vec<T>>, Failure>,
     ) -> Result<Vec<Vec<T>>, Error> {
         let mut outgoing = self.agree(&format!("{call}, sending {}", T::LABEL), lists)?;
-        let own = std::mem::take(&mut outgoing[self.rank()]);
+        let kept = std::mem::take(&mut outgoing[self.rank()]);
         let sent = Vec::from_iter(outgoing.iter().map(|list| list.len() as u64));
         let mut counts = vec![0_u64; self.count()];
         self.communicator().all_to_all_into(&sent[..], &mut counts[..]);
@@ -57,25 +57,25 @@ impl Ranks {
             sends: outgoing.iter().map(Vec::as_slice).enumerate().collect(),
             receives: incoming.iter_mut().map(Vec::as_mut_slice).enumerate().collect(),
         });
-        incoming[self.rank()] = own;
+        incoming[self.rank()] = kept;
         Ok(incoming)
     }
 
     /// Each rank's value, in their order. The last vote must have named `T`.
-    pub(super) fn share<T: Element>(&self, own: T) -> Vec<T> {
-        let mut all = vec![own; self.count()];
+    pub(super) fn share<T: Element>(&self, value: T) -> Vec<T> {
+        let mut all = vec![value; self.count()];
         // SAFETY: an element has no padding, and all ranks agreed on `T`, so each is overwritten by a whole other.
         let bytes = unsafe { std::slice::from_raw_parts_mut(all.as_mut_ptr().cast::<u8>(), size_of_val(&all[..])) };
-        self.communicator().all_gather_into(bytemuck::bytes_of(&own), bytes);
+        self.communicator().all_gather_into(bytemuck::bytes_of(&value), bytes);
         self.0.bytes_sent.update(|sent| sent + size_of::<T>());
         all
     }
 
     /// Adds up each of some counts over all ranks. There is at least one.
-    pub(super) fn totals(&self, own: &[u64]) -> Vec<u64> {
-        let mut totals = own.to_vec();
-        self.communicator().all_reduce_into(own, &mut totals[..], SystemOperation::sum());
-        self.0.bytes_sent.update(|sent| sent + size_of_val(own));
+    pub(super) fn totals(&self, counts: &[u64]) -> Vec<u64> {
+        let mut totals = counts.to_vec();
+        self.communicator().all_reduce_into(counts, &mut totals[..], SystemOperation::sum());
+        self.0.bytes_sent.update(|sent| sent + size_of_val(counts));
         totals
     }
 }

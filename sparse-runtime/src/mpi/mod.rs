@@ -10,8 +10,8 @@
 //! }
 //!
 //! let ranks = Ranks::start()?;
-//! let own = (ranks.rank()..4).step_by(ranks.count()).map(|i| ([i, 3 - i], 2.0));
-//! let a = Distributed::<Csr<f64>>::from_entries(&ranks, [4, 4], own)?;
+//! let entries = (ranks.rank()..4).step_by(ranks.count()).map(|i| ([i, 3 - i], 2.0));
+//! let a = Distributed::<Csr<f64>>::from_entries(&ranks, [4, 4], entries)?;
 //! let x = Distributed::from_local(a.split(), |rows| Ok(Vec::from_iter(rows.map(|i| i as f64))));
 //! let plan = Plan::new(a, x.split())?;
 //! let y = map_local(&plan.exchange(&x)?, |_first_row, (a, x)| Ok(spmv(a, x)))?;

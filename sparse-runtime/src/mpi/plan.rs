@@ -37,27 +37,29 @@ pub struct Exchanged<'a, T, I, X> {
 }
 
 struct Numbering {
-    own: Range<usize>,
-    /// The other columns that hold entries, in order, and how many of them come before `own`.
+    /// The columns whose rows of the dense operand this rank holds.
+    owned: Range<usize>,
+    /// The other columns that hold entries, in order, and how many of them come before `owned`.
     remote: Vec<usize>,
     before: usize,
 }
 
 impl Numbering {
-    fn of<I: IndexType>(coordinates: &[I], own: Range<usize>) -> Outcome<Self> {
+    fn of<I: IndexType>(coordinates: &[I], owned: Range<usize>) -> Outcome<Self> {
         let mut remote = Vec::new();
-        let mut outside = coordinates.iter().map(|column| column.widen_index()).filter(|column| !own.contains(column));
+        let mut outside =
+            coordinates.iter().map(|column| column.widen_index()).filter(|column| !owned.contains(column));
         outside.try_for_each(|column| memory::push(&mut remote, column))?;
         remote.sort_unstable();
         remote.dedup();
         remote.shrink_to_fit();
-        Ok(Self { before: remote.partition_point(|&column| column < own.start), remote, own })
+        Ok(Self { before: remote.partition_point(|&column| column < owned.start), remote, owned })
     }
 
     /// One empty column stands for all that were left out, so that a row with a gap still has one. The width is the
     /// true one only if the numbers are, so that a kernel refuses an operand with true columns beside these.
     fn width(&self, columns: usize) -> usize {
-        match self.remote.len() + self.own.len() {
+        match self.remote.len() + self.owned.len() {
             kept if kept == columns => columns,
             kept if kept + 1 == columns => kept + 2,
             kept => kept + 1,
@@ -65,17 +67,18 @@ impl Numbering {
     }
 
     fn local(&self, column: usize) -> usize {
-        if self.own.contains(&column) {
-            return self.before + (column - self.own.start);
+        if self.owned.contains(&column) {
+            return self.before + (column - self.owned.start);
         }
-        self.remote.partition_point(|&other| other < column) + if column < self.own.start { 0 } else { self.own.len() }
+        self.remote.partition_point(|&other| other < column)
+            + if column < self.owned.start { 0 } else { self.owned.len() }
     }
 
     fn global(&self, local: usize) -> usize {
         match local.checked_sub(self.before) {
             None => self.remote[local],
-            Some(offset) if offset < self.own.len() => self.own.start + offset,
-            Some(_) => self.remote[local - self.own.len()],
+            Some(offset) if offset < self.owned.len() => self.owned.start + offset,
+            Some(_) => self.remote[local - self.owned.len()],
         }
     }
 }
@@ -136,9 +139,9 @@ impl<T: Element, I: IndexType> Plan<T, I> {
         let label = dense.block.as_ref().map_or(String::new(), X::label);
         let prepared = dense.block().and_then(|block| {
             self.columns.check_same(&dense.split)?;
-            let own = block.elements()?;
+            let elements = block.elements()?;
             let width = block.width();
-            Ok((block, self.packed(&own, width)?, self.around(&own, width, rows)?))
+            Ok((block, self.packed(&elements, width)?, self.around(&elements, width, rows)?))
         });
         let (block, packed, mut all) =
             ranks.agree(&format!("exchange of {label} in plan {}", self.serial), prepared)?;
@@ -146,7 +149,7 @@ impl<T: Element, I: IndexType> Plan<T, I> {
         let width = block.width();
         let (before, rest) = all.split_at_mut(self.numbering.before * width);
         let mut unsent = &packed[..];
-        let mut unfilled = [before, &mut rest[self.numbering.own.len() * width..]];
+        let mut unfilled = [before, &mut rest[self.numbering.owned.len() * width..]];
         let sends = self.sends.iter().filter_map(|(rank, rows)| Some((*rank, unsent.split_off(..rows.len() * width)?)));
         let receives = self.receives.iter().filter_map(|&(rank, count)| {
             Some((rank, unfilled[usize::from(rank > ranks.rank())].split_off_mut(..count * width)?))
@@ -161,7 +164,7 @@ impl<T: Element, I: IndexType> Plan<T, I> {
     }
 
     /// The rows that the other ranks need, one rank's after another's.
-    fn packed<E: Element>(&self, own: &[E], width: usize) -> Outcome<Vec<E>> {
+    fn packed<E: Element>(&self, elements: &[E], width: usize) -> Outcome<Vec<E>> {
         let mut packed = Vec::new();
         let rows = self.sends.iter().flat_map(|(_, rows)| rows);
         memory::reserve(
@@ -169,19 +172,19 @@ impl<T: Element, I: IndexType> Plan<T, I> {
             self.sends.iter().map(|(_, rows)| rows.len()).sum::<usize>().saturating_mul(width),
         )?;
         match width {
-            1 => packed.extend(rows.map(|&row| own[row])),
-            _ => rows.for_each(|row| packed.extend_from_slice(&own[row * width..][..width])),
+            1 => packed.extend(rows.map(|&row| elements[row])),
+            _ => rows.for_each(|row| packed.extend_from_slice(&elements[row * width..][..width])),
         }
         Ok(packed)
     }
 
     /// This rank's rows, with room for the remote ones around them.
-    fn around<E: Element>(&self, own: &[E], width: usize, rows: usize) -> Outcome<Vec<E>> {
+    fn around<E: Element>(&self, elements: &[E], width: usize, rows: usize) -> Outcome<Vec<E>> {
         let mut all = Vec::new();
         let count = memory::volume(&[rows, width])?;
         memory::reserve(&mut all, count)?;
         all.resize(self.numbering.before * width, E::ABSENT);
-        all.extend_from_slice(own);
+        all.extend_from_slice(elements);
         all.resize(count, E::ABSENT);
         Ok(all)
     }

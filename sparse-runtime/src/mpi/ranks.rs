@@ -128,15 +128,16 @@ impl Ranks {
         outcome.inspect_err(|failure| self.0.pending.set(self.0.pending.take().or_else(|| Some(failure.clone()))))
     }
 
-    /// Gives `own` back if every rank has its own, and describes its `call` alike. Otherwise all get the same error.
-    pub(super) fn agree<X>(&self, call: &str, own: Result<X, Failure>) -> Result<X, Error> {
-        let own = self.noting(own);
+    /// Gives back the value in `outcome` if every rank has succeeded and names the same `call`. Otherwise all get the
+    /// same error.
+    pub(super) fn agree<X>(&self, call: &str, outcome: Result<X, Failure>) -> Result<X, Error> {
+        let outcome = self.noting(outcome);
         if self.0.vote(call, false)? {
-            return own.map_err(|failure| failure.on(self.rank()));
+            return outcome.map_err(|failure| failure.on(self.rank()));
         }
         let first = self.0.broadcast(0, call);
         let message = format!("the ranks must make the same calls, but rank 0 has `{first}` where this has `{call}`");
-        self.agree("disagree", if first == call { own } else { Err(Error::Shape { message }.into()) })
+        self.agree("disagree", if first == call { outcome } else { Err(Error::Shape { message }.into()) })
     }
 }
 
@@ -152,11 +153,11 @@ impl Group {
         let failure = self.pending.take();
         let digest = FxBuildHasher.hash_one(call);
         let me_if = |is_so: bool| if is_so { self.rank as u64 } else { NOBODY };
-        let own = [me_if(failure.is_some()), me_if(is_leaving), digest, !digest];
+        let ballot = [me_if(failure.is_some()), me_if(is_leaving), digest, !digest];
         let mut least = [0; 4];
-        self.communicator.all_reduce_into(&own[..], &mut least[..], SystemOperation::min());
+        self.communicator.all_reduce_into(&ballot[..], &mut least[..], SystemOperation::min());
         self.votes.update(|votes| votes + 1);
-        self.bytes_sent.update(|sent| sent + size_of_val(&own));
+        self.bytes_sent.update(|sent| sent + size_of_val(&ballot));
 
         let [failing, leaving, lowest, inverted_highest] = least;
         let is_unanimous = lowest == !inverted_highest;

@@ -86,8 +86,10 @@ impl Split {
     /// Whether rows could move from one to the other.
     pub(super) fn check_rows(&self, other: &Self) -> Result<(), Error> {
         match (self.rows(), other.rows()) {
-            (own, others) if own == others => Ok(()),
-            (own, others) => Err(Error::Shape { message: format!("one operand has {own} rows, but another {others}") }),
+            (rows, others) if rows == others => Ok(()),
+            (rows, others) => {
+                Err(Error::Shape { message: format!("one operand has {rows} rows, but another {others}") })
+            }
         }
     }
 
@@ -99,10 +101,10 @@ impl Split {
         let Some(rank) = (0..self.ranks.count()).find(|&rank| self.rows_of(rank) != other.rows_of(rank)) else {
             return Ok(());
         };
-        let own = self.rows_of(rank);
+        let rows = self.rows_of(rank);
         let others = other.rows_of(rank);
         let message = format!(
-            "the operands are split differently: rank {rank} has the rows {own:?} of one and {others:?} of another; \
+            "the operands are split differently: rank {rank} has the rows {rows:?} of one and {others:?} of another; \
              move one with `moved_to`"
         );
         Err(Error::Shape { message })

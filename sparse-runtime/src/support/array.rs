@@ -105,7 +105,7 @@ impl<X: Copy> Array<X> {
         unsafe { *select_unpredictable(present, item, otherwise) }
     }
 
-    /// Asks for the cache lines of `count` items, up to a few. Any `at` is harmless.
+    /// Asks for the cache lines of `count` items, up to a few. `at` may lie outside the array.
     #[inline(always)]
     pub fn prefetch(self, at: usize, count: usize) {
         const LINE: usize = 64;

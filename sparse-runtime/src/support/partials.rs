@@ -64,9 +64,9 @@ impl<'a, T: Element> Sums<'a, T> {
     #[inline]
     pub fn take<I: IndexType, const N: usize>(&mut self, total: Operand<T, I, N>) -> Claim<Operand<T, I, N>> {
         Ok(self.claim()?.map(|(range, Block { strides, values, flags, .. })| {
-            let mut own = total;
-            (own.strides, own.values, own.flags) = (std::array::from_fn(|k| strides[k]), values, flags);
-            (range, own)
+            let mut private = total;
+            (private.strides, private.values, private.flags) = (std::array::from_fn(|k| strides[k]), values, flags);
+            (range, private)
         }))
     }
 

@@ -71,7 +71,7 @@ fn refill(old: &mut Storage, mut new: Storage) {
 
 /// Takes the arrays of a pattern, unless another tensor shares them.
 fn swap_pattern(pattern: &mut Arc<Pattern>, other: &mut Pattern) -> bool {
-    Arc::get_mut(pattern).map(|own| std::mem::swap(own, other)).is_some()
+    Arc::get_mut(pattern).map(|unshared| std::mem::swap(unshared, other)).is_some()
 }
 
 impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {

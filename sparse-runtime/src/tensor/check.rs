@@ -181,9 +181,9 @@ impl Checker<'_> {
         while start < segment.end {
             let differs = |&position: &usize| !may_repeat || coordinates.index(position) != coordinates.index(start);
             let end = (start + 1..segment.end).find(differs).unwrap_or(segment.end);
-            let has_own = self.beneath(k + 1, start..end)?;
-            self.has_empty_fibres |= level.is_sparse() && !has_own;
-            (start, has_any) = (end, has_any || has_own);
+            let has_entries = self.beneath(k + 1, start..end)?;
+            self.has_empty_fibres |= level.is_sparse() && !has_entries;
+            (start, has_any) = (end, has_any || has_entries);
         }
         Ok(has_any)
     }

@@ -85,7 +85,7 @@ impl<T: Element, L: Levels, I: IndexType> Iterator for Entries<'_, T, L, I> {
         self.left = self.left.checked_sub(1)?;
         let value = self.values[self.walk.advance()?];
         let mut at = L::Shape::default();
-        at.as_mut().iter_mut().zip(self.walk.at).for_each(|(index, own)| *index = own);
+        at.as_mut().iter_mut().zip(self.walk.at).for_each(|(index, walked)| *index = walked);
         Some((at, value))
     }
 

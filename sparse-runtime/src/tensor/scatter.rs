@@ -80,24 +80,24 @@ fn scatter<T: Element, I: IndexType>(
         );
         return;
     }
-    let mut place = |own: &[(usize, I, T)]| {
-        for &(segment, coordinate, value) in own {
+    let mut place = |batch: &[(usize, I, T)]| {
+        for &(segment, coordinate, value) in batch {
             let slot = advance(&mut cursors[segment], 1) - base;
             (coordinates[slot], values[slot]) = (coordinate, value);
         }
     };
-    // Whose an entry is cannot be predicted, so our own are gathered without a branch.
-    let mut own = [(0, I::narrow_index(0), T::ABSENT); 256];
+    // Which thread an entry belongs to cannot be predicted, so this thread's are collected without a branch.
+    let mut batch = [(0, I::narrow_index(0), T::ABSENT); 256];
     let left = entries.clone().fold(0, |held, (segment, coordinate, value)| {
-        own[held] = (segment.wrapping_sub(first), coordinate, value);
+        batch[held] = (segment.wrapping_sub(first), coordinate, value);
         let held = held + usize::from(segment.wrapping_sub(first) < segments);
-        if held < own.len() {
+        if held < batch.len() {
             return held;
         }
-        place(&own);
+        place(&batch);
         0
     });
-    place(&own[..left]);
+    place(&batch[..left]);
 }
 
 /// Keeps duplicates in their order, and gives whether there are any. The slices start at `positions[0]`.

@@ -94,7 +94,8 @@ impl<'a, T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<
     /// The entry at `[i, j]`. `None` if nothing is stored there or the place is out of range.
     pub fn get(&self, at: [usize; 2]) -> Option<T> {
         let segment = (at[OUTER] < self.shape[OUTER]).then(|| self.segment(at[OUTER]))?;
-        let found = self.coordinates[segment.clone()].binary_search_by_key(&at[INNER], |own| own.widen_index());
+        let found =
+            self.coordinates[segment.clone()].binary_search_by_key(&at[INNER], |coordinate| coordinate.widen_index());
         Some(self.values[segment.start + found.ok()?])
     }
 

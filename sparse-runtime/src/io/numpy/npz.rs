@@ -176,8 +176,8 @@ pub fn write<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> io::Re
         }
     };
     // `scipy.sparse` has no 16-bit floats.
-    let own = Dtype::of::<T>();
-    let dtype = if (own.kind, own.size) == (ElementKind::Real, 2) { Dtype::of::<f32>() } else { own };
+    let exact = Dtype::of::<T>();
+    let dtype = if (exact.kind, exact.size) == (ElementKind::Real, 2) { Dtype::of::<f32>() } else { exact };
     archive
         .add("data", &mut |sink| npy::write_as(sink, dtype, &data_shape, sparse.entries().map(|(_, value)| value)))?;
     archive.add("shape", &mut |sink| npy::write_as(sink, Dtype::of::<i64>(), &[shape.len()], shape.iter().copied()))?;

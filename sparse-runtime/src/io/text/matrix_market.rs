@@ -125,7 +125,7 @@ fn banner_words(line: &[u8]) -> Option<Fields<'_>> {
 /// A comment may start with the format's name too, so this asks for the word after it.
 pub fn is_banner(line: &[u8]) -> bool {
     let object = banner_words(line).and_then(|mut words| words.next());
-    object.is_some_and(|word| [b"matrix", b"vector", b"tensor"].iter().any(|own| word.eq_ignore_ascii_case(*own)))
+    object.is_some_and(|word| [b"matrix", b"vector", b"tensor"].iter().any(|known| word.eq_ignore_ascii_case(*known)))
 }
 
 impl Banner {

@@ -124,19 +124,19 @@ impl<'a> Frame<'a> {
 
     fn fields(&self, tensor: TensorId) -> Fields {
         let stored = &self.call.interface.tensors[tensor];
-        let own = self.temporaries.iter().chain(self.outer).find(|own| own.tensor == tensor);
+        let found = self.temporaries.iter().chain(self.outer).find(|held| held.tensor == tensor);
         let given = || Some(Fields::new(self.call.arguments[stored.place?].address().cast_mut(), stored.rank));
-        own.map_or_else(given, |own| own.fields).expect("a tensor is used only once it is there")
+        found.map_or_else(given, |held| held.fields).expect("a tensor is used only once it is there")
     }
 
     /// A temporary inside a loop replaces the one of the step before.
     fn hold(&mut self, temporary: Temporary) {
-        self.temporaries.retain(|own| own.tensor != temporary.tensor);
+        self.temporaries.retain(|held| held.tensor != temporary.tensor);
         self.temporaries.push(temporary);
     }
 
     fn temporary(&mut self, tensor: TensorId) -> &mut Temporary {
-        self.temporaries.iter_mut().find(|own| own.tensor == tensor).expect("it has been allocated")
+        self.temporaries.iter_mut().find(|held| held.tensor == tensor).expect("it has been allocated")
     }
 
     fn workspace(&mut self, tensor: TensorId) -> (&mut Scratch, Word) {

@@ -86,7 +86,7 @@ impl Frame<'_> {
                     add_to::<T>(chunks, total.block(), &|task| {
                         worker.run(&mut |exchange| {
                             let claim = task.claim()?;
-                            claim.inspect(|&(_, own)| Fields::new(exchange, stored.rank).write_block(own));
+                            claim.inspect(|&(_, block)| Fields::new(exchange, stored.rank).write_block(block));
                             Ok(claim.map(|(range, _)| (range, None)))
                         })
                     })
