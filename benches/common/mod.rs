@@ -20,7 +20,9 @@ pub fn best_times<X, Y>(first: impl Fn() -> X, second: impl Fn() -> Y) -> [f64; 
     let mut best = [f64::INFINITY; 2];
     let mut runs = 0;
     while runs < 3 || start.elapsed() < Duration::from_millis(600) {
-        (best, runs) = ([best[0].min(seconds(&first)), best[1].min(seconds(&second))], runs + 1);
+        best[0] = best[0].min(seconds(&first));
+        best[1] = best[1].min(seconds(&second));
+        runs += 1;
     }
     best
 }

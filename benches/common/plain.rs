@@ -107,7 +107,8 @@ fn union<I: Index>(a: &[I], b: &[I], mut visit: impl FnMut(usize, Option<usize>,
     while p < a.len() && q < b.len() {
         if a[p] == b[q] {
             visit(a[p].get(), Some(p), Some(q));
-            (p, q) = (p + 1, q + 1);
+            p += 1;
+            q += 1;
         } else if a[p] < b[q] {
             visit(a[p].get(), Some(p), None);
             p += 1;
@@ -219,7 +220,9 @@ fn elements(array: &Array2<f64>) -> &[f64] {
 }
 
 pub fn spmm(a: &Csr<f64>, v: &Array2<f64>) -> Array2<f64> {
-    let (width, v, mut y) = (v.ncols(), elements(v), vec![0.0; a.shape()[0] * v.ncols()]);
+    let width = v.ncols();
+    let v = elements(v);
+    let mut y = vec![0.0; a.shape()[0] * width];
     for (i, sums) in y.chunks_exact_mut(width).enumerate() {
         for (j, value) in rows(a).entries(i) {
             sums.iter_mut().zip(&v[j * width..][..width]).for_each(|(sum, x)| *sum += value * x);
@@ -240,7 +243,8 @@ pub fn sddmm(a: &Csr<f64>, u: &Array2<f64>, v: &Array2<f64>) -> Rows<f64> {
 /// Gustavson's product over a semiring, with each row sorted.
 pub fn product(a: &Csr<f64>, b: &Csr<f64>, add: impl Fn(f64, f64) -> f64, mul: impl Fn(f64, f64) -> f64) -> Rows<f64> {
     let a = rows(a);
-    let (mut sums, mut reached) = (vec![None; b.shape()[1]], Vec::new());
+    let mut sums = vec![None; b.shape()[1]];
+    let mut reached = Vec::new();
     let b = rows(b);
     Rows::build(a.count(), 0, |i, out| {
         for (k, x) in a.entries(i) {
@@ -271,7 +275,10 @@ pub fn masked_product(a: &Csr<f64>) -> Rows<f64> {
 }
 
 pub fn mttkrp(a: &Csf3<f64>, u: &Array2<f64>, v: &Array2<f64>) -> Array2<f64> {
-    let (width, u, v, mut y) = (u.ncols(), elements(u), elements(v), vec![0.0; a.shape()[0] * u.ncols()]);
+    let width = u.ncols();
+    let u = elements(u);
+    let v = elements(v);
+    let mut y = vec![0.0; a.shape()[0] * width];
     let segment = |level: usize, parent: usize| {
         let segment = a.positions(level)[parent].get()..a.positions(level)[parent + 1].get();
         segment.map(move |position| (position, a.coordinates(level)[position].get()))

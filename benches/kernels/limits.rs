@@ -58,6 +58,7 @@ pub fn measure_all() {
     let u = dense([8_000, 16], 8);
     let v = dense([12_000, 16], 9);
     triad.compare("mttkrp", all(&[&a, &u, &v]), || mttkrp(&a, &u, &v));
-    let (a, f): (Dcsr<f64>, _) = (matrix([2048; 2], 20, 10).convert(), dense([3, 3], 11));
+    let a: Dcsr<f64> = matrix([2048; 2], 20, 10).convert();
+    let f = dense([3, 3], 11);
     triad.compare("conv2d", all(&[&a, &f]), || conv2d(&a, &f));
 }

@@ -39,7 +39,8 @@ fn main() {
     let u = dense([8_000, 16], 8);
     let v = dense([12_000, 16], 9);
     races.run("mttkrp, 8 a fibre", || mttkrp(&a, &u, &v), || plain::mttkrp(&a, &u, &v));
-    let (a, f): (Dcsr<f64>, _) = (matrix([2048; 2], 20, 10).convert(), dense([3, 3], 11));
+    let a: Dcsr<f64> = matrix([2048; 2], 20, 10).convert();
+    let f = dense([3, 3], 11);
     races.run("conv2d, 1% of 2048 x 2048", || conv2d(&a, &f), || plain::conv2d(&a, &f));
     races.summarise();
     formats::race_all();

@@ -48,10 +48,11 @@ macro_rules! race_format {
         fn mul(a: &$format, b: &$format) -> $format {
             |$($index),*| a[[$($index),*]] * b[[$($index),*]]
         }
-        let (a, b): ($format, $format) = ($a, $b);
+        let first: $format = $a;
+        let second: $format = $b;
         let sum = |x: Option<f64>, y: Option<f64>| Some(x.unwrap_or(0.0) + y.unwrap_or(0.0));
-        $races.run(concat!("add, ", $name), || add(&a, &b), || $merge(&a, &b, sum));
-        $races.run(concat!("mul, ", $name), || mul(&a, &b), || $merge(&a, &b, |x: Option<f64>, y: Option<f64>| Some(x? * y?)));
+        $races.run(concat!("add, ", $name), || add(&first, &second), || $merge(&first, &second, sum));
+        $races.run(concat!("mul, ", $name), || mul(&first, &second), || $merge(&first, &second, |x: Option<f64>, y: Option<f64>| Some(x? * y?)));
     }};
 }
 
@@ -76,7 +77,9 @@ pub fn race_all(races: &mut Races) {
 
     let a = matrix([SIZE; 2], 16, 1);
     let x = dense([SIZE, 1], 3).column(0).to_vec();
-    let (b, columns, listed): (_, Csc<f64>, Dcsr<f64>) = (shifted(&a, 2), a.convert(), a.convert());
+    let b = shifted(&a, 2);
+    let columns: Csc<f64> = a.convert();
+    let listed: Dcsr<f64> = a.convert();
     race_format!(races, "Csc", Csc<f64>, [i, j], a.convert(), b.convert(), |a, b, body| plain::merge(
         rows(a),
         rows(b),

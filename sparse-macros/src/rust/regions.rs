@@ -58,7 +58,9 @@ impl Emitter<'_> {
     }
 
     fn chunks(&self, region: &Region, work: &Work) -> TokenStream {
-        let [extent, scale, each] = [&region.extent, &work.scale, &work.per_coordinate].map(|value| self.value(value));
+        let extent = self.value(&region.extent);
+        let scale = self.value(&work.scale);
+        let each = self.value(&work.per_coordinate);
         let split = match &region.combining {
             Combining::Sums { slots, .. } => {
                 let slots = self.value(slots);

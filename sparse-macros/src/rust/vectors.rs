@@ -116,7 +116,9 @@ impl Emitter<'_> {
         let mask = self.ty(if map.inputs.iter().any(|input| is_wide(input.vector)) { Type::I64 } else { Type::I32 });
         let results = name(Vector::Items(map.results));
         let kept = local("var", map.kept);
-        let [zero, value, keep] = [&Value::zero(map.value.ty), &map.value, &map.keep].map(|value| self.value(value));
+        let zero = self.value(&Value::zero(map.value.ty));
+        let value = self.value(&map.value);
+        let keep = self.value(&map.keep);
         let body = self.block(&map.body);
         code! {
             let mut #results = __rt::vectors::Items::splat(__simd, #zero);

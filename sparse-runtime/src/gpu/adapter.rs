@@ -1,7 +1,7 @@
 //! Asks Vulkan for its devices, and gives each with what it can do, the most preferred first.
 
 use super::context::Trial;
-use super::instance::instance;
+use super::instance::{Validation, instance};
 use super::{Device, failed};
 use crate::Error;
 use crate::error::Outcome;
@@ -59,8 +59,8 @@ impl Adapter {
     }
 
     /// The most preferred first.
-    pub(super) fn all(validates: bool) -> Outcome<Vec<Self>> {
-        let instance = instance(validates)?;
+    pub(super) fn all(validation: Validation) -> Outcome<Vec<Self>> {
+        let instance = instance(validation)?;
         // SAFETY: the instance is alive.
         let physical = match unsafe { instance.enumerate_physical_devices() } {
             // That is how the loader says that no driver has found its hardware.

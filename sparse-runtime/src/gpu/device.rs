@@ -1,7 +1,7 @@
 //! The user's handle on an open device. Tensors of the host's go in, and come out as [`Gpu`]s.
 
 use super::context::{Context, Trial};
-use super::instance::no_device;
+use super::instance::{Validation, no_device};
 use super::queue::Queue;
 use super::{Adapter, Gpu, Kind, Resident, lock};
 use crate::Error;
@@ -39,7 +39,7 @@ impl Device {
     /// # Errors
     /// [`Error::Device`] if Vulkan or its drivers are not installed.
     pub fn list() -> Result<Vec<Adapter>, Error> {
-        Ok(Adapter::all(false)?)
+        Ok(Adapter::all(Validation::Off)?)
     }
 
     /// The name that its driver gives it.
@@ -75,7 +75,8 @@ impl Device {
 #[doc(hidden)]
 impl Device {
     pub fn on_trial(trial: Trial) -> Result<Self, Error> {
-        let first = Adapter::all(trial.validates)?.into_iter().next();
+        let validation = if trial.validates { Validation::On } else { Validation::Off };
+        let first = Adapter::all(validation)?.into_iter().next();
         Ok(Self::open(first.ok_or_else(|| no_device("no driver finds its hardware"))?, trial)?)
     }
 

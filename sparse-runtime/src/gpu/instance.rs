@@ -13,9 +13,16 @@ pub fn validation_messages() -> Vec<String> {
     lock(&MESSAGES).clone()
 }
 
-pub(super) fn instance(validates: bool) -> Outcome<&'static ash::Instance> {
+/// Whether to run under Khronos's validation layers.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Validation {
+    Off,
+    On,
+}
+
+pub(super) fn instance(validation: Validation) -> Outcome<&'static ash::Instance> {
     static INSTANCES: [OnceLock<Result<(ash::Entry, ash::Instance), String>>; 2] = [const { OnceLock::new() }; 2];
-    let made = INSTANCES[usize::from(validates)].get_or_init(|| create(validates)).as_ref();
+    let made = INSTANCES[validation as usize].get_or_init(|| create(validation)).as_ref();
     made.map(|(_, instance)| instance).map_err(|cause| no_device(cause))
 }
 
@@ -23,20 +30,20 @@ pub(super) fn no_device(cause: &str) -> Box<crate::Error> {
     device_error(format!("there is no Vulkan device: {cause}; install your GPU's driver, or Mesa's software one"))
 }
 
-fn create(validates: bool) -> Result<(ash::Entry, ash::Instance), String> {
+fn create(validation: Validation) -> Result<(ash::Entry, ash::Instance), String> {
     // SAFETY: this is the system's Vulkan loader, and it stays loaded as long as the instance.
     let entry = unsafe { ash::Entry::load() }.map_err(|cause| format!("the loader is missing ({cause})"))?;
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
     let layers = [c"VK_LAYER_KHRONOS_validation".as_ptr()];
     let extensions = [ash::ext::debug_utils::NAME.as_ptr()];
     let mut info = vk::InstanceCreateInfo::default().application_info(&application);
-    if validates {
+    if validation == Validation::On {
         info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
     }
     let refused = |result: vk::Result| format!("the loader finds no driver that will do ({result:?})");
     // SAFETY: every name outlives the call.
     let instance = unsafe { entry.create_instance(&info, None) }.map_err(refused)?;
-    if validates {
+    if validation == Validation::On {
         type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
         type Type = vk::DebugUtilsMessageTypeFlagsEXT;
         let info = vk::DebugUtilsMessengerCreateInfoEXT::default()

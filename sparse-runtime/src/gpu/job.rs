@@ -4,7 +4,7 @@
 
 use super::library::{CUT_SHORT, FIRST_FAILURE};
 use super::pool::DeviceBuffer;
-use super::queue::Queue;
+use super::queue::{Fault, Queue};
 use super::{Device, Gpu, Module, Resident, device_error};
 use crate::buffer::{Plain, from_bytes};
 use crate::error::{Outcome, too_large};
@@ -20,8 +20,18 @@ use std::sync::{Arc, MutexGuard};
 /// The number of a tensor, and that of one of its arrays.
 type Key = (usize, usize);
 
-/// The arguments of [`fail`], but for the first number.
-type Failure = (FailureKind, &'static [&'static str], Vec<i128>);
+/// The arguments of [`fail`], but for the first number, which the device reports.
+struct Failure {
+    kind: FailureKind,
+    pieces: &'static [&'static str],
+    later_numbers: Vec<i128>,
+}
+
+/// What is known of the result before it is built.
+struct Admitted {
+    shape: Vec<usize>,
+    largest_position: usize,
+}
 
 /// What the host knows of a parameter.
 pub struct Operand<T, const N: usize> {
@@ -48,8 +58,7 @@ pub struct Job<'a> {
     /// The name of each parameter.
     operands: RefCell<Vec<&'static str>>,
     failures: RefCell<FxHashMap<usize, Failure>>,
-    /// The result's shape, and its largest position.
-    result: OnceCell<(Vec<usize>, usize)>,
+    result: OnceCell<Admitted>,
 }
 
 impl<'a> Job<'a> {
@@ -64,8 +73,16 @@ impl<'a> Job<'a> {
         // SAFETY: as the caller promises.
         let pipelines =
             modules.iter().map(|module| unsafe { queue.pipelines.get(module, kernel) }).collect::<Outcome<_>>()?;
-        let (arrays, operands, failures, result) = Default::default();
-        Ok(Self { kernel, device, queue: queue.into(), pipelines, arrays, operands, failures, result })
+        Ok(Self {
+            kernel,
+            device,
+            queue: queue.into(),
+            pipelines,
+            arrays: RefCell::default(),
+            operands: RefCell::default(),
+            failures: RefCell::default(),
+            result: OnceCell::new(),
+        })
     }
 
     /// Parameters are bound in order, and numbered from 0.
@@ -95,16 +112,18 @@ impl<'a> Job<'a> {
 
     /// Says what it means if a phase reports the failure with this number.
     pub fn describe(&self, number: usize, kind: FailureKind, pieces: &'static [&'static str], later: &[i128]) {
-        self.failures.borrow_mut().insert(FIRST_FAILURE + number, (kind, pieces, later.to_vec()));
+        self.failures
+            .borrow_mut()
+            .insert(FIRST_FAILURE + number, Failure { kind, pieces, later_numbers: later.to_vec() });
     }
 
     pub fn admit<X: Resident>(&self, shape: &[usize]) -> Outcome {
-        self.result.get_or_init(|| (shape.to_vec(), X::LIMIT));
+        self.result.get_or_init(|| Admitted { shape: shape.to_vec(), largest_position: X::LIMIT });
         X::admit(shape)
     }
 
     pub fn fits(&self, count: usize) -> Outcome {
-        check_count(count, self.result.get().expect("the result has been admitted").1)
+        check_count(count, self.result.get().expect("the result has been admitted").largest_position)
     }
 
     fn array(&self, key: Key) -> Arc<DeviceBuffer> {
@@ -191,7 +210,7 @@ impl<'a> Job<'a> {
 
     fn checked(&self, read: impl FnOnce(&mut Queue) -> Outcome) -> Outcome {
         let kernel = self.kernel;
-        let [code, detail] = self.queue.borrow_mut().with_fault(read)?;
+        let Fault { code, detail } = self.queue.borrow_mut().with_fault(read)?;
         match code {
             0 => Ok(()),
             CUT_SHORT => Err(too_large(format_args!(
@@ -199,8 +218,8 @@ impl<'a> Job<'a> {
                 self.device.name()
             ))),
             _ => {
-                let (kind, pieces, later) = &self.failures.borrow()[&code];
-                fail(*kind, pieces, &[&[detail.cast_signed() as i128], &later[..]].concat())
+                let Failure { kind, pieces, later_numbers } = &self.failures.borrow()[&code];
+                fail(*kind, pieces, &[&[detail.cast_signed() as i128], &later_numbers[..]].concat())
             }
         }
     }
@@ -211,7 +230,7 @@ impl<'a> Job<'a> {
     /// The schedule has ended, and its result is an `X`.
     pub unsafe fn finish<X: Resident>(&self, [values, pattern]: [usize; 2], fill: X::Element) -> Outcome<Gpu<X>> {
         self.check()?;
-        let shape = self.result.get().expect("the result has been admitted").0.clone();
+        let shape = self.result.get().expect("the result has been admitted").shape.clone();
         let arrays = self.arrays.borrow();
         let keys = [(values, 0)].into_iter().chain((1..=2 * shape.len()).map(|number| (pattern, number)));
         Ok(Gpu {

@@ -137,7 +137,8 @@ impl Pool {
         // SAFETY: the size is neither zero nor past the device's limit.
         let handle = unsafe { device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None) };
         let mut block = Block { handle: handle.map_err(failed)?, size, is_mapped, ..Block::default() };
-        (state.held, state.created) = (state.held + size, state.created + 1);
+        state.held += size;
+        state.created += 1;
         let mut bind = || {
             // SAFETY: the buffer is new.
             let mut requirements = unsafe { device.get_buffer_memory_requirements(block.handle) };

@@ -126,7 +126,9 @@ impl Queue {
                     })
                     .and_then(|()| device.queue_wait_idle(queue))
             };
-            (self.is_recording, self.parameters_used, self.failure) = (false, 0, outcome.err());
+            self.is_recording = false;
+            self.parameters_used = 0;
+            self.failure = outcome.err();
         }
         self.failure.map_or(Ok(()), Err).map_err(failed)
     }
@@ -206,14 +208,14 @@ impl Queue {
         Ok(())
     }
 
-    /// Runs `read`, and waits. Also gives the code of the phases' first failure, or zero, and its detail.
-    pub fn with_fault(&mut self, read: impl FnOnce(&mut Self) -> Outcome) -> Outcome<[usize; 2]> {
+    /// Runs `read`, and waits. Also gives the first failure that a phase has reported.
+    pub fn with_fault(&mut self, read: impl FnOnce(&mut Self) -> Outcome) -> Outcome<Fault> {
         // SAFETY: both have room for a report.
         unsafe { self.copy((self.faults.handle(), 0), (self.staging.handle(), STAGED), FAULT)? };
         read(self).and_then(|()| self.wait())?;
         // SAFETY: nothing is running.
         let words = unsafe { self.staging.mapped() }[STAGED..].as_chunks().0;
-        Ok([0, 1].map(|word| usize::from_le_bytes(words[word])))
+        Ok(Fault { code: usize::from_le_bytes(words[0]), detail: usize::from_le_bytes(words[1]) })
     }
 
     /// # Safety
@@ -253,6 +255,13 @@ impl Queue {
         }
         Ok(())
     }
+}
+
+pub(super) struct Fault {
+    /// Zero if no phase has failed.
+    pub code: usize,
+    /// The first number of the failure's message.
+    pub detail: usize,
 }
 
 impl Drop for Queue {

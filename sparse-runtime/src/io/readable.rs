@@ -4,7 +4,7 @@ use super::contents::{Contents, Values};
 use super::wrong;
 use crate::tensor::point;
 use crate::{Compressed, Element, Error, Filled, IndexType, Levels, Tensor, memory};
-use ndarray::{Array, Array1, Dimension, IntoDimension, ShapeBuilder};
+use ndarray::{Array, Array1, Dimension, IntoDimension, Order, ShapeBuilder};
 
 /// What [`read`](super::read) can return: any [`Tensor`] or [`Filled`], `Vec<T>`, or `Array1<T>` to `Array6<T>`.
 /// This trait is sealed.
@@ -22,9 +22,10 @@ fn fitted<P: Default + AsMut<[usize]>>(sizes: &[usize]) -> P {
     if P::default().as_mut().len() == 1 { point(&[sizes.iter().product()]) } else { point(sizes) }
 }
 
-fn array<T, D: Dimension>(shape: D, values: Vec<T>, is_column_major: bool) -> Result<Array<T, D>, Error> {
+fn array<T, D: Dimension>(shape: D, values: Vec<T>, order: Order) -> Result<Array<T, D>, Error> {
     memory::volume(shape.slice())?;
-    Ok(Array::from_shape_vec(shape.set_f(is_column_major), values).expect("readers give a value for each element"))
+    Ok(Array::from_shape_vec(shape.set_f(order.is_column_major()), values)
+        .expect("readers give a value for each element"))
 }
 
 impl<T: Element, L: Levels, I: IndexType> Readable for Tensor<T, L, I> {}
@@ -57,7 +58,7 @@ impl<T: Element, L: Levels, I: IndexType> FromContents for Filled<Tensor<T, L, I
             Values::Dense { values, is_column_major } => {
                 let mut dim = L::Dim::zeros(Self::RANK);
                 dim.slice_mut().copy_from_slice(shape.as_ref());
-                let array = array(dim, values, is_column_major)?;
+                let array = array(dim, values, Order::column_major(is_column_major))?;
                 let entries = array.indexed_iter().map(|(at, &value)| (point(at.into_dimension().slice()), value));
                 return Ok(Self::new(Tensor::from_entries(shape, entries)?, fill));
             }
@@ -82,12 +83,12 @@ macro_rules! arrays {
                     return Ok(sparse.stored.try_to_dense(sparse.fill)?);
                 };
                 let shape = fitted::<[usize; $rank]>(&contents.shape).into_dimension();
-                let read = array(shape, values, is_column_major)?;
+                let read = array(shape, values, Order::column_major(is_column_major))?;
                 if read.is_standard_layout() {
                     return Ok(read);
                 }
                 // Kernels are fastest on rows.
-                array(shape, memory::collect(read.iter().copied())?, false)
+                array(shape, memory::collect(read.iter().copied())?, Order::RowMajor)
             }
         }
     )*};

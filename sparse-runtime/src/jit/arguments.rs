@@ -1,5 +1,6 @@
 //! From typed tensors and scalars to the untyped form that compiled code reads.
 
+use super::host::CountedPattern;
 use super::signature::{MUTABLE, OWNED, SHARED, Type, row_major};
 use crate::support::Operand;
 use crate::support::targets::AnyTarget;
@@ -20,8 +21,8 @@ pub struct Argument<'a> {
     words: [MaybeUninit<u64>; abi::operand_size(MAX_RANK) / 8],
     /// Whether neighbours along the last dimension of an array are neighbours in memory.
     pub(super) is_unit: bool,
-    /// A tensor's pattern and count of entries, for a result that shares them.
-    pub(super) pattern: Option<(&'a Arc<Pattern>, usize)>,
+    /// For a result that shares this tensor's pattern.
+    pub(super) pattern: Option<CountedPattern<&'a Arc<Pattern>>>,
     pub(super) target: Option<&'a mut AnyTarget>,
 }
 
@@ -73,14 +74,15 @@ macro_rules! conversions {
 
 conversions! {
     impl[L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize] &'a Tensor<T, L, I> = |tensor| {
-        Self { pattern: Some((&tensor.pattern, tensor.count)), ..Self::operand(SHARED, Container::Tensor, Operand::tensor(tensor)) }
+        let pattern = Some(CountedPattern { pattern: &tensor.pattern, count: tensor.count });
+        Self { pattern, ..Self::operand(SHARED, Container::Tensor, Operand::tensor(tensor)) }
     };
     impl[L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize] &'a mut Tensor<T, L, I> = |tensor| {
         let operand = Self::operand(MUTABLE, Container::Tensor, Operand::tensor_mut(tensor));
         Self { target: Some(tensor), ..operand }
     };
     impl[L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize] &'a Filled<Tensor<T, L, I>> = |filled| {
-        let pattern = Some((&filled.stored.pattern, filled.stored.count));
+        let pattern = Some(CountedPattern { pattern: &filled.stored.pattern, count: filled.stored.count });
         Self { pattern, ..Self::operand(SHARED, Container::Filled, Operand::filled(filled)) }
     };
     impl[I: IndexType, const OUTER: usize, const INNER: usize] View<'a, T, OUTER, INNER, I> = |view| {

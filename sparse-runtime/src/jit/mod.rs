@@ -48,7 +48,7 @@ impl Kernel {
     }
 
     fn new(text: &str, supplied: Option<Box<Supplied>>) -> Outcome<Self> {
-        let tuned = translate(Source { text, supplied: supplied.as_deref() }, true)?;
+        let tuned = translate(Source { text, supplied: supplied.as_deref() }, Strides::Unit)?;
         let signature = Signature::of(&tuned.interface);
         Ok(Self { text: text.to_owned(), supplied, signature, tuned, general: OnceLock::new() })
     }
@@ -82,13 +82,21 @@ impl Kernel {
         if let Some(general) = self.general.get() {
             return Ok(general);
         }
-        let general = translate(Source { text: &self.text, supplied: self.supplied.as_deref() }, false)?;
+        let general = translate(Source { text: &self.text, supplied: self.supplied.as_deref() }, Strides::Any)?;
         Ok(self.general.get_or_init(|| general))
     }
 }
 
-fn translate(source: Source<'_>, tuned: bool) -> Outcome<Translated<Code>> {
-    llvm::compile(source, llvm::Tuning { unit_strides: tuned, narrow: Overrides::current().narrow }, &host::SERVICES)
+/// What compiled code may assume of the last dimension of each array.
+#[derive(PartialEq)]
+enum Strides {
+    Unit,
+    Any,
+}
+
+fn translate(source: Source<'_>, strides: Strides) -> Outcome<Translated<Code>> {
+    let tuning = llvm::Tuning { unit_strides: strides == Strides::Unit, narrow: Overrides::current().narrow };
+    llvm::compile(source, tuning, &host::SERVICES)
         .map_err(|sparse_core::Error { line, column, message, .. }| Box::new(Error::Compile { line, column, message }))
 }
 

@@ -1,8 +1,8 @@
 //! From what compiled code made to the typed result of a call.
 
-use super::host::Made;
+use super::host::{CountedPattern, Made};
 use super::signature::{OWNED, Type, row_major};
-use crate::tensor::Description;
+use crate::tensor::LevelLists;
 use crate::{Element, Filled, IndexType, Levels, Tensor};
 use ndarray::{Array, Dim, Dimension, IntoDimension};
 use sparse_core::format::Container;
@@ -15,8 +15,7 @@ impl<R: Assembled> Output for R {}
 
 pub trait Assembled {
     const TYPE: Type;
-    /// With its blocks, and without.
-    const LEVELS: [&'static [Description]; 2] = [&[]; 2];
+    const LEVELS: LevelLists = LevelLists::without_blocks(&[]);
 
     /// # Safety
     /// A kernel with this result made it. A tensor's pattern is not checked again.
@@ -39,7 +38,7 @@ impl<T: Element> Assembled for T {
 
 impl<T: Element> Assembled for Vec<T> {
     const TYPE: Type = Type::tensor(OWNED, Container::Vec, [T::LABEL, "usize"], row_major(1));
-    const LEVELS: [&'static [Description]; 2] = [row_major(1); 2];
+    const LEVELS: LevelLists = LevelLists::without_blocks(row_major(1));
 
     unsafe fn from_made(made: Made) -> Self {
         made.into_values()
@@ -52,7 +51,7 @@ where
     [usize; N]: IntoDimension<Dim = Dim<[usize; N]>>,
 {
     const TYPE: Type = Type::tensor(OWNED, Container::Array, [T::LABEL, "usize"], row_major(N));
-    const LEVELS: [&'static [Description]; 2] = [row_major(N); 2];
+    const LEVELS: LevelLists = LevelLists::without_blocks(row_major(N));
 
     unsafe fn from_made(made: Made) -> Self {
         let shape: [usize; N] = std::array::from_fn(|k| made.shape[k]);
@@ -62,18 +61,18 @@ where
 
 impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Assembled for Tensor<T, L, I> {
     const TYPE: Type = Type::tensor(OWNED, Container::Tensor, [T::LABEL, I::INDEX_LABEL], L::LEVELS);
-    const LEVELS: [&'static [Description]; 2] = [L::LEVELS, L::UNBLOCKED];
+    const LEVELS: LevelLists = LevelLists::of::<L>();
 
     unsafe fn from_made(mut made: Made) -> Self {
         let shape = std::array::from_fn(|k| made.shape[k]);
-        let (pattern, count) = made.pattern.take().expect("a tensor has a pattern");
+        let CountedPattern { pattern, count } = made.pattern.take().expect("a tensor has a pattern");
         Self { shape, pattern, values: made.into_values(), count, index: PhantomData }
     }
 }
 
 impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Assembled for Filled<Tensor<T, L, I>> {
     const TYPE: Type = Type::tensor(OWNED, Container::Filled, [T::LABEL, I::INDEX_LABEL], L::LEVELS);
-    const LEVELS: [&'static [Description]; 2] = [L::LEVELS, L::UNBLOCKED];
+    const LEVELS: LevelLists = LevelLists::of::<L>();
 
     unsafe fn from_made(made: Made) -> Self {
         let fill = made.scalar_or_fill();

@@ -48,8 +48,11 @@ impl Failure {
     /// The error that every rank gets, if this happened on `rank`.
     pub(super) fn on(&self, rank: usize) -> Error {
         let mut fields = self.0.splitn(4, '\0').map(str::to_owned);
-        let [variant, number, name, cause] = [(); 4].map(|()| fields.next().unwrap_or_default());
-        let number = number.parse().unwrap_or(0);
+        let mut next = || fields.next().unwrap_or_default();
+        let variant = next();
+        let number = next().parse().unwrap_or(0);
+        let name = next();
+        let cause = next();
         let message = format!("{cause} (on rank {rank})");
         match variant.as_str() {
             "shape" => Error::Shape { message },

@@ -18,10 +18,9 @@ pub struct Plan<T, I = u32> {
     matrix: Distributed<Csr<T, I>>,
     columns: Split,
     numbering: Numbering,
-    /// The ranks that need some of this one's rows, with those rows, counted from its first.
-    sends: Vec<(usize, Vec<usize>)>,
-    /// The ranks whose rows this one needs, in order, with how many.
-    receives: Vec<(usize, usize)>,
+    sends: Vec<RowsToSend>,
+    /// In order of rank.
+    receives: Vec<RowsToReceive>,
     /// Tells it from other plans in a vote.
     serial: u64,
 }
@@ -34,6 +33,17 @@ pub struct Exchanged<'a, T, I, X> {
     matrix: &'a Distributed<Csr<T, I>>,
     dense: X,
     plan: u64,
+}
+
+struct RowsToSend {
+    rank: usize,
+    /// Counted from this rank's first row.
+    rows: Vec<usize>,
+}
+
+struct RowsToReceive {
+    rank: usize,
+    count: usize,
 }
 
 struct Numbering {
@@ -121,9 +131,20 @@ impl<T: Element, I: IndexType> Plan<T, I> {
             let owner = columns.owner(column);
             memory::push(&mut wanted[owner], column - columns.rows_of(owner).start)
         });
-        let receives = wanted.iter().map(Vec::len).enumerate().filter(|&(_, count)| count > 0).collect();
+        let receives = wanted
+            .iter()
+            .map(Vec::len)
+            .enumerate()
+            .filter(|&(_, count)| count > 0)
+            .map(|(rank, count)| RowsToReceive { rank, count })
+            .collect();
         let asked = ranks.deal(&call, listed.map(|()| wanted).map_err(Failure::from))?;
-        let sends = asked.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()).collect();
+        let sends = asked
+            .into_iter()
+            .enumerate()
+            .filter(|(_, rows)| !rows.is_empty())
+            .map(|(rank, rows)| RowsToSend { rank, rows })
+            .collect();
         let serial = ranks.0.votes.get();
         let matrix = renumbered(matrix, numbering.width(columns.rows()), |column| numbering.local(column));
         Ok(Self { matrix, columns: columns.clone(), numbering, sends, receives, serial })
@@ -150,8 +171,11 @@ impl<T: Element, I: IndexType> Plan<T, I> {
         let (before, rest) = all.split_at_mut(self.numbering.before * width);
         let mut unsent = &packed[..];
         let mut unfilled = [before, &mut rest[self.numbering.owned.len() * width..]];
-        let sends = self.sends.iter().filter_map(|(rank, rows)| Some((*rank, unsent.split_off(..rows.len() * width)?)));
-        let receives = self.receives.iter().filter_map(|&(rank, count)| {
+        let sends = self
+            .sends
+            .iter()
+            .filter_map(|RowsToSend { rank, rows }| Some((*rank, unsent.split_off(..rows.len() * width)?)));
+        let receives = self.receives.iter().filter_map(|&RowsToReceive { rank, count }| {
             Some((rank, unfilled[usize::from(rank > ranks.rank())].split_off_mut(..count * width)?))
         });
         ranks.swap(Swap { sends: sends.collect(), receives: receives.collect() });
@@ -166,10 +190,10 @@ impl<T: Element, I: IndexType> Plan<T, I> {
     /// The rows that the other ranks need, one rank's after another's.
     fn packed<E: Element>(&self, elements: &[E], width: usize) -> Outcome<Vec<E>> {
         let mut packed = Vec::new();
-        let rows = self.sends.iter().flat_map(|(_, rows)| rows);
+        let rows = self.sends.iter().flat_map(|send| &send.rows);
         memory::reserve(
             &mut packed,
-            self.sends.iter().map(|(_, rows)| rows.len()).sum::<usize>().saturating_mul(width),
+            self.sends.iter().map(|send| send.rows.len()).sum::<usize>().saturating_mul(width),
         )?;
         match width {
             1 => packed.extend(rows.map(|&row| elements[row])),

@@ -35,14 +35,27 @@ pub(super) struct Group {
     count: usize,
     /// The first failure here since the last vote.
     pending: Cell<Option<Failure>>,
-    /// Set once a rank has left: who is to blame, and for what.
-    ended: OnceCell<(usize, Failure)>,
+    /// Set once a rank has left.
+    ended: OnceCell<Blame>,
     pub votes: Cell<u64>,
     pub bytes_sent: Cell<usize>,
     /// The most bytes in one message, whose count is an `i32`.
     pub longest_message: Cell<usize>,
     /// Ends MPI, if we started it.
     _universe: Option<Universe>,
+}
+
+/// A failure, and the rank where it happened.
+struct Blame {
+    rank: usize,
+    failure: Failure,
+}
+
+/// What a rank does after a vote.
+#[derive(PartialEq)]
+enum Intent {
+    Stay,
+    Leave,
 }
 
 impl Ranks {
@@ -132,7 +145,7 @@ impl Ranks {
     /// same error.
     pub(super) fn agree<X>(&self, call: &str, outcome: Result<X, Failure>) -> Result<X, Error> {
         let outcome = self.noting(outcome);
-        if self.0.vote(call, false)? {
+        if self.0.vote(call, Intent::Stay)? {
             return outcome.map_err(|failure| failure.on(self.rank()));
         }
         let first = self.0.broadcast(0, call);
@@ -143,8 +156,9 @@ impl Ranks {
 
 impl Group {
     /// Gives whether all have the same call.
-    fn vote(&self, call: &str, is_leaving: bool) -> Result<bool, Error> {
-        if let Some((rank, failure)) = self.ended.get() {
+    fn vote(&self, call: &str, intent: Intent) -> Result<bool, Error> {
+        let is_leaving = intent == Intent::Leave;
+        if let Some(Blame { rank, failure }) = self.ended.get() {
             return Err(failure.on(*rank));
         }
         if is_finalized() {
@@ -173,7 +187,7 @@ impl Group {
             eprintln!("error: no call reported this failure, so end with `Ranks::check`: {error}");
         }
         if leaving != NOBODY {
-            self.ended.get_or_init(|| (rank, failure));
+            self.ended.get_or_init(|| Blame { rank, failure });
         }
         Err(error)
     }
@@ -194,7 +208,7 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        _ = self.vote("leave", true);
+        _ = self.vote("leave", Intent::Leave);
         if !is_finalized() {
             // SAFETY: it is not used again.
             unsafe { ManuallyDrop::drop(&mut self.communicator) };

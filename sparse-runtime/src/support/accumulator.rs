@@ -38,8 +38,15 @@ pub(super) struct SparseAccumulator {
     values: Buffer,
     /// How many coordinates the last drains have earned the scanning of. This keeps time in step with the terms.
     credit: usize,
-    /// For sorting without vectors: a bit for each coordinate, and one for each word of those.
-    bits: [Vec<u64>; 2],
+    bitmap: Bitmap,
+}
+
+/// For sorting without vectors.
+struct Bitmap {
+    /// A bit for each coordinate.
+    bits: Vec<u64>,
+    /// A bit for each word of `bits`.
+    summary: Vec<u64>,
 }
 
 impl SparseAccumulator {
@@ -53,7 +60,7 @@ impl SparseAccumulator {
             coordinates: memory::filled(1 + extent + SLACK, 0)?,
             values,
             credit: 0,
-            bits: [memory::filled(words, 0)?, memory::filled(words.div_ceil(WORD), 0)?],
+            bitmap: Bitmap { bits: memory::filled(words, 0)?, summary: memory::filled(words.div_ceil(WORD), 0)? },
         })
     }
 
@@ -85,7 +92,7 @@ impl SparseAccumulator {
                     || self.sort_in_vectors(simd, listed),
                 ),
                 _ => {
-                    sort_by_bits(slice::from_raw_parts_mut(self.parts().coordinates.add(1), listed), &mut self.bits);
+                    sort_by_bits(slice::from_raw_parts_mut(self.parts().coordinates.add(1), listed), &mut self.bitmap);
                     listed
                 }
             }
@@ -157,7 +164,7 @@ impl SparseAccumulator {
 }
 
 /// Sorts distinct coordinates. The bits are clear before and after.
-fn sort_by_bits(coordinates: &mut [u32], [bits, summary]: &mut [Vec<u64>; 2]) {
+fn sort_by_bits(coordinates: &mut [u32], Bitmap { bits, summary }: &mut Bitmap) {
     // Reading the summary costs its length, however few coordinates there are.
     if summary.len() > 8 * coordinates.len() {
         return coordinates.sort_unstable();

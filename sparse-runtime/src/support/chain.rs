@@ -35,13 +35,18 @@ fn is_positions(array: usize) -> bool {
     array.is_multiple_of(2) && array != VALUES
 }
 
+struct Fragment {
+    chunk: usize,
+    storage: Storage,
+}
+
 /// Where each chunk's fragment goes in the result: a prefix sum of sizes that arrive in any order.
 struct ChunkOffsets {
     sizes: Vec<Option<Sizes>>,
     /// Where each chunk starts, as far as that is known.
     starts: Vec<Sizes>,
     /// Fragments whose workers finished before their place was known.
-    left_over: Vec<(usize, Storage)>,
+    left_over: Vec<Fragment>,
     forecast: Forecast,
 }
 
@@ -66,11 +71,11 @@ impl Whole {
     }
 
     /// Copies the fragment of a published chunk into place, if its place is known yet.
-    fn place(&self, chunk: usize, fragment: &mut Storage) -> Outcome<bool> {
-        let Some(starts) = lock(&self.offsets).starts.get(chunk).copied() else { return Ok(false) };
-        let sizes = sizes(fragment);
-        let limit = fragment.index_limit();
-        for (k, piece) in fragment.buffers().enumerate().filter(|&(k, _)| sizes[k] > 0) {
+    fn place(&self, fragment: &mut Fragment) -> Outcome<bool> {
+        let Some(starts) = lock(&self.offsets).starts.get(fragment.chunk).copied() else { return Ok(false) };
+        let sizes = sizes(&mut fragment.storage);
+        let limit = fragment.storage.index_limit();
+        for (k, piece) in fragment.storage.buffers().enumerate().filter(|&(k, _)| sizes[k] > 0) {
             let shift = if is_positions(k) { starts[k + 1] } else { 0 };
             check_count(if k % 2 == 1 { starts[k] + sizes[k] } else { 0 }, limit)?;
             // SAFETY: `starts` are running sums of these sizes, so the ranges of chunks are disjoint,
@@ -89,7 +94,7 @@ pub(crate) struct Task<'a> {
     /// `None` if there is one thread, and `builder` is the result itself.
     whole: Option<&'a Whole>,
     chunk: Option<usize>,
-    waiting: VecDeque<(usize, Storage)>,
+    waiting: VecDeque<Fragment>,
     spare: Vec<Storage>,
     forecast: Forecast,
 }
@@ -123,13 +128,13 @@ impl<'a> Task<'a> {
         self.builder.close()?;
         whole.publish(chunk, sizes(&mut self.builder.storage));
         let next = self.spare.pop().unwrap_or_else(|| self.builder.storage.fresh());
-        self.waiting.push_back((chunk, std::mem::replace(&mut self.builder.storage, next)));
-        while let Some((chunk, fragment)) = self.waiting.front_mut()
-            && whole.place(*chunk, fragment)?
+        self.waiting.push_back(Fragment { chunk, storage: std::mem::replace(&mut self.builder.storage, next) });
+        while let Some(fragment) = self.waiting.front_mut()
+            && whole.place(fragment)?
         {
-            fragment.clear();
-            std::mem::swap(fragment, &mut self.builder.storage);
-            self.spare.extend(self.waiting.pop_front().map(|(_, unused)| unused));
+            fragment.storage.clear();
+            std::mem::swap(&mut fragment.storage, &mut self.builder.storage);
+            self.spare.extend(self.waiting.pop_front().map(|unused| unused.storage));
         }
         Ok(())
     }
@@ -185,8 +190,8 @@ pub(crate) fn chain(
 
     let total = lock(&whole.offsets).starts[chunks.count()];
     let left_over = std::mem::take(&mut lock(&whole.offsets).left_over);
-    for (chunk, mut fragment) in left_over {
-        whole.place(chunk, &mut fragment)?;
+    for mut fragment in left_over {
+        whole.place(&mut fragment)?;
     }
     for ((buffer, array), len) in result.storage.buffers().zip(whole.arrays).zip(total) {
         // SAFETY: `total` exists, so every chunk was published. Its worker then placed it or left it

@@ -32,7 +32,8 @@ impl Forecast {
         let left = self.chunks.checked_sub(self.seen)?;
         if self.seen.is_multiple_of(stretch) {
             let added = entries - std::mem::replace(&mut self.entries, entries);
-            (self.least, self.most) = (self.least.min(added), self.most.max(added));
+            self.least = self.least.min(added);
+            self.most = self.most.max(added);
         }
         let is_due = self.seen == SAMPLE * stretch && self.most - self.least <= self.most / 4;
         is_due.then(|| (self.most + self.most / 8) * left / stretch)

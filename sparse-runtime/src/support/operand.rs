@@ -160,7 +160,8 @@ impl<T: Element, I: IndexType> Operand<T, I, 2> {
     #[inline]
     pub fn view<const OUTER: usize, const INNER: usize>(view: &View<'_, T, OUTER, INNER, I>) -> Self {
         let mut operand = Self::strided(view.shape, [0; 2], Array::of(view.values));
-        (operand.positions[1], operand.coordinates[1]) = (Array::of(view.positions), Array::of(view.coordinates));
+        operand.positions[1] = Array::of(view.positions);
+        operand.coordinates[1] = Array::of(view.coordinates);
         Self { base: view.base(), levels: levels_of::<(Dense<OUTER>, Compressed<INNER>)>(), ..operand }
     }
 }

@@ -5,12 +5,19 @@ use super::chunks::{Chunks, disjoint, lock};
 use super::operand::nest;
 use super::{Array, Operand, Outcome, Slots};
 use crate::{Element, IndexType, memory};
-use std::{iter, ops::Range, option, slice, sync::Mutex, vec};
+use std::sync::{Mutex, PoisonError};
+use std::{iter, ops::Range, option, slice, vec};
+
+/// The first chunk's result is apart, so that a single chunk allocates nothing.
+struct ByChunk<R> {
+    first: Option<R>,
+    rest: Vec<Option<R>>,
+}
 
 /// One worker's way to hand in a result for each chunk.
 pub struct Partials<'a, R> {
     chunks: &'a Chunks,
-    results: &'a Mutex<(Option<R>, Vec<Option<R>>)>,
+    results: &'a Mutex<ByChunk<R>>,
     chunk: usize,
 }
 
@@ -22,21 +29,21 @@ impl<R> Partials<'_, R> {
     }
 
     pub fn give(&mut self, result: R) {
-        let (first, rest) = &mut *lock(self.results);
+        let ByChunk { first, rest } = &mut *lock(self.results);
         *self.chunk.checked_sub(1).map_or(first, |k| &mut rest[k]) = Some(result);
     }
 }
 
 pub type Results<R> = iter::Chain<option::IntoIter<R>, iter::Flatten<vec::IntoIter<Option<R>>>>;
 
-/// The result of each chunk, in order. A single chunk allocates nothing.
+/// The result of each chunk, in order.
 pub fn partials<R: Copy + Send>(
     chunks: &Chunks,
     worker: &(dyn Fn(&mut Partials<'_, R>) -> Outcome + Sync),
 ) -> Outcome<Results<R>> {
-    let results = Mutex::new((None, vec![None; chunks.count() - 1]));
+    let results = Mutex::new(ByChunk { first: None, rest: vec![None; chunks.count() - 1] });
     disjoint(chunks, &|| worker(&mut Partials { chunks, results: &results, chunk: 0 }))?;
-    let (first, rest) = std::mem::take(&mut *lock(&results));
+    let ByChunk { first, rest } = results.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(first.into_iter().chain(rest.into_iter().flatten()))
 }
 
@@ -65,7 +72,9 @@ impl<'a, T: Element> Sums<'a, T> {
     pub fn take<I: IndexType, const N: usize>(&mut self, total: Operand<T, I, N>) -> Claim<Operand<T, I, N>> {
         Ok(self.claim()?.map(|(range, Block { strides, values, flags, .. })| {
             let mut private = total;
-            (private.strides, private.values, private.flags) = (std::array::from_fn(|k| strides[k]), values, flags);
+            private.strides = std::array::from_fn(|k| strides[k]);
+            private.values = values;
+            private.flags = flags;
             (range, private)
         }))
     }

@@ -14,9 +14,8 @@ use std::sync::Arc;
 pub(crate) trait Target: Send + Sync {
     fn layout(&self) -> Layout;
 
-    /// With its blocks, and without.
     #[cfg(feature = "llvm")]
-    fn levels(&self) -> [&'static [crate::tensor::Description]; 2];
+    fn levels(&self) -> crate::tensor::LevelLists;
 
     /// An empty storage for its types.
     fn fresh(&self) -> Storage;
@@ -80,8 +79,8 @@ impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {
     }
 
     #[cfg(feature = "llvm")]
-    fn levels(&self) -> [&'static [crate::tensor::Description]; 2] {
-        [L::LEVELS, L::UNBLOCKED]
+    fn levels(&self) -> crate::tensor::LevelLists {
+        crate::tensor::LevelLists::of::<L>()
     }
 
     fn fresh(&self) -> Storage {

@@ -76,8 +76,16 @@ pub(super) fn inside(coordinates: &impl Indices, mut range: Range<usize>, size: 
     }
 }
 
-/// The coordinates of one segment. Only the levels of a coordinate list but its last may repeat one.
-pub(super) fn sorted(coordinates: &impl Indices, segment: Range<usize>, may_repeat: bool) -> Verdict {
+/// Whether a segment may hold a coordinate more than once. Only the levels of a coordinate list but its last may.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Repeats {
+    Allowed,
+    Refused,
+}
+
+/// Checks the order of the coordinates of one segment.
+pub(super) fn sorted(coordinates: &impl Indices, segment: Range<usize>, repeats: Repeats) -> Verdict {
+    let may_repeat = repeats == Repeats::Allowed;
     let is_misplaced = |&k: &usize| coordinates.at(k) < coordinates.at(k - 1).saturating_add((!may_repeat).into());
     let Some(k) = segment.skip(1).find(is_misplaced) else { return Ok(()) };
     let before = coordinates.at(k - 1);
@@ -89,13 +97,18 @@ pub(super) fn sorted(coordinates: &impl Indices, segment: Range<usize>, may_repe
     ))
 }
 
-/// `occupied` is empty, and has room for an item for each pair of positions.
-fn disjoint(
-    positions: &IndexBuffer,
-    segments: usize,
-    count: usize,
-    mut occupied: Vec<(usize, usize, usize)>,
-) -> Verdict {
+/// A segment of a loose level that is not empty.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Occupied {
+    start: usize,
+    end: usize,
+    /// Where `start` is among the positions.
+    at: usize,
+}
+
+/// Checks that the segments of a loose level lie among its `count` coordinates and do not overlap. `occupied` is empty,
+/// and has room for every segment.
+fn disjoint(positions: &IndexBuffer, segments: usize, count: usize, mut occupied: Vec<Occupied>) -> Verdict {
     length("positions", positions.len(), segments.checked_mul(2), "a start and an end for each segment")?;
     for k in (0..positions.len()).step_by(2) {
         let start = positions.index(k);
@@ -106,11 +119,11 @@ fn disjoint(
                 k + 1
             ));
         }
-        occupied.extend((start < end).then_some((start, end, k)));
+        occupied.extend((start < end).then_some(Occupied { start, end, at: k }));
     }
     occupied.sort_unstable();
-    match occupied.windows(2).find(|pair| pair[1].0 < pair[0].1) {
-        Some(&[(_, end, other), (start, _, k)]) => Err(format!(
+    match occupied.windows(2).find(|pair| pair[1].start < pair[0].end) {
+        Some(&[Occupied { end, at: other, .. }, Occupied { start, at: k, .. }]) => Err(format!(
             "`positions[{k}]` is {start} and `positions[{}]` is {end}, but segments must not overlap",
             other + 1
         )),
@@ -168,10 +181,9 @@ impl Checker<'_> {
         let may_repeat = self.layout.levels.get(k + 1).is_some_and(|next| next.properties().is_branchless);
         if level.is_sparse() {
             let what = if level.block == 1 { "places of its dimension" } else { "blocks of its dimension" };
+            let repeats = if may_repeat { Repeats::Allowed } else { Repeats::Refused };
             let verdict = inside(coordinates, segment.clone(), self.layout.size(k), what);
-            verdict
-                .and_then(|()| sorted(coordinates, segment.clone(), may_repeat))
-                .map_err(|fault| in_level(k, fault))?;
+            verdict.and_then(|()| sorted(coordinates, segment.clone(), repeats)).map_err(|fault| in_level(k, fault))?;
         }
         if k == self.last_sparse {
             return Ok(!segment.is_empty());
@@ -183,7 +195,8 @@ impl Checker<'_> {
             let end = (start + 1..segment.end).find(differs).unwrap_or(segment.end);
             let has_entries = self.beneath(k + 1, start..end)?;
             self.has_empty_fibres |= level.is_sparse() && !has_entries;
-            (start, has_any) = (end, has_any || has_entries);
+            has_any |= has_entries;
+            start = end;
         }
         Ok(has_any)
     }

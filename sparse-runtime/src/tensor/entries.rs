@@ -13,18 +13,25 @@ pub(crate) struct Walk<'a> {
     layout: Layout,
     pattern: &'a Pattern,
     depth: usize,
-    /// For each level down to `depth`, where its segment starts and what is left of it.
-    segments: [(usize, Range<usize>); MAX_LEVELS],
+    /// For each level down to `depth`.
+    segments: [Segment; MAX_LEVELS],
     /// For each dimension, where the present block starts.
     blocks: [usize; MAX_RANK],
     /// The place of the present entry.
     pub at: [usize; MAX_RANK],
 }
 
+#[derive(Clone)]
+struct Segment {
+    start: usize,
+    /// The positions that have not been visited.
+    left: Range<usize>,
+}
+
 impl<'a> Walk<'a> {
     pub fn new(layout: Layout, pattern: &'a Pattern) -> Self {
         let top = layout.segment(pattern, 0, 0);
-        let segments = std::array::from_fn(|_| (top.start, top.clone()));
+        let segments = std::array::from_fn(|_| Segment { start: top.start, left: top.clone() });
         Self { layout, pattern, depth: 0, segments, blocks: [0; MAX_RANK], at: [0; MAX_RANK] }
     }
 
@@ -33,7 +40,7 @@ impl<'a> Walk<'a> {
     pub fn advance(&mut self) -> Option<usize> {
         loop {
             let level = self.layout.levels[self.depth];
-            let (start, left) = &mut self.segments[self.depth];
+            let Segment { start, left } = &mut self.segments[self.depth];
             let Some(position) = left.next() else {
                 self.depth = self.depth.checked_sub(1)?;
                 continue;
@@ -44,7 +51,8 @@ impl<'a> Walk<'a> {
             if level.is_block {
                 *at = block.saturating_add(coordinate);
             } else {
-                (*block, *at) = (coordinate * level.block, coordinate * level.block);
+                *block = coordinate * level.block;
+                *at = *block;
             }
             if *at >= self.layout.shape[level.dimension] {
                 continue;
@@ -54,7 +62,7 @@ impl<'a> Walk<'a> {
             }
             self.depth += 1;
             let below = self.layout.segment(self.pattern, self.depth, position);
-            self.segments[self.depth] = (below.start, below);
+            self.segments[self.depth] = Segment { start: below.start, left: below };
         }
     }
 

@@ -112,7 +112,11 @@ const fn arranged<const N: usize>(mut levels: [Description; N]) -> [Description;
             blocked[dimension] = true;
         } else {
             assert!(owners[dimension].replace(k).is_none(), "a format must store each of its dimensions once");
-            (levels[k].arrays, rank, highest) = (rank, rank + 1, if dimension > highest { dimension } else { highest });
+            levels[k].arrays = rank;
+            rank += 1;
+            if dimension > highest {
+                highest = dimension;
+            }
         }
         let above = if k > 0 { levels[k - 1].kind } else { Kind::Dense };
         if kind.properties().is_branchless {
@@ -126,18 +130,38 @@ const fn arranged<const N: usize>(mut levels: [Description; N]) -> [Description;
     levels
 }
 
-/// The levels that are not blocks come first, and then there are this many.
+/// Moves the levels that are not blocks to the front, and also gives their number.
 const fn unblocked<const N: usize>(levels: [Description; N]) -> ([Description; N], usize) {
     let mut kept = levels;
     let mut k = 0;
     let mut rank = 0;
     while k < N {
         if !levels[k].is_block {
-            (kept[rank], rank) = (Description { block: 1, ..levels[k] }, rank + 1);
+            kept[rank] = Description { block: 1, ..levels[k] };
+            rank += 1;
         }
         k += 1;
     }
     (kept, rank)
+}
+
+/// The two lists of a [`Levels`], for code that knows a format only at run time.
+#[cfg(feature = "llvm")]
+#[derive(Clone, Copy)]
+pub struct LevelLists {
+    pub(crate) all: &'static [Description],
+    pub(crate) unblocked: &'static [Description],
+}
+
+#[cfg(feature = "llvm")]
+impl LevelLists {
+    pub(crate) const fn of<L: Levels>() -> Self {
+        Self { all: L::LEVELS, unblocked: L::UNBLOCKED }
+    }
+
+    pub(crate) const fn without_blocks(levels: &'static [Description]) -> Self {
+        Self { all: levels, unblocked: levels }
+    }
 }
 
 macro_rules! rank_of {

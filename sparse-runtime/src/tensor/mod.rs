@@ -44,6 +44,8 @@ pub(crate) use entries::Walk;
 pub use filled::Filled;
 pub(crate) use layout::{Layout, first_where};
 use level_types::*;
+#[cfg(feature = "llvm")]
+pub(crate) use levels::LevelLists;
 pub(crate) use levels::{Description, Listed, MAX_RANK, point};
 pub use levels::{Level, Levels, Subscript};
 pub(crate) use listing::{Listing, Order, Place};

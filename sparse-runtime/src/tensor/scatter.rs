@@ -26,7 +26,8 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         };
         Layout::of::<L>(shape).check(I::LIMIT)?;
         let zero = I::narrow_index(0);
-        let [segments, size] = [outer, 1 - outer].map(|axis| shape.as_ref()[axis]);
+        let segments = shape.as_ref()[outer];
+        let size = shape.as_ref()[1 - outer];
 
         let mut positions = cursors::<I>(segments, count, entries.clone().map(|(at, _)| at.as_ref()[outer]))?;
         let mut coordinates = memory::filled(count, zero)?;
@@ -35,7 +36,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
             let segment = at.as_ref()[outer];
             let coordinate = at.as_ref()[1 - outer];
             assert!(coordinate < size);
-            (segment, I::narrow_index(coordinate), value)
+            Entry { segment, coordinate: I::narrow_index(coordinate), value }
         });
         let threads = match count / WORTH_A_THREAD {
             0 | 1 => 1,
@@ -55,10 +56,17 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Entry<T, I> {
+    segment: usize,
+    coordinate: I,
+    value: T,
+}
+
 /// Fills the segments from `first` on, and moves each of `cursors` from the start of its segment to the end. The
 /// slices start at `cursors[0]`.
 fn scatter<T: Element, I: IndexType>(
-    entries: &(impl Iterator<Item = (usize, I, T)> + Clone + Sync),
+    entries: &(impl Iterator<Item = Entry<T, I>> + Clone + Sync),
     threads: usize,
     first: usize,
     cursors: &mut [I],
@@ -80,16 +88,17 @@ fn scatter<T: Element, I: IndexType>(
         );
         return;
     }
-    let mut place = |batch: &[(usize, I, T)]| {
-        for &(segment, coordinate, value) in batch {
+    let mut place = |batch: &[Entry<T, I>]| {
+        for &Entry { segment, coordinate, value } in batch {
             let slot = advance(&mut cursors[segment], 1) - base;
-            (coordinates[slot], values[slot]) = (coordinate, value);
+            coordinates[slot] = coordinate;
+            values[slot] = value;
         }
     };
     // Which thread an entry belongs to cannot be predicted, so this thread's are collected without a branch.
-    let mut batch = [(0, I::narrow_index(0), T::ABSENT); 256];
-    let left = entries.clone().fold(0, |held, (segment, coordinate, value)| {
-        batch[held] = (segment.wrapping_sub(first), coordinate, value);
+    let mut batch = [Entry { segment: 0, coordinate: I::narrow_index(0), value: T::ABSENT }; 256];
+    let left = entries.clone().fold(0, |held, Entry { segment, coordinate, value }| {
+        batch[held] = Entry { segment: segment.wrapping_sub(first), coordinate, value };
         let held = held + usize::from(segment.wrapping_sub(first) < segments);
         if held < batch.len() {
             return held;

@@ -1,6 +1,6 @@
 //! Buffers that someone else owns go in. They are checked, and come out as a CSR or CSC matrix that borrows them.
 
-use super::check::{self, malformed};
+use super::check::{self, Repeats, malformed};
 use super::parts::LINES;
 use super::{Compressed, Dense, Tensor};
 use crate::error::or_panic;
@@ -14,7 +14,9 @@ use std::fmt;
 /// use sparse_runtime::prelude::*;
 ///
 /// // The last two rows of a larger matrix, with no copy.
-/// let (positions, coordinates, values) = ([0, 1, 2, 4], [0, 2, 0, 1], [9.0, 5.0, 7.0, 8.0]);
+/// let positions = [0, 1, 2, 4];
+/// let coordinates = [0, 2, 0, 1];
+/// let values = [9.0, 5.0, 7.0, 8.0];
 /// let rows = CsrView::<f64>::new([2, 3], &positions[1..], &coordinates, &values)?;
 /// assert_eq!(rows.to_tensor().to_dense(), array![[0.0, 0.0, 5.0], [7.0, 8.0, 0.0]]);
 /// # Ok::<(), Error>(())
@@ -69,7 +71,8 @@ impl<'a, T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<
             }
             check::inside(&coordinates, start..end, shape[INNER], LINES[INNER])?;
             for ends in positions.windows(2) {
-                check::sorted(&coordinates, ends[0].widen_index() - skipped..ends[1].widen_index() - skipped, false)?;
+                let segment = ends[0].widen_index() - skipped..ends[1].widen_index() - skipped;
+                check::sorted(&coordinates, segment, Repeats::Refused)?;
             }
             Ok(Self { shape, positions, coordinates: &coordinates[start..end], values: &values[start..end] })
         };

@@ -27,10 +27,10 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T
     check_rank(&shape, rank).map_err(|message| wrong(0, message))?;
     let batch = match (&format[..], &shape[..]) {
         (b"coo", _) => listed(&archive, &shape),
-        (b"csr", &[size]) => compressed(&archive, [1, size], 0, false),
-        (b"csr", &[rows, columns]) => compressed(&archive, [rows, columns], 0, false),
-        (b"csc", &[rows, columns]) => compressed(&archive, [rows, columns], 1, false),
-        (b"bsr", &[rows, columns]) => compressed(&archive, [rows, columns], 0, true),
+        (b"csr", &[size]) => compressed(&archive, [1, size], Compression::Csr),
+        (b"csr", &[rows, columns]) => compressed(&archive, [rows, columns], Compression::Csr),
+        (b"csc", &[rows, columns]) => compressed(&archive, [rows, columns], Compression::Csc),
+        (b"bsr", &[rows, columns]) => compressed(&archive, [rows, columns], Compression::Bsr),
         (b"dia", &[rows, columns]) => diagonals(&archive, [rows, columns]),
         _ => Err(wrong(0, format!("SciPy has no format {} of the shape {shape:?}", quoted(&format)))),
     }?;
@@ -80,20 +80,25 @@ fn listed<T: Element>(archive: &Archive, shape: &[usize]) -> Result<Batch<T>, Er
     Ok(batch)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Compression {
+    Csr,
+    Csc,
+    Bsr,
+}
+
 /// CSR and CSC are read as blocks of one element.
-fn compressed<T: Element>(
-    archive: &Archive,
-    shape: [usize; 2],
-    outer: usize,
-    has_blocks: bool,
-) -> Result<Batch<T>, Error> {
+fn compressed<T: Element>(archive: &Archive, shape: [usize; 2], compression: Compression) -> Result<Batch<T>, Error> {
+    let outer = usize::from(compression == Compression::Csc);
+    let has_blocks = compression == Compression::Bsr;
     let (sizes, values) = archive.array::<T>("data", if has_blocks { 3 } else { 1 })?;
     let count = sizes[0];
     let block = if has_blocks { [sizes[1], sizes[2]] } else { [1; 2] };
     if (0..2).any(|axis| shape[axis].checked_rem(block[axis]) != Some(0)) {
         return Err(wrong(0, format!("blocks of {block:?} do not divide the shape {shape:?}")));
     }
-    let [segments, size] = [outer, 1 - outer].map(|axis| shape[axis] / block[axis]);
+    let segments = shape[outer] / block[outer];
+    let size = shape[1 - outer] / block[1 - outer];
     let positions = archive.array::<usize>("indptr", 1)?.1;
     let indices = archive.array::<usize>("indices", 1)?.1;
     check_length("indptr", positions.len(), segments.saturating_add(1), "one more than the segments")?;

@@ -12,7 +12,8 @@ use std::slice;
 
 const _: () = {
     type Sample = Operand<u8, u16, 3>;
-    let [positions, coordinates] = [Field::Start(Part::Positions(0)), Field::Start(Part::Coordinates(0))];
+    let positions = Field::Start(Part::Positions(0));
+    let coordinates = Field::Start(Part::Coordinates(0));
     assert!(offset_of!(Sample, values) == Field::Start(Part::Values).offset(3));
     assert!(offset_of!(Sample, flags) == Field::Start(Part::Flags).offset(3));
     assert!(offset_of!(Sample, base) == Field::Base.offset(3) && offset_of!(Sample, levels) == Field::Levels.offset(3));
@@ -89,8 +90,8 @@ impl Fields {
     pub unsafe fn structure<'a, I>(self) -> Structure<'a, I> {
         // SAFETY: as the caller promises.
         unsafe {
-            let [positions, coordinates] =
-                [Part::Positions(0), Part::Coordinates(0)].map(|part| self.each(Field::Start(part)));
+            let positions = self.each(Field::Start(Part::Positions(0)));
+            let coordinates = self.each(Field::Start(Part::Coordinates(0)));
             let levels = self.at::<&[Description]>(Field::Levels).read();
             let base = self.at::<usize>(Field::Base).read();
             Structure { levels, shape: self.shape(), positions, coordinates, base }

@@ -16,8 +16,9 @@ use crate::support::builder::UntypedBuilder;
 use crate::support::partials::Results;
 use crate::support::workspace::Scratch;
 use crate::support::{Outcome, Overrides};
-use crate::tensor::Description;
+use crate::tensor::LevelLists;
 use fields::Fields;
+pub(super) use output::CountedPattern;
 pub use output::Made;
 pub(super) use services::SERVICES;
 use sparse_core::ids::TensorId;
@@ -50,8 +51,7 @@ struct Call<'a> {
     interface: &'a Interface,
     requests: &'a Requests,
     arguments: &'a [Argument<'a>],
-    /// The output's levels, with its blocks and without.
-    levels: [&'static [Description]; 2],
+    output_levels: LevelLists,
     overrides: Overrides,
 }
 
@@ -84,15 +84,11 @@ enum Memory {
 
 /// # Safety
 /// The arguments and `levels` are those of the kernel's signature. Tuned code gets only unit strides.
-pub(super) unsafe fn run(
-    code: &Translated<Code>,
-    arguments: &mut [Argument<'_>],
-    levels: [&'static [Description]; 2],
-) -> Outcome<Made> {
+pub(super) unsafe fn run(code: &Translated<Code>, arguments: &mut [Argument<'_>], levels: LevelLists) -> Outcome<Made> {
     let target = arguments.iter_mut().find_map(|argument| argument.target.take());
-    let levels = target.as_ref().map_or(levels, |target| target.levels());
+    let output_levels = target.as_ref().map_or(levels, |target| target.levels());
     let Translated { interface, requests, product } = code;
-    let call = Call { interface, requests, arguments, levels, overrides: Overrides::current() };
+    let call = Call { interface, requests, arguments, output_levels, overrides: Overrides::current() };
     let mut output = output::Pending::Unstarted(target);
     // SAFETY: as the caller promises. The kernel itself captures nothing.
     unsafe { Frame::new(&call, &[], &raw mut output).enter(product.entry(), ptr::null())? };

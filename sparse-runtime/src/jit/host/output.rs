@@ -6,7 +6,7 @@ use crate::memory;
 use crate::support::builder::{SPARE, UntypedBuilder};
 use crate::support::targets::AnyTarget;
 use crate::support::{Array, Outcome};
-use crate::tensor::{Layout, LevelArrays, MAX_RANK, Pattern, Storage};
+use crate::tensor::{Layout, LevelArrays, LevelLists, MAX_RANK, Pattern, Storage};
 use sparse_core::expr::Type;
 use sparse_core::ids::TensorId;
 use sparse_core::llvm::abi::{self, Word};
@@ -22,13 +22,19 @@ const _: () = {
     assert!(second + offset_of!(LevelArrays, coordinates) == abi::builder_buffer(Part::Coordinates(1)));
 };
 
+/// A tensor's pattern, owned or borrowed, and its number of entries.
+#[derive(Clone, Copy)]
+pub(crate) struct CountedPattern<P = Arc<Pattern>> {
+    pub pattern: P,
+    pub count: usize,
+}
+
 /// A finished result, without its types.
 #[derive(Default)]
 pub struct Made {
     pub(crate) shape: [usize; MAX_RANK],
     values: Option<Buffer>,
-    /// With the number of entries.
-    pub(crate) pattern: Option<(Arc<Pattern>, usize)>,
+    pub(crate) pattern: Option<CountedPattern>,
     /// A scalar, or a fill.
     word: Word,
 }
@@ -71,11 +77,10 @@ impl Frame<'_> {
     }
 
     fn new_builder(&self, shape: &[usize], fill: &Word, entries: usize) -> Outcome<UntypedBuilder> {
-        let [levels, unblocked] = self.call.levels;
+        let LevelLists { all, unblocked } = self.call.output_levels;
         let output = self.output_tensor();
         // Without its blocks, a result may need larger indices than its own.
-        let index =
-            if levels.len() > unblocked.len() { Type::Usize } else { self.call.interface.tensors[output].index };
+        let index = if all.len() > unblocked.len() { Type::Usize } else { self.call.interface.tensors[output].index };
         let mut builder =
             UntypedBuilder::new(Layout::new(unblocked, shape), self.empty_storage(index), self.bytes(output, fill))?;
         builder.expect(entries)?;
@@ -107,7 +112,7 @@ impl Frame<'_> {
         shape: &[usize],
         fields: Fields,
     ) -> Outcome<Buffer> {
-        let layout = Layout::new(self.call.levels[0], shape);
+        let layout = Layout::new(self.call.output_levels.all, shape);
         let output = self.output_tensor();
         let slots = match allocation {
             // SAFETY: the model is a parameter, and the number of its values does not depend on their type.
@@ -120,7 +125,7 @@ impl Frame<'_> {
         if !layout.is_packed() {
             values.resize(slots, self.bytes(output, &Word::default()))?;
         }
-        let order = self.call.levels[1].iter().map(|level| level.dimension);
+        let order = self.call.output_levels.unblocked.iter().map(|level| level.dimension);
         // SAFETY: as the caller promises.
         unsafe { fields.write_dense(shape, order, Array::new(values.start(), slots), &mut []) };
         Ok(values)
@@ -149,7 +154,7 @@ impl Frame<'_> {
     }
 
     fn built(&self, mut builder: UntypedBuilder) -> Outcome<Made> {
-        let layout = Layout { levels: self.call.levels[0], ..builder.layout };
+        let layout = Layout { levels: self.call.output_levels.all, ..builder.layout };
         builder.finish(&layout, item_of(self.call.interface.tensors[self.output_tensor()].index))?;
         Ok(made(layout, builder.storage))
     }
@@ -168,15 +173,15 @@ impl Frame<'_> {
             };
             storage.values = values.take();
             storage.values.set_len(block.values.count());
-            Layout::new(self.call.levels[0], block.shape)
+            Layout::new(self.call.output_levels.all, block.shape)
         };
         let Some(model) = model else { return made(layout, storage) };
         let pattern = tensors[model].place.and_then(|place| self.call.arguments[place].pattern);
-        let (pattern, count) = pattern.expect("only a tensor parameter is a model");
+        let CountedPattern { pattern, count } = pattern.expect("only a tensor parameter is a model");
         Made {
             shape: layout.shape,
             values: Some(storage.values),
-            pattern: Some((Arc::clone(pattern), count)),
+            pattern: Some(CountedPattern { pattern: Arc::clone(pattern), count }),
             word: Word::default(),
         }
     }
@@ -185,5 +190,6 @@ impl Frame<'_> {
 fn made(layout: Layout, mut storage: Storage) -> Made {
     let count = storage.count(&layout);
     let values = Some(storage.values.take());
-    Made { shape: layout.shape, values, pattern: Some((storage.into_pattern(), count)), word: Word::default() }
+    let pattern = Some(CountedPattern { pattern: storage.into_pattern(), count });
+    Made { shape: layout.shape, values, pattern, word: Word::default() }
 }

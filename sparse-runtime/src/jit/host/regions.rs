@@ -8,16 +8,29 @@ use crate::support::{self, Chunks, Outcome, Split};
 use sparse_core::llvm::abi::{self, Chunk, Combining, LEFT, Word};
 use sparse_core::loops::Weight;
 
-/// Ends a worker's chunk and gives it the next, with its part of a sparse output if it has one. It
-/// is passed the address through which the two exchange the rest.
-pub(super) type NextChunk<'a> =
-    dyn FnMut(*mut u8) -> Outcome<Option<((usize, usize), Option<*mut UntypedBuilder>)>> + 'a;
+/// Ends a worker's chunk and gives it the next, if any is left. It takes the address where the worker leaves a partial
+/// result, or finds the fields of its private sums.
+pub(super) type NextChunk<'a> = dyn FnMut(*mut u8) -> Outcome<Option<Claimed>> + 'a;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Claimed {
+    from: usize,
+    to: usize,
+    /// For the chunk's part of a sparse output, if there is one.
+    builder: Option<*mut UntypedBuilder>,
+}
+
+impl Claimed {
+    fn range((from, to): (usize, usize)) -> Self {
+        Self { from, to, builder: None }
+    }
+}
 
 pub(super) struct Work {
     pub extent: usize,
     pub scale: usize,
     pub per_coordinate: usize,
-    /// Of private sums.
+    /// How many slots each chunk's private sums would take.
     pub slots: usize,
 }
 
@@ -72,11 +85,13 @@ impl Frame<'_> {
         let worker = Worker { call, outer: &self.temporaries, function, captured };
         match *combining {
             Combining::Nothing => {
-                support::disjoint(chunks, &|| worker.run(&mut |_| Ok(chunks.take().map(|range| (range, None)))))
+                support::disjoint(chunks, &|| worker.run(&mut |_| Ok(chunks.take().map(Claimed::range))))
             }
             // SAFETY: a region that appends comes after the output's allocation, and the kernel waits for this call.
             Combining::Append => chain(chunks, unsafe { &mut *builder }, &|task| {
-                worker.run(&mut |_| Ok(task.take()?.map(|range| (range, Some(&raw mut *task.builder)))))
+                worker.run(&mut |_| {
+                    Ok(task.take()?.map(|(from, to)| Claimed { from, to, builder: Some(&raw mut *task.builder) }))
+                })
             }),
             Combining::Sums(tensor) => {
                 let total = self.fields(tensor);
@@ -87,7 +102,7 @@ impl Frame<'_> {
                         worker.run(&mut |exchange| {
                             let claim = task.claim()?;
                             claim.inspect(|&(_, block)| Fields::new(exchange, stored.rank).write_block(block));
-                            Ok(claim.map(|(range, _)| (range, None)))
+                            Ok(claim.map(|(range, _)| Claimed::range(range)))
                         })
                     })
                 })
@@ -100,7 +115,7 @@ impl Frame<'_> {
                             // SAFETY: a worker writes what a chunk leaves before it asks for another.
                             task.give(unsafe { exchange.cast::<[Word; LEFT]>().read() });
                         }
-                        Ok(task.take().map(|range| (range, None)))
+                        Ok(task.take().map(Claimed::range))
                     })
                 })?;
                 self.partials = Some(results);
@@ -113,7 +128,7 @@ impl Frame<'_> {
     /// A worker asks for this, and `exchange` has room for what its region exchanges.
     pub(super) unsafe fn take(&mut self, exchange: *mut u8) -> Outcome<Chunk> {
         let next = self.next_chunk.as_mut().expect("only a worker takes chunks")(exchange)?;
-        let ((from, to), builder) = next.unwrap_or_default();
+        let Claimed { from, to, builder } = next.unwrap_or_default();
         if let Some(builder) = builder {
             self.builder = builder;
             // SAFETY: as the caller promises.

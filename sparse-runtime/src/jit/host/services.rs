@@ -52,7 +52,7 @@ fallible! {
         let tensor = TensorId::new(tensor);
         let identity = frame.workspace(tensor).1;
         let identity = frame.bytes(tensor, &identity);
-let scratch = frame.workspace(tensor).0;
+        let scratch = frame.workspace(tensor).0;
         scratch.hashed_slot(slice::from_raw_parts(at, scratch.extents.len()), identity).map(|place| answer.write(place))
     }
 

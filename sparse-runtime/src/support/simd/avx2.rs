@@ -35,10 +35,17 @@ impl Avx2 {
 #[repr(align(32))]
 struct Orders<const N: usize>([[u32; LANES]; N]);
 
+/// Whether the selected items are packed from the first lane up, or from the last lane down.
+enum Direction {
+    Forward,
+    Reversed,
+}
+
 impl<const N: usize> Orders<N> {
     /// For each set of bits, the order that compresses the items which they select. Lanes left over
     /// are all ones.
-    const fn new(is_reversed: bool) -> Self {
+    const fn new(direction: Direction) -> Self {
+        let is_reversed = matches!(direction, Direction::Reversed);
         let mut table = [[u32::MAX; LANES]; N];
         let width = LANES / N.ilog2() as usize;
         let mut bits = 0;
@@ -64,9 +71,9 @@ impl<const N: usize> Orders<N> {
     }
 }
 
-static COMPRESS: Orders<256> = Orders::new(false);
-static COMPRESS_REVERSED: Orders<256> = Orders::new(true);
-static COMPRESS_PAIRS: Orders<16> = Orders::new(false);
+static COMPRESS: Orders<256> = Orders::new(Direction::Forward);
+static COMPRESS_REVERSED: Orders<256> = Orders::new(Direction::Reversed);
+static COMPRESS_PAIRS: Orders<16> = Orders::new(Direction::Forward);
 /// Eight lanes from `8 - n` on are `n` zeros and then the padding.
 static PADDING: [[i32; LANES]; 2] = [[0; LANES], [i32::MAX; LANES]];
 
