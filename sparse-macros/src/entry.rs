@@ -1,5 +1,5 @@
-//! A back end's code goes in, and the function's body comes out. The user's own Rust, and the borrowing of each tensor,
-//! come first.
+//! Wraps a back end's code into the function's body. The user's own Rust is evaluated first, outside `unsafe`, and each
+//! tensor is borrowed once, so the back end's code refers only to locals.
 
 use crate::Emitter;
 use crate::names::{code, local};

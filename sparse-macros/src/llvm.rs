@@ -1,5 +1,5 @@
-//! The option `llvm`. A function goes in, and a call comes out that hands its text to the runtime, with its tensors and
-//! scalars.
+//! Expands a kernel that has the option `llvm`. The body only hands the kernel's text, tensors and scalars to the
+//! runtime, which compiles the text on the first call.
 
 use crate::Emitter;
 use crate::names::{code, local};
@@ -50,7 +50,7 @@ impl Emitter<'_> {
         }))
     }
 
-    /// As it is spelled, so that a wrong spelling does not compile.
+    /// The result type as the compiler read it, so that rustc refuses one which names another type.
     fn result_type(&self) -> TokenStream {
         let Some(id) = self.kernel.output else {
             let Some(Stmt::Do(Effect::Return(value))) = self.program.body.last() else {

@@ -1,4 +1,5 @@
-//! Ids, types and constants go in, and the tokens that name them in an expansion come out.
+//! How an expansion spells ids, types and constants. Its locals are hygienic, so they cannot clash with the user's
+//! names.
 
 use crate::Emitter;
 use proc_macro2::{Ident, Literal, Span, TokenStream};

@@ -1,4 +1,5 @@
-//! A kernel for a device goes in. Its modules come out as bytes, and its schedule as calls to the runtime's `Job`.
+//! Expands a kernel for a device. Its SPIR-V modules are embedded as byte strings, and each step of its schedule
+//! becomes a call to the runtime's `Job`.
 
 use crate::Emitter;
 use crate::names::{code, key, local, operand};

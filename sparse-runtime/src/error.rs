@@ -1,4 +1,4 @@
-//! The one error type. Every failure in the crate comes out as an [`Error`], or as a panic with its message.
+//! The one error type. Every failure in the crate is reported as an [`Error`], or as a panic with its message.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, io};

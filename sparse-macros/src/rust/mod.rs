@@ -1,4 +1,4 @@
-//! The Rust back end. The loop IR goes in, and an expression that gives the result or the error comes out.
+//! The Rust back end, which prints the loop IR as one expression. Its value is the kernel's result or its error.
 
 mod effects;
 mod regions;

@@ -1,4 +1,5 @@
-//! An outermost loop goes in, and comes out split into chunks for threads, with a copy for each kind of processor.
+//! Prints an outermost loop. Its range is split into chunks for threads, and its body is compiled once for each kind of
+//! processor.
 
 use crate::Emitter;
 use crate::names::{code, local, operand};

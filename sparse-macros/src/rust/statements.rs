@@ -1,4 +1,4 @@
-//! Statements of the loop IR go in, and Rust statements come out.
+//! Prints the statements of the loop IR as Rust, in forms that are quick for rustc to compile.
 
 use crate::Emitter;
 use crate::names::{code, local};

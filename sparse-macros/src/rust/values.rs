@@ -1,4 +1,5 @@
-//! Values of the loop IR go in, and Rust expressions come out.
+//! Prints the values of the loop IR as Rust expressions. An operator is Rust's own where that has the same meaning, and
+//! otherwise a function of the runtime's `Scalar`.
 
 use crate::Emitter;
 use crate::names::{array, code, key, local, operand};
@@ -96,7 +97,7 @@ impl Emitter<'_> {
         let is_native = match law.signature {
             // A pedantic clippy objects to `==` on floats.
             Signature::Test(_) => ty.is(if matches!(op, Op::Eq | Op::Ne) { Kinds::INTEGER } else { Kinds::REAL }),
-            // And any clippy to `* -1`.
+            // Clippy objects to `* -1`.
             _ => matches!(ty, Type::Bool | Type::F32 | Type::F64) || (ty == Type::I128 && op != Op::Mul),
         };
         if let (Notation::Infix(symbol), true) = (law.notation, is_native) {

@@ -1,4 +1,4 @@
-//! An adapter goes in, and an open Vulkan device comes out, which outlives everything that is made on it.
+//! An open Vulkan device. Everything that is made on it shares ownership of it, so it is destroyed last.
 
 use super::adapter::{Adapter, REQUIRED};
 use super::{device_error, failed};

@@ -1,4 +1,4 @@
-//! The user's handle on an open device. Tensors of the host's go in, and come out as [`Gpu`]s.
+//! The user's handle on an open device, through which tensors are uploaded as [`Gpu`]s.
 
 use super::context::{Context, Trial};
 use super::instance::{Validation, no_device};

@@ -1,5 +1,5 @@
-//! One call of a kernel on a device. Generated code gives it the operands and each step of the schedule, and gets the
-//! result or the first failure.
+//! One call of a kernel on a device. Generated code binds the operands and runs each step of the schedule through a
+//! [`Job`], which holds the arrays and reports the first failure.
 #![allow(missing_docs)]
 
 use super::library::{CUT_SHORT, FIRST_FAILURE};
@@ -48,7 +48,7 @@ impl<'a> Input<'a> {
     }
 }
 
-/// It has its device to itself. An array that it has not been given has no items.
+/// It holds the lock on its device's queue. An array that has been neither bound nor reserved counts as empty.
 pub struct Job<'a> {
     kernel: &'static str,
     device: &'a Device,
@@ -62,7 +62,7 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// Every pipeline is made now, so that what a device lacks is found whatever the data.
+    /// Makes every pipeline at once, so that a feature which the device lacks is reported whatever the data.
     ///
     /// # Safety
     /// The macro wrote the modules.

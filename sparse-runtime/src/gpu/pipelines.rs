@@ -1,4 +1,5 @@
-//! A module goes in, and its pipeline comes out, made on first use and kept.
+//! A device's cache of compute pipelines. Each is made when its module is first used, and kernels that have the same
+//! module share it.
 
 use super::context::Context;
 use super::failed;

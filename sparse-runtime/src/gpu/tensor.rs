@@ -1,4 +1,4 @@
-//! A tensor in a device's memory. Uploads and kernels make one, and downloading gives the host's type back.
+//! A tensor in a device's memory, made by an upload or by a kernel. Its arrays are checked again when it is downloaded.
 
 use super::pool::DeviceBuffer;
 use super::resident::Source;
@@ -16,8 +16,8 @@ pub struct Gpu<X: Resident> {
     pub(super) device: Device,
     pub(super) shape: Vec<usize>,
     pub(super) fill: X::Element,
-    /// Numbered as the host's parts are. Only the values are its own: results may share the others.
-    /// `None` has no items.
+    /// The values, and then the positions and the coordinates of each level. Results may share all but the values.
+    /// `None` is an empty array.
     pub(super) arrays: Vec<Option<Arc<DeviceBuffer>>>,
 }
 

@@ -50,10 +50,10 @@ impl Duplicates {
     }
 }
 
-/// Some entries.
+/// A run of a file's entries, in its order.
 pub(super) struct Batch<T> {
     rank: usize,
-    /// `rank` for each value.
+    /// `rank` indices for each value.
     indices: IndexBuffer,
     pub values: Vec<T>,
 }
@@ -81,7 +81,7 @@ impl<T: Element> Batch<T> {
         memory::trim(&mut self.values);
     }
 
-    /// Those of the first entry, then those of the second, and so on.
+    /// The indices of the first entry, then those of the second, and so on.
     pub fn indices(&self) -> impl Iterator<Item = usize> {
         (0..self.indices.len()).map(|at| self.indices.index(at))
     }
@@ -95,7 +95,7 @@ impl<T: Element> Batch<T> {
                 let mut at = P::default();
                 let index = |axis: usize| self.indices.index(entry * self.rank + axis);
                 match at.as_mut() {
-                    // One of the two is zero.
+                    // A matrix that is read as a vector has one row or one column, so one index is zero.
                     [only] if self.rank == 2 => *only = index(0) + index(1),
                     [row, _] if self.rank == 1 => *row = index(0),
                     all => all.iter_mut().enumerate().for_each(|(axis, coordinate)| *coordinate = index(axis)),

@@ -1,4 +1,4 @@
-//! The file formats. A path goes in, and the format that its name stands for comes out.
+//! The file formats, and the extension that names each.
 
 use crate::Error;
 use std::path::Path;

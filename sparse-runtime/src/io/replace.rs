@@ -1,4 +1,5 @@
-//! A path and a writer go in, and a whole new file comes out. A failure leaves the old one as it was.
+//! Replaces a file atomically: the new one is written beside it and then renamed, so a failure leaves the old one as it
+//! was. A pipe or a device is written directly.
 
 use super::failed;
 use super::sync::{if_supported, sync};

@@ -32,7 +32,7 @@ impl Signature {
         })
     }
 
-    /// FROSTT has none.
+    /// `None` for FROSTT, whose files have no signature.
     fn of(format: Format) -> Option<Self> {
         match format {
             Format::Mtx => Some(Self::MatrixMarket),

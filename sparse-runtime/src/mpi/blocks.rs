@@ -1,4 +1,4 @@
-//! What a rank's block can be. A block and a new split go in, and this rank's rows of that split come out.
+//! The types that a rank's block can have, and how the rows of each move to other ranks when the split changes.
 
 use super::Split;
 use super::entries::route;

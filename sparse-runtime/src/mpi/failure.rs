@@ -1,4 +1,4 @@
-//! An [`Error`] goes in, and comes out as text, which can be kept, copied and sent to other ranks.
+//! An [`Error`] encoded as text, so that it can be kept, cloned and sent to other ranks.
 
 use crate::Error;
 use std::io;

@@ -66,8 +66,9 @@ impl Numbering {
         Ok(Self { before: remote.partition_point(|&column| column < owned.start), remote, owned })
     }
 
-    /// One empty column stands for all that were left out, so that a row with a gap still has one. The width is the
-    /// true one only if the numbers are, so that a kernel refuses an operand with true columns beside these.
+    /// How many columns the renumbered matrix has. One empty column stands for all that were left out, so that a row
+    /// with an absent entry still has one. Unless every column keeps its number, the width differs from `columns`, so
+    /// that a kernel's shape check refuses to mix these columns with an operand that was not renumbered.
     fn width(&self, columns: usize) -> usize {
         match self.remote.len() + self.owned.len() {
             kept if kept == columns => columns,

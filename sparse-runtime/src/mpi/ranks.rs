@@ -16,7 +16,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, rc::Rc};
 
-/// It is the greatest rank, whether or not MPI compares with a sign.
+/// Stands for no rank in a vote. It is above every rank, whether MPI compares as signed or unsigned.
 const NOBODY: u64 = i64::MAX as u64;
 
 /// A process is in one group at a time. In two, it could wait to leave one while the others wait for it in the second.

@@ -1,4 +1,5 @@
-//! Which rank owns which rows. A count of rows, or their weights, go in, and a range for each rank comes out.
+//! Which rank owns which rows. Each owns one range, in order of rank, and the ranges have about equal numbers of rows
+//! or equal weights.
 
 use super::Ranks;
 use crate::Error;

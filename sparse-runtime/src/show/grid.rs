@@ -1,4 +1,4 @@
-//! A small tensor goes in, and every place of it comes out, in aligned columns.
+//! Shows every place of a small tensor, in aligned columns.
 
 use crate::tensor::Place;
 use ndarray::{ArrayD, Axis, Dimension};

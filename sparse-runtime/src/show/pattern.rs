@@ -1,5 +1,5 @@
-//! A matrix goes in, and where it stores its entries comes out, scaled to a fixed number of cells. No entry is too
-//! alone to be seen.
+//! Draws where a matrix stores its entries, scaled to a bounded number of cells. A cell that holds even one entry is
+//! shaded.
 
 use ndarray::Array2;
 use std::fmt::Write;

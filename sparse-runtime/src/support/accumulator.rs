@@ -12,7 +12,7 @@ use crate::buffer::{Buffer, Item};
 use crate::{Element, memory};
 use std::slice;
 
-/// The most coordinates that it can have.
+/// The largest extent that an accumulator can have.
 pub(super) const LARGEST: usize = i32::MAX as usize - 1;
 /// A vector's lanes, which may be read or written after the last item.
 const SLACK: usize = 16;
@@ -25,7 +25,7 @@ const SCANNED: usize = 24;
 pub(crate) struct Parts {
     /// For each coordinate, its slot or zero.
     pub slots: *mut u32,
-    /// For each slot from 1 on, its coordinate. Before those, whether it is direct until it is next drained.
+    /// For each slot from 1 on, its coordinate. Item 0 is a flag: whether the accumulator is direct until the next drain.
     pub coordinates: *mut u32,
     /// For each slot. Those that are not in use hold the identity.
     pub values: *mut u8,
@@ -36,7 +36,8 @@ pub(super) struct SparseAccumulator {
     slots: Vec<u32>,
     coordinates: Vec<u32>,
     values: Buffer,
-    /// How many coordinates the last drains have earned the scanning of. This keeps time in step with the terms.
+    /// A budget for scanning. Each entry drained adds to it, each drain takes the extent from it, and the accumulator
+    /// is direct only while it lasts. So the time spent scanning stays proportional to the entries.
     credit: usize,
     bitmap: Bitmap,
 }

@@ -1,5 +1,4 @@
-//! An unchecked view of one of a tensor's arrays. An offset goes in, and an item is read or written. Debug builds do
-//! check.
+//! The view through which a kernel reads and writes one of a tensor's arrays. Only debug builds check bounds.
 
 use crate::buffer::Buffer;
 use crate::memory::prefetch;

@@ -1,4 +1,4 @@
-//! Entries go in, in storage order, and a sparse result comes out.
+//! Builds a sparse result from entries that a kernel appends in storage order.
 //!
 //! Every sparse level is built as a compressed one, and blocks are left out. Finishing gives the
 //! result its own format.
@@ -67,7 +67,7 @@ impl UntypedBuilder {
         Ok(untyped)
     }
 
-    /// An empty one for the same result.
+    /// An empty builder for the same result.
     pub fn fresh(&self) -> Self {
         Self { storage: self.storage.fresh(), ..*self }
     }
@@ -76,6 +76,7 @@ impl UntypedBuilder {
         if self.storage.values.capacity() == 0 { Split::Paced } else { Split::Freely }
     }
 
+    /// Reserves the positions of the first sparse level, and room for about `entries` in the last.
     pub fn expect(&mut self, entries: usize) -> Outcome {
         let dense = self.layout.levels.iter().take_while(|level| !level.is_sparse()).count();
         let segments = (0..dense).try_fold(1, |slots, level| self.layout.below(slots, level))?;

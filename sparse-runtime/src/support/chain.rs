@@ -21,6 +21,8 @@ const VALUES: usize = ARRAYS - 1;
 /// The length of each array, or where a fragment's part of it starts.
 type Sizes = [usize; ARRAYS];
 
+/// How much a fragment adds to each array of the result.
+///
 /// The closing position of each level is left out, since the next fragment starts there. So is the
 /// first level's one segment, which all fragments share.
 fn sizes(fragment: &mut Storage) -> Sizes {

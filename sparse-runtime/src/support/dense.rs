@@ -1,5 +1,5 @@
-//! Results that a kernel writes by position. A shape or an operand's pattern goes in, slots come out, and once written
-//! they become the result.
+//! Results that a kernel writes by position: dense ones, and those that share an operand's pattern. Their slots start
+//! uninitialised, and become the result without a copy.
 
 use super::operand::strides;
 use super::{Array, Builder, Operand, Outcome};

@@ -1,4 +1,5 @@
-//! Any kind of tensor that a kernel takes goes in, and one plain struct of arrays comes out.
+//! Describes every kind of tensor that a kernel takes as one plain struct of arrays, so that generated loops need not
+//! know the container.
 //!
 //! The macro names the constructor and its type arguments from the spelling that it read, so a
 //! spelling that disagrees with the real type does not compile.

@@ -1,5 +1,5 @@
-//! Reductions over chunks. Each chunk's partial result goes in, and they come out in chunk order, so that totals
-//! repeat.
+//! Parallel reductions. Partial results are combined in chunk order, whichever thread finishes first, so the same
+//! chunks always give the same total.
 
 use super::chunks::{Chunks, disjoint, lock};
 use super::operand::nest;

@@ -1,4 +1,4 @@
-//! Searches a level's coordinates. A range and a target go in, and a position comes out, in time that follows the distance.
+//! Galloping search in a level's coordinates. It takes time logarithmic in the distance moved.
 
 use super::Array;
 use crate::IndexType;

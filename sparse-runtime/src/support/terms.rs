@@ -1,5 +1,5 @@
-//! The steps of a sum whose terms may be regrouped. Terms and lanes go in, and come out fused, masked or held in
-//! vectors.
+//! Helpers for a sum whose terms may be regrouped: a fused multiply-add, masking of lanes, and hints that keep the
+//! lanes in vectors.
 
 use super::Tuning;
 use crate::Element;
@@ -14,7 +14,7 @@ pub fn add_product<T: Element>(tuned: bool, running: T, x: T, y: T) -> T {
     T::op_add(running, T::op_mul(x, y))
 }
 
-/// Has the first `count` lanes held in whole vectors, in order. Left to itself, the optimiser often
+/// Makes the optimiser keep the first `count` lanes in whole vectors, in order. Left to itself, it often
 /// pairs lanes in a way that takes a shuffle for every load.
 #[inline(always)]
 pub fn in_vectors<T: Element, const N: usize>(tuning: Tuning, lanes: &mut [T; N], count: usize) {

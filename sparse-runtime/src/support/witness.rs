@@ -1,5 +1,4 @@
-//! Stands in for the types that the macro cannot name. A literal or an integer goes in, and comes out as the type that
-//! rustc infers.
+//! Lets generated code make literals and integers of types that only rustc knows, such as that of an opaque call.
 
 use crate::Element;
 use std::marker::PhantomData;

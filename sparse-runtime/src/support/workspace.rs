@@ -55,7 +55,7 @@ impl Scratch {
         }))
     }
 
-    /// They last as long as it does, unless the table is in use.
+    /// `None` if the table is in use. The pointers stay valid for as long as `self` lives.
     #[inline(always)]
     pub fn accumulator_parts(&mut self) -> Option<Parts> {
         self.accumulator.as_mut().map(SparseAccumulator::parts)
@@ -82,7 +82,7 @@ impl Scratch {
         self.list.push(at, value)
     }
 
-    /// Empties it into `levels` and `values`.
+    /// Moves its entries into `levels` and `values`.
     ///
     /// # Safety
     /// Its sparse accumulator, if it has one, has had `listed` slots taken in turn.

@@ -1,4 +1,5 @@
-//! Buffers that a user brings go in. The first fault comes out, with the array, the position and the rule.
+//! Checks arrays from outside the crate against a tensor's rules, on which kernels rely to skip bounds checks. The
+//! first fault is reported with the array, the position and the rule.
 
 use super::{Layout, Pattern};
 use crate::buffer::IndexBuffer;

@@ -1,4 +1,4 @@
-//! The segment of each entry goes in, and where each segment of CSR or CSC starts comes out.
+//! The counting pass of a counting sort into CSR or CSC, which finds where each segment starts.
 
 use super::{Description, Kind};
 use crate::error::Outcome;

@@ -26,7 +26,7 @@ impl PartialEq for Crowding {
     }
 }
 
-/// At least the most entries that have one coordinate in the last level, which is sparse and has no blocks.
+/// An upper bound on how many entries share a coordinate in the last level, which must be sparse and have no blocks.
 pub fn crowding<T: Element, L: Levels, I: IndexType>(tensor: &Tensor<T, L, I>) -> Outcome<usize> {
     let level = L::LEVELS.len() - 1;
     let Crowding(known) = &tensor.pattern[level].crowding;

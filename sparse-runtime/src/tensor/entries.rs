@@ -1,4 +1,4 @@
-//! A tensor's levels go in, and its stored entries come out, in storage order.
+//! Iterates over the stored entries of a tensor of any format, in storage order.
 
 use super::levels::MAX_LEVELS;
 use super::{Layout, Levels, MAX_RANK, Pattern, Tensor};

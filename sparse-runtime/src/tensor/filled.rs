@@ -1,4 +1,4 @@
-//! A tensor and a value go in, and a tensor whose gaps hold that value comes out.
+//! A tensor whose absent entries have a fill value that need not be zero.
 
 use super::{Levels, Tensor};
 use crate::error::or_panic;

@@ -1,4 +1,5 @@
-//! Storage formats as types. A tuple of levels goes in, and its rank and a checked [`Description`] of each come out.
+//! Storage formats as types. A tuple of levels is checked at compile time, and gives its rank and a [`Description`] of
+//! each level.
 
 use super::Kind;
 use sparse_levels::Properties;

@@ -1,5 +1,5 @@
-//! A tensor goes in, and its entries come out with the format and the index type forgotten, for what writes or shows
-//! them.
+//! A tensor's entries without its format and index type, so that the code which writes or shows them is compiled once
+//! for each element type.
 
 use super::{Levels, MAX_RANK, Tensor, View, counting, spelling};
 use crate::{Element, IndexType};

@@ -51,7 +51,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
                 merge(&place(segment, coordinate), total)
             })?;
         }
-        // SAFETY: the segments cover the slots in order, and each now has rising coordinates inside the shape.
+        // SAFETY: the segments cover the slots in order, and each has rising coordinates inside the shape.
         Ok(unsafe { Self::from_valid_parts(shape, positions, coordinates, values) })
     }
 }

@@ -1,4 +1,4 @@
-//! A tensor's levels and types go in, and its type comes out as a user would write it.
+//! Spells a tensor's type as a user would write it, with an alias such as `Csr` where one fits.
 
 use super::levels::Listed;
 use super::{Block, Compressed, Dense, Description, NonUnique, Singleton};

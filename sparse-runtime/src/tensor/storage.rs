@@ -1,5 +1,5 @@
-//! A tensor's arrays while they are being written. Segments go in, in order, from a constructor or a kernel, and
-//! closing makes the arrays whole.
+//! A tensor's arrays while a constructor or a kernel writes them. Segments are opened in order, and the arrays keep a
+//! tensor's rules only once they are closed and converted.
 //!
 //! Until [`Storage::convert_levels`], every sparse level is written as a compressed one.
 
@@ -56,7 +56,7 @@ impl Storage {
         Self { levels: std::array::from_fn(|_| LevelArrays::new(index)), values: Buffer::new(element) }
     }
 
-    /// An empty one for the same types.
+    /// An empty storage for the same types.
     pub fn fresh(&self) -> Self {
         Self::new(self.values.item(), self.index())
     }

@@ -1,4 +1,5 @@
-//! Buffers that someone else owns go in. They are checked, and come out as a CSR or CSC matrix that borrows them.
+//! CSR and CSC matrices that borrow their arrays. A view is checked when it is made, so kernels can trust it as they do
+//! a tensor.
 
 use super::check::{self, Repeats, malformed};
 use super::parts::LINES;
@@ -124,7 +125,7 @@ impl<'a, T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<
         let positions = or_panic(memory::collect(positions));
         let coordinates = or_panic(memory::collect(self.coordinates.iter().copied()));
         let values = or_panic(memory::collect(self.values.iter().copied()));
-        // SAFETY: a view keeps the rules of a tensor, but for the start of its positions, which is now 0.
+        // SAFETY: a view keeps the rules of a tensor, but for the start of its positions, which has been moved to 0.
         unsafe { Tensor::from_valid_parts(self.shape, positions, coordinates, values) }
     }
 

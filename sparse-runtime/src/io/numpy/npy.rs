@@ -1,4 +1,4 @@
-//! The `.npy` format: a header, and then every element. Its bytes go in and a dense array comes out, and the other way.
+//! Reads and writes dense arrays in the `.npy` format, which is a header and then every element.
 
 use super::dtype::Dtype;
 use super::header::{self, Header, read_up_to};

@@ -1,5 +1,5 @@
-//! The `.npz` files of `scipy.sparse`. The arrays `format`, `shape` and `data`, and those that place the data, go in,
-//! and entries come out, and the other way.
+//! Reads and writes the `.npz` files of `scipy.sparse`. They hold the arrays `format`, `shape` and `data`, and the
+//! index arrays of that format. Every index that is read is checked against the shape.
 //!
 //! pydata/sparse saves the same arrays, and a `fill_value`.
 
@@ -39,7 +39,7 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T
 }
 
 fn format(archive: &Archive) -> Result<Vec<u8>, Error> {
-    // Older versions of pydata/sparse do not name theirs.
+    // Older versions of pydata/sparse save no `format` array.
     let is_unnamed_coo = !archive.has("format") && archive.has("fill_value") && archive.has("coords");
     if is_unnamed_coo { Ok(b"coo".into()) } else { archive.word("format") }
 }

@@ -1,4 +1,4 @@
-//! A zip file of `.npy` arrays. A name goes in and its array comes out, or named arrays go in and the file comes out.
+//! Reads and writes zip files of named `.npy` arrays, within the limit on expansion.
 
 use super::header::{Header, read_up_to};
 use super::npy;
@@ -30,7 +30,7 @@ impl Archive {
         Ok(archive)
     }
 
-    /// Of two with one name the last counts, as in Python.
+    /// If two members have the name, this gives the last, as Python's `zipfile` does.
     fn member(&self, name: &str) -> Option<ZipFileHeaderRecord<'_>> {
         let file = format!("{name}.npy");
         self.0.entries().map_while(Result::ok).filter(|member| member.file_path().as_ref() == file.as_bytes()).last()

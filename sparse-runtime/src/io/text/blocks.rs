@@ -1,4 +1,4 @@
-//! A stream of bytes goes in, and blocks of whole lines come out.
+//! Cuts a stream of text into blocks that end at the end of a line, so that each can be parsed alone.
 
 use super::fields::ends_line;
 use crate::error::Outcome;
@@ -35,7 +35,7 @@ impl<'a> Blocks<'a> {
         Self { reader, is_gzipped, carried: Vec::new(), end: None }
     }
 
-    /// Once the blocks have run out, after this many lines: whether the file ended well.
+    /// Reports why the blocks ran out, unless the file just ended. `lines` is how many have been read.
     pub fn finish(&mut self, lines: usize) -> Result<(), Error> {
         match self.end.replace(End::OfFile) {
             None | Some(End::OfFile) => Ok(()),

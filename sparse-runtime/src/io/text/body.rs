@@ -1,5 +1,5 @@
-//! The lines after a header go in, and batches of entries come out. Blocks are parsed on the rayon pool while the next
-//! ones are read.
+//! Parses the lines after a header into batches of entries, in the file's order. Blocks are parsed on the rayon pool
+//! while the next ones are read.
 
 use super::entry::{Grammar, Parsed};
 use super::lines::{Lines, check_filler};

@@ -1,4 +1,4 @@
-//! A block of lines goes in, each with one entry, and a batch of entries comes out.
+//! Parses a block of lines, each with one entry, and checks them against what the header declared.
 
 use super::fields::Fields;
 use super::number;
@@ -23,7 +23,8 @@ pub(super) struct Grammar {
     /// What messages call each index.
     pub names: &'static [&'static str],
     pub element: ElementKind,
-    /// With one, a line gives its mirror image too. A line without indices always does.
+    /// Unless it is general, a line off the diagonal gives its mirror image too. A line without indices does so even
+    /// on the diagonal.
     pub symmetry: Symmetry,
     pub count: Option<usize>,
 }
@@ -84,7 +85,7 @@ impl Grammar {
         }
     }
 
-    /// A wrong number of fields is some error, which [`Self::blame`] then words.
+    /// If the line has too few or too many fields, the message may mislead, and [`Self::blame`] replaces it.
     #[inline(always)]
     fn entry<T: Element>(&self, fields: &mut Fields<'_>, at: &mut [usize]) -> Result<Exact, String> {
         for (axis, (index, &size)) in at.iter_mut().zip(&self.sizes).enumerate() {
@@ -149,7 +150,7 @@ impl Grammar {
     }
 }
 
-/// The error is the field.
+/// If the field is not an integer, the error holds its text.
 #[inline(always)]
 fn integer<'a>(fields: &mut Fields<'a>) -> Result<i128, &'a [u8]> {
     let mut unsigned = Fields { rest: fields.rest.strip_prefix(b"-").unwrap_or(fields.rest) };

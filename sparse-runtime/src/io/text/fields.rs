@@ -1,4 +1,4 @@
-//! A block of bytes goes in, and its lines' fields come out one at a time.
+//! A cursor over the lines of a block and the fields of each line, with fast paths for plain integers and floats.
 
 use super::number;
 

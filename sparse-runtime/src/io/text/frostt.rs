@@ -1,5 +1,4 @@
-//! The FROSTT format: on each line, an index for each dimension and then a value. Text goes in and entries come out,
-//! and the other way.
+//! Reads and writes the FROSTT format, in which each line has an index for each dimension and then a value.
 //!
 //! An extended file starts with its rank and entry count, and then its shape. A plain one is as
 //! large as its largest indices.

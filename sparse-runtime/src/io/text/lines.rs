@@ -1,4 +1,4 @@
-//! The start of a text file goes in, and the numbered lines of its header come out.
+//! A cursor over the header of a text file. It numbers lines for error messages, and can go back to an earlier one.
 
 use super::blocks::Blocks;
 use super::fields::Fields;

@@ -1,5 +1,4 @@
-//! The Matrix Market format: a banner, a size line, and then one entry to a line. Text goes in and entries or a dense
-//! array come out, and the other way.
+//! Reads and writes the Matrix Market format, sparse or dense: a banner, a size line, and then one entry to a line.
 
 use super::entry::{Grammar, Symmetry};
 use super::fields::Fields;

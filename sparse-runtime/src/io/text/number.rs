@@ -1,4 +1,4 @@
-//! One field of a text file goes in, and a number comes out. A field is taken whole or refused.
+//! Parses one field of a text file as a number. The whole field must be the number, or it is refused.
 
 use crate::io::quoted;
 

@@ -1,4 +1,4 @@
-//! One entry goes in, and a line of text comes out.
+//! Prints an entry as a line of text that reads back as exactly the same value.
 
 use crate::Element;
 use crate::element::Exact;

@@ -1,7 +1,7 @@
 //! Runs compiled code, and does what it asks for with the same pieces that Rust kernels use.
 //!
-//! Here types are values. What makes that sound is that a call's types are checked against the
-//! kernel's, and that the code makes only the requests which the compiler listed for it.
+//! Element and index types are known here only at run time. That is sound because a call's types are checked against the
+//! kernel's, and the code makes only the requests which the compiler listed for it.
 
 mod effects;
 mod fields;
@@ -58,14 +58,14 @@ struct Call<'a> {
 /// What one run of the kernel, or of a worker, owns. Dropping it frees that, however the run ended.
 struct Frame<'a> {
     call: &'a Call<'a>,
-    /// For a worker, the kernel's own.
+    /// In a worker's frame, the temporaries of the kernel's frame.
     outer: &'a [Temporary],
     temporaries: Vec<Temporary>,
     /// Null for a worker. It lies outside the frame, as compiled code keeps an address inside it.
     output: *mut output::Pending<'a>,
     /// The sparse output, or the present chunk's part of it. Compiled code has this address too.
     builder: *mut UntypedBuilder,
-    /// For a worker.
+    /// Only a worker has this.
     next_chunk: Option<&'a mut regions::NextChunk<'a>>,
     partials: Option<Results<[Word; LEFT]>>,
 }

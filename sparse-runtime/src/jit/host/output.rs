@@ -1,4 +1,5 @@
-//! A call's result or sparse target. The requests that allocate and finish it go in, and its untyped parts come out.
+//! Allocates and finishes a call's result or sparse target, as compiled code requests. The result stays untyped, as a
+//! [`Made`], until the call returns.
 
 use super::{Fields, Frame, Memory, item_of};
 use crate::buffer::{Buffer, Plain, from_bytes};

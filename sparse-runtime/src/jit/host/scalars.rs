@@ -1,4 +1,4 @@
-//! Compiled code names a scalar of the kernel's, or an operator that has no instruction, and gets its value.
+//! Evaluates what compiled code leaves to the runtime: the kernel's scalars, and operators that have no instruction.
 
 use super::{Frame, with_type};
 use crate::Error;

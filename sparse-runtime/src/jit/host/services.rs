@@ -1,4 +1,5 @@
-//! The functions that compiled code calls. Raw arguments go in, and reach a [`Frame`], whose failure comes out.
+//! The C functions that compiled code calls. Most pass their arguments on to a [`Frame`], and return a failure as a
+//! boxed error or else null.
 //!
 //! Only that code calls them, and it keeps the contract that `abi::Services` gives for each: the
 //! frame is the one that it was entered with, and every pointer has room for what it stands for.
