@@ -86,6 +86,7 @@ impl Buffer {
         self.len = len;
     }
 
+    #[inline]
     pub fn clear(&mut self) {
         self.len = 0;
     }

@@ -25,7 +25,7 @@ const SCANNED: usize = 24;
 pub(crate) struct Parts {
     /// For each coordinate, its slot or zero.
     pub slots: *mut u32,
-    /// For each slot from 1 on, its coordinate. Item 0 is a flag: whether the accumulator is direct until the next drain.
+    /// For each slot from 1 on, its coordinate. Item 0 says whether the accumulator is direct until the next drain.
     pub coordinates: *mut u32,
     /// For each slot. Those that are not in use hold the identity.
     pub values: *mut u8,

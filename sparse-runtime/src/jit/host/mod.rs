@@ -1,7 +1,7 @@
 //! Runs compiled code, and does what it asks for with the same pieces that Rust kernels use.
 //!
-//! Element and index types are known here only at run time. That is sound because a call's types are checked against the
-//! kernel's, and the code makes only the requests which the compiler listed for it.
+//! Element and index types are known here only at run time. That is sound because a call's types are checked against
+//! the kernel's, and the code makes only the requests which the compiler listed for it.
 
 mod effects;
 mod fields;
