@@ -128,7 +128,8 @@ fn sparse_conv_1d_nwc_wcf() {
     ) -> Tensor<f32, (Compressed<0>, Dense<1>, Compressed<2>)> {
         |n, w, f| sum(|p, c| x[[n, w + p, c]] * filter[[p, c, f]])
     }
-    let (mut x, filter) = (Array3::from_elem((3, 8, 1), 2.), Array3::from_elem((3, 1, 1), 2.));
+    let mut x = Array3::from_elem((3, 8, 1), 2.);
+    let filter = Array3::from_elem((3, 1, 1), 2.);
     x[[0, 3, 0]] = 10.;
     let expected = [[12., 28., 28., 28., 12., 12.], [12.; 6], [12.; 6]];
     let y = compressed(&Csf3::from_dense(&x), &filter);

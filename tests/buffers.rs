@@ -107,9 +107,10 @@ fn a_view_reads_only_what_its_positions_span() {
     }
     let a = Csr::<f64>::from_dense(&Array2::from_shape_fn((20, 20), |(i, j)| ((i * j + i) % 5) as f64));
     let positions = Vec::from_iter(a.positions(1).iter().map(|position| position + 9));
-    let (coordinates, values) =
-        ([&[u32::MAX; 9], a.coordinates(1), &[u32::MAX; 9]].concat(), [&[f64::NAN; 9], a.values(), &[0.; 9]].concat());
-    let (view, dense) = (CsrView::new([20, 20], &positions, &coordinates, &values).unwrap(), a.to_dense());
+    let coordinates = [&[u32::MAX; 9], a.coordinates(1), &[u32::MAX; 9]].concat();
+    let values = [&[f64::NAN; 9], a.values(), &[0.; 9]].concat();
+    let view = CsrView::new([20, 20], &positions, &coordinates, &values).unwrap();
+    let dense = a.to_dense();
     assert_eq!((view.to_tensor(), view.get([1, 0]), view.get([20, 0])), (a, Some(1.), None));
     assert_eq!(product(view, view, &[1.; 20]).to_dense(), dense.dot(&dense) + &dense * &dense);
 }
@@ -159,7 +160,9 @@ fn every_conversion_keeps_every_entry() {
 
 #[test]
 fn parts_go_in_and_come_out_in_the_same_buffers() {
-    let (positions, coordinates, values) = (vec![0_u32, 1, 2], vec![2, 0], vec![5., 7.]);
+    let positions = vec![0_u32, 1, 2];
+    let coordinates = vec![2, 0];
+    let values = vec![5., 7.];
     let addresses = (positions.as_ptr(), coordinates.as_ptr(), values.as_ptr());
     let (_, positions, coordinates, values) =
         Csr::from_parts([2, 3], positions, coordinates, values).unwrap().into_parts();

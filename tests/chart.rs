@@ -14,7 +14,8 @@ fn chart(page: &str) -> String {
     let unit = (LONGEST / rows.iter().flat_map(|cells| ratios(cells)).fold(1., f64::max)).floor();
     let mut bars = Vec::new();
     for (number, cells) in rows.iter().enumerate() {
-        let ([one, two], y) = (ratios(cells).map(|ratio| ratio * unit), 50 + ROW * number);
+        let [one, two] = ratios(cells).map(|ratio| ratio * unit);
+        let y = 50 + ROW * number;
         bars.push(format!(
             "<text x='{}' y='{}' text-anchor='end'>{}</text><rect x='{LEFT}' y='{y}' width='{one:.0}' height='10' \
              fill='#08519c'/><rect x='{LEFT}' y='{}' width='{two:.0}' height='10' fill='#9ecae1'/>\
@@ -28,7 +29,8 @@ fn chart(page: &str) -> String {
             cells[4],
         ));
     }
-    let (height, par) = (60 + ROW * bars.len(), LEFT + unit);
+    let height = 60 + ROW * bars.len();
+    let par = LEFT + unit;
     format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='760' height='{height}' font-family='sans-serif' font-size='13'>\n\
          <rect width='100%' height='100%' fill='white'/>\n\

@@ -26,7 +26,8 @@ fn sparse_complex64() {
     }
     let a = complex_vector([0, 28, 31], [(511.13, 2.), (3., 4.), (5., 6.)]);
     let b = complex_vector([1, 28, 31], [(1., 0.), (2., 0.), (3., 0.)]);
-    let (sum, product) = (add(&a, &b), times(&a, &b));
+    let sum = add(&a, &b);
+    let product = times(&a, &b);
     assert_eq!(sum.coordinates(0), [0, 1, 28, 31]);
     assert_eq!(parts(&sum), [511.13, 2., 1., 0., 5., 4., 8., 6.]);
     assert_eq!(product.coordinates(0), [28, 31]);

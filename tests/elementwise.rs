@@ -171,7 +171,8 @@ macro_rules! truth_tables {
         fn $name() {
             let truth = $table.truth($holds_for);
             let load = |side| Csr::<$t>::from_entries([truth.nrows(); 2], $table.operand(side));
-            let (a, b) = (load(0).unwrap(), load(1).unwrap());
+            let a = load(0).unwrap();
+            let b = load(1).unwrap();
 
             comparison!(dense, $t, Csr, $op, Array2<bool>);
             assert_eq!(dense(&a, &b), truth);
@@ -387,7 +388,8 @@ fn sparse_matvec() {
         |i| y[i] += sum(|j| a[[i, j]] * x[j])
     }
     let a = Csr::from_entries([4, 256], wide_matrix()).unwrap();
-    let (x, mut y) = (Vec::from_iter(1..=256), [0; 4]);
+    let x = Vec::from_iter(1..=256);
+    let mut y = [0; 4];
     accumulate(&mut y, &a, &x);
     assert_eq!(y, [889, 1514, -21, -3431]);
     accumulate(&mut y, &a, &x);

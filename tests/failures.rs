@@ -53,7 +53,8 @@ fn one_chunk_that_fails_fails_the_kernel_and_leaves_the_target_as_it_was() {
     }
     in_small_chunks(|| {
         for row in [0, SIZE / 2, SIZE - 1] {
-            let (mut y, by) = (banded(), Vec::from_iter((0..SIZE).map(|i| i64::from(i != row))));
+            let mut y = banded();
+            let by = Vec::from_iter((0..SIZE).map(|i| i64::from(i != row)));
             assert!(matches!(divide(&mut y, &banded(), &by), Err(Error::DivisionByZero { .. })));
             assert_eq!(y, banded());
         }
@@ -62,7 +63,8 @@ fn one_chunk_that_fails_fails_the_kernel_and_leaves_the_target_as_it_was() {
 
 #[test]
 fn a_call_that_panics_unwinds() {
-    let (a, f) = (banded(), |x| (x != 700).then_some(x));
+    let a = banded();
+    let f = |x| (x != 700).then_some(x);
     in_small_chunks(|| {
         let mut y = banded();
         assert!(catch_unwind(|| mapped(&a, &f)).is_err());
@@ -87,10 +89,12 @@ fn a_call_may_use_rayon_and_other_kernels() {
 
 #[test]
 fn a_call_that_answers_differently_each_time_still_gives_a_valid_tensor() {
-    let (a, calls) = (banded(), AtomicUsize::new(0));
+    let a = banded();
+    let calls = AtomicUsize::new(0);
     let fickle = |_| Some((calls.fetch_add(1, Ordering::Relaxed) % 3) as i64);
     in_small_chunks(|| {
-        let (x, mut y) = (mapped(&a, &fickle), banded());
+        let x = mapped(&a, &fickle);
+        let mut y = banded();
         mapped_product(&mut y, &a, &fickle);
         assert!(x.nnz() > 0 && y.nnz() > a.nnz());
         assert_valid(&x);
@@ -100,7 +104,8 @@ fn a_call_that_answers_differently_each_time_still_gives_a_valid_tensor() {
 
 #[test]
 fn kernels_run_inside_parallel_iterators() {
-    let (a, split) = (banded(), Overrides { chunk: Some(40), ..Overrides::default() });
+    let a = banded();
+    let split = Overrides { chunk: Some(40), ..Overrides::default() };
     let expected = mapped(&a, &Some);
     in_small_chunks(|| assert!((0..24).into_par_iter().all(|_| split.during(|| mapped(&a, &Some)) == expected)));
 }

@@ -181,7 +181,8 @@ fn block() {
 fn sparse_conversion_block() {
     let a = Bsr::<f64, 2, 2>::from_dense(&array![[1., 2., 3., 4.], [5., 6., 7., 8.]]);
     assert_eq!(a.values(), [1., 2., 5., 6., 3., 4., 7., 8.]);
-    let (csr, csc): (Csr<f64>, Csc<f64>) = (a.convert(), a.convert());
+    let csr: Csr<f64> = a.convert();
+    let csc: Csc<f64> = a.convert();
     assert_eq!(csr.values(), [1., 2., 3., 4., 5., 6., 7., 8.]);
     assert_eq!(csc.values(), [1., 5., 2., 6., 3., 7., 4., 8.]);
 }
@@ -274,7 +275,8 @@ fn sparse_scf_nested() {
         |i, j, k| if down { a[[i, j, k]] - by[[i, j, k]] } else { a[[i, j, k]] + by[[i, j, k]] }
     }
     let a = Array3::from_shape_fn((2, 3, 4), |(i, j, k)| (12 * i + 4 * j + k + 1) as f64);
-    let (a, ones) = (Csf3::from_dense(&a), Array3::ones((2, 3, 4)));
+    let a = Csf3::from_dense(&a);
+    let ones = Array3::ones((2, 3, 4));
     assert_eq!(step(true, &a, &ones).values(), Vec::from_iter((0..24).map(f64::from)));
     assert_eq!(step(false, &a, &ones).values(), Vec::from_iter((2..26).map(f64::from)));
 }

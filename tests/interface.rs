@@ -14,7 +14,8 @@ fn the_prelude_has_arrays_of_rank_six() {
     fn copy(mut to: ArrayViewMut6<i32>, a: ArrayView6<i32>, b: &Array5<i32>) {
         |i, j, k, l, m, n| to[[i, j, k, l, m, n]] = a[[i, j, k, l, m, n]] + b[[j, k, l, m, n]]
     }
-    let (a, mut to) = (Array6::from_elem([2, 1, 1, 1, 1, 3], 4), Array6::zeros([2, 1, 1, 1, 1, 3]));
+    let a = Array6::from_elem([2, 1, 1, 1, 1, 3], 4);
+    let mut to = Array6::zeros([2, 1, 1, 1, 1, 3]);
     copy(to.view_mut(), a.view(), &Array5::ones([1, 1, 1, 1, 3]));
     assert_eq!(to, a + 1);
 }
@@ -192,7 +193,8 @@ fn tensors_select_transpose_and_change_in_place() {
         [Err(Error::OutOfBounds { .. }), Err(Error::OutOfBounds { .. })]
     ));
 
-    let (values, dense) = (a.values().as_ptr(), a.to_dense());
+    let values = a.values().as_ptr();
+    let dense = a.to_dense();
     let turned = a.transpose();
     assert_eq!((turned.to_dense(), turned.values().as_ptr()), (dense.t().to_owned(), values));
     assert_eq!(turned.transpose().to_dense(), dense);

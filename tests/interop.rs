@@ -47,7 +47,8 @@ fn owned_matrices_keep_their_buffers() {
 #[test]
 fn a_kernel_runs_on_borrowed_matrices() -> Result<(), Error> {
     let ours = Csr::<f64, usize>::from_dense(&dense());
-    let (sprs, faer) = (CsMatViewI::try_from(ours.view())?, SparseRowMatRef::try_from(ours.view())?);
+    let sprs = CsMatViewI::try_from(ours.view())?;
+    let faer = SparseRowMatRef::try_from(ours.view())?;
     let nalgebra = CsrMatrix::try_from(ours.clone())?;
     let views: [(CsrView<f64, usize>, _); 3] = [
         ((&sprs).try_into()?, ours.values()),
@@ -63,7 +64,8 @@ fn a_kernel_runs_on_borrowed_matrices() -> Result<(), Error> {
 
 #[test]
 fn any_matrix_is_copied_to_any_format() -> Result<(), Error> {
-    let (rows, columns) = (Csr::<f64>::from_dense(&dense()), Csc::<f64>::from_dense(&dense()));
+    let rows = Csr::<f64>::from_dense(&dense());
+    let columns = Csc::<f64>::from_dense(&dense());
     let signed = CsMatI::<f64, i32, i64>::new((3, 4), vec![0, 2, 4, 5], vec![0, 2, 2, 3, 1], vec![1., 2., 3., 4., 5.]);
     let copies: [Dcsc<f64, u16>; 7] = [
         (&signed).try_into()?,

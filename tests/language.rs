@@ -73,7 +73,8 @@ fn views_of_any_strides_are_operands_and_targets() {
     fn accumulate(y: ArrayViewMut2<f64>, a: &Csr<f64>, x: ArrayView1<f64>) {
         |i, j| y[[i, j]] += a[[i, j]] * x[j]
     }
-    let (mut y, x) = (Array2::ones((3, 2)), array![30., 0., 20., 0., 10.]);
+    let mut y = Array2::ones((3, 2));
+    let x = array![30., 0., 20., 0., 10.];
     accumulate(y.view_mut().reversed_axes(), &matrix(), x.slice_axis(Axis(0), Slice::new(0, None, -2)));
     assert_eq!(y, array![[11., 1.], [1., 81.], [-59., 1.]]);
 }

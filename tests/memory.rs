@@ -32,7 +32,8 @@ fn a_product_stays_within_three_times_its_operands_and_result() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         for (a, kernel) in scattered.iter().chain([&blocks]).flat_map(|a| [(a, product as fn(_, _) -> _), (a, gram)]) {
             let (held, result) = measuring::peak_during(|| pool.install(|| kernel(a, a)));
-            let (peak, own) = (held + 2 * bytes(a), 2 * bytes(a) + bytes(&result));
+            let peak = held + 2 * bytes(a);
+            let own = 2 * bytes(a) + bytes(&result);
             assert!(peak <= 3 * own, "{peak} bytes for {own}, with {} entries on {threads} threads", a.nnz());
         }
     }

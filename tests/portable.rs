@@ -19,7 +19,8 @@ macro_rules! call {
 fn unordered_less_of_4_by_4() {
     let a = array![[0., 0., 1.5, 1.], [0., 3.5, 0., 0.], [1., 5., 2., 0.], [1., 0.5, 0., 0.]];
     let d = array![[0., 1.5, 1., 1.5], [3.5, 0., 0., 0.], [5., 2., 0., 2.], [0.5, 0., 0., 0.]];
-    let (a, b) = (Dcsr::from_dense(&a), Dcsr::from_dense(&d));
+    let a = Dcsr::from_dense(&a);
+    let b = Dcsr::from_dense(&d);
     let sparse = call!((a: Dcsr<f32>, b: Dcsr<f32>) -> [Dcsr<i32>] {
         |i, j| cmp::ult(a[[i, j]], b[[i, j]]) as i32
     });
@@ -74,7 +75,9 @@ macro_rules! truth_tables {
         #[test]
         fn $name() {
             let load = |side| Csr::from_entries([$states.len(); 2], operand(&$states, side));
-            let (a, b, truth) = (load(0).unwrap(), load(1).unwrap(), truth(&$states, $holds_for));
+            let a = load(0).unwrap();
+            let b = load(1).unwrap();
+            let truth = truth(&$states, $holds_for);
             let x = compare!($t, a, b, $op).unwrap();
             assert_eq!(x.to_dense(), truth);
             assert_eq!(x.fill(), truth[[0, 0]]);

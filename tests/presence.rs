@@ -152,7 +152,9 @@ fn sparse_reduce_custom() {
     }
     let at = [[0, 0, 1, 2, 2, 2, 3, 3, 3], [0, 1, 0, 2, 3, 4, 0, 2, 3]];
     let a = Csr::from_entries([4, 5], entries(at, [1., 2., 3., 4., 5., 6., 7., 8., 9.])).unwrap();
-    let (rows, columns, values) = ([0, 1, 2, 2, 3, 4], [0, 3, 0, 3, 1, 1], [6., 5., 4., 3., 2., 11.]);
+    let rows = [0, 1, 2, 2, 3, 4];
+    let columns = [0, 3, 0, 3, 1, 1];
+    let values = [6., 5., 4., 3., 2., 11.];
     let b = Csr::from_entries([5, 4], entries([rows, columns], values)).unwrap();
     let transposed = Csr::from_entries([4, 5], entries([columns, rows], values)).unwrap();
     for c in [min_plus(&a, &b), by_columns(&a, &transposed)] {

@@ -46,7 +46,8 @@ fn other_large_tensors_list_their_first_entries() {
 #[test]
 fn an_svg_draws_each_run_of_entries() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, dense) = (folder.path().join("a.svg"), array![[0, 1, 1], [1, 0, 0]]);
+    let path = folder.path().join("a.svg");
+    let dense = array![[0, 1, 1], [1, 0, 0]];
     io::write_svg(&path, &Csc::<i32>::from_dense(&dense)).unwrap();
     let svg = std::fs::read_to_string(&path).unwrap();
     assert!(svg.contains("viewBox='0 0 3 2'") && svg.contains("<title>2 x 3 with 3 entries</title>"), "{svg}");

@@ -25,7 +25,8 @@ const SPAN: usize = 90;
 
 /// Rows of every length from empty to full, in the last columns of `width`. Some values are zero.
 fn entries<T>(seed: u64, width: usize, value: impl Fn(i8) -> T) -> Entries<T> {
-    let (mut below, mut entries) = (numbers(seed), Entries::new());
+    let mut below = numbers(seed);
+    let mut entries = Entries::new();
     for i in 0..ROWS {
         let percent = [0, 2, 10, 18, 35, 60, 100][below(7)];
         for j in width - SPAN..width {
@@ -65,7 +66,8 @@ macro_rules! merges {
             for (seed, width) in (0..).step_by(3).zip($widths) {
                 let [x, y, z] = &[0, 1, 2].map(|own| entries::<$T>(seed + own, width, $value));
                 let [a, b, c] = &[x, y, z].map(|own| Csr::from_entries([ROWS, width], own.clone()).unwrap());
-                let (read, both) = (Option::<$T>::unwrap_or_default, |x: Option<$T>, y: Option<$T>| Some(x? * y?));
+                let read = Option::<$T>::unwrap_or_default;
+                let both = |x: Option<$T>, y: Option<$T>| Some(x? * y?);
                 each_tuning($order, || {
                     assert_eq!(Vec::from_iter(&difference(a, b)), expected([x, y], |_, [x, y]| Some(read(x) - read(y))));
                     assert_eq!(Vec::from_iter(&product(a, b)), expected([x, y], |_, [x, y]| both(x, y)));
@@ -149,8 +151,10 @@ fn a_workspace_sorts_rows_of_every_length() {
     }
     // Rows grow and then shrink, so that they are sorted, scanned, tallied directly, and sorted again.
     const WIDTH: usize = 6000;
-    let (mut below, lengths) = (numbers(7), (0..40).chain([100, 200, 400, 1500]).chain([1; 40]).chain([17, 33]));
-    let (mut x, mut y) = (Entries::new(), Entries::new());
+    let mut below = numbers(7);
+    let lengths = (0..40).chain([100, 200, 400, 1500]).chain([1; 40]).chain([17, 33]);
+    let mut x = Entries::new();
+    let mut y = Entries::new();
     y.extend((0..WIDTH).map(|entry| ([entry / 3, below(WIDTH)], below(99) as i32)));
     for (i, length) in lengths.enumerate() {
         x.extend((0..length).map(|_| ([i, below(WIDTH / 3)], below(99) as i32)));
@@ -161,7 +165,8 @@ fn a_workspace_sorts_rows_of_every_length() {
             least.entry([i, j]).and_modify(|old: &mut i32| *old = (first + second).min(*old)).or_insert(first + second);
         }
     }
-    let (a, b) = (Csr::from_entries([90, WIDTH / 3], x).unwrap(), Csr::from_entries([WIDTH / 3, WIDTH], y).unwrap());
+    let a = Csr::from_entries([90, WIDTH / 3], x).unwrap();
+    let b = Csr::from_entries([WIDTH / 3, WIDTH], y).unwrap();
     each_tuning(WIDE_FIRST, || assert_eq!(Entries::from_iter(&routes(&a, &b)), least));
 }
 
@@ -179,7 +184,8 @@ fn dense_rows_of_every_width() {
     for width in [1, 3, 4, 7, 16, 21, 32, 55] {
         let [u, v] =
             [ROWS, SPAN].map(|rows| Array2::from_shape_fn([rows, width], |(i, k)| ((i * 7 + k * k) % 11) as f64));
-        let (product, dots) = (a.to_dense().dot(&v), a.to_dense() * u.dot(&v.t()));
+        let product = a.to_dense().dot(&v);
+        let dots = a.to_dense() * u.dot(&v.t());
         each_tuning(WIDE_FIRST, || {
             assert_eq!((spmm(&a, &v), sddmm(&a, &u, &v).to_dense()), (product.clone(), dots.clone()))
         });

@@ -81,7 +81,8 @@ pub fn small_tensor() -> Entries<f64, 3> {
 
 /// Twelve entries of a vector of length 32, ending in both NaNs, both infinities and both zeros.
 pub fn special_floats() -> Entries<f64, 1> {
-    let (nan, inf) = (f64::from_bits(0x7FF0_0000_0100_0000), f64::INFINITY);
+    let nan = f64::from_bits(0x7FF0_0000_0100_0000);
+    let inf = f64::INFINITY;
     let values = [-1.5, 1.5, -10.2, 11.3, 1.0, -1.0, nan, -nan, inf, -inf, -0.0, 0.0];
     entries([[0, 3, 5, 11, 13, 17, 18, 20, 21, 28, 29, 31]], values)
 }

@@ -74,8 +74,8 @@ fn each_bad_file_is_refused_with_its_path_line_and_cause() {
 #[test]
 fn a_file_reads_the_same_into_every_type() {
     let square: Array2<f64> = io::read(case("real_symmetric.mtx")).unwrap();
-    let (rows, columns): (Csr<f64>, Csc<f64, u16>) =
-        (io::read(case("real_symmetric.mtx")).unwrap(), io::read(case("real_symmetric.mtx")).unwrap());
+    let rows: Csr<f64> = io::read(case("real_symmetric.mtx")).unwrap();
+    let columns: Csc<f64, u16> = io::read(case("real_symmetric.mtx")).unwrap();
     assert_eq!(rows.values(), [4., -1., -1., 0.25, 0.25, 6.]);
     assert_eq!([rows.to_dense(), columns.to_dense()], [&square; 2]);
     assert_eq!(io::read::<Bsr<f64, 2, 2>>(case("real_symmetric.mtx")).unwrap().to_dense(), square);

@@ -38,9 +38,11 @@ fn mangle_array(bytes: &mut Vec<u8>, draw: &mut Draw) {
 
 /// Keeps the checksums right, so that the arrays are reached.
 fn mangle_member(zip: &[u8], draw: &mut Draw) -> Vec<u8> {
-    let (old, mut new) = (ZipArchive::from_slice(zip).unwrap(), ZipArchiveWriter::new(Vec::new()));
+    let old = ZipArchive::from_slice(zip).unwrap();
+    let mut new = ZipArchiveWriter::new(Vec::new());
     for member in old.entries().map(Result::unwrap) {
-        let (stored, mut array) = (old.get_entry(member.wayfinder()).unwrap(), Vec::new());
+        let stored = old.get_entry(member.wayfinder()).unwrap();
+        let mut array = Vec::new();
         match member.compression_method() {
             CompressionMethod::STORE => array.extend(stored.data()),
             _ => _ = flate2::bufread::DeflateDecoder::new(stored.data()).read_to_end(&mut array).unwrap(),
@@ -79,7 +81,8 @@ fn mangled_files_are_refused_or_sound() {
     let arrays = [bytes(Format::Npy, &array![[1., 0.], [2., 3.]]), bytes(Format::Npy, &array![[[7_i8]], [[0]]])];
     files.extend(arrays.iter().cycle().take(8).map(|array| (Format::Npy, array.clone())));
 
-    let (seeds, mut read) = (seeds("SPARSE_FILES", 6000), 0);
+    let seeds = seeds("SPARSE_FILES", 6000);
+    let mut read = 0;
     for seed in seeds.clone() {
         let mut draw = Draw(seed);
         let (format, mut file) = draw.pick(&files);

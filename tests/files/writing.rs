@@ -12,7 +12,8 @@ const SPARSE: [Format; 5] = [Format::Mtx, Format::MtxGz, Format::Tns, Format::Tn
 macro_rules! assert_returns {
     ($formats:expr, $type:ty, $value:expr) => {
         for format in $formats {
-            let (value, format): (&$type, Format) = (&$value, format);
+            let value: &$type = &$value;
+            let format: Format = format;
             assert_eq!(
                 format!("{:?}", parsed::<$type>(format, bytes(format, value))),
                 format!("{value:?}"),
@@ -56,7 +57,8 @@ fn values_of_every_element_type_return_exactly() {
 fn every_format_and_shape_returns() {
     for seed in 0..60 {
         let mut draw = Draw(seed);
-        let (shape, count) = ([(); 3].map(|()| draw.below(7)), draw.below(6));
+        let shape = [(); 3].map(|()| draw.below(7));
+        let count = draw.below(6);
         let count = if shape.contains(&0) { 0 } else { count };
         let entries = Vec::from_iter((0..count).map(|_| (shape.map(|size| draw.below(size)), draw.below(4) as i32)));
         let cube = Coo3::from_entries(shape, entries.clone()).unwrap();
@@ -69,7 +71,8 @@ fn every_format_and_shape_returns() {
         assert_returns!(SPARSE, Dcsc<i32, u64>, rows.convert());
         assert_returns!(SPARSE, Bsr<i32, 2, 3>, rows.convert());
         assert_eq!(bytes(Format::Npz, &rows.view()), bytes(Format::Npz, &rows));
-        let (dense, cube) = (rows.to_dense(), cube.to_dense());
+        let dense = rows.to_dense();
+        let cube = cube.to_dense();
         assert_eq!(parsed::<Array3<i32>>(Format::Npy, bytes(Format::Npy, &cube.t())), cube.t());
         assert_eq!(parsed::<Array2<i32>>(Format::Mtx, bytes(Format::Mtx, &dense)), dense);
         assert_eq!(parsed::<Array2<i32>>(Format::Mtx, bytes(Format::Mtx, &dense.t())), dense.t());

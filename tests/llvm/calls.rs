@@ -17,8 +17,8 @@ fn type_error<R: std::fmt::Debug>(outcome: Result<R, Error>) -> String {
 
 #[test]
 fn a_wrong_type_names_both() {
-    let (kernel, a) =
-        (Kernel::compile("fn f(a: &Csr<f64>, t: f64) -> Csr<bool> { |i, j| a[[i, j]] > t }").unwrap(), matrix());
+    let kernel = Kernel::compile("fn f(a: &Csr<f64>, t: f64) -> Csr<bool> { |i, j| a[[i, j]] > t }").unwrap();
+    let a = matrix();
     let given = |argument: Argument<'_>| {
         type_error(kernel.call::<Csr<bool>>((argument, 1.0))).replace("`f` takes `a: &Csr<f64>`, but is given ", "")
     };
@@ -66,7 +66,9 @@ fn arrays_of_any_strides_and_every_way_to_pass_them() {
         "fn f(y: &mut Array1<f64>, a: &Csr<f64>, x: &Array1<f64>) { |j| y[j] += sum(|i| a[[i, j]] * x[i]) }",
     )
     .unwrap();
-    let (a, x, mut y) = (matrix(), array![10.0, -1.0, 1.0], Array1::<f64>::zeros(6));
+    let a = matrix();
+    let x = array![10.0, -1.0, 1.0];
+    let mut y = Array1::<f64>::zeros(6);
     kernel.call::<()>((y.slice_mut(s![..3]), &a, x.slice(s![..2]))).unwrap();
     kernel.call::<()>((&mut y.slice_mut(s![3..;-1]), &a, &x.slice(s![..;-2]))).unwrap();
     assert_eq!(y, array![10.0, -3.0, 20.0, 2.0, 30.0, 1.0]);
@@ -112,7 +114,8 @@ fn one_kernel_serves_many_threads_and_is_dropped_on_another() {
         Csr::<i64>::from_entries([100_000; 2], (0..100_000).flat_map(|k| [([k, k], 1), ([k, 99_999 - k], 2)])).unwrap();
     std::thread::scope(|scope| {
         for by in 0..4_i64 {
-            let (kernel, a) = (&kernel, &a);
+            let kernel = &kernel;
+            let a = &a;
             scope.spawn(move || {
                 let doubled: Csr<i64> = kernel.call((a, by)).unwrap();
                 assert!(doubled.iter().eq(a.iter().map(|(at, x)| (at, x * (by + 1)))));

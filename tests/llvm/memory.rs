@@ -36,7 +36,8 @@ fn after_the_first_call_a_target_allocates_nothing() {
     let spmv =
         Kernel::compile("fn f(y: &mut [f64], a: &Csr<f64>, x: &[f64]) { |j| y[j] += sum(|i| a[[i, j]] * x[i]) }")
             .unwrap();
-    let (mut a, mut y) = (Csr::from_dense(&array![[1.0, 0.0], [2.0, 3.0]]), [0.5; 2]);
+    let mut a = Csr::from_dense(&array![[1.0, 0.0], [2.0, 3.0]]);
+    let mut y = [0.5; 2];
     scale(&mut a, 2.0);
     assert_allocates_nothing(|| {
         scale(&mut a, 5.0);

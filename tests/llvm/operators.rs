@@ -7,7 +7,8 @@ use sparse_runtime::prelude::*;
 /// Tries every pair of values, both in the scalar loops and in the vectors of a merge.
 #[track_caller]
 fn check<T: Element, R: Element>(values: &[T], body: &str, expected: impl Fn(T, T) -> R) {
-    let (t, r) = (T::LABEL, R::LABEL);
+    let t = T::LABEL;
+    let r = R::LABEL;
     let text = format!(
         "fn f(a: &SparseVec<{t}>, b: &SparseVec<{t}>) -> SparseVec<{r}> {{ |i| {{ let (x, y) = (a.get(i)?, b.get(i)?); Some({body}) }} }}"
     );
@@ -73,7 +74,8 @@ macro_rules! floats {
         #[test]
         fn $name() {
             let values = [0.0, -0.0, 1.0, -2.5, 0.5, 0.3, 1e-6, 257.0, 3e9, -1e30, $wide::INFINITY, $wide::NAN].map($narrow);
-            let (wide, narrow) = (<$wide as From<$t>>::from, $narrow);
+            let wide = <$wide as From<$t>>::from;
+            let narrow = $narrow;
             cases! { values, |x, y|
                 x + y; x - y; x * y; x / y; x % y; -x; x < y; x != y; x.is_nan(); x.is_finite();
                 cmp::ule(x, y) => x <= y || x.is_nan() || y.is_nan();

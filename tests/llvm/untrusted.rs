@@ -40,7 +40,8 @@ fn each_mistake_has_its_place_and_a_fix() {
         ("#[sparse_kernel] »#[sparse_kernel(strict)] fn f() -> f64 { 1.0 }", "given twice"),
     ];
     for (marked, wanted) in cases {
-        let (before, (line, column, message)) = (marked.split('»').next().unwrap(), mistake(&marked.replace('»', "")));
+        let before = marked.split('»').next().unwrap();
+        let (line, column, message) = mistake(&marked.replace('»', ""));
         let place = (before.split('\n').count(), before.split('\n').next_back().unwrap().chars().count() + 1);
         assert!(
             (line, column) == place && message.contains(wanted) && message.contains("help: "),

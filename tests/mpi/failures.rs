@@ -80,7 +80,8 @@ fn quotients(x: &[i32], divisor: i32) -> Result<Vec<i32>, Error> {
 }
 
 fn local_steps_that_fail(ranks: &Ranks) {
-    let (a, last) = (both(ranks, [30, 30], 100, 7).1, ranks.count() - 1);
+    let a = both(ranks, [30, 30], 100, 7).1;
+    let last = ranks.count() - 1;
     let widths = |rows: std::ops::Range<usize>| Csr::from_entries([rows.len(), 30 + usize::from(is_last(ranks))], []);
     let below = map_local((&a, &Distributed::from_local(a.split(), widths)), |_, (a, b)| less(a, b)).unwrap();
     // Whichever joint call comes next reports it. What failed stays unusable, and so does what is made from it.
@@ -145,7 +146,8 @@ fn a_plans_column_numbers_do_not_pass_for_true_ones(ranks: &Ranks) {
 }
 
 fn ranks_that_disagree(ranks: &Ranks) {
-    let (a, own) = (both(ranks, [30, 30], 100, 7).1, usize::from(is_last(ranks)));
+    let a = both(ranks, [30, 30], 100, 7).1;
+    let own = usize::from(is_last(ranks));
     let shapes = Distributed::<Csr<f64>>::from_entries(ranks, [4, 4 + own], []);
     assert_fails!(ranks, shapes, Error::Shape { .. }, "`from_entries([4, 4])` where this has `from_entries([4, 5])`");
     let calls = if is_last(ranks) { a.shape().map(drop) } else { a.gather().map(drop) };
@@ -166,7 +168,8 @@ fn ranks_that_disagree(ranks: &Ranks) {
 
 fn in_a_program_that_starts_mpi() {
     let universe = mpi::initialize().unwrap();
-    let (world, start) = (universe.world(), || Ranks::within(&universe.world()).unwrap());
+    let world = universe.world();
+    let start = || Ranks::within(&universe.world()).unwrap();
 
     let half =
         world.split_by_color(Color::with_value(world.rank() % 2)).map(|own| Ranks::within(&own).unwrap()).unwrap();

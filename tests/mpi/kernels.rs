@@ -70,8 +70,10 @@ pub fn check_all(ranks: &Ranks) {
 }
 
 fn local_steps_send_nothing(ranks: &Ranks, shape: [usize; 2], count: usize, seed: u64) {
-    let ((mut x, mut a), (y, b)) = (both(ranks, shape, count, seed), both(ranks, shape, count, seed + 1));
-    let (b, sent) = (b.moved_to(a.split()).unwrap(), ranks.bytes_sent());
+    let (mut x, mut a) = both(ranks, shape, count, seed);
+    let (y, b) = both(ranks, shape, count, seed + 1);
+    let b = b.moved_to(a.split()).unwrap();
+    let sent = ranks.bytes_sent();
     let below = map_local((&a, &b), |_, (a, b)| less(a, b)).unwrap();
     let filled = map_local((&a, &b), |_, (a, b)| Ok(at_most(a, b))).unwrap();
     let maxima = map_local(&b, |_, b| Ok(row_maxima(b))).unwrap();
@@ -90,7 +92,8 @@ fn local_steps_send_nothing(ranks: &Ranks, shape: [usize; 2], count: usize, seed
 }
 
 fn products_are_those_of_one_process(ranks: &Ranks, shape: [usize; 2], count: usize, seed: u64) {
-    let ((whole, a), columns) = (both(ranks, shape, count, seed), Split::even(ranks, shape[1]).unwrap());
+    let (whole, a) = both(ranks, shape, count, seed);
+    let columns = Split::even(ranks, shape[1]).unwrap();
     let mut expected = vec![0.5; shape[0]];
     let mut y = vector(a.split(), &expected);
     let plan = Plan::new(a, &columns).unwrap();
@@ -113,7 +116,8 @@ fn products_are_those_of_one_process(ranks: &Ranks, shape: [usize; 2], count: us
 
 fn only_touched_rows_are_sent(ranks: &Ranks) {
     let (whole, a) = both(ranks, [300, 300], 400, 6);
-    let (x, own) = (vector(a.split(), &[1.0; 300]), a.split().local_rows());
+    let x = vector(a.split(), &[1.0; 300]);
+    let own = a.split().local_rows();
     let touched = whole.iter().filter(|([i, j], _)| own.contains(i) && !own.contains(j));
     let needed = BTreeSet::from_iter(touched.map(|([_, j], _)| j)).len();
     let plan = Plan::new(a, x.split()).unwrap();
@@ -131,8 +135,8 @@ fn only_touched_rows_are_sent(ranks: &Ranks) {
 fn a_row_keeps_its_gaps(ranks: &Ranks) {
     let entries = (0..5).map(|j| ([0, j], -1.0)).chain((0..6).map(|j| ([1, j], -1.0))).filter(|_| ranks.rank() == 0);
     let a = Distributed::<Csr<f64>>::from_entries(ranks, [2, 6], entries).unwrap();
-    let (a, x) =
-        (a.moved_to(&Split::even(ranks, 2).unwrap()).unwrap(), vector(&Split::even(ranks, 6).unwrap(), &[2.0; 6]));
+    let a = a.moved_to(&Split::even(ranks, 2).unwrap()).unwrap();
+    let x = vector(&Split::even(ranks, 6).unwrap(), &[2.0; 6]);
     let plan = Plan::new(a, x.split()).unwrap();
     let largest = map_local(&plan.exchange(&x).unwrap(), |_, (a, x)| Ok(largest_term(a, x))).unwrap();
     assert_whole(ranks, &largest, vec![0.0, -2.0]);

@@ -24,7 +24,8 @@ fn launch(ranks: usize, test: &str, work: fn()) -> Option<String> {
         work();
         return None;
     }
-    let (folder, mut job) = (tempfile::tempdir().unwrap(), mpirun::mpirun(ranks));
+    let folder = tempfile::tempdir().unwrap();
+    let mut job = mpirun::mpirun(ranks);
     job.args(["--exact", "--nocapture", test]).env("SPARSE_FOLDER", folder.path());
     let output = job.output().expect("`mpirun` must be installed");
     let [printed, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -78,15 +78,13 @@ fn listed() -> Result<String, fmt::Error> {
     let mut table = String::new();
     for format in formats {
         for spelled in [Ty::Bool, Ty::U8, Ty::I32, Ty::F32, Ty::F64].map(|ty| format.spelled(ty)) {
-            let (owner, ways) = (
-                spelled.replace("View", ""),
-                match format {
-                    Format::Scalar => "|&x| x.into(), None",
-                    Format::View(_) => "|x| x.view().into(), None",
-                    _ if format.is_filled() => "|x| x.into(), None",
-                    _ => "|x| x.into(), Some(|x| x.into())",
-                },
-            );
+            let owner = spelled.replace("View", "");
+            let ways = match format {
+                Format::Scalar => "|&x| x.into(), None",
+                Format::View(_) => "|x| x.view().into(), None",
+                _ if format.is_filled() => "|x| x.into(), None",
+                _ => "|x| x.into(), Some(|x| x.into())",
+            };
             writeln!(table, "({spelled:?}, |data| Box::new(Held(<{owner}>::load(data), {ways})), call::<{owner}>),")?;
         }
     }

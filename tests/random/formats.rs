@@ -153,7 +153,8 @@ impl Format {
 
     /// A few tensor formats of this rank, which change with the first seed.
     pub fn listed(rank: usize, is_filled: bool) -> Vec<Self> {
-        let (mut draw, mut formats) = (Draw(crate::draw::seeds("SPARSE_JIT", 0).start), Vec::new());
+        let mut draw = Draw(crate::draw::seeds("SPARSE_JIT", 0).start);
+        let mut formats = Vec::new();
         while formats.len() < [6, 18, 10][rank - 1] {
             if let Self::Tensor { levels, index, .. } = Self::draw(&mut draw, rank, false) {
                 formats.extend(Some(Self::Tensor { levels, index, is_filled }).filter(|own| !formats.contains(own)));
@@ -230,7 +231,9 @@ impl Format {
         } else {
             0.0
         };
-        let (density, mut stored, mut entries) = (draw.pick(densities), BTreeMap::new(), BTreeMap::new());
+        let density = draw.pick(densities);
+        let mut stored = BTreeMap::new();
+        let mut entries = BTreeMap::new();
         let is_blank = !self.is_sparse() && draw.chance(15);
         for at in places(&shape).into_iter().filter(|_| *self != Self::Scalar) {
             if *stored.entry(self.deciding(&at)).or_insert_with(|| !self.is_sparse() || draw.chance(density)) {

@@ -131,7 +131,8 @@ impl Author {
         if self.is_square && subscripts.len() > 1 && self.draw.chance(4) {
             subscripts[0] = subscripts[1];
         }
-        let (mut indices, mut subscripts) = (subscripts, Vec::new());
+        let mut indices = subscripts;
+        let mut subscripts = Vec::new();
         while !indices.is_empty() {
             let first = indices.remove(0);
             subscripts.push(if self.draw.chance(self.affinity) {
@@ -170,10 +171,13 @@ impl Kernel {
     pub fn draw(seed: u64, style: Style) -> Self {
         let is_hollow = style == Style::Hollow;
         let mut draw = Draw(seed);
-        let (rank, is_square) = (draw.pick(&[0, 1, 1, 1, 2, 2, 2, 2, 2, 3]), draw.chance(40));
-        let (has_target, fullness) = (rank > 0 && draw.chance(25), if rank > 0 && draw.chance(30) { 100 } else { 60 });
+        let rank = draw.pick(&[0, 1, 1, 1, 2, 2, 2, 2, 2, 3]);
+        let is_square = draw.chance(40);
+        let has_target = rank > 0 && draw.chance(25);
+        let fullness = if rank > 0 && draw.chance(30) { 100 } else { 60 };
         let ty = if draw.chance(20) { Ty::Bool } else { draw.pick(&Ty::NUMBERS) };
-        let (scope, depth) = (Vec::from_iter(0..rank), draw.pick(&[1, 1, 2, 2, 2, 3, 3]));
+        let scope = Vec::from_iter(0..rank);
+        let depth = draw.pick(&[1, 1, 2, 2, 2, 3, 3]);
         let mut format = style.format(&mut draw, rank, false);
         let is_optional = format.is_sparse() && draw.chance(20);
         if let Format::Tensor { is_filled, .. } = &mut format {
@@ -184,11 +188,9 @@ impl Kernel {
             [("drop_zeros", 10), ("allow_dense", if is_hollow { 0 } else { 25 }), ("strict", 10), ("serial", 10)];
         let options = Vec::from_iter(chances.into_iter().filter(|option| draw.chance(option.1)).map(|option| option.0));
 
-        let (parameters, names, affinity) = (
-            Vec::from_iter(has_target.then(output)),
-            Vec::new(),
-            if is_hollow { 0 } else { draw.pick(&[0, 0, 30, 70]) },
-        );
+        let parameters = Vec::from_iter(has_target.then(output));
+        let names = Vec::new();
+        let affinity = if is_hollow { 0 } else { draw.pick(&[0, 0, 30, 70]) };
         let mut author = Author {
             draw,
             parameters,
@@ -264,7 +266,8 @@ impl Author {
         let result = if self.has_target { "()".to_owned() } else { output.format.spelled(output.ty) };
         let indices = String::from_iter((0..output.subscripts.len()).map(|index| format!("i{index}, ")));
         let closure = if indices.is_empty() { String::new() } else { format!("|{indices}| ") };
-        let (options, declared) = (options.join(", "), declared.join(", "));
+        let options = options.join(", ");
+        let declared = declared.join(", ");
         let source = format!(
             "#[sparse_kernel({extents}{options})]\nfn kernel({declared}) -> Result<{result}, Error> {{\n    {closure}{body}\n}}"
         );

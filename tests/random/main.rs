@@ -72,7 +72,9 @@ fn check_interpreted(backend: Backend) {
 #[test]
 fn the_size_of_a_compressed_dimension_costs_nothing() {
     const HUGE: usize = 1 << 40;
-    let (seeds, mut tried, mut slow) = (draw::seeds("SPARSE_INTERPRETED", 1500), 0, Vec::new());
+    let seeds = draw::seeds("SPARSE_INTERPRETED", 1500);
+    let mut tried = 0;
+    let mut slow = Vec::new();
     for seed in seeds.clone() {
         let kernel = Kernel::draw(seed, Style::Hollow);
         let Ok(compiled) = sparse_core::text::unchecked(&kernel.source, Backend::Rust) else { continue };
@@ -150,7 +152,8 @@ fn failure(error: Error) -> Failure {
 
 /// `check` gives how many trials had an answer. Every kernel that fails is named.
 fn check_each(seeds: &[u64], style: Style, check: impl Fn(u64, &Kernel) -> usize + std::panic::RefUnwindSafe) {
-    let (mut decided, mut failed) = (0, Vec::new());
+    let mut decided = 0;
+    let mut failed = Vec::new();
     for &seed in seeds {
         match std::panic::catch_unwind(|| check(seed, &Kernel::draw(seed, style))) {
             Ok(trials) => decided += trials,
@@ -165,8 +168,8 @@ fn check_each(seeds: &[u64], style: Style, check: impl Fn(u64, &Kernel) -> usize
 }
 
 fn interpreted(kernel: &Kernel, inputs: &[Data], number: usize) -> interpreter::Data {
-    let (Data { shape, entries, fill }, ty) =
-        (inputs[number].clone(), Type::named(&kernel.parameters[number].ty.name()).unwrap());
+    let Data { shape, entries, fill } = inputs[number].clone();
+    let ty = Type::named(&kernel.parameters[number].ty.name()).unwrap();
     let constant = |x| Constant::Float(x).to(ty);
     interpreter::Data {
         shape,

@@ -41,7 +41,8 @@ fn words(text: &str) -> Vec<String> {
 }
 
 fn mangle(source: &str, donor: &str, draw: &mut Draw) -> String {
-    let (mut words, donor) = (words(source), words(donor));
+    let donor = words(donor);
+    let mut words = words(source);
     let row = |word: &str| ALIKE.iter().find(|row| row.split(' ').any(|own| own == word));
     let body = words.iter().position(|word| word == "{").unwrap();
     for _ in 0..1 + draw.below(3) {
@@ -94,10 +95,12 @@ fn interpret(text: &str, original: &Kernel, draw: &mut Draw) -> Result<bool, spa
 
 #[test]
 fn mangled_text_is_refused_or_stays_in_bounds() {
-    let (seeds, mut ran, mut faults) = (draw::seeds("SPARSE_MANGLED", 3000), 0, Vec::new());
+    let seeds = draw::seeds("SPARSE_MANGLED", 3000);
+    let mut ran = 0;
+    let mut faults = Vec::new();
     for seed in seeds.clone() {
-        let (mut draw, [original, donor]) =
-            (Draw(!seed), [seed, seed + 1].map(|seed| Kernel::draw(seed, Style::Listed)));
+        let mut draw = Draw(!seed);
+        let [original, donor] = [seed, seed + 1].map(|seed| Kernel::draw(seed, Style::Listed));
         let text = mangle(&original.source, &donor.source, &mut draw);
         let outcome = sparse_core::llvm::ir(&text)
             .and_then(|_| text::guarded(&text, || interpret(&text, &Kernel::draw(seed, Style::Listed), &mut draw)));

@@ -13,7 +13,8 @@ impl Author {
             return self.optional(ty, depth);
         }
         let less = depth.saturating_sub(1);
-        let (first, second) = (self.optional(ty, less), self.optional(ty, less));
+        let first = self.optional(ty, less);
+        let second = self.optional(ty, less);
         let (names, body) = self.naming(&[ty, ty], |author| author.term(ty, less.max(1)));
         let text = format!("{{ let ({}, {}) = ({first}?, {second}?); Some({body}) }}", names[0], names[1]);
         term(text, move |world| match first.at(world).option().and_then(|x| Some([x, second.at(world).option()?])) {
@@ -26,14 +27,16 @@ impl Author {
         let Some(less) = depth.checked_sub(1) else { return self.get(ty) };
         match self.draw.below(100) {
             ..15 => {
-                let (test, value) = (self.term(Ty::Bool, less), self.term(ty, less));
+                let test = self.term(Ty::Bool, less);
+                let value = self.term(ty, less);
                 term(format!("{test}.then_some({value})"), move |world| {
                     let value = value.at(world);
                     if test.at(world).holds() { value } else { Value::NONE }
                 })
             }
             15..45 => {
-                let (source, is_filter) = (self.optional(ty, less), self.draw.chance(50));
+                let source = self.optional(ty, less);
+                let is_filter = self.draw.chance(50);
                 let (name, body) =
                     self.naming(&[ty], |author| author.term(if is_filter { Ty::Bool } else { ty }, less.max(1)));
                 let method = if is_filter { "filter(|&" } else { "map(|" };
@@ -46,11 +49,14 @@ impl Author {
                 })
             }
             45..55 => {
-                let (a, b) = (self.optional(ty, less), self.optional(ty, less));
+                let a = self.optional(ty, less);
+                let b = self.optional(ty, less);
                 term(format!("{a}.or({b})"), move |world| a.at(world).option().unwrap_or(b.at(world)))
             }
             55..75 => {
-                let (a, b, keeps_second) = (self.optional(ty, less), self.optional(ty, less), self.draw.chance(50));
+                let a = self.optional(ty, less);
+                let b = self.optional(ty, less);
+                let keeps_second = self.draw.chance(50);
                 let (pair, both) = self.naming(&[ty, ty], |author| author.term(ty, less.max(1)));
                 let (one, first) = self.naming(&[ty], |author| author.term(ty, less));
                 let second = if keeps_second { "(None, Some(y)) => Some(y), " } else { "" };
@@ -69,7 +75,8 @@ impl Author {
             }
             75..90 if self.may_reduce() => self.reduction(ty, less, true),
             90..96 if self.style != crate::kernels::Style::Hollow => {
-                let (at, table) = (self.term(Ty::I32, less), self.parameters.len());
+                let at = self.term(Ty::I32, less);
+                let table = self.parameters.len();
                 self.parameters.push(Parameter { ty, format: Format::Vec, subscripts: vec![Subscript::constant(2)] });
                 self.is_elementwise = false;
                 term(format!("({{ let at = {at}; t{table}.get(at) }})"), move |world| {

@@ -101,7 +101,8 @@ pub fn arithmetic(op: &str, ty: Ty, a: Value, b: Value, world: &mut World<'_>) -
     };
     let cancels = |zero: Value, other: Value| zero.presence == Unsure && !zero.holds() && !other.x.is_finite();
     world.is_open |= is_product && (cancels(a, b) || cancels(b, a));
-    let (m, n) = (a.x as i64, b.x as i64);
+    let m = a.x as i64;
+    let n = b.x as i64;
     let x = match op {
         "min" => a.x.min(b.x),
         "max" => a.x.max(b.x),
@@ -183,7 +184,8 @@ pub fn reduction(
     }
     let values = || kept.iter().map(|term| if is_optional { Value::of(term.1.x) } else { term.1 });
     let [lowest, highest] = [f64::NEG_INFINITY, f64::INFINITY].map(|x| ty.rounded(x));
-    let (least, greatest) = (values().fold(highest, |x, y| x.min(y.x)), values().fold(lowest, |x, y| x.max(y.x)));
+    let least = values().fold(highest, |x, y| x.min(y.x));
+    let greatest = values().fold(lowest, |x, y| x.max(y.x));
     let place = |best: f64| kept.iter().find(|term| term.1.x == best).map_or(0, |term| term.0) as f64;
     let finite = || values().map(|value| value.x).filter(|x| x.is_finite() && *x != 0.0);
     let factors = Vec::from_iter(finite());

@@ -45,7 +45,9 @@ impl Author {
         let Some(less) = depth.checked_sub(1).filter(|_| !self.draw.chance(8)) else { return self.leaf(ty) };
         match self.draw.below(100) {
             ..8 => {
-                let (test, a, b) = (self.term(Ty::Bool, less), self.term(ty, less), self.term_or_zero(ty, less));
+                let test = self.term(Ty::Bool, less);
+                let a = self.term(ty, less);
+                let b = self.term_or_zero(ty, less);
                 let text = format!("(if {test} {{ {a} }} else {{ {b} }})");
                 term(text, move |world| if test.at(world).holds() { a.at(world) } else { b.at(world) })
             }
@@ -106,7 +108,8 @@ impl Author {
                 combined(self.draw.pick(&["+", "*"]), ty, cast, a)
             }
             19..24 => {
-                let (op, (b, is_sparse)) = (self.draw.pick(&["/", "/", "%"]), self.read(ty));
+                let op = self.draw.pick(&["/", "/", "%"]);
+                let (b, is_sparse) = self.read(ty);
                 if ty.is_float() || self.draw.chance(20) {
                     let text = format!("({a} {op} {b})");
                     return term(text, move |world| {
@@ -123,9 +126,11 @@ impl Author {
                 term(text, move |world| Value::of(oracle::halve(a.at(world).x)))
             }
             24..29 if ty == Ty::I32 => {
-                let (op, by) = (self.draw.pick(&["<<", ">>"]), self.term(ty, less));
+                let op = self.draw.pick(&["<<", ">>"]);
+                let by = self.term(ty, less);
                 term(format!("({a} {op} {by})"), move |world| {
-                    let (x, by) = (a.at(world).x as i32, by.at(world).x as i32 as u32);
+                    let x = a.at(world).x as i32;
+                    let by = by.at(world).x as i32 as u32;
                     Value::of(if op == "<<" { x.wrapping_shl(by) } else { x.wrapping_shr(by) })
                 })
             }
@@ -145,11 +150,9 @@ impl Author {
             ["oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une", "uno"];
         match self.draw.below(100) {
             ..25 => {
-                let (op, a, b) = (
-                    self.draw.pick(&["&&", "&&", "||", "&", "|", "^"]),
-                    self.term(Ty::Bool, less),
-                    self.term(Ty::Bool, less),
-                );
+                let op = self.draw.pick(&["&&", "&&", "||", "&", "|", "^"]);
+                let a = self.term(Ty::Bool, less);
+                let b = self.term(Ty::Bool, less);
                 term(format!("({a} {op} {b})"), move |world| {
                     Value::of(match (op, a.at(world).holds()) {
                         ("&&" | "&", x) => x && b.at(world).holds(),
@@ -163,8 +166,10 @@ impl Author {
                 term(format!("(!{a})"), move |world| oracle::unary("!", Ty::Bool, a.at(world)))
             }
             30..40 if self.scope.len() > 1 => {
-                let (op, pair) = (self.draw.pick(&["==", "==", "<", "!="]), self.draw.shuffled(self.scope.clone()));
-                let (i, j) = (pair[0], pair[1]);
+                let op = self.draw.pick(&["==", "==", "<", "!="]);
+                let pair = self.draw.shuffled(self.scope.clone());
+                let i = pair[0];
+                let j = pair[1];
                 self.is_elementwise &= pair.len() == 2;
                 term(format!("(i{i} {op} i{j})"), move |world| {
                     Value::of(
@@ -180,7 +185,8 @@ impl Author {
                 } else {
                     self.draw.pick(&COMPARISONS)
                 };
-                let (a, b) = (self.term(ty, less), self.term(ty, less));
+                let a = self.term(ty, less);
+                let b = self.term(ty, less);
                 let text = if op.len() == 3 { format!("cmp::{op}({a}, {b})") } else { format!("({a} {op} {b})") };
                 term(text, move |world| Value::of(oracle::comparison(op, a.at(world).x, b.at(world).x)))
             }

@@ -16,7 +16,8 @@ fn the_serialised_form_is_fixed_and_suits_every_format() -> serde_json::Result<(
     assert_eq!(serde_json::from_str::<Csr<f64>>(STORED)?, a);
     assert_eq!(serde_json::from_str::<Dcsc<f64, u16>>(STORED)?, a.convert());
 
-    let (filled, text) = (Filled::new(a, 9.), format!(r#"{{"stored":{STORED},"fill":9.0}}"#));
+    let filled = Filled::new(a, 9.);
+    let text = format!(r#"{{"stored":{STORED},"fill":9.0}}"#);
     assert_eq!(serde_json::to_string(&filled)?, text);
     assert_eq!(serde_json::from_str::<Filled<Csr<f64>>>(&text)?, filled);
     assert_eq!(serde_json::from_str::<Filled<Bsr<f64, 2, 2>>>(&text)?.to_dense(), filled.to_dense());

@@ -67,7 +67,8 @@ fn devices_are_listed_by_preference_and_can_be_picked() -> Result<(), Error> {
 fn a_solver_reuses_its_pipelines_and_buffers() -> Result<(), Error> {
     audited_on(&Device::on_trial(VALIDATED)?, |device| {
         let a = device.upload(&matrix())?;
-        let (mut x, mut y) = (device.upload(&vec![1.0, 2.0])?, device.upload(&vec![0.0; 2])?);
+        let mut x = device.upload(&vec![1.0, 2.0])?;
+        let mut y = device.upload(&vec![0.0; 2])?;
         let mut made = Vec::new();
         for _ in 0..20 {
             spmv(&mut y, &add(&a, &a)?, &x)?;

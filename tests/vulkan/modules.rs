@@ -77,7 +77,8 @@ fn a_module_declares_only_what_it_uses() {
         let all = BTreeSet::from_iter(all.map(|own| own.operands[0].unwrap_capability()));
         Vec::from_iter(all.into_iter().filter(|own| ![Shader, Int64, PhysicalStorageBufferAddresses].contains(own)))
     };
-    let (sum, less) = ("a[[i, j]] + b[[i, j]]", "a[[i, j]] < b[[i, j]]");
+    let sum = "a[[i, j]] + b[[i, j]]";
+    let less = "a[[i, j]] < b[[i, j]]";
     assert_eq!(beyond_the_least("i32", "i32", sum), []);
     assert_eq!(beyond_the_least("i32", "bool", less), [StorageBuffer8BitAccess]);
     assert_eq!(beyond_the_least("i16", "i16", sum), [Int16, StorageBuffer16BitAccess]);

@@ -11,7 +11,8 @@ fn same<R: Element>(found: R, expected: R) -> bool {
 /// Within this share of the value, or of `floor` if that is larger.
 fn near<R: Into<f64>>(share: f64, floor: f64) -> impl Fn(R, R) -> bool {
     move |found, expected| {
-        let (x, y) = (found.into(), expected.into());
+        let x = found.into();
+        let y = expected.into();
         same(x, y) || (y.is_finite() && (x - y).abs() <= share * y.abs().max(floor))
     }
 }
@@ -84,7 +85,8 @@ macro_rules! floats {
         fn $name() {
             let finite = [0.0, -0.0, 1.0, -2.5, 0.5, -0.3, 1.5, 3.0, 1e-6, 257.0, 65_519.0, 16_777_217.5, 1e10, -1e20];
             let values = Vec::from_iter(finite.into_iter().chain([$wide::INFINITY, $wide::NEG_INFINITY, $wide::NAN]).map($narrow));
-            let (wide, narrow) = (<$wide as From<$t>>::from, $narrow);
+            let wide = <$wide as From<$t>>::from;
+            let narrow = $narrow;
             cases! { values, same, |x, y: $t| -> $t {
                 x + y; x - y; x * y; x % y; -x; (x + y) - x;
                 x * 0.0 => x * narrow(0.0); x / 0.0 => x / narrow(0.0); 0.0 / x => narrow(0.0) / x; x + 0.0 => x + narrow(0.0);
@@ -122,7 +124,8 @@ fn every_16_bit_float_is_read_and_rounded_exactly() {
                 |i, k| (a[i] as f32 * share[k]) as $t
             }
             // Products by these fall on ties and on both sides of them.
-            let (all, shares) = (Vec::from_iter((0..=u16::MAX).map($t::from_bits)), [1.0, 1.5, 1.000_3, 0.75]);
+            let all = Vec::from_iter((0..=u16::MAX).map($t::from_bits));
+            let shares = [1.0, 1.5, 1.000_3, 0.75];
             let is_normal = |x: f32| !x.is_subnormal();
             for ((i, k), &found) in between(&all, &shares).indexed_iter() {
                 let exact = all[i].to_f32() * shares[k];

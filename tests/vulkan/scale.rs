@@ -55,8 +55,11 @@ fn rows_of_every_length_around_the_ends_of_groups() {
 #[test]
 fn products_copies_and_windows_of_skewed_rows() {
     let skewed = |step| rows([1500; 2], step, |i| 1400 / (1 + i * 37 % 1500));
-    let (a, b, c) = (skewed(1), skewed(7), skewed(11));
-    let (image, filter): (Dcsr<i32>, _) = (b.convert(), array![[1, -2, 3], [4, 5, -6]]);
+    let a = skewed(1);
+    let b = skewed(7);
+    let c = skewed(11);
+    let image: Dcsr<i32> = b.convert();
+    let filter = array![[1, -2, 3], [4, 5, -6]];
     agree!((a: Csr<i32>, b: Csr<i32>) -> Csr<i32> { |i, j| sum(|k| a[[i, k]] * b[[k, j]]) });
     agree!((a: Csr<i32>, b: Csr<i32>) -> Coo<i32> { |i, j| a[[i, j]] - b[[j, i]] });
     agree!((a: Csr<i32>, b: Csr<i32>, c: Csr<i32>) -> Bsr<i32, 2, 3> { |i, j| a[[i, j]] + b[[i, j]] + c[[i, j]] });

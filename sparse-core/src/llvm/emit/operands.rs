@@ -97,7 +97,8 @@ impl<'c> Emitter<'c> {
 
     /// The first step is tested here, as it is often the last.
     pub(super) fn seek(&mut self, array: Array, repeats: bool, [from, to, target]: [V<'c>; 3]) -> V<'c> {
-        let (found, word): (_, Ty<'c>) = (self.variable(from, "found"), from.ty());
+        let found = self.variable(from, "found");
+        let word: Ty<'c> = from.ty();
         self.when(from.below(to), |emitter| {
             emitter.when(emitter.load(array, from, None).below(target), |emitter| {
                 let start = emitter.address(array, from);

@@ -20,7 +20,8 @@ const REFUSALS: [&str; 6] = [
 
 #[proc_macro_attribute]
 pub fn on_device(options: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    let (options, function) = (TokenStream::from(options), syn::parse_macro_input!(item as ItemFn));
+    let options = TokenStream::from(options);
+    let function = syn::parse_macro_input!(item as ItemFn);
     let moved = Compiled::new(options.clone(), &function).and_then(|host| moved(&options, &function, host.kernel()));
     match moved {
         Ok(tokens) => tokens,
@@ -61,8 +62,11 @@ fn owned(ty: &Type) -> TokenStream {
 }
 
 fn moved(options: &TokenStream, function: &ItemFn, kernel: &Kernel) -> syn::Result<TokenStream> {
-    let (mut twin, mut outer) = (ItemFn { attrs: Vec::new(), ..function.clone() }, function.clone());
-    let (mut uploads, mut arguments, mut restore) = (Vec::new(), Vec::new(), None);
+    let mut twin = ItemFn { attrs: Vec::new(), ..function.clone() };
+    let mut outer = function.clone();
+    let mut uploads = Vec::new();
+    let mut arguments = Vec::new();
+    let mut restore = None;
     for (input, original) in twin.sig.inputs.iter_mut().zip(&mut outer.sig.inputs) {
         let (FnArg::Typed(input), FnArg::Typed(original)) = (input, original) else { return Err(stays(function)) };
         original.attrs.clear();
