@@ -265,7 +265,7 @@ fn rule_repeated_constant_and_shifted_subscripts() {
 #[test]
 fn rule_subscripts_stay_in_bounds() {
     #[sparse_kernel(extent(i = 3))]
-    fn window(a: &SparseVec<i32>, shift: usize) -> Result<Vec<i32>, Error> {
+    fn shifted(a: &SparseVec<i32>, shift: usize) -> Result<Vec<i32>, Error> {
         |i| a[i + shift]
     }
     #[sparse_kernel]
@@ -273,8 +273,8 @@ fn rule_subscripts_stay_in_bounds() {
         |i| x[from[i]]
     }
     let a = SparseVec::from_dense(&array![1, 0, 3, 0, 5]);
-    assert_eq!(window(&a, 2).unwrap(), [3, 0, 5]);
-    assert!(matches!(window(&a, 3), Err(Error::Shape { .. })));
+    assert_eq!(shifted(&a, 2).unwrap(), [3, 0, 5]);
+    assert!(matches!(shifted(&a, 3), Err(Error::Shape { .. })));
     assert_eq!(gather(&[7, 8, 9], &[2, 2, 0, 1]).unwrap(), [9, 9, 7, 8]);
     assert!(gather(&[7, 8, 9], &[0, 3]).is_err());
 }

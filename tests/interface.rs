@@ -94,7 +94,7 @@ fn extremes_ignore_nan_and_have_a_value_for_nothing() {
 }
 
 #[test]
-fn a_term_that_lacks_an_index_spreads_along_it() {
+fn a_term_that_lacks_an_index_is_broadcast_along_it() {
     #[sparse_kernel]
     fn outer_sum(u: &SparseVec<i32>, v: &SparseVec<i32>) -> Result<Csr<i32>, Error> {
         |i, j| u[i] + v[j]

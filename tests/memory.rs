@@ -33,8 +33,8 @@ fn a_product_stays_within_three_times_its_operands_and_result() {
         for (a, kernel) in scattered.iter().chain([&blocks]).flat_map(|a| [(a, product as fn(_, _) -> _), (a, gram)]) {
             let (held, result) = measuring::peak_during(|| pool.install(|| kernel(a, a)));
             let peak = held + 2 * bytes(a);
-            let own = 2 * bytes(a) + bytes(&result);
-            assert!(peak <= 3 * own, "{peak} bytes for {own}, with {} entries on {threads} threads", a.nnz());
+            let needed = 2 * bytes(a) + bytes(&result);
+            assert!(peak <= 3 * needed, "{peak} bytes for {needed}, with {} entries on {threads} threads", a.nnz());
         }
     }
 }

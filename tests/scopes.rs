@@ -116,16 +116,16 @@ fn a_raw_name_is_the_plain_one() {
 #[test]
 fn a_parameter_may_be_a_pattern() {
     #[sparse_runtime::sparse_kernel]
-    fn window(x: &[f64], (from, scale): (usize, f64)) -> Vec<f64> {
+    fn scaled_tail(x: &[f64], (from, scale): (usize, f64)) -> Vec<f64> {
         |i| x[from + i] * scale
     }
-    assert_eq!(window(&X, (1, 2.)), [4., 6.]);
+    assert_eq!(scaled_tail(&X, (1, 2.)), [4., 6.]);
 }
 
 #[test]
 fn a_function_of_the_users_hides_a_reduction_and_a_number_does_not() {
     #[sparse_runtime::sparse_kernel]
-    fn own(x: &[f64], sum: fn(fn(usize) -> f64) -> f64) -> Vec<f64> {
+    fn passed(x: &[f64], sum: fn(fn(usize) -> f64) -> f64) -> Vec<f64> {
         |i| x[i] + sum(|k| k as f64)
     }
     #[sparse_kernel]
@@ -141,7 +141,7 @@ fn a_function_of_the_users_hides_a_reduction_and_a_number_does_not() {
         |i| x[i] + sum(|k| x[k])
     }
     assert_eq!(declared(&X), [2., 3., 4.]);
-    assert_eq!(own(&X, |f| f(10)), [11., 12., 13.]);
+    assert_eq!(passed(&X, |f| f(10)), [11., 12., 13.]);
     assert_eq!((capped(&X, 2.5), capped(&X, 9.)), (2.5, 3.));
 }
 

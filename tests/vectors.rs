@@ -43,8 +43,11 @@ fn expected<T: Copy, R, const N: usize>(
     operands: [&Entries<T>; N],
     body: impl Fn([usize; 2], [Option<T>; N]) -> Option<R>,
 ) -> Vec<([usize; 2], R)> {
-    let places = std::collections::BTreeSet::from_iter(operands.iter().flat_map(|own| own.keys().copied()));
-    places.into_iter().filter_map(|at| Some((at, body(at, operands.map(|own| own.get(&at).copied()))?))).collect()
+    let places = std::collections::BTreeSet::from_iter(operands.iter().flat_map(|operand| operand.keys().copied()));
+    places
+        .into_iter()
+        .filter_map(|at| Some((at, body(at, operands.map(|operand| operand.get(&at).copied()))?)))
+        .collect()
 }
 
 macro_rules! merges {
@@ -64,8 +67,8 @@ macro_rules! merges {
                 |i, j| a[[i, j]] * b[[i, j]] - c[[i, j]]
             }
             for (seed, width) in (0..).step_by(3).zip($widths) {
-                let [x, y, z] = &[0, 1, 2].map(|own| entries::<$T>(seed + own, width, $value));
-                let [a, b, c] = &[x, y, z].map(|own| Csr::from_entries([ROWS, width], own.clone()).unwrap());
+                let [x, y, z] = &[0, 1, 2].map(|number| entries::<$T>(seed + number, width, $value));
+                let [a, b, c] = &[x, y, z].map(|operand| Csr::from_entries([ROWS, width], operand.clone()).unwrap());
                 let read = Option::<$T>::unwrap_or_default;
                 let both = |x: Option<$T>, y: Option<$T>| Some(x? * y?);
                 each_tuning($order, || {
@@ -105,8 +108,8 @@ fn bodies_that_filter_and_read_their_indices() {
     }
     let limits = Vec::from_iter((0..SPAN).map(|j| (j % 5) as f64 - 2.0));
     for seed in [10, 20, 30] {
-        let all = &[0, 1, 2, 3].map(|own| entries(seed + own, SPAN, f64::from));
-        let [a, b, c, d] = &all.clone().map(|own| Csr::from_entries([ROWS, SPAN], own).unwrap());
+        let all = &[0, 1, 2, 3].map(|number| entries(seed + number, SPAN, f64::from));
+        let [a, b, c, d] = &all.clone().map(|operand| Csr::from_entries([ROWS, SPAN], operand).unwrap());
         each_tuning(NARROW_FIRST, || {
             let is_less = |_, [x, y]: [Option<f64>; 2]| (x.unwrap_or(0.0) < y.unwrap_or(0.0)).then_some(true);
             assert_eq!(Vec::from_iter(&less(a, b)), expected([&all[0], &all[1]], is_less));
@@ -138,7 +141,7 @@ fn patterns_that_are_equal_for_a_while() {
         }
     }
     assert!(x.keys().ne(y.keys()));
-    let [a, b] = [&x, &y].map(|own| Csr::from_entries([ROWS, SPAN], own.clone()).unwrap());
+    let [a, b] = [&x, &y].map(|operand| Csr::from_entries([ROWS, SPAN], operand.clone()).unwrap());
     let wanted = expected([&x, &y], |_, [x, y]| Some(x.unwrap_or(0) - y.unwrap_or(0)));
     each_tuning(WIDE_FIRST, || assert_eq!(Vec::from_iter(&difference(&a, &b)), wanted));
 }
@@ -227,7 +230,7 @@ fn steps_that_share_a_dense_sum_keep_their_order() {
 }
 
 #[test]
-fn a_scatter_folds_each_term_once() {
+fn a_scatter_reduces_each_term_once() {
     #[sparse_kernel]
     fn add_columns(y: &mut [f64], a: &Csr<f64>, x: &[f64]) {
         |j| y[j] += sum(|i| a[[i, j]] * x[i])

@@ -26,10 +26,10 @@ fn every_format_under_every_other_extension_is_named() {
         (Format::Npz, bytes(Format::Npz, &a), "is a zip archive"),
         (Format::Npy, bytes(Format::Npy, &a.to_dense()), "is a NumPy array"),
     ];
-    for (own, file, name) in &files {
-        for &(other, ..) in files.iter().filter(|(other, ..)| other != own) {
+    for (format, file, name) in &files {
+        for &(other, ..) in files.iter().filter(|(other, ..)| other != format) {
             // FROSTT has no signature, so these can only say what the file is not.
-            let cause = match (own, other) {
+            let cause = match (format, other) {
                 (Format::Tns, Format::MtxGz | Format::TnsGz) => "not compressed as its name says",
                 (Format::Tns, Format::Npz) => "not a zip archive",
                 (Format::Tns, Format::Npy) => "`numpy.save` did not write it",

@@ -32,8 +32,8 @@ fn blocks_have_about_equal_entries(ranks: &Ranks) {
 
 fn one_rank_may_give_every_entry(ranks: &Ranks) {
     let all = entries([40, 30], 200, 2);
-    let own = all.iter().copied().filter(|_| ranks.rank() + 1 == ranks.count());
-    let a = Distributed::<Csr<f64, u64>>::from_entries(ranks, [40, 30], own).unwrap();
+    let local = all.iter().copied().filter(|_| ranks.rank() + 1 == ranks.count());
+    let a = Distributed::<Csr<f64, u64>>::from_entries(ranks, [40, 30], local).unwrap();
     assert_whole(ranks, &a, Csr::from_entries([40, 30], all).unwrap());
 }
 
@@ -88,8 +88,8 @@ fn every_kind_of_block_moves(ranks: &Ranks) {
     assert_whole(ranks, &columns.moved_to(&even).unwrap(), Filled::new(whole.convert(), 7.0));
     // In the whole, a dense level spans the rows of ranks that stored nothing there.
     let dotted = Distributed::from_local(&Split::even(ranks, 6).unwrap(), |rows| {
-        let own = rows.contains(&2).then(|| ([2 - rows.start, 0], 7.0));
-        Ok(Filled::new(Tensor::<f64, (Compressed<1>, Dense<0>)>::from_entries([rows.len(), 2], own)?, 7.0))
+        let local = rows.contains(&2).then(|| ([2 - rows.start, 0], 7.0));
+        Ok(Filled::new(Tensor::<f64, (Compressed<1>, Dense<0>)>::from_entries([rows.len(), 2], local)?, 7.0))
     });
     let last_row = dotted.gather().unwrap().map(|whole| whole.to_dense()[[5, 0]]);
     assert_eq!(last_row, (ranks.rank() == 0).then_some(if ranks.count() == 1 { 0.0 } else { 7.0 }));
@@ -109,8 +109,8 @@ fn every_kind_of_block_moves(ranks: &Ranks) {
 }
 
 fn counts_are_limited_only_within_a_block(ranks: &Ranks) {
-    let own = (ranks.rank()..100_000).step_by(ranks.count()).map(|k| ([k / 4, k % 4], 1.0));
-    let a = Distributed::<Csr<f64, u16>>::from_entries(ranks, [25_000, 4], own);
+    let local = (ranks.rank()..100_000).step_by(ranks.count()).map(|k| ([k / 4, k % 4], 1.0));
+    let a = Distributed::<Csr<f64, u16>>::from_entries(ranks, [25_000, 4], local);
     assert_eq!(a.is_ok(), ranks.count() > 1);
     assert!(matches!(a.and_then(|a| a.gather()), Err(Error::TooLarge { .. })));
 
@@ -118,8 +118,8 @@ fn counts_are_limited_only_within_a_block(ranks: &Ranks) {
     let split = Split::even(ranks, 1 << 40).unwrap();
     let corners = [([0, (1 << 35) - 1], 1.0), ([(1 << 40) - 1, 0], 2.0)];
     let huge = Distributed::from_local(&split, |rows| {
-        let own = corners.iter().filter(|(at, _)| rows.contains(&at[0]));
-        Dcsr::<f64, u64>::from_entries([rows.len(), 1 << 35], own.map(|&([i, j], x)| ([i - rows.start, j], x)))
+        let local = corners.iter().filter(|(at, _)| rows.contains(&at[0]));
+        Dcsr::<f64, u64>::from_entries([rows.len(), 1 << 35], local.map(|&([i, j], x)| ([i - rows.start, j], x)))
     });
     assert_whole(ranks, &huge, Dcsr::from_entries([1 << 40, 1 << 35], corners).unwrap());
     let too_many_rows = Distributed::<Csr<f64>>::from_entries(ranks, [1 << 50, 1], []);

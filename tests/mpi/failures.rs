@@ -147,8 +147,8 @@ fn a_plans_column_numbers_do_not_pass_for_true_ones(ranks: &Ranks) {
 
 fn ranks_that_disagree(ranks: &Ranks) {
     let a = both(ranks, [30, 30], 100, 7).1;
-    let own = usize::from(is_last(ranks));
-    let shapes = Distributed::<Csr<f64>>::from_entries(ranks, [4, 4 + own], []);
+    let if_last = usize::from(is_last(ranks));
+    let shapes = Distributed::<Csr<f64>>::from_entries(ranks, [4, 4 + if_last], []);
     assert_fails!(ranks, shapes, Error::Shape { .. }, "`from_entries([4, 4])` where this has `from_entries([4, 5])`");
     let calls = if is_last(ranks) { a.shape().map(drop) } else { a.gather().map(drop) };
     assert_fails!(ranks, calls, Error::Shape { .. }, "the same calls");
@@ -157,12 +157,17 @@ fn ranks_that_disagree(ranks: &Ranks) {
         false => reduce_local(&a, |_, _| Ok(true), bool::max).map(drop),
     };
     assert_fails!(ranks, types, Error::Shape { .. }, "to bool");
-    let fills = map_local(&a, |_, a| Ok(Filled::new(a.clone(), own as f64))).unwrap();
+    let fills = map_local(&a, |_, a| Ok(Filled::new(a.clone(), if_last as f64))).unwrap();
     assert_fails!(ranks, fills.gather(), Error::Shape { .. }, "fill 1.0");
 
     let plans = [a.clone(), a.clone()].map(|a| Plan::new(a.clone(), a.split()).unwrap());
-    assert_fails!(ranks, plans[own].exchange(&vector(a.split(), &[1.0; 30])), Error::Shape { .. }, "the same calls");
-    let widths = Distributed::from_local(a.split(), |rows| Ok(Array2::<f64>::zeros([rows.len(), 2 + own])));
+    assert_fails!(
+        ranks,
+        plans[if_last].exchange(&vector(a.split(), &[1.0; 30])),
+        Error::Shape { .. },
+        "the same calls"
+    );
+    let widths = Distributed::from_local(a.split(), |rows| Ok(Array2::<f64>::zeros([rows.len(), 2 + if_last])));
     assert_fails!(ranks, plans[0].exchange(&widths), Error::Shape { .. }, "rows of [3]");
 }
 
@@ -172,7 +177,7 @@ fn in_a_program_that_starts_mpi() {
     let start = || Ranks::within(&universe.world()).unwrap();
 
     let half =
-        world.split_by_color(Color::with_value(world.rank() % 2)).map(|own| Ranks::within(&own).unwrap()).unwrap();
+        world.split_by_color(Color::with_value(world.rank() % 2)).map(|group| Ranks::within(&group).unwrap()).unwrap();
     let x = vector(&Split::even(&half, 5).unwrap(), &[1; 5]);
     assert_eq!(reduce_local(&x, |_, _| Ok(world.rank()), |x, y| x + y).unwrap(), [2, 1, 2][world.rank() as usize]);
     drop(half);

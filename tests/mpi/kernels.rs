@@ -107,7 +107,7 @@ fn products_are_those_of_one_process(ranks: &Ranks, shape: [usize; 2], count: us
     assert_whole(ranks, &y, expected);
     for width in [0, 3] {
         let rows = |first: usize, count| Array2::from_shape_fn([count, width], |(j, k)| ((first + j) * 3 + k) as f64);
-        let v = Distributed::from_local(&columns, |own| Ok(rows(own.start, own.len())));
+        let v = Distributed::from_local(&columns, |range| Ok(rows(range.start, range.len())));
         let product = map_local(&plan.exchange(&v).unwrap(), |_, (a, v)| Ok(spmm(a, v))).unwrap();
         assert_whole(ranks, &product, spmm(&whole, &rows(0, shape[1])));
     }
@@ -117,8 +117,8 @@ fn products_are_those_of_one_process(ranks: &Ranks, shape: [usize; 2], count: us
 fn only_touched_rows_are_sent(ranks: &Ranks) {
     let (whole, a) = both(ranks, [300, 300], 400, 6);
     let x = vector(a.split(), &[1.0; 300]);
-    let own = a.split().local_rows();
-    let touched = whole.iter().filter(|([i, j], _)| own.contains(i) && !own.contains(j));
+    let local_rows = a.split().local_rows();
+    let touched = whole.iter().filter(|([i, j], _)| local_rows.contains(i) && !local_rows.contains(j));
     let needed = BTreeSet::from_iter(touched.map(|([_, j], _)| j)).len();
     let plan = Plan::new(a, x.split()).unwrap();
     let sent_by = |call: &dyn Fn()| {
@@ -127,7 +127,7 @@ fn only_touched_rows_are_sent(ranks: &Ranks) {
         ranks.bytes_sent() - before
     };
     let sent = sent_by(&|| drop(plan.exchange(&x).unwrap())) - sent_by(&|| ranks.check().unwrap());
-    let [sent, needed] = [sent, needed].map(|own| reduce_local(&x, |_, _| Ok(own), usize::add).unwrap());
+    let [sent, needed] = [sent, needed].map(|count| reduce_local(&x, |_, _| Ok(count), usize::add).unwrap());
     assert_eq!((sent, needed > 0), (needed * size_of::<f64>(), ranks.count() > 1));
 }
 

@@ -47,8 +47,8 @@ fn entries(shape: [usize; 2], count: usize, seed: u64) -> Vec<([usize; 2], f64)>
 /// The same matrix on one process and on all, each of which gives entries of every row.
 fn both(ranks: &Ranks, shape: [usize; 2], count: usize, seed: u64) -> (Csr<f64>, Distributed<Csr<f64>>) {
     let all = entries(shape, count, seed);
-    let own = all.iter().copied().skip(ranks.rank()).step_by(ranks.count());
-    (Csr::from_entries(shape, all.clone()).unwrap(), Distributed::from_entries(ranks, shape, own).unwrap())
+    let local = all.iter().copied().skip(ranks.rank()).step_by(ranks.count());
+    (Csr::from_entries(shape, all.clone()).unwrap(), Distributed::from_entries(ranks, shape, local).unwrap())
 }
 
 fn vector<T: Element>(split: &Split, whole: &[T]) -> Distributed<Vec<T>> {

@@ -45,7 +45,7 @@ fn kernels(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt:
         let kernel = kernels::Kernel::draw(seed, kernels::Style::Any);
         // The interpreter's test judges the refusals.
         let has_no_device =
-            backend == Backend::Spirv && kernel.parameters.iter().all(|own| own.format == Format::Scalar);
+            backend == Backend::Spirv && kernel.parameters.iter().all(|parameter| parameter.format == Format::Scalar);
         if has_no_device || sparse_core::text::unchecked(&kernel.source, backend).is_err() {
             continue;
         }

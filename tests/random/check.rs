@@ -35,7 +35,7 @@ pub fn check(seed: u64, kernel: &Kernel, run: Run<'_>) -> usize {
 ///
 /// Gives whether it had a right answer.
 pub fn check_large(seed: u64, kernel: &Kernel, run: impl Fn(&[Data], &[usize]) -> Vec<Result<Data, Failure>>) -> bool {
-    let is_narrow = |own: &Parameter| matches!(own.format, Format::Tensor { index: "u16", .. });
+    let is_narrow = |parameter: &Parameter| matches!(parameter.format, Format::Tensor { index: "u16", .. });
     let reduces = kernel.index_count > kernel.output.subscripts.len();
     let is_light = kernel.index_count <= 2 && kernel.parameters.len() <= 3 && !kernel.has_repeats;
     if !reduces || !is_light || kernel.parameters.iter().chain([&kernel.output]).any(is_narrow) {
@@ -127,14 +127,14 @@ fn expect(kernel: &Kernel, inputs: &[Data], sizes: &[usize], numbers: Numbers) -
     let mut expected = Vec::from_iter(values.into_iter().map(|(at, value)| Expected { at, value, tolerance: 0.0 }));
     let nudges = (0..2).flat_map(|seed| [1.0, -1.0].map(|fraction| Rounding::Nudged { fraction, seed }));
     for rounding in nudges.filter(|_| centre.is_nudged) {
-        for (own, (_, other)) in expected.iter_mut().zip(evaluate(kernel, &mut world(inputs, sizes, rounding))?) {
-            let is_same = own.value.x == other.x || (own.value.x.is_nan() && other.x.is_nan());
-            let moved = if is_same { 0.0 } else { (own.value.x - other.x).abs() };
-            let is_near = is_same || (kernel.output.ty.is_float() && moved < 0.25 * own.value.x.abs());
-            if !is_near || own.value.is_none != other.is_none {
+        for (entry, (_, other)) in expected.iter_mut().zip(evaluate(kernel, &mut world(inputs, sizes, rounding))?) {
+            let is_same = entry.value.x == other.x || (entry.value.x.is_nan() && other.x.is_nan());
+            let moved = if is_same { 0.0 } else { (entry.value.x - other.x).abs() };
+            let is_near = is_same || (kernel.output.ty.is_float() && moved < 0.25 * entry.value.x.abs());
+            if !is_near || entry.value.is_none != other.is_none {
                 return None;
             }
-            own.tolerance = own.tolerance.max(moved);
+            entry.tolerance = entry.tolerance.max(moved);
         }
     }
     Some(expected)

@@ -157,14 +157,15 @@ impl Format {
         let mut formats = Vec::new();
         while formats.len() < [6, 18, 10][rank - 1] {
             if let Self::Tensor { levels, index, .. } = Self::draw(&mut draw, rank, false) {
-                formats.extend(Some(Self::Tensor { levels, index, is_filled }).filter(|own| !formats.contains(own)));
+                formats
+                    .extend(Some(Self::Tensor { levels, index, is_filled }).filter(|format| !formats.contains(format)));
             }
         }
         formats
     }
 
     /// One that has no dense level, and so can have any shape.
-    pub fn hollow(self, rank: usize) -> Self {
+    pub fn hypersparse(self, rank: usize) -> Self {
         let (mut levels, is_filled) = match self {
             Self::Scalar => return self,
             Self::Tensor { levels, is_filled, .. } => (levels, is_filled),

@@ -32,7 +32,7 @@ pub struct Kernel {
 pub enum Style {
     Any,
     /// Nothing is dense, and no option makes the kernel walk its gaps.
-    Hollow,
+    Hypersparse,
     /// For text: formats come from a list, there are no calls, and each size is a parameter.
     Listed,
 }
@@ -41,7 +41,7 @@ impl Style {
     fn format(self, draw: &mut Draw, rank: usize, is_operand: bool) -> Format {
         let format = Format::draw(draw, rank, is_operand);
         match (self, &format) {
-            (Self::Hollow, _) => format.hollow(rank),
+            (Self::Hypersparse, _) => format.hypersparse(rank),
             (Self::Listed, Format::Tensor { .. }) => draw.pick(&Format::listed(rank, format.is_filled())),
             _ => format,
         }
@@ -76,7 +76,7 @@ const MOST_INDICES: usize = 7;
 impl Author {
     /// Comparing a sum with its own extreme is true in the gaps, so it has no place where those must cost nothing.
     pub fn may_repeat(&self) -> bool {
-        self.may_reduce() && !self.scope.is_empty() && !self.has_repeats && self.style != Style::Hollow
+        self.may_reduce() && !self.scope.is_empty() && !self.has_repeats && self.style != Style::Hypersparse
     }
 
     pub fn may_reduce(&self) -> bool {
@@ -169,7 +169,7 @@ impl Author {
 
 impl Kernel {
     pub fn draw(seed: u64, style: Style) -> Self {
-        let is_hollow = style == Style::Hollow;
+        let is_hypersparse = style == Style::Hypersparse;
         let mut draw = Draw(seed);
         let rank = draw.pick(&[0, 1, 1, 1, 2, 2, 2, 2, 2, 3]);
         let is_square = draw.chance(40);
@@ -185,12 +185,12 @@ impl Kernel {
         }
         let output = || Parameter { ty, format: format.clone(), subscripts: (0..rank).map(Subscript::of).collect() };
         let chances =
-            [("drop_zeros", 10), ("allow_dense", if is_hollow { 0 } else { 25 }), ("strict", 10), ("serial", 10)];
+            [("drop_zeros", 10), ("allow_dense", if is_hypersparse { 0 } else { 25 }), ("strict", 10), ("serial", 10)];
         let options = Vec::from_iter(chances.into_iter().filter(|option| draw.chance(option.1)).map(|option| option.0));
 
         let parameters = Vec::from_iter(has_target.then(output));
         let names = Vec::new();
-        let affinity = if is_hollow { 0 } else { draw.pick(&[0, 0, 30, 70]) };
+        let affinity = if is_hypersparse { 0 } else { draw.pick(&[0, 0, 30, 70]) };
         let mut author = Author {
             draw,
             parameters,
@@ -260,8 +260,8 @@ impl Author {
                 .filter(|&index| !is_used(index) || self.rebound.contains(&index) || self.draw.chance(3)),
         );
         let extents = String::from_iter(sized.iter().map(|index| format!("extent(i{index} = sizes[{index}]), ")));
-        let own_sizes = 0..if self.style == Style::Listed { self.index_count } else { 0 };
-        declared.extend(own_sizes.clone().map(|index| format!("sizes[{index}]: usize")));
+        let size_parameters = 0..if self.style == Style::Listed { self.index_count } else { 0 };
+        declared.extend(size_parameters.clone().map(|index| format!("sizes[{index}]: usize")));
         declared.extend((self.style != Style::Listed).then(|| "sizes: &Sizes".to_owned()));
         let result = if self.has_target { "()".to_owned() } else { output.format.spelled(output.ty) };
         let indices = String::from_iter((0..output.subscripts.len()).map(|index| format!("i{index}, ")));
@@ -271,6 +271,7 @@ impl Author {
         let source = format!(
             "#[sparse_kernel({extents}{options})]\nfn kernel({declared}) -> Result<{result}, Error> {{\n    {closure}{body}\n}}"
         );
-        own_sizes.fold(source, |source, index| source.replace(&format!("sizes[{index}]"), &format!("size{index}")))
+        size_parameters
+            .fold(source, |source, index| source.replace(&format!("sizes[{index}]"), &format!("size{index}")))
     }
 }

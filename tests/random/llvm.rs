@@ -41,9 +41,10 @@ fn listed(Parameter { ty, format, .. }: &Parameter) -> &'static Listed {
 }
 
 fn run(kernel: &Kernel, compiled: &jit::Kernel, inputs: &[Data], sizes: &[usize]) -> Result<Data, Error> {
-    let mut held = Vec::from_iter(kernel.parameters.iter().zip(inputs).map(|(own, data)| listed(own).1(data)));
+    let mut held =
+        Vec::from_iter(kernel.parameters.iter().zip(inputs).map(|(parameter, data)| listed(parameter).1(data)));
     let has_target = compiled.signature().parameters().iter().any(|(_, ty)| ty.is_target());
-    let tensors = held.iter_mut().enumerate().map(|(number, own)| own.argument(has_target && number == 0));
+    let tensors = held.iter_mut().enumerate().map(|(number, tensor)| tensor.argument(has_target && number == 0));
     let arguments = Vec::from_iter(tensors.chain(sizes.iter().map(|&size| size.into())));
     if has_target {
         compiled.call(arguments).map(|()| held[0].saved())

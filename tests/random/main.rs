@@ -76,7 +76,7 @@ fn the_size_of_a_compressed_dimension_costs_nothing() {
     let mut tried = 0;
     let mut slow = Vec::new();
     for seed in seeds.clone() {
-        let kernel = Kernel::draw(seed, Style::Hollow);
+        let kernel = Kernel::draw(seed, Style::Hypersparse);
         let Ok(compiled) = sparse_core::text::unchecked(&kernel.source, Backend::Rust) else { continue };
         // The diagonal has as many entries as the shape has rows.
         let explained = compiled.explain();

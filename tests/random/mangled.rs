@@ -43,7 +43,7 @@ fn words(text: &str) -> Vec<String> {
 fn mangle(source: &str, donor: &str, draw: &mut Draw) -> String {
     let donor = words(donor);
     let mut words = words(source);
-    let row = |word: &str| ALIKE.iter().find(|row| row.split(' ').any(|own| own == word));
+    let row = |word: &str| ALIKE.iter().find(|row| row.split(' ').any(|other| other == word));
     let body = words.iter().position(|word| word == "{").unwrap();
     for _ in 0..1 + draw.below(3) {
         let first = if draw.chance(75) { body.min(words.len() - 1) } else { 0 };

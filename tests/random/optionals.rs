@@ -74,7 +74,7 @@ impl Author {
                 })
             }
             75..90 if self.may_reduce() => self.reduction(ty, less, true),
-            90..96 if self.style != crate::kernels::Style::Hollow => {
+            90..96 if self.style != crate::kernels::Style::Hypersparse => {
                 let at = self.term(Ty::I32, less);
                 let table = self.parameters.len();
                 self.parameters.push(Parameter { ty, format: Format::Vec, subscripts: vec![Subscript::constant(2)] });

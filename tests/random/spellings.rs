@@ -106,7 +106,7 @@ impl Writer {
     }
 
     fn visible(&self, kind: Kind) -> Vec<&'static str> {
-        let latest = |name: &str| self.scope.iter().rfind(|own| own.0 == name).map(|own| own.1);
+        let latest = |name: &str| self.scope.iter().rfind(|(bound, _)| *bound == name).map(|&(_, kind)| kind);
         NAMES.into_iter().filter(|name| latest(name) == Some(kind)).collect()
     }
 

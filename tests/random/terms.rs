@@ -72,7 +72,7 @@ impl Author {
     }
 
     fn leaf(&mut self, ty: Ty) -> Term {
-        let named = self.names.iter().rposition(|own| own.0 == ty);
+        let named = self.names.iter().rposition(|(named, _)| *named == ty);
         match (self.draw.below(100), named) {
             (..40, Some(name)) => term(self.names[name].1.clone(), move |world| world.names[name]),
             (40..50, _) => literal(ty, ty.value(&mut self.draw, Numbers::Halves)),
@@ -205,14 +205,14 @@ impl Author {
         }
         term(format!("({sum} == {name}(|i{index}| {sum}))"), move |world| {
             let here = world.at[index];
-            let own = sum.at(world).x;
+            let sum_here = sum.at(world).x;
             let all = (0..world.sizes[index]).map(|coordinate| {
                 world.at[index] = coordinate;
                 sum.at(world).x
             });
             let extreme = all.fold(f64::NAN, if name == "min" { f64::min } else { f64::max });
             world.at[index] = here;
-            Value::of(own == extreme)
+            Value::of(sum_here == extreme)
         })
     }
 

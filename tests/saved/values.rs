@@ -60,12 +60,12 @@ fn the_forms_of_halves_are_fixed() {
 
 #[test]
 fn a_half_is_not_read_as_its_bits() {
-    fn check<Own: Saved, Other: Saved>(own: Own, same_value: Option<Other>) {
-        let [text, tree, binary @ ..] = reloaded::<SparseVec<Other>>(&vector([own]));
+    fn check<Written: Saved, Other: Saved>(value: Written, same_value: Option<Other>) {
+        let [text, tree, binary @ ..] = reloaded::<SparseVec<Other>>(&vector([value]));
         assert_eq!([text, tree].map(|x| x.ok().map(|x| x.values()[0])), [same_value; 2]);
         assert!(binary.iter().all(Result::is_err));
 
-        let [text, tree, binary @ ..] = reloaded::<Filled<SparseVec<Other>>>(&Filled::new(vector([]), own));
+        let [text, tree, binary @ ..] = reloaded::<Filled<SparseVec<Other>>>(&Filled::new(vector([]), value));
         assert_eq!([text, tree].map(|x| x.ok().map(|x| x.fill())), [same_value; 2]);
         // Postcard drops the text of an error.
         assert!(binary[0].is_err() && binary[1].as_ref().unwrap_err().contains("holds the bits of"));

@@ -136,13 +136,13 @@ fn a_missing_capability_is_named() -> Result<(), Error> {
 #[test]
 fn exhausted_memory_is_too_large_and_the_device_goes_on() -> Result<(), Error> {
     #[sparse_kernel(extent(j = columns))]
-    fn spread(x: &Gpu<Vec<f32>>, columns: usize) -> Result<Gpu<Array2<f32>>, Error> {
+    fn broadcast(x: &Gpu<Vec<f32>>, columns: usize) -> Result<Gpu<Array2<f32>>, Error> {
         |i, j| x[i]
     }
     audited_on(&Device::on_trial(Trial { memory: Some(32 << 20), ..VALIDATED })?, |device| {
         let x = device.upload(&vec![1.0; 1024])?;
         for columns in [8 << 10, 1 << 40, usize::MAX] {
-            assert!(matches!(spread(&x, columns), Err(Error::TooLarge { .. })));
+            assert!(matches!(broadcast(&x, columns), Err(Error::TooLarge { .. })));
         }
         let error = device.upload(&vec![0_u8; 32 << 20]).unwrap_err();
         assert!(
@@ -151,7 +151,7 @@ fn exhausted_memory_is_too_large_and_the_device_goes_on() -> Result<(), Error> {
         );
         // Each fits only if the spare buffer of the one before is given back.
         for columns in [3 << 10, 4 << 10] {
-            assert_eq!(spread(&x, columns)?.shape(), [1024, columns]);
+            assert_eq!(broadcast(&x, columns)?.shape(), [1024, columns]);
         }
         Ok(())
     })

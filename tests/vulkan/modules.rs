@@ -23,17 +23,20 @@ fn comparing(ty: &str, body: &str) -> Vec<Op> {
     ));
     let [all] = &all[..] else { panic!("it should take one phase") };
     let is_narrow = |ty: Option<u32>| {
-        all.iter().any(|own| own.result_id == ty && own.operands.first() == Some(&Operand::LiteralBit32(32)))
-    };
-    let is_element = |operand: &Operand| {
-        all.iter().any(|own| {
-            own.result_id.map(Operand::IdRef).as_ref() == Some(operand)
-                && own.class.opcode == Op::Load
-                && is_narrow(own.result_type)
+        all.iter().any(|instruction| {
+            instruction.result_id == ty && instruction.operands.first() == Some(&Operand::LiteralBit32(32))
         })
     };
-    let takes_elements = |own: &&Instruction| !own.operands.is_empty() && own.operands.iter().all(is_element);
-    all.iter().filter(takes_elements).map(|own| own.class.opcode).collect()
+    let is_element = |operand: &Operand| {
+        all.iter().any(|instruction| {
+            instruction.result_id.map(Operand::IdRef).as_ref() == Some(operand)
+                && instruction.class.opcode == Op::Load
+                && is_narrow(instruction.result_type)
+        })
+    };
+    let takes_elements =
+        |instruction: &&Instruction| !instruction.operands.is_empty() && instruction.operands.iter().all(is_element);
+    all.iter().filter(takes_elements).map(|instruction| instruction.class.opcode).collect()
 }
 
 #[test]
@@ -73,9 +76,12 @@ fn a_module_declares_only_what_it_uses() {
     use Capability::*;
     let beyond_the_least = |ty: &str, result: &str, body: &str| {
         let source = format!("fn f(a: &Gpu<Csr<{ty}>>, b: &Gpu<Csr<{ty}>>) -> Gpu<Csr<{result}>> {{ |i, j| {body} }}");
-        let all = instructions(&source).concat().into_iter().filter(|own| own.class.opcode == Op::Capability);
-        let all = BTreeSet::from_iter(all.map(|own| own.operands[0].unwrap_capability()));
-        Vec::from_iter(all.into_iter().filter(|own| ![Shader, Int64, PhysicalStorageBufferAddresses].contains(own)))
+        let all =
+            instructions(&source).concat().into_iter().filter(|instruction| instruction.class.opcode == Op::Capability);
+        let all = BTreeSet::from_iter(all.map(|instruction| instruction.operands[0].unwrap_capability()));
+        Vec::from_iter(
+            all.into_iter().filter(|capability| ![Shader, Int64, PhysicalStorageBufferAddresses].contains(capability)),
+        )
     };
     let sum = "a[[i, j]] + b[[i, j]]";
     let less = "a[[i, j]] < b[[i, j]]";
@@ -96,10 +102,19 @@ fn a_driver_is_given_no_licence_with_floats() {
     for all in
         instructions("fn f(a: &Csr<f32>, x: &[f32]) -> Vec<f32> { |i| sum(|j| a[[i, j]] * x[j]) / 0.0 - x[i].tanh() }")
     {
-        let float = all.iter().find(|own| own.class.opcode == Op::TypeFloat).and_then(|own| own.result_id);
-        assert!(!all.iter().any(|own| own.class.opcode == Op::Constant && own.result_type == float));
-        for own in all.iter().filter(|own| [Op::FAdd, Op::FSub, Op::FMul, Op::FDiv].contains(&own.class.opcode)) {
-            let decoration = [Operand::IdRef(own.result_id.unwrap()), Operand::Decoration(Decoration::NoContraction)];
+        let float = all
+            .iter()
+            .find(|instruction| instruction.class.opcode == Op::TypeFloat)
+            .and_then(|instruction| instruction.result_id);
+        assert!(
+            !all.iter().any(|instruction| instruction.class.opcode == Op::Constant && instruction.result_type == float)
+        );
+        for instruction in all
+            .iter()
+            .filter(|instruction| [Op::FAdd, Op::FSub, Op::FMul, Op::FDiv].contains(&instruction.class.opcode))
+        {
+            let decoration =
+                [Operand::IdRef(instruction.result_id.unwrap()), Operand::Decoration(Decoration::NoContraction)];
             assert!(all.iter().any(|other| other.operands == decoration));
             operations += 1;
         }

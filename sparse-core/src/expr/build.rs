@@ -117,7 +117,7 @@ impl Arena {
     /// The operands of a chain of one operator, from left to right.
     pub fn parts(&self, op: Op, e: ExprId) -> Vec<ExprId> {
         match self.node(e) {
-            Node::Apply(own, operands) if *own == op => operands.iter().flat_map(|&x| self.parts(op, x)).collect(),
+            Node::Apply(found, operands) if *found == op => operands.iter().flat_map(|&x| self.parts(op, x)).collect(),
             _ => vec![e],
         }
     }

@@ -71,8 +71,8 @@ impl Subscript {
     }
 }
 
-fn added<K: Copy + Ord>(own: &[(K, i128)], factor: i128, other: &[(K, i128)]) -> Option<Vec<(K, i128)>> {
-    let mut sums = std::collections::BTreeMap::from_iter(own.iter().copied());
+fn added<K: Copy + Ord>(terms: &[(K, i128)], factor: i128, other: &[(K, i128)]) -> Option<Vec<(K, i128)>> {
+    let mut sums = std::collections::BTreeMap::from_iter(terms.iter().copied());
     for &(key, multiple) in other {
         let sum = sums.entry(key).or_default();
         *sum = factor

@@ -42,7 +42,7 @@ impl Machine {
     }
 
     pub fn has(&self, feature: &str) -> bool {
-        self.features.split(',').any(|own| own.strip_prefix('+') == Some(feature))
+        self.features.split(',').any(|listed| listed.strip_prefix('+') == Some(feature))
     }
 
     /// Makes the module one for this machine, and verifies it.

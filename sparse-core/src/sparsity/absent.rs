@@ -63,9 +63,9 @@ fn somewhere(arena: &mut Arena, indices: &[IndexId], differs: ExprId) -> ExprId 
     for part in alternatives(arena, indices, differs) {
         groups.entry(arena.free(part).pick(indices)).or_default().push(part);
     }
-    let each = Vec::from_iter(groups.into_iter().map(|(own, parts)| {
+    let each = Vec::from_iter(groups.into_iter().map(|(used, parts)| {
         let either = arena.or_all(parts);
-        if own.is_empty() { either } else { arena.any(&own, either, false) }
+        if used.is_empty() { either } else { arena.any(&used, either, false) }
     }));
     arena.or_all(each)
 }
@@ -80,9 +80,9 @@ fn alternatives(arena: &mut Arena, indices: &[IndexId], union: ExprId) -> Vec<Ex
         let reduction = arena.reduction(id).clone();
         let wanted = arena.free(part).within(IndexSet::of(indices));
         let inner = alternatives(arena, indices, reduction.guard);
-        match inner.iter().all(|&own| arena.free(own).covers(wanted)) {
+        match inner.iter().all(|&alternative| arena.free(alternative).covers(wanted)) {
             true => vec![part],
-            false => inner.into_iter().map(|own| somewhere(arena, &reduction.indices, own)).collect(),
+            false => inner.into_iter().map(|alternative| somewhere(arena, &reduction.indices, alternative)).collect(),
         }
     };
     arena.parts(Op::Or, union).into_iter().flat_map(|part| of_part(arena, part)).collect()

@@ -127,7 +127,7 @@ impl Analysis<'_> {
             format.rank() <= 2
                 && format.is_packed()
                 && format.levels[format.rank() - 1].is_iterated()
-                && levels.iter().position(|&own| own == index) == Some(format.rank() - 1)
+                && levels.iter().position(|&other| other == index) == Some(format.rank() - 1)
         };
         let is_simple = match arena.sparse_accesses_under(&[guard, term])[..] {
             [] => true,

@@ -40,7 +40,7 @@ pub fn repeated(kernel: &Kernel, terms: &Terms) -> Bounded<HashMap<TermId, usize
             let count = uses.entry(inner).or_default();
             *count = count.saturating_add(runs);
         }
-        let mut shapes = Shapes { kernel, terms, own: &reduction.indices, known: HashMap::new() };
+        let mut shapes = Shapes { kernel, terms, reduced: &reduction.indices, known: HashMap::new() };
         let family = families.entry(shapes.of(id)).or_default();
         family.members.push(id);
         family.uses = family.uses.saturating_add(if is_closed { 1 } else { count });
@@ -116,7 +116,7 @@ struct Shapes<'a> {
     kernel: &'a Kernel,
     terms: &'a Terms,
     /// The reduction's indices, which are known by their places. All others look alike.
-    own: &'a [IndexId],
+    reduced: &'a [IndexId],
     known: HashMap<TermId, u64>,
 }
 
@@ -146,7 +146,7 @@ impl Shapes<'_> {
     }
 
     fn label(&self, index: IndexId) -> Option<usize> {
-        self.own.iter().position(|&own| own == index)
+        self.reduced.iter().position(|&other| other == index)
     }
 
     fn hash_place(&self, place: &Place, hasher: &mut DefaultHasher) {

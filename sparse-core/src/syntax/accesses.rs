@@ -93,8 +93,10 @@ impl Parser {
         let affine = list.iter().map(|subscript| self.affine(subscript)).collect::<Result<Vec<_>>>()?;
         let all = Option::<Vec<_>>::from_iter(affine.iter().cloned());
         if self.kernel.output == Some(tensor) && all != Some(Subscript::all_of(&self.kernel.output_indices)) {
-            let help =
-                format!("use only `{}`; to read other elements, pass a copy as an operand", self.own_element(tensor));
+            let help = format!(
+                "use only `{}`; to read other elements, pass a copy as an operand",
+                self.computed_element(tensor)
+            );
             return Err(error(
                 written,
                 format!("the target `{name}` may be used only at the closure's own indices"),

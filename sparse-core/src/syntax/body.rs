@@ -91,7 +91,7 @@ impl Parser {
 
     /// The new value of a target, from the assignment that ends its closure.
     fn update(&mut self, expr: &Expr, target: TensorId) -> Result<Value> {
-        let expected = self.own_element(target);
+        let expected = self.computed_element(target);
         let missing = |tokens: &dyn ToTokens| {
             error(tokens, "a kernel with a target assigns to it", format!("write `{expected} = ..`"))
         };
@@ -120,7 +120,7 @@ impl Parser {
     }
 
     /// How the closure refers to the element of `target` that it computes.
-    pub(super) fn own_element(&self, target: TensorId) -> String {
+    pub(super) fn computed_element(&self, target: TensorId) -> String {
         let name = &self.kernel.tensors[target].name;
         let indices = &self.kernel.output_indices;
         subscripted(name, &self.kernel.names(indices), indices.len())

@@ -133,8 +133,8 @@ impl Inference {
     pub fn check(&mut self, kernel: &mut Kernel) -> Result<()> {
         for Derived { from, rule, result, span } in std::mem::take(&mut self.derived) {
             let Some(ty) = rule(self.resolve(from, kernel)) else { continue };
-            let own = self.known(ty);
-            if !self.unify(result, own) {
+            let found = self.known(ty);
+            if !self.unify(result, found) {
                 let message =
                     format!("mismatched types: expected {}, found `{}`", self.describe(result, kernel), ty.name());
                 return Err(error(at(span), message, "convert it with `as`"));

@@ -83,7 +83,9 @@ impl Parser {
         }
         // Were it configured away, the name would be the reduction's again.
         if names.iter().any(|name| self.scope.has_value_called(name)) {
-            check_attributes(|attributes| local.attrs.iter().for_each(|own| attributes.visit_attribute(own)))?;
+            check_attributes(|attributes| {
+                local.attrs.iter().for_each(|attribute| attributes.visit_attribute(attribute))
+            })?;
         }
         let is_number = |value: &Expr| match peel(value) {
             Expr::MethodCall(call) => call.method == "len",

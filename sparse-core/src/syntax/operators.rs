@@ -193,7 +193,7 @@ pub(super) fn operator(notation: Notation, name: &str) -> Option<Op> {
 }
 
 fn infix(symbol: &str) -> Option<Op> {
-    Op::all().find(|op| matches!(op.law().notation, Notation::Infix(own) if own == symbol))
+    Op::all().find(|op| matches!(op.law().notation, Notation::Infix(written) if written == symbol))
 }
 
 /// The operator of `+=` and its like.

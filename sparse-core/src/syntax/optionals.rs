@@ -87,9 +87,9 @@ impl Parser {
                 self.select(some, Value::Plain(value), other, default)?
             }
             ("or", [alternative]) => {
-                let own = Value::Optional { some: self.truth(true, call.span()), value };
+                let receiver = Value::Optional { some: self.truth(true, call.span()), value };
                 let other = self.value(alternative)?;
-                self.select(some, own, other, alternative)?
+                self.select(some, receiver, other, alternative)?
             }
             ("map", [function]) => {
                 let mapped = self.mapped(function, value)?;

@@ -216,7 +216,7 @@ fn covers(rows: Vec<Vec<Cover>>) -> bool {
         }
         Some(Cover::Truth(_)) => [false, true]
             .into_iter()
-            .all(|truth| split(&|cover| matches!(cover, Cover::Truth(own) if *own == truth).then(Vec::new), 0)),
+            .all(|truth| split(&|cover| matches!(cover, Cover::Truth(literal) if *literal == truth).then(Vec::new), 0)),
         Some(_) => {
             split(&|cover| matches!(cover, Cover::None).then(Vec::new), 0)
                 && split(&|cover| if let Cover::Some(inner) = cover { Some(vec![(**inner).clone()]) } else { None }, 1)

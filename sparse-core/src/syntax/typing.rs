@@ -14,17 +14,17 @@ pub type Supplied = [[Option<Type>; 2]];
 impl Parser {
     /// Makes `term` have the type `ty`, or reports that it does not.
     pub(super) fn expect(&mut self, term: TermId, ty: TypeVar) -> Result<()> {
-        let Term { ty: own, span, .. } = self.terms[term];
-        if self.types.unify(own, ty) {
+        let Term { ty: actual, span, .. } = self.terms[term];
+        if self.types.unify(actual, ty) {
             return Ok(());
         }
-        let [found, wanted] = [own, ty].map(|ty| self.types.describe(ty, &self.kernel));
-        let help = match (self.types.peek(own), self.types.peek(ty)) {
+        let [found, wanted] = [actual, ty].map(|ty| self.types.describe(ty, &self.kernel));
+        let help = match (self.types.peek(actual), self.types.peek(ty)) {
             (_, Some(Type::Bool)) => "compare it, as in `x != 0`".to_owned(),
             (None, Some(ty)) if ty.is(Kinds::INTEGER) => {
                 "write a whole number, or convert the other side with `as`".to_owned()
             }
-            (Some(own), _) if own.is(Kinds::COMPLEX) => "take `.re`, `.im` or `.norm()`".to_owned(),
+            (Some(actual), _) if actual.is(Kinds::COMPLEX) => "take `.re`, `.im` or `.norm()`".to_owned(),
             (_, Some(ty)) if !ty.is(Kinds::COMPLEX) => format!("convert it with `as {}`", self.kernel.type_name(ty)),
             _ => "convert one side, so that both have the same type".to_owned(),
         };
@@ -44,18 +44,18 @@ impl Parser {
             |var: TypeVar, ty: Option<Type>| ty.map(|ty| self.types.known(ty)).map(|ty| self.types.unify(var, ty));
         for (id, &element) in self.elements.iter() {
             let tensor = &mut self.kernel.tensors[id];
-            let own = match tensor.role {
+            let supplied = match tensor.role {
                 Role::Result => Some(result_types),
                 Role::Operand(_) | Role::Target(_) => types.next(),
                 Role::Condition | Role::Temporary => None,
             };
-            let [ty, index] = own.copied().unwrap_or_default();
+            let [ty, index] = supplied.copied().unwrap_or_default();
             settle(element, ty);
             if let Some(index) = index {
                 tensor.format.index_type = syn::Ident::new(index.name(), Span::call_site()).into_token_stream();
             }
         }
-        self.scalar_types.iter().zip(types).for_each(|((_, &scalar), own)| _ = settle(scalar, own[0]));
+        self.scalar_types.iter().zip(types).for_each(|((_, &scalar), supplied)| _ = settle(scalar, supplied[0]));
         settle(result, result_types[0]);
     }
 

@@ -28,12 +28,13 @@ pub enum Fault {
 impl Formula {
     /// Reads the source of a scalar of type `ty`. Unless it is a shift or an `extent`, it is one name.
     pub(super) fn read(source: &Expr, ty: Type, is_arithmetic: bool, parameters: &[Parameter]) -> Result<Self> {
-        let is_scalar =
-            |own: &Parameter| name_of(source).is_some_and(|name| *name == own.name) && own.spelling.format.is_none();
+        let is_scalar = |parameter: &Parameter| {
+            name_of(source).is_some_and(|name| *name == parameter.name) && parameter.spelling.format.is_none()
+        };
         match parameters.iter().position(is_scalar) {
             _ if is_arithmetic => Self::integer(source, parameters),
             Some(place) if parameters[place].spelling.element == ty => Ok(Self::Parameter(place)),
-            _ if matches!(source, Expr::Path(own) if element_constant(&own.path).is_some()) => {
+            _ if matches!(source, Expr::Path(constant) if element_constant(&constant.path).is_some()) => {
                 Self::integer(source, parameters)
             }
             _ => {
@@ -44,7 +45,9 @@ impl Formula {
     }
 
     fn integer(source: &Expr, parameters: &[Parameter]) -> Result<Self> {
-        let place = |name: &Expr| parameters.iter().position(|own| name_of(name).is_some_and(|name| *name == own.name));
+        let place = |name: &Expr| {
+            parameters.iter().position(|parameter| name_of(name).is_some_and(|name| *name == parameter.name))
+        };
         let rank = |place: usize| parameters[place].spelling.format.as_ref().map_or(0, |format| format.levels.len());
         let size = |tensor: &Expr, dimension: usize| {
             place(tensor).filter(|&place| dimension < rank(place)).map(|place| Self::Size(place, dimension))

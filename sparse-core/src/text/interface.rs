@@ -116,8 +116,9 @@ fn written(kernel: &Kernel, signature: &syn::Signature) -> Result<Vec<Parameter>
         if parameters.iter().any(|earlier| *ident == earlier.name) {
             return Err(error(ident, format!("two parameters are called `{ident}`"), "rename one"));
         }
-        let is_own = |tensor: &&Tensor| matches!(&tensor.role, Role::Operand(own) | Role::Target(own) if own == ident);
-        let tensor = kernel.tensors.iter().map(|(_, tensor)| tensor).find(is_own).and_then(tensor_parameter);
+        let is_named =
+            |tensor: &&Tensor| matches!(&tensor.role, Role::Operand(name) | Role::Target(name) if name == ident);
+        let tensor = kernel.tensors.iter().map(|(_, tensor)| tensor).find(is_named).and_then(tensor_parameter);
         let scalar = || element_type(&typed.ty).map(|element| scalar_parameter(ident.to_string(), element));
         parameters.push(tensor.or_else(scalar).ok_or_else(|| {
             let message = format!("`{}` is neither a tensor nor an element", spelled(&typed.ty));
@@ -138,7 +139,8 @@ impl Interface {
             element: tensor.element,
             index: tensor.format.index().expect("every index type has been checked"),
             rank: tensor.format.rank(),
-            place: tensor_parameter(tensor).and_then(|own| parameters.iter().position(|other| other.name == own.name)),
+            place: tensor_parameter(tensor)
+                .and_then(|wanted| parameters.iter().position(|other| other.name == wanted.name)),
         });
         Self {
             name: kernel.name.clone(),

@@ -155,7 +155,9 @@ impl<'c> V<'c> {
         let otherwise = otherwise.beside(then);
         let chosen =
             either!(self, into_int_value, |raw| self.builder.build_select(raw(self), then.raw, otherwise.raw, ""));
-        if let Some(instruction) = chosen.raw.as_instruction_value().filter(|own| own.get_opcode() == Opcode::Select) {
+        if let Some(instruction) =
+            chosen.raw.as_instruction_value().filter(|built| built.get_opcode() == Opcode::Select)
+        {
             let context = self.context();
             let marked = instruction.set_metadata(context.metadata_node(&[]), context.get_kind_id("unpredictable"));
             marked.expect("the metadata is a node");

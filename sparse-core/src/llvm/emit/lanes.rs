@@ -62,8 +62,9 @@ fn is_separable(stmt: &Stmt) -> bool {
 
 /// How many steps a loop of independent steps has, if they can all be written at once.
 pub fn width(Range { start: from, end: to }: &Range<Value>, body: &[Stmt]) -> Option<usize> {
-    let assigns_own = |stmt: &Stmt| matches!(stmt, Stmt::Set(place, _) if body.iter().any(|own| matches!(own, Stmt::Let(var, _) if place.variable() == Some(*var))));
-    let suits = from.known()?.is_zero() && body.iter().all(|stmt| is_separable(stmt) && !assigns_own(stmt));
+    let is_local = |var: VarId| body.iter().any(|stmt| matches!(stmt, Stmt::Let(declared, _) if *declared == var));
+    let assigns_local = |stmt: &Stmt| matches!(stmt, Stmt::Set(place, _) if place.variable().is_some_and(is_local));
+    let suits = from.known()?.is_zero() && body.iter().all(|stmt| is_separable(stmt) && !assigns_local(stmt));
     Some(to.known()?.int() as usize).filter(|width| suits && (1..=WIDEST).contains(width))
 }
 

@@ -84,7 +84,7 @@ impl<'c> Emitter<'c> {
                 }
                 emitter.block(&region.body);
                 if let Combining::Partials { left, .. } = &region.combining {
-                    assert!(left.len() <= LEFT, "a fold leaves its value and a flag");
+                    assert!(left.len() <= LEFT, "a reduction leaves its value and a flag");
                     exchange.store(emitter.save_as(left, LEFT).load(emitter.int(8 * (LEFT * WORD) as u32)));
                 }
             });

@@ -68,11 +68,11 @@ impl Fragment {
     }
 
     fn collect(&self, level: usize, parent: usize, at: &mut Vec<usize>, entries: &mut Vec<Entry>) {
-        let Some(own) = self.levels.get(level) else {
+        let Some(level_format) = self.levels.get(level) else {
             return entries.push((at.clone(), self.values[parent]));
         };
         let size = self.size(level);
-        let slots = match own.is_iterated() {
+        let slots = match level_format.is_iterated() {
             true => Vec::from_iter(
                 (self.positions[level][parent]..self.positions[level][parent + 1])
                     .map(|p| (p, self.coordinates[level][p])),
@@ -85,9 +85,9 @@ impl Fragment {
         );
         for (position, coordinate) in slots {
             let before = entries.len();
-            at[own.dimension] = coordinate;
+            at[level_format.dimension] = coordinate;
             self.collect(level + 1, position, at, entries);
-            assert!(entries.len() > before || !own.is_iterated(), "a coordinate has nothing beneath it");
+            assert!(entries.len() > before || !level_format.is_iterated(), "a coordinate has nothing beneath it");
         }
     }
 }

@@ -39,10 +39,10 @@ impl Store {
     pub fn of(format: &Format, shape: &[usize], fill: Constant, entries: impl IntoIterator<Item = Entry>) -> Self {
         let sizes = format.in_level_order(shape);
         let mut tiers = Vec::new();
-        for (level, own) in format.levels.iter().enumerate() {
+        for (level, level_format) in format.levels.iter().enumerate() {
             tiers.push(Tier {
                 level,
-                kind: own.kind,
+                kind: level_format.kind,
                 size: sizes[level].div_ceil(format.block(level)),
                 step: format.block(level),
             });

@@ -1,7 +1,7 @@
 //! A device address goes in, and a read or a write comes out. No limit on bindings applies to those.
 
 use super::casts::is_half;
-use super::module::{Module, Pushed};
+use super::module::{Module, PushConstant};
 use super::term::Term;
 use crate::expr::{Kinds, Type};
 use crate::spirv::CUT_SHORT;
@@ -58,7 +58,7 @@ impl Module {
 
     /// The value at the start of a parameter's words. Narrow ones are read as a whole word.
     pub fn parameter(&self, word: usize, ty: Type) -> Term<'_> {
-        let address = self.pushed(Pushed::Parameters) + 8 * word as i64;
+        let address = self.push_constant(PushConstant::Parameters) + 8 * word as i64;
         if ty.size() < 4 { self.load(address, Type::U32).unpacked(ty) } else { self.load(address, ty) }
     }
 
@@ -70,7 +70,7 @@ impl Module {
 
     /// The first failure wins, since it may cause later ones. A loop that was cut short may cause any.
     pub fn fail(&self, code: u32, detail: Option<Term<'_>>) {
-        let faults = self.pushed(Pushed::Faults);
+        let faults = self.push_constant(PushConstant::Faults);
         let number = |number: u32| self.bits(number.into(), Type::U32).id;
         let pointer = self.at(faults, Type::U32).0;
         let device = number(Scope::Device as u32);

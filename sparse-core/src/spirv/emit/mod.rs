@@ -14,7 +14,7 @@ use super::{CUT_SHORT, FIRST_FAILURE};
 use crate::expr::{Kinds, Op, Type};
 use crate::ids::{Id, VarId};
 use crate::loops::{Array, Effect, Stmt, Value, ValueKind};
-use module::{Local, Module, Pushed};
+use module::{Local, Module, PushConstant};
 use rspirv::spirv::{self, BuiltIn, StorageClass, Word};
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -37,7 +37,7 @@ pub fn emit(phase: &Phase, items: &HashMap<Array, Type>) -> super::Module {
         [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups, BuiltIn::LocalInvocationId].map(|which| module.built_in(which));
     let first = (y * width + x).cast(Type::Usize) * GROUP as i64;
     let item = first + place.cast(Type::Usize);
-    let count = module.pushed(Pushed::Count);
+    let count = module.push_constant(PushConstant::Count);
 
     let (arrays, inputs) = phase.parameters();
     let mut words = 0;
@@ -131,9 +131,9 @@ impl<'m> Emitter<'m> {
         match (self.in_group(array, at), when) {
             (Some(pointer), _) => module.op(spirv::Op::Load, stored, &[pointer]).cast(ty),
             (None, None) => module.load(self.address(array, at), stored).cast(ty),
-            // Reading the parameters instead is harmless, and needs no branch.
+            // The parameters are always safe to read, so reading them instead saves a branch.
             (None, Some(when)) => {
-                let address = when.select(self.address(array, at), module.pushed(Pushed::Parameters));
+                let address = when.select(self.address(array, at), module.push_constant(PushConstant::Parameters));
                 when.select(module.load(address, stored).cast(ty), 0)
             }
         }

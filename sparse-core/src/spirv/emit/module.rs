@@ -23,7 +23,7 @@ const FEATURES: [(Capability, &str); 5] = [
 
 /// The fields of the push constants, each a `u64`.
 #[derive(Clone, Copy)]
-pub enum Pushed {
+pub enum PushConstant {
     /// The address of the phase's parameters.
     Parameters,
     /// The address of the words in which a failure is reported.
@@ -42,7 +42,7 @@ pub struct Module {
     /// They have to open the function, and so are put there last.
     locals: RefCell<Vec<Instruction>>,
     globals: RefCell<Vec<Word>>,
-    pushed: Cell<[Word; 4]>,
+    push_constants: Cell<[Word; 4]>,
     /// The variable that says whether the device has cut a loop short, if there is a loop.
     was_cut: Cell<Option<Word>>,
     main: Word,
@@ -84,12 +84,12 @@ impl Module {
             constants: RefCell::default(),
             locals: RefCell::default(),
             globals: RefCell::default(),
-            pushed: Cell::default(),
+            push_constants: Cell::default(),
             was_cut: Cell::default(),
             main,
             library,
         };
-        module.read_pushed();
+        module.read_push_constants();
         module
     }
 
@@ -184,7 +184,7 @@ impl Module {
             return self.bits(value.to(ty).int() as u64, ty);
         }
         let (wide, raw) = if ty == Type::F64 { (ty, Type::U64) } else { (Type::F32, Type::U32) };
-        (self.bits(value.to(ty).raw(wide), raw) | self.pushed(Pushed::Zero).cast(raw)).with_bits_as(ty)
+        (self.bits(value.to(ty).raw(wide), raw) | self.push_constant(PushConstant::Zero).cast(raw)).with_bits_as(ty)
     }
 
     pub fn global(&self, class: StorageClass, ty: Word) -> Word {
@@ -221,21 +221,21 @@ impl Module {
         local
     }
 
-    fn read_pushed(&self) {
+    fn read_push_constants(&self) {
         let word = self.ty(Type::Usize);
         let block = self.builder().type_struct([word; 4]);
         self.builder().decorate(block, Decoration::Block, []);
         let all = self.global(StorageClass::PushConstant, block);
         let to = self.pointer(StorageClass::PushConstant, word);
-        self.pushed.set([0, 1, 2, 3].map(|field| {
+        self.push_constants.set([0, 1, 2, 3].map(|field| {
             self.builder().member_decorate(block, field, Decoration::Offset, [Operand::LiteralBit32(8 * field)]);
             let pointer = self.raw(Op::AccessChain, to, &[all, self.bits(field.into(), Type::U32).id], []);
             self.raw(Op::Load, word, &[pointer], [])
         }));
     }
 
-    pub fn pushed(&self, field: Pushed) -> Term<'_> {
-        self.term(self.pushed.get()[field as usize], Type::Usize)
+    pub fn push_constant(&self, field: PushConstant) -> Term<'_> {
+        self.term(self.push_constants.get()[field as usize], Type::Usize)
     }
 
     /// Its first two components.

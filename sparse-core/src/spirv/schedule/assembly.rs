@@ -21,7 +21,7 @@ struct Slots {
 #[derive(Clone, Copy)]
 enum Ranks {
     /// Each entry has a slot to itself.
-    Own,
+    Identity,
     Scanned(Array),
 }
 
@@ -41,11 +41,11 @@ impl Slots {
 impl Flattener<'_> {
     pub fn drain(&mut self, tensor: TensorId) {
         let list = self.lists.remove(&tensor).expect("it has been allocated");
-        let own = &self.kernel.tensors[tensor];
+        let assembled = &self.kernel.tensors[tensor];
         let out = &mut self.out;
         let entries = list.count.clone();
         if list.unsorted > 0 {
-            out.sort(&list, &entries, own.element);
+            out.sort(&list, &entries, assembled.element);
         }
         let mut slots = Slots { count: 1.into(), ranks: None, dense: Vec::new() };
         let mut next = 0;
@@ -59,10 +59,10 @@ impl Flattener<'_> {
                 continue;
             }
             let (ranks, count) = match keys[0].tensor == tensor {
-                true => (Ranks::Own, entries.clone()),
+                true => (Ranks::Identity, entries.clone()),
                 false => out.coordinates(tensor, tiers, keys, &slots, &entries),
             };
-            out.steps.extend((own.role == Role::Result).then(|| Step::Fits(count.clone())));
+            out.steps.extend((assembled.role == Role::Result).then(|| Step::Fits(count.clone())));
             let positions = Array { tensor, part: Part::Positions(tiers[0].level) };
             out.positions(positions, tiers[0].kind, &slots, &entries, ranks);
             slots = Slots { count, ranks: Some(ranks), dense: Vec::new() };
@@ -79,13 +79,13 @@ impl Flattener<'_> {
                 LevelKind::Compressed,
                 &slots,
                 &entries,
-                Ranks::Own,
+                Ranks::Identity,
             );
         }
         let fill = out.on_host(list.fill);
         out.run(slots.count.clone(), |_, slot| vec![store(values, slot.clone(), fill)]);
         out.run(entries, |_, entry| {
-            vec![store(values, slots.of(entry), Value::load(listed, own.element, entry.clone(), true.into()))]
+            vec![store(values, slots.of(entry), Value::load(listed, assembled.element, entry.clone(), true.into()))]
         });
     }
 }
@@ -120,7 +120,7 @@ impl Builder {
             let pairs = keys.iter().map(|&key| [entry, &before].map(|at| offset(key, at.clone())));
             let pairs = pairs.chain([[above.of(entry), above.of(&before)]]);
             let is_head =
-                pairs.fold(entry.compare(Op::Eq, &before), |any, [own, other]| any | own.compare(Op::Ne, &other));
+                pairs.fold(entry.compare(Op::Eq, &before), |any, [key, previous]| any | key.compare(Op::Ne, &previous));
             vec![store(heads, entry.clone(), is_head.as_count())]
         });
         let count = self.scan(heads, entries.clone());
@@ -140,10 +140,10 @@ impl Builder {
         let segments = above.count.clone().min(Value::past() / 4);
         let count = self.on_host(kind.boundary_count(segments));
         self.steps.push(Step::Reserve(array, count.clone()));
-        self.run(count, |own, at| {
+        self.run(count, |builder, at| {
             let parent = kind.segments_before(at.clone());
             let is_reached = |entry: &Value| parent.compare(Op::Le, &above.of(entry));
-            let search = bisect(&mut own.vars, "", 0.into()..entries.clone(), is_reached);
+            let search = bisect(&mut builder.vars, "", 0.into()..entries.clone(), is_reached);
             [search.block, vec![store(array, at.clone(), ranks.before(search.found))]].concat()
         });
     }

@@ -5,7 +5,7 @@ use super::{Builder, GROUP, Phase, declare, id, store, when};
 use crate::expr::{Op, Type};
 use crate::loops::{Block, Stmt, Value};
 
-/// Folds the second list of variables into the first.
+/// One step of a reduction: merges the second list of variables into the first.
 pub(super) type Merge<'a> = &'a dyn Fn(&[Value], &[Value]) -> Block;
 
 pub(super) fn add(totals: &[Value], parts: &[Value]) -> Block {
@@ -43,7 +43,7 @@ impl Phase {
 }
 
 impl Builder {
-    /// Folds into each invocation's `totals` those of the ones before it, by Hillis and Steele's doubling.
+    /// Reduces into each invocation's `totals` those of the ones before it, by Hillis and Steele's doubling.
     /// `joins` says whether the invocation at some distance belongs with this one.
     pub(super) fn scan_group(
         &mut self,
@@ -57,12 +57,13 @@ impl Builder {
         for round in 0..GROUP.ilog2() as usize {
             // The rounds take turns with the halves of an array, which saves a second barrier.
             let distance = 1 << round;
-            let own = phase.place() + round % 2 * GROUP;
-            shared.iter().zip(totals).for_each(|(&array, total)| phase.then(store(array, own.clone(), total.clone())));
-            let read = |(&array, part)| declare(part, Value::load(array, part.ty, own.clone() - distance, true.into()));
-            let fold = shared.iter().zip(&parts).map(read).chain(merge(totals, &parts)).collect();
+            let slot = phase.place() + round % 2 * GROUP;
+            shared.iter().zip(totals).for_each(|(&array, total)| phase.then(store(array, slot.clone(), total.clone())));
+            let read =
+                |(&array, part)| declare(part, Value::load(array, part.ty, slot.clone() - distance, true.into()));
+            let step = shared.iter().zip(&parts).map(read).chain(merge(totals, &parts)).collect();
             let exists = Value::from(distance).compare(Op::Le, &phase.place());
-            phase.stages.push(vec![when(exists, vec![when(joins(distance), fold)])]);
+            phase.stages.push(vec![when(exists, vec![when(joins(distance), step)])]);
         }
         phase.shared.extend(shared);
     }

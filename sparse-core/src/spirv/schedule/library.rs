@@ -51,11 +51,11 @@ fn shifted(op: Op, value: Value, by: Value) -> Value {
 fn scan_tiles(out: &mut Builder) -> Phase {
     let ([items, sums], [count], item) = out.parameters();
     let places = Vec::from_iter((0..SCANNED).map(|k| item.clone() * SCANNED + k));
-    let own = Vec::from_iter(places.iter().map(|_| out.var(Type::Usize)));
+    let terms = Vec::from_iter(places.iter().map(|_| out.var(Type::Usize)));
     let read =
         |at: &Value| Value::load(items, Type::Usize, at.clone(), (at.clone() + 1).below(&count)).min(TOO_MANY.into());
-    let mut phase = phase(&item, own.iter().zip(&places).map(|(own, at)| declare(own, read(at))).collect());
-    let from = |first: usize| own[first..].iter().fold(0.into(), |all: Value, own| all + own.clone());
+    let mut phase = phase(&item, terms.iter().zip(&places).map(|(term, at)| declare(term, read(at))).collect());
+    let from = |first: usize| terms[first..].iter().fold(0.into(), |all: Value, term| all + term.clone());
     let sum = out.sum_group(&mut phase, &[from(0)]).remove(0);
     for (k, at) in places.into_iter().enumerate() {
         phase.then(when(at.below(&count), vec![store(items, at, sum.clone() - from(k))]));
@@ -96,8 +96,8 @@ fn rank_digits(
     item: &Value,
 ) -> (Phase, Value, impl Fn(Value) -> Value + use<>) {
     let digit = out.var(Type::Usize);
-    let own = shifted(Op::Shr, offset(pairs, item.clone()), shift) % (1 << DIGIT);
-    let mut phase = phase(item, vec![declare(&digit, own)]);
+    let bits = shifted(Op::Shr, offset(pairs, item.clone()), shift) % (1 << DIGIT);
+    let mut phase = phase(item, vec![declare(&digit, bits)]);
     let place = |digit: &Value| digit.clone() % COUNTERS * 8;
     let is_low = |digit: &Value| digit.below(&COUNTERS.into());
     let one = shifted(Op::Shl, 1.into(), place(&digit));

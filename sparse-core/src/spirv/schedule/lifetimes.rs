@@ -7,7 +7,8 @@ use crate::loops::{Array, Effect, Query, Stmt, Value, ValueKind, each_stmt, each
 use std::collections::HashSet;
 
 pub(super) fn release(kernel: &Kernel, steps: &mut Vec<Step>) {
-    let lasts = |array: Array| kernel.tensors.iter().any(|(id, own)| id == array.tensor && own.role != Role::Temporary);
+    let lasts =
+        |array: Array| kernel.tensors.iter().any(|(id, tensor)| id == array.tensor && tensor.role != Role::Temporary);
     release_last(steps, &lasts, &mut HashSet::new());
 }
 

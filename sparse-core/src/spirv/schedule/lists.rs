@@ -45,20 +45,20 @@ impl Flattener<'_> {
         unsorted: usize,
         terms: Option<TensorId>,
     ) {
-        let own = &self.kernel.tensors[tensor];
+        let listed = &self.kernel.tensors[tensor];
         let mut tiers = Vec::new();
         let dense = |size: Value, key: Key| Tier { kind: LevelKind::Dense, size, level: 0, key };
         tiers.extend(self.open.last().map(|space| dense(space.count.clone(), Key::Context(space.item.clone()))));
-        let format = &own.format;
+        let format = &listed.format;
         let contexts = tiers.len();
-        for (level, own) in format.levels.iter().enumerate() {
-            let size = shape[own.dimension].clone();
+        for (level, level_format) in format.levels.iter().enumerate() {
+            let size = shape[level_format.dimension].clone();
             let block = format.block(level);
             tiers.push(Tier {
-                kind: own.kind,
+                kind: level_format.kind,
                 size: pieces(size, block),
                 level,
-                key: Key::Quotient(own.dimension, block),
+                key: Key::Quotient(level_format.dimension, block),
             });
             tiers.extend(format.blocks_after(level).into_iter().map(|block| {
                 dense(block.size.into(), Key::Remainder(format.levels[block.level].dimension, block.size))
@@ -78,8 +78,9 @@ impl Flattener<'_> {
             _ => self.out.array(Type::Usize),
         }));
         let holder = terms.or(kept.map(|_| tensor));
-        columns.push(holder.map_or_else(|| self.out.array(own.element), |tensor| Array { tensor, part: Part::Values }));
-        let types = tiers.iter().map(|_| Type::Usize).chain([own.element]);
+        columns
+            .push(holder.map_or_else(|| self.out.array(listed.element), |tensor| Array { tensor, part: Part::Values }));
+        let types = tiers.iter().map(|_| Type::Usize).chain([listed.element]);
         let written = if unsorted == 0 { columns.clone() } else { types.map(|ty| self.out.array(ty)).collect() };
         // It stays empty if the host does not reach the loops that fill it.
         self.out.steps.extend(written.iter().map(|&array| Step::Reserve(array, 0.into())));

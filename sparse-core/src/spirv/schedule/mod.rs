@@ -83,12 +83,12 @@ pub struct Phase {
 impl Schedule {
     pub fn new(kernel: &Kernel, program: &Program) -> Self {
         let mut builder = Builder { vars: program.vars.clone(), arrays: kernel.tensors.count(), ..Builder::default() };
-        for (tensor, own) in kernel.tensors.iter() {
-            let index = own.format.index().expect("every index type has been checked");
-            let levels = (0..own.format.rank()).flat_map(|level| [Part::Positions(level), Part::Coordinates(level)]);
-            let element = if own.role == Role::Temporary { in_scratch(own.element) } else { own.element };
+        for (id, tensor) in kernel.tensors.iter() {
+            let index = tensor.format.index().expect("every index type has been checked");
+            let levels = (0..tensor.format.rank()).flat_map(|level| [Part::Positions(level), Part::Coordinates(level)]);
+            let element = if tensor.role == Role::Temporary { in_scratch(tensor.element) } else { tensor.element };
             let parts = levels.map(|part| (part, index)).chain([(Part::Values, element), (Part::Flags, Type::U32)]);
-            builder.items.extend(parts.map(|(part, ty)| (Array { tensor, part }, ty)));
+            builder.items.extend(parts.map(|(part, ty)| (Array { tensor: id, part }, ty)));
         }
         let (mut builder, spaces) = spaces::flatten(kernel, builder, program.body.clone());
         let mut steps = std::mem::take(&mut builder.steps);
@@ -129,11 +129,11 @@ impl Phase {
     pub fn parameters(&self) -> (Vec<Array>, Vec<Value>) {
         let mut all = self.all();
         let mut inputs = Vec::new();
-        let own = declared(&mut all);
+        let locals = declared(&mut all);
         let mut arrays = lifetimes::accessed(&mut all);
         each_value(&mut all, &mut |value| {
             let is_input = match value.kind {
-                ValueKind::Var(var) => var != self.item && !own.contains(&var),
+                ValueKind::Var(var) => var != self.item && !locals.contains(&var),
                 kind => matches!(kind, ValueKind::Scalar(_) | ValueKind::Ask(_)),
             };
             if is_input && !inputs.contains(value) {

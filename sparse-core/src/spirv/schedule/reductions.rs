@@ -27,7 +27,7 @@ impl Columns {
     }
 
     fn read(&self, at: &Value, into: &[Value]) -> Block {
-        let read = |(&array, own)| declare(own, Value::load(array, own.ty, at.clone(), true.into()));
+        let read = |(&array, variable)| declare(variable, Value::load(array, variable.ty, at.clone(), true.into()));
         self.0.iter().zip(into).map(read).collect()
     }
 }
@@ -79,7 +79,7 @@ impl Flattener<'_> {
         let length = to.clone() - from.clone();
         let link = self.enter(if is_innermost { pieces(length, STEPS) } else { length }, mask);
         let first = from.clone() + link.lane.clone();
-        let own = if is_innermost {
+        let lane_totals = if is_innermost {
             self.take_steps(grid.var, first..to.clone(), &link.lanes, grid.body, &parts, &merge)
         } else {
             self.add(Stmt::Let(grid.var, first), &always);
@@ -87,7 +87,7 @@ impl Flattener<'_> {
             parts.clone()
         };
         let results = self.columns(&totals, &parents);
-        self.reduce(&link, &own, &results, &merge);
+        self.reduce(&link, &lane_totals, &results, &merge);
 
         let arrived = Vec::from_iter(totals.iter().map(|total| self.out.var(total.ty)));
         self.add(when(from.below(&to), [results.read(&item, &arrived), merge(&totals, &arrived)].concat()), mask);
@@ -109,15 +109,15 @@ impl Flattener<'_> {
         let unfinished = self.out.reserved(Type::Bool, 1.into());
         let goes_on = self.out.on_host(always.clone());
         body.push(Stmt::Set(step.clone(), step.clone() + 1));
-        let round = self.steps(|own| {
-            own.out.steps.push(Step::Zero(unfinished));
-            let pause = own.variable(end.clone().min(step.clone() + STEPS_IN_ORDER), &always);
-            own.add(Stmt::While(step.below(&pause), body), &always);
-            own.flush();
-            own.add(when(step.below(&end), vec![store(unfinished, 0.into(), always.clone())]), &always);
-            own.flush();
+        let round = self.steps(|flattener| {
+            flattener.out.steps.push(Step::Zero(unfinished));
+            let pause = flattener.variable(end.clone().min(step.clone() + STEPS_IN_ORDER), &always);
+            flattener.add(Stmt::While(step.below(&pause), body), &always);
+            flattener.flush();
+            flattener.add(when(step.below(&end), vec![store(unfinished, 0.into(), always.clone())]), &always);
+            flattener.flush();
             let answer = Value::load(unfinished, Type::Bool, 0.into(), always.clone());
-            own.out.steps.push(Step::Host(Stmt::Set(goes_on.clone(), answer)));
+            flattener.out.steps.push(Step::Host(Stmt::Set(goes_on.clone(), answer)));
         });
         self.out.steps.push(Step::While(goes_on, round));
     }
@@ -128,11 +128,11 @@ impl Flattener<'_> {
         let from = self.out.on_host(from);
         let length = self.out.on_host((GROUP * GROUP).into());
         let is_open = grid.partials.iter().fold(from.below(&to), |all, partial| all & !partial.total.clone());
-        let round = self.steps(|own| {
-            let end = own.out.on_host(from.clone() + length.clone().min(to - from.clone()));
-            own.reduction(GridLoop { range: from.clone()..end.clone(), stops: false, ..grid }, &true.into());
-            own.add(Stmt::Set(from, end), &true.into());
-            own.add(Stmt::Set(length.clone(), length * STEPS), &true.into());
+        let round = self.steps(|flattener| {
+            let end = flattener.out.on_host(from.clone() + length.clone().min(to - from.clone()));
+            flattener.reduction(GridLoop { range: from.clone()..end.clone(), stops: false, ..grid }, &true.into());
+            flattener.add(Stmt::Set(from, end), &true.into());
+            flattener.add(Stmt::Set(length.clone(), length * STEPS), &true.into());
         });
         self.out.steps.push(Step::While(is_open, round));
     }
@@ -149,14 +149,14 @@ impl Flattener<'_> {
     ) -> Vec<Value> {
         let always = Value::from(true);
         let step = Value::var(var, Type::Usize);
-        let own = Vec::from_iter(parts.iter().map(|part| self.variable(Value::zero(part.ty), &always)));
+        let totals = Vec::from_iter(parts.iter().map(|part| self.variable(Value::zero(part.ty), &always)));
         let is_started = self.variable(false.into(), &always);
-        let start = own.iter().zip(parts).map(|(total, part)| Stmt::Set(total.clone(), part.clone())).collect();
-        body.push(Stmt::If(is_started.clone(), merge(&own, parts), start));
+        let start = totals.iter().zip(parts).map(|(total, part)| Stmt::Set(total.clone(), part.clone())).collect();
+        body.push(Stmt::If(is_started.clone(), merge(&totals, parts), start));
         body.extend([Stmt::Set(is_started, always.clone()), Stmt::Set(step.clone(), step.clone() + lanes.clone())]);
         self.add(Stmt::Let(var, first), &always);
         self.add(Stmt::While(step.below(&to), body), &always);
-        own
+        totals
     }
 
     fn columns(&mut self, like: &[Value], count: &Value) -> Columns {

@@ -42,7 +42,7 @@ pub(super) fn save(kernel: &Kernel, out: &mut Builder, parents: &Parents, steps:
                 owners.get(&var).is_some_and(|&item| item != var) && !is_link(var) && !recipes.contains_key(&var)
             }
             ValueKind::Load(array) => {
-                !kernel.tensors.iter().any(|(id, own)| id == array.tensor && matches!(own.role, Role::Operand(_)))
+                !kernel.tensors.iter().any(|(id, tensor)| id == array.tensor && matches!(tensor.role, Role::Operand(_)))
             }
             kind => matches!(kind, ValueKind::Seek { .. }),
         });
@@ -83,13 +83,13 @@ impl Saver<'_> {
 
     /// Gives the steps that have to come before it.
     fn phase(&mut self, phase: &mut Phase) -> Vec<Step> {
-        let own = declared(&mut phase.work);
+        let locals = declared(&mut phase.work);
         let changed = assigned(&mut phase.work);
         let mut reserves = Vec::new();
-        let is_written = |var: &VarId| !phase.is_count_pass && (own.contains(var) || changed.contains(var));
+        let is_written = |var: &VarId| !phase.is_count_pass && (locals.contains(var) || changed.contains(var));
         for (&var, &(array, ty)) in self.saved.iter().filter(|(var, _)| is_written(var)) {
             phase.work.push(store(array, Value::var(phase.item, Type::Usize), Value::var(var, ty)));
-            reserves.extend(own.contains(&var).then(|| Step::Reserve(array, phase.count.clone())));
+            reserves.extend(locals.contains(&var).then(|| Step::Reserve(array, phase.count.clone())));
         }
         let shared = Vec::from_iter(mentioned(&mut phase.stages.concat()).iter().map(id));
         prune(&mut phase.work, &shared);
@@ -111,8 +111,13 @@ impl Saver<'_> {
             return entry.extend(parent.search.clone());
         }
         let start = if owner == var {
-            let mut chain = std::iter::successors(self.parents.get(&item), |own| self.parents.get(&id(&own.outer)));
-            chain.find(|own| own.outer == *variable).expect("a variable is used only inside its space").found.clone()
+            let mut chain =
+                std::iter::successors(self.parents.get(&item), |parent| self.parents.get(&id(&parent.outer)));
+            chain
+                .find(|parent| parent.outer == *variable)
+                .expect("a variable is used only inside its space")
+                .found
+                .clone()
         } else if let Some(recipe) = self.recipes.get(&var) {
             recipe.clone()
         } else {

@@ -111,7 +111,8 @@ impl Flattener<'_> {
             }
             match stmt {
                 Stmt::If(condition, then, otherwise) if self.open.is_empty() => {
-                    let [then, otherwise] = [then, otherwise].map(|block| self.steps(|own| own.block(block, mask)));
+                    let [then, otherwise] =
+                        [then, otherwise].map(|block| self.steps(|flattener| flattener.block(block, mask)));
                     self.out.steps.push(Step::If(condition, then, otherwise));
                 }
                 Stmt::If(condition, then, otherwise) => {

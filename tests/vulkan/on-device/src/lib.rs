@@ -46,7 +46,8 @@ fn split(ty: &Type) -> (String, Vec<&Type>) {
     let Type::Path(path) = peel(ty) else { return Default::default() };
     let last = path.path.segments.last().expect("a path has a name");
     let PathArguments::AngleBracketed(list) = &last.arguments else { return (last.ident.to_string(), Vec::new()) };
-    let types = list.args.iter().filter_map(|own| if let GenericArgument::Type(ty) = own { Some(ty) } else { None });
+    let types =
+        list.args.iter().filter_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None });
     (last.ident.to_string(), types.collect())
 }
 
