@@ -1,4 +1,4 @@
-//! Compile errors. A user's tokens, a cause and a fix go in, and an error that points at those tokens comes out.
+//! Compile errors. Each points at the user's tokens, and gives a cause and a fix.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;

@@ -40,7 +40,7 @@ impl Subscript {
         self.constant + self.terms.iter().map(|&(factor, index)| factor.abs() * steps(factor, index)).sum::<i64>()
     }
 
-    /// One below zero comes out huge.
+    /// A subscript below zero wraps to a huge one.
     pub fn at(&self, at: &[usize], sizes: &[usize]) -> usize {
         self.value(|factor, index| if factor > 0 { at[index] } else { sizes[index] - 1 - at[index] } as i64) as usize
     }

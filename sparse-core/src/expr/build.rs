@@ -1,5 +1,5 @@
-//! Constructors that simplify. Operands go in, and the simplest node with the same value comes out. Every rule is
-//! exact: none holds only for finite floats, or only up to the sign of zero.
+//! Constructors that simplify as they build. Every rule is exact: none holds only for finite floats, or only up to the
+//! sign of zero.
 
 use super::{
     Absent, Arena, Constant, Grouping, Identity, Kinds, Meaning, Monoid, MonoidKind, Node, Op, Presence, Reduction,

@@ -1,4 +1,5 @@
-//! An operator and the texts of its operands go in, and come out in its notation, with the parentheses that it needs.
+//! Writes an operator in its notation, such as `x + y` or `x.min(y)`, with parentheses around the operands that need
+//! them.
 
 use super::{Notation, Op};
 

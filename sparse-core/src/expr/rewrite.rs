@@ -1,5 +1,5 @@
-//! An expression and a rule go in, and the rewritten expression, or the nodes that were sought, come out. Each walk
-//! visits a shared node once.
+//! Walks that rewrite or search an expression. Each visits a shared node once, so its cost follows the size of the
+//! graph and not that of the tree.
 
 use super::{Access, Arena, Meaning, Monoid, Node, Op, Reduction, Type};
 use crate::ids::{AccessId, ExprId, IndexId};

@@ -1,4 +1,6 @@
-//! The LLVM back end. A kernel's text goes in, and machine code for this processor comes out.
+//! The LLVM back end, which compiles a kernel's text to machine code for this processor.
+//!
+//! To run such kernels, use `sparse_runtime::jit`.
 //!
 //! To run such kernels, use `sparse_runtime::jit`.
 

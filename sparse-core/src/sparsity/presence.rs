@@ -1,5 +1,6 @@
-//! Terms go in. For each, an expression comes out, with conditions that say where its value is present and where it is
-//! stored.
+//! Gives each term a value, and the conditions under which that value is present and is stored.
+//!
+//! For sparse `a` and `b`, `a[i] * b[i]` is present where both have an entry, and `a[i] + b[i]` where either has.
 
 use super::{absent, repeats};
 use crate::budget::Bounded;

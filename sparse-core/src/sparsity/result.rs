@@ -1,5 +1,8 @@
-//! The body's value and conditions go in, and the guard under which the output is written comes out. A sparse output
-//! that would fill up gets a fill, a check or a compile error.
+//! Decides where the output is written, from the body's value and conditions.
+//!
+//! A body such as `a[i] + 1.0` is not zero where `a` stores nothing, so it would fill a sparse output. That value
+//! becomes the fill of a `Filled` result. For a plain sparse one it is a compile error if it is a constant, and is
+//! checked on entry if it is not.
 
 use super::Outcome;
 use super::absent::{self, Split, narrowed};

@@ -1,5 +1,6 @@
-//! `a[[i, j]]`, `a.get([i, j])` or `i == j` goes in. A read or a gather comes out, and the kernel learns which
-//! dimensions size its indices.
+//! Parses `a[[i, j]]`, `a.get([i, j])` and `i == j`, and records which dimensions size each index.
+//!
+//! An access with affine subscripts is a read. Any other, such as `x[from[i]]`, is a gather.
 
 use super::body::{example_indices, subscripted};
 use super::signature::unknown_spelling;

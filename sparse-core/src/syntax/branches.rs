@@ -1,4 +1,4 @@
-//! Blocks and `if`s go in, and the value that each gives comes out. A `let` only names a term.
+//! Parses blocks and `if`s as the values that they give. A `let` only names a term.
 
 use super::expressions::unsupported;
 use super::{Parser, TermKind, Value};

@@ -1,4 +1,5 @@
-//! A path such as `f64::INFINITY` goes in, and its value and type come out. Those can decide what is sparse.
+//! The standard constants that the compiler knows by value, such as `f64::INFINITY`. Their values can decide what is
+//! sparse.
 
 use crate::diagnostic::spelled;
 use crate::expr::{Constant, Kinds, Type};

@@ -1,5 +1,4 @@
-//! A parsed kernel goes in. If its tensors are on a GPU, that back end is chosen, and what it cannot have comes out as
-//! an error.
+//! Chooses the SPIR-V back end for a kernel whose tensors are on a GPU, and refuses what that back end cannot compile.
 
 use super::{Parser, TermKind, Terms};
 use crate::diagnostic::{Result, at, error, spelled};

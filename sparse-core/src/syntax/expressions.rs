@@ -1,5 +1,5 @@
-//! An expression goes in, and its term, `Option` or tuple comes out. Literals and names are read here, and each other
-//! kind by its own file.
+//! Parses an expression as a term, an `Option` or a tuple. Literals and names are read here, and each other kind by its
+//! own file.
 
 use super::operators::operator;
 use super::optionals::variant;

@@ -1,4 +1,5 @@
-//! The spelling of a type goes in, and a tensor's format and element come out.
+//! Recognises a tensor's format and element from the spelling of its type, such as `Csr<f64>`. A macro runs before
+//! names are resolved, so the spelling is all that it has.
 
 use crate::diagnostic::{Result, error, spelled};
 use crate::format::{Block, Container, Format, Level, LevelKind};

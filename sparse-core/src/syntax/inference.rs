@@ -1,5 +1,5 @@
-//! Type inference by unification. Constraints go in, and a type for each variable comes out. One that stays open, and
-//! that something of the user's decides, is left to rustc as a hidden type.
+//! Type inference by unification. A variable that stays open, and that something of the user's decides, is left to
+//! rustc as a hidden type.
 
 use crate::diagnostic::{Result, at, error};
 use crate::expr::{Kinds, Type};

@@ -1,4 +1,5 @@
-//! Operators, casts, methods and calls go in. Each comes out as a term, typed by its law, or is handed on as opaque.
+//! Parses operators, casts, methods and calls. One that the table of laws knows becomes a term, typed by its law. Any
+//! other is handed on as opaque.
 
 use super::optionals::{makes_option, variant};
 use super::{Parser, TermKind, Value, name_of, peel};

@@ -1,4 +1,4 @@
-//! `?` and the methods of `Option` go in, and pairs of terms come out: whether there is a value, and what it is.
+//! Parses `?` and the methods of `Option`. An `Option` is held as two terms: whether there is a value, and what it is.
 
 use super::{Parser, TermKind, Value, peel};
 use crate::diagnostic::{Result, at, error};

@@ -1,4 +1,4 @@
-//! The tokens between the attribute's parentheses go in, and the kernel's options come out.
+//! Parses the options between the attribute's parentheses, as in `#[sparse_kernel(strict, extent(i = 3))]`.
 
 use crate::diagnostic::{Result, error, helped, spelled};
 use crate::kernel::{Backend, Options};

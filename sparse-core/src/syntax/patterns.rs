@@ -1,4 +1,5 @@
-//! A pattern and a value go in, and the condition on which they match comes out, with the names that it binds.
+//! Turns a pattern into the condition on which it matches and the names that it binds, and checks that a `match` covers
+//! every case.
 
 use super::mentions::bound_names;
 use super::{Binding, Parser, Value, peel};

@@ -1,4 +1,4 @@
-//! A call such as `sum(|k| ..)` goes in, and a typed reduction over new indices comes out.
+//! Parses and types reductions such as `sum(|k| ..)`. Each parameter of the closure is a new index.
 
 use super::{Parser, ReduceKind, ReduceTerm, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, error};

@@ -1,4 +1,4 @@
-//! A function's signature goes in, and the kernel's tensors, and the type that its body must have, come out.
+//! Reads a function's signature for the kernel's tensors, and for the type that its body must have.
 
 use super::formats::{self, Spelling, peel, recognise};
 use super::mentions::bound_names;

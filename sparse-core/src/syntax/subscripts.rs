@@ -1,4 +1,5 @@
-//! A subscript goes in, and its affine form comes out. Once all have been read, they give every index its range.
+//! Finds the affine form of a subscript such as `2 * i + k - 1`. Once all subscripts have been read, they give every
+//! index its range.
 
 use super::effects::check_exits;
 use super::opaque::Reading;
@@ -191,7 +192,7 @@ fn spaced(subscripts: &Expr) -> String {
     subscripts.to_token_stream().to_string().replace(" ,", ",")
 }
 
-/// One that is out of range comes out as the largest `i128`, which no subscript takes.
+/// A number that is out of range becomes the largest `i128`, which no subscript takes.
 fn constant(digits: &str) -> Option<Subscript> {
     let is_whole = digits.trim_start_matches('-').bytes().all(|digit| digit.is_ascii_digit());
     is_whole.then(|| Shift { scalars: Vec::new(), constant: digits.parse().unwrap_or(i128::MAX) }.into())

@@ -1,4 +1,4 @@
-//! What `syntax` gives the merger: the kernel's body as the user meant it, before any thought of what is stored where.
+//! What `syntax` gives `sparsity`: the kernel's body as the user meant it, before any thought of what is stored where.
 
 use crate::expr::{Constant, Op, Subscript, Type};
 use crate::ids::{CallId, IndexId, ScalarId, Table, TensorId, TermId};

@@ -1,4 +1,5 @@
-//! Settles the types of terms. Terms with type variables go in, and [`Terms`] with types and literal values come out.
+//! Reports mismatched types, and settles every type when parsing ends. The [`Terms`] that it gives have no type
+//! variables, and each literal has a value that fits its type.
 
 use super::{Body, Parser, Term, TermKind, Terms};
 use crate::diagnostic::{Result, at, error};

@@ -1,5 +1,4 @@
-//! The source of a scalar, a shift or an extent goes in, and a formula comes out, since for text there is no Rust to
-//! evaluate it.
+//! Formulas for the scalars, shifts and extents of a kernel given as text, where there is no Rust to evaluate them.
 
 use super::interface::Parameter;
 use crate::diagnostic::{Result, error, spelled};

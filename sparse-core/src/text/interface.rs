@@ -1,4 +1,4 @@
-//! A kernel goes in, and what its caller needs to know comes out, as plain data that can leave the compiler's thread.
+//! What the caller of a compiled kernel needs to know of it, as plain data that can leave the compiler's thread.
 
 use super::formula::Formula;
 use crate::diagnostic::{Result, error, spelled};

@@ -1,5 +1,5 @@
-//! A kernel's text goes in. It is refused if it is past a limit, and otherwise compiled on a thread with stack enough
-//! for it.
+//! Keeps untrusted text from overflowing the compiler's stack. Text past a limit is refused, and any other is compiled
+//! on a thread with stack enough for it.
 
 use crate::Error;
 use crate::diagnostic::{self, error};

@@ -1,5 +1,5 @@
-//! Kernels that come from anyone, and that no Rust compiler will check. Text goes in, and the loop IR and an
-//! [`Interface`] come out.
+//! Compiles a kernel's text to the loop IR and an [`Interface`]. The text may come from anyone, and no Rust compiler
+//! will check it.
 
 mod formula;
 mod interface;

@@ -1,4 +1,5 @@
-//! Conditions, and closures that write bodies, go in. Basic blocks and the branches between them come out.
+//! Structured branches and loops over LLVM's basic blocks. Each takes closures that write its bodies, and leaves the
+//! builder at the code that follows it.
 
 use super::Emitter;
 use super::ir::{V, built};

@@ -1,4 +1,7 @@
-//! An element type goes in, and the LLVM types, constants and conversions that hold it come out.
+//! How each element type is held in LLVM, with its constants and conversions.
+//!
+//! A `bool` is a bit in a register and a byte in memory. A 16-bit float is held as its bits, and computes in `f32`. A
+//! complex number is a vector of its two parts, and is never one of several lanes.
 //!
 //! A `bool` is a bit in a register and a byte in memory. A 16-bit float is held as its bits, and
 //! computes in `f32`. A complex number is a vector of its two parts, and is never one of several lanes.

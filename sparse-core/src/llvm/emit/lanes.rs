@@ -1,4 +1,7 @@
-//! A short loop whose steps are independent goes in, and vector instructions come out.
+//! Vectorises a short loop of independent steps, with one lane for each step.
+//!
+//! The passes have already chosen the widths. Writing the vectors out is surer than unrolling and hoping for the
+//! optimiser to pair the lanes, and it compiles sooner.
 //!
 //! The passes have already chosen the widths. Writing the vectors out is surer than unrolling and
 //! hoping for the optimiser to pair the lanes, and it compiles sooner.

@@ -1,5 +1,5 @@
-//! Reads what the runtime hands over. A tensor's array and an offset go in, and a load, a search or a prefetch comes
-//! out.
+//! Reads the tensors and scalars that the runtime hands over: their fields, and loads, searches and prefetches in their
+//! arrays.
 
 use super::Emitter;
 use super::ir::{Ty, V};

@@ -1,4 +1,7 @@
-//! An operator and its operands go in, and instructions on scalars or on vectors come out.
+//! The instructions for each operator, on scalars or on vectors.
+//!
+//! Each is total, as in the runtime's `Scalar`: nothing here can trap or give poison. An operator with no instruction
+//! is computed by that trait itself, through a service.
 //!
 //! Each is total, as in the runtime's `Scalar`: nothing here can trap or give poison. An operator
 //! with no instruction is computed by that trait itself, through a service.

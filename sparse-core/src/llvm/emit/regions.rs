@@ -1,4 +1,5 @@
-//! An outermost loop goes in. If it may run on threads, a worker function comes out, which the runtime calls on each.
+//! Outermost loops. One that may run in parallel is outlined into a worker function, which the runtime calls on each
+//! thread, and which takes chunks of the range until none is left. Any other is written in place.
 
 use super::Emitter;
 use super::effects::Typed;

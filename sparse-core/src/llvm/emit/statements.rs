@@ -1,4 +1,4 @@
-//! Statements of the loop IR go in, and instructions and blocks come out.
+//! Translates the statements of the loop IR into instructions and basic blocks.
 
 use super::ir::V;
 use super::lanes::{self, Lanes};

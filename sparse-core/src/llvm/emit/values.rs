@@ -1,4 +1,4 @@
-//! A value of the loop IR goes in, and the instructions that compute it come out, for one step or for several at once.
+//! Translates the values of the loop IR, either for one step of a loop or for several steps in the lanes of a vector.
 
 use super::ir::{V, vector_of};
 use super::lanes::Lanes;

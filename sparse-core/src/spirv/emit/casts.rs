@@ -1,5 +1,4 @@
-//! A term and a type go in, and the conversion that `as` would make comes out. Those of the 16-bit floats use integers,
-//! so no device lacks them.
+//! Conversions that agree with Rust's `as`. Those of the 16-bit floats use integers, so no device lacks them.
 
 use super::term::Term;
 use crate::expr::{Constant, Kinds, Type};

@@ -1,5 +1,5 @@
-//! An operator on complex terms goes in, and operations on their parts come out. Arithmetic follows `num_complex`, so
-//! that all back ends round alike.
+//! Complex operators, written out on real and imaginary parts. Arithmetic follows `num_complex`, so that all back ends
+//! round alike.
 
 use super::term::Term;
 use crate::expr::{Op, Type};

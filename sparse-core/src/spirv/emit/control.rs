@@ -1,4 +1,4 @@
-//! Conditions, and closures that write bodies, go in. The structured branches and loops that SPIR-V demands come out.
+//! Branches and loops in the structured form that SPIR-V demands. Each takes closures that write its bodies.
 
 use super::module::Module;
 use super::term::Term;

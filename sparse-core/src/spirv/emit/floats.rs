@@ -1,5 +1,5 @@
-//! A float goes in, and a function of it comes out, right for every input. Vulkan defines its own only on part of their
-//! domains, and loosely near zero.
+//! Float functions that are right for every input. Vulkan defines its own only on part of their domains, and loosely
+//! near zero.
 
 use super::term::Term;
 use crate::expr::Type;

@@ -1,4 +1,4 @@
-//! A device address goes in, and a read or a write comes out. No limit on bindings applies to those.
+//! Reads and writes of device memory. They go by address and not through descriptors, so no limit on bindings applies.
 
 use super::casts::is_half;
 use super::module::{Module, PushConstant};

@@ -1,4 +1,4 @@
-//! A phase of a schedule goes in, and a compute module comes out.
+//! Translates one phase of a schedule into a compute module, in which each invocation handles one item.
 
 mod casts;
 mod complex;

@@ -1,5 +1,5 @@
-//! A module under construction. Types, constants, variables and instructions go in, and its words come out, with the
-//! features that a device needs for them.
+//! A SPIR-V module under construction. It notes the capabilities that its types and instructions use, so that the
+//! finished module can say which features a device needs.
 
 use super::term::Term;
 use crate::expr::{Constant, Kinds, Type};

@@ -1,4 +1,4 @@
-//! An operator and its terms go in, and instructions come out that give Rust's answer wherever Vulkan leaves it open.
+//! The instructions for each operator. They give Rust's answer wherever Vulkan leaves it open.
 
 use super::casts::is_half;
 use super::complex;

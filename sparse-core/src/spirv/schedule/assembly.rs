@@ -1,4 +1,5 @@
-//! A list goes in, and the steps that sort it and build a tensor's levels from it come out, outermost level first.
+//! Builds a tensor from a list of its entries: sorts the list if it is out of order, and then writes each level's
+//! arrays, outermost level first.
 
 use super::lists::{List, Tier};
 use super::spaces::Flattener;

@@ -1,5 +1,5 @@
-//! A phase goes in, and comes out with stages in which a workgroup scans its invocations' values. They go through
-//! shared memory, and so assume nothing about subgroups.
+//! Prefix scans within one workgroup, added to a phase as stages with barriers between them. They go through shared
+//! memory, and so assume nothing about subgroups.
 
 use super::{Builder, GROUP, Phase, declare, id, store, when};
 use crate::expr::{Op, Type};

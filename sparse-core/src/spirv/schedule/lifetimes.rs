@@ -1,5 +1,4 @@
-//! Steps go in, and come out with each scratch array given back after its last use, so that later steps can have its
-//! memory.
+//! Releases each scratch array after its last use, so that later steps can have its memory.
 
 use super::Step;
 use crate::kernel::{Kernel, Role};

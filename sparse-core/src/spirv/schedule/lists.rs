@@ -1,5 +1,7 @@
-//! An insertion goes in. Out come the phases that write a list's entries side by side, in the order of their items:
-//! count, scan and fill.
+//! Collects a tensor's entries in a list, side by side and in the order of the items that insert them.
+//!
+//! If only some items insert, this is a stream compaction: one phase counts, a scan turns the counts into offsets, and
+//! a second phase fills the list.
 
 use super::spaces::Flattener;
 use super::{GROUP, Phase, Step, offset, pieces, store, when};

@@ -1,5 +1,8 @@
-//! Phases go in, and come out with the loads and stores that carry variables from each to the later ones that need
-//! them.
+//! Carries variables from the phase that computes them to the later ones that need them, since only memory outlives a
+//! phase.
+//!
+//! A variable is computed again if that is cheap. Otherwise it gets an array, with a slot for each item of its space.
+//! Phases are visited from the last, so that only what is needed is ever saved.
 //!
 //! A variable is computed again if that is cheap. Otherwise it gets an array, with a slot for each
 //! item of its space. Phases are visited from the last, so that only what is needed is ever saved.
