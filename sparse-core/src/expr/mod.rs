@@ -206,11 +206,16 @@ pub struct Facts {
     pub loops: bool,
 }
 
+struct Interned {
+    node: Node,
+    facts: Facts,
+}
+
 #[derive(Default)]
 pub struct Arena {
     /// Every look at a node is paid for from this.
     pub budget: Budget,
-    nodes: Table<ExprId, (Node, Facts)>,
+    nodes: Table<ExprId, Interned>,
     accesses: Table<AccessId, Access>,
     reductions: Table<ReductionId, Reduction>,
     known_nodes: HashMap<(Node, Type), ExprId>,
@@ -221,11 +226,11 @@ pub struct Arena {
 impl Arena {
     pub fn node(&self, e: ExprId) -> &Node {
         self.budget.spend(1);
-        &self.nodes[e].0
+        &self.nodes[e].node
     }
 
     pub fn facts(&self, e: ExprId) -> Facts {
-        self.nodes[e].1
+        self.nodes[e].facts
     }
 
     pub fn ty(&self, e: ExprId) -> Type {
@@ -245,7 +250,7 @@ impl Arena {
     }
 
     pub fn has_type(&self, ty: Type) -> bool {
-        self.nodes.iter().any(|(_, (_, facts))| facts.ty == ty)
+        self.nodes.iter().any(|(_, interned)| interned.facts.ty == ty)
     }
 
     pub fn known(&self, e: ExprId) -> Option<Constant> {
@@ -293,14 +298,15 @@ impl Arena {
         if let Some(&known) = self.known_nodes.get(&key) {
             return known;
         }
+        let (node, _) = &key;
         let mut facts = Facts { ty, free: IndexSet::EMPTY, effects: false, loops: false };
-        for child in self.children_of(&key.0) {
+        for child in self.children_of(node) {
             let child = self.facts(child);
             facts.free = facts.free.with(child.free);
             facts.effects |= child.effects;
             facts.loops |= child.loops;
         }
-        match &key.0 {
+        match node {
             &Node::Index(index) => facts.free = index.into(),
             Node::Argument(_) => facts.free = IndexSet::ARGUMENTS,
             &Node::Read(access) | &Node::Has(access) => facts.free = self.accesses[access].indices(),
@@ -318,7 +324,7 @@ impl Arena {
             }
             _ => {}
         }
-        let id = self.nodes.add((key.0.clone(), facts));
+        let id = self.nodes.add(Interned { node: node.clone(), facts });
         self.known_nodes.insert(key, id);
         id
     }

@@ -39,7 +39,7 @@ impl Subscript {
 
     /// The index, if the subscript is only that.
     pub fn whole(&self) -> Option<IndexId> {
-        self.terms.first().map(|term| term.0).filter(|&index| *self == index.into())
+        self.terms.first().map(|&(index, _)| index).filter(|&index| *self == index.into())
     }
 
     pub fn constant(&self) -> Option<i128> {
@@ -47,15 +47,18 @@ impl Subscript {
     }
 
     pub fn indices(&self) -> IndexSet {
-        self.terms.iter().fold(IndexSet::EMPTY, |all, term| all.with(term.0.into()))
+        self.terms.iter().fold(IndexSet::EMPTY, |all, &(index, _)| all.with(index.into()))
     }
 
     pub fn coefficient(&self, index: IndexId) -> i128 {
-        self.terms.iter().find(|term| term.0 == index).map_or(0, |term| term.1)
+        self.terms.iter().find(|&&(other, _)| other == index).map_or(0, |&(_, coefficient)| coefficient)
     }
 
     pub fn without(&self, index: IndexId) -> Self {
-        Self { terms: self.terms.iter().copied().filter(|term| term.0 != index).collect(), shift: self.shift.clone() }
+        Self {
+            terms: self.terms.iter().copied().filter(|&(other, _)| other != index).collect(),
+            shift: self.shift.clone(),
+        }
     }
 
     pub fn renamed(&self, from: IndexId, to: IndexId) -> Self {
@@ -80,5 +83,5 @@ fn added<K: Copy + Ord>(terms: &[(K, i128)], factor: i128, other: &[(K, i128)]) 
             .checked_add(*sum)
             .filter(|sum| sum.unsigned_abs() <= Subscript::LARGEST_FACTOR as u128)?;
     }
-    Some(sums.into_iter().filter(|term| term.1 != 0).collect())
+    Some(sums.into_iter().filter(|&(_, multiple)| multiple != 0).collect())
 }

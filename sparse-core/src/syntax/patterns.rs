@@ -44,7 +44,7 @@ impl Parser {
     }
 
     pub(super) fn bind_always(&mut self, pattern: &Pat, value: Value) -> Result<()> {
-        let cover = self.bind_pattern(pattern, value)?.1;
+        let (_, cover) = self.bind_pattern(pattern, value)?;
         match covers(vec![vec![cover]]) {
             true => Ok(()),
             false => Err(error(pattern, "this pattern does not always match", "use `if let` or `match`")),
@@ -56,7 +56,8 @@ impl Parser {
         match peel(expr) {
             Expr::Let(test) => {
                 let value = self.value(&test.expr)?;
-                Ok(self.bind_pattern(&test.pat, value)?.0)
+                let (matches, _) = self.bind_pattern(&test.pat, value)?;
+                Ok(matches)
             }
             Expr::Binary(chain) if matches!(chain.op, BinOp::And(_)) => {
                 let left = self.condition(&chain.left)?;

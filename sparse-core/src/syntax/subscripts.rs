@@ -125,7 +125,7 @@ impl Parser {
             let sized =
                 IndexSet::of(&Vec::from_iter(kernel.indices.ids().filter(|&index| is_sized(&kernel.indices[index]))));
             let fitting = |bound: &Bound| {
-                let mut open = bound.subscript.terms.iter().filter(|term| !sized.has(term.0));
+                let mut open = bound.subscript.terms.iter().filter(|&&(index, _)| !sized.has(index));
                 let &(index, coefficient) = open.next().filter(|_| open.next().is_none() && !bound.is_padded)?;
                 Some((index, coefficient, Bound { subscript: bound.subscript.without(index), ..*bound }))
             };
@@ -150,8 +150,9 @@ impl Parser {
             if let Some((coefficient, rest)) = index.fits.iter().find(|(_, rest)| starts_below_zero(&rest.subscript)) {
                 let subscript = rest.subscript.plus(*coefficient, &id.into()).expect("it was written so");
                 let whole = Bound { subscript, ..*rest };
-                let written = self.bounds.iter().find(|(bound, _)| *bound == whole).expect("every bound is written");
-                return Err(below_zero(kernel, index, rest, &written.1));
+                let (_, written) =
+                    self.bounds.iter().find(|(bound, _)| *bound == whole).expect("every bound is written");
+                return Err(below_zero(kernel, index, rest, written));
             }
         }
         // Later stages may need a second index for each one written, and one for each dimension copied.
@@ -167,7 +168,7 @@ impl Parser {
 
 /// Whether the rest of a subscript is below zero, whatever the scalars are, once its indices have two values each.
 fn starts_below_zero(rest: &Subscript) -> bool {
-    let steepest_fall = rest.terms.iter().map(|term| term.1).fold(0, i128::min);
+    let steepest_fall = rest.terms.iter().map(|&(_, coefficient)| coefficient).fold(0, i128::min);
     rest.shift.scalars.is_empty() && rest.shift.constant + steepest_fall < 0
 }
 

@@ -56,8 +56,11 @@ impl Parser {
                 tensor.format.index_type = syn::Ident::new(index.name(), Span::call_site()).into_token_stream();
             }
         }
-        self.scalar_types.iter().zip(types).for_each(|((_, &scalar), supplied)| _ = settle(scalar, supplied[0]));
-        settle(result, result_types[0]);
+        for ((_, &scalar), &[ty, _]) in self.scalar_types.iter().zip(types) {
+            settle(scalar, ty);
+        }
+        let [element, _] = *result_types;
+        settle(result, element);
     }
 
     /// As in Rust, a number that is used in a subscript, and that nothing else gives a type, is a `usize`.

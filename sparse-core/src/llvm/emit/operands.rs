@@ -9,6 +9,7 @@ use crate::ids::{Id, ScalarId, TensorId};
 use crate::llvm::abi::{self, Field};
 use crate::loops::{Array, Part};
 use std::collections::HashMap;
+use std::ops::Range;
 
 pub const LINE: usize = 64;
 /// A prefetch asks for at most this many cache lines.
@@ -96,7 +97,13 @@ impl<'c> Emitter<'c> {
     }
 
     /// The first step is tested here, as it is often the last.
-    pub(super) fn seek(&mut self, array: Array, repeats: bool, [from, to, target]: [V<'c>; 3]) -> V<'c> {
+    pub(super) fn seek(
+        &mut self,
+        array: Array,
+        repeats: bool,
+        Range { start: from, end: to }: Range<V<'c>>,
+        target: V<'c>,
+    ) -> V<'c> {
         let found = self.variable(from, "found");
         let word: Ty<'c> = from.ty();
         self.when(from.below(to), |emitter| {

@@ -73,7 +73,7 @@ impl<'c> Emitter<'c> {
     }
 
     /// `running + x * y`, rounded once where the processor does that as fast.
-    pub(super) fn add_product(&mut self, ty: Type, [running, x, y]: [V<'c>; 3]) -> V<'c> {
+    pub(super) fn add_product(&mut self, ty: Type, running: V<'c>, x: V<'c>, y: V<'c>) -> V<'c> {
         if matches!(ty, Type::F32 | Type::F64) {
             return self.builtin("fmuladd", &[x, y, running]);
         }

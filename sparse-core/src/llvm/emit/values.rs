@@ -105,11 +105,11 @@ impl<'c> Emitter<'c> {
             ValueKind::Scalar(scalar) => self.local.scalars[&scalar],
             ValueKind::Ask(query) => self.ask(query),
             ValueKind::Load(array) => self.load(array, x[0], x.get(1).copied()),
-            ValueKind::Seek { array, repeats } => self.seek(array, repeats, [x[0], x[1], x[2]]),
+            ValueKind::Seek { array, repeats } => self.seek(array, repeats, x[0]..x[1], x[2]),
             ValueKind::Apply(op) => self.apply(op, value.operands[0].ty, ty, x),
             ValueKind::Select => x[0].select(x[1], x[2]),
             ValueKind::Accumulate => match *x {
-                [running, x, y] => self.add_product(ty, [running, x, y]),
+                [running, x, y] => self.add_product(ty, running, x, y),
                 _ => self.apply(Op::Add, ty, ty, x),
             },
             ValueKind::Skipping => x[1].below(x[2]).select(x[0].with(x[0].ty().const_zero()), x[0]),

@@ -28,7 +28,7 @@ pub fn jam(
     }
     widen_sum(&mut head, vars)?;
     let varying = Varying::with(var, &mut [&head[..], &tail].concat());
-    let in_head = Vec::from_iter(declared(&mut head).into_iter().filter(|var| varying.0.contains(var)));
+    let in_head = Vec::from_iter(declared(&mut head).into_iter().filter(|var| varying.vars.contains(var)));
     let repeated = [vec![var], in_head, declared(&mut tail)].concat();
     let copies =
         [(); JAM_STEPS].map(|()| HashMap::from_iter(repeated.iter().map(|&var| (var, vars.add(vars[var].clone())))));
@@ -60,7 +60,7 @@ fn is_separable(var: VarId, head: &mut Block, tail: &mut Block) -> bool {
             (_, Stmt::Set(place, _)) => place.variable().is_some_and(|var| local.contains(&var)),
             (_, Stmt::Do(Effect::Prefetch { .. })) | (false, Stmt::If(..)) => true,
             (false, Stmt::For { shape: Shape::Sum { running, streams, .. }, .. }) => {
-                streams.is_empty() && varying.0.contains(running)
+                streams.is_empty() && varying.vars.contains(running)
             }
             _ => false,
         };

@@ -24,7 +24,8 @@ struct Sum<'a> {
     /// If anything asks whether there was a term, the variable that says so and its next value.
     found: Option<(&'a Value, &'a Value)>,
     partial: VarId,
-    lane: (VarId, Value),
+    /// The variable of each loop over the lanes.
+    lane: VarId,
 }
 
 impl<'a> Sum<'a> {
@@ -38,8 +39,8 @@ impl<'a> Sum<'a> {
             _ => return None,
         };
         let [_, term] = &addition.operands[..] else { return None };
-        let partial = new_var(vars, "partial", total.ty).0;
-        let lane = new_var(vars, "lane", Type::Usize);
+        let (partial, _) = new_var(vars, "partial", total.ty);
+        let (lane, _) = new_var(vars, "lane", Type::Usize);
         let first = Stmt::Set(lane_of(partial, total.ty, 0.into()), total.clone());
         let block = vec![Stmt::Lanes(partial, width, Value::zero(total.ty)), first];
         Some((Self { var, total, before, term, found, partial, lane }, block))
@@ -59,7 +60,7 @@ impl<'a> Sum<'a> {
 
     /// One step in each lane, from `start`. The first `skipped` lanes add nothing.
     fn step(&self, width: usize, start: &Value, skipped: Option<Value>) -> Stmt {
-        let lane = self.lane.1.clone();
+        let lane = Value::var(self.lane, Type::Usize);
         let term = self.term.clone();
         let skipping = |term: Value| match &skipped {
             Some(count) => Value::new(ValueKind::Skipping, term.ty, vec![term, lane.clone(), count.clone()]),
@@ -73,7 +74,7 @@ impl<'a> Sum<'a> {
     }
 
     fn vector(&self, width: usize, body: Block) -> Stmt {
-        Stmt::For { var: self.lane.0, range: 0.into()..width.into(), body, shape: Shape::Vector(self.partial) }
+        Stmt::For { var: self.lane, range: 0.into()..width.into(), body, shape: Shape::Vector(self.partial) }
     }
 
     /// Adds the upper lanes to the lower, halving until `to` are left. Each half is a new array, as writing
@@ -83,7 +84,7 @@ impl<'a> Sum<'a> {
         let ty = self.term.ty;
         for half in std::iter::successors(Some(from / 2), |half| Some(half / 2)).take_while(|&half| half >= to) {
             let whole = std::mem::replace(&mut self.partial, new_var(vars, "partial", ty).0);
-            let lane = |array: VarId, offset: usize| lane_of(array, ty, self.lane.1.clone() + offset);
+            let lane = |array: VarId, offset: usize| lane_of(array, ty, Value::var(self.lane, Type::Usize) + offset);
             block.push(Stmt::Lanes(self.partial, half, Value::zero(ty)));
             block.push(self.vector(half, vec![Stmt::Set(lane(self.partial, 0), lane(whole, 0) + lane(whole, half))]));
         }
@@ -136,15 +137,15 @@ pub fn sparse_sum(
         vars,
         |piece, range @ Range { start: from, end: to }, vars| {
             let (sum, mut block) = Sum::new(var, body, running, SPARSE_LANES, vars)?;
-            let base = new_var(vars, "base", Type::Usize);
-            let step = vec![sum.step(SPARSE_LANES, &base.1, None)];
+            let (start, base) = new_var(vars, "base", Type::Usize);
+            let step = vec![sum.step(SPARSE_LANES, &base, None)];
             if piece == Piece::Block {
-                let step = [ask_ahead(streams, &base.1), step].concat();
-                block.extend([Stmt::Let(base.0, from.clone()), steps(&base.1, to, SPARSE_LANES, step)]);
+                let step = [ask_ahead(streams, &base), step].concat();
+                block.extend([Stmt::Let(start, from.clone()), steps(&base, to, SPARSE_LANES, step)]);
                 return Some([block, sum.finish(vars)].concat());
             }
-            block.extend(all_but_last_step(&base, range, streams, step));
-            block.push(sum.last_step(&base.1, to));
+            block.extend(all_but_last_step(start, range, streams, step));
+            block.push(sum.last_step(&base, to));
             block.extend(sum.finish(vars));
             Some(unless_short(var, range, body, streams[0], block))
         },
@@ -191,7 +192,7 @@ pub fn scatter(
     streams: &[Array],
     vars: &mut Vars,
 ) -> Block {
-    let base = new_var(vars, "base", Type::Usize);
+    let (start, base) = new_var(vars, "base", Type::Usize);
     let (lane, offset) = new_var(vars, "lane", Type::Usize);
     let step = |first: Value, body: &Block| {
         Stmt::counted(
@@ -201,7 +202,7 @@ pub fn scatter(
         )
     };
     let mut masked = body.clone();
-    let is_new = base.1.compare(Op::Le, &Value::var(var, Type::Usize));
+    let is_new = base.compare(Op::Le, &Value::var(var, Type::Usize));
     each_value(&mut masked, &mut |value| match value.kind {
         ValueKind::Load(array) if array.tensor == target => {
             let when = value.operands.get(1).map_or(is_new.clone(), |when| when.clone() & is_new.clone());
@@ -214,8 +215,8 @@ pub fn scatter(
             *when = Some(is_new.clone());
         }
     });
-    let whole = loads_before_stores(var, &base.1, body, vars).unwrap_or_else(|| vec![step(base.1.clone(), body)]);
-    let mut widened = all_but_last_step(&base, range, streams, whole);
+    let whole = loads_before_stores(var, &base, body, vars).unwrap_or_else(|| vec![step(base.clone(), body)]);
+    let mut widened = all_but_last_step(start, range, streams, whole);
     widened.push(step(range.end.clone() - SPARSE_LANES, &masked));
     unless_short(var, range, body, streams[0], widened)
 }
@@ -244,16 +245,17 @@ fn loads_before_stores(var: VarId, base: &Value, body: &Block, vars: &mut Vars) 
     ])
 }
 
-/// Declares `base`, and runs `step` from there until one more would reach the end.
+/// Declares `start`, and runs `step` from there until one more would reach the end.
 fn all_but_last_step(
-    (start, base): &(VarId, Value),
+    start: VarId,
     Range { start: from, end: to }: &Range<Value>,
     streams: &[Array],
     step: Block,
 ) -> Block {
+    let base = &Value::var(start, Type::Usize);
     let next = base.clone() + SPARSE_LANES;
     let body = [ask_ahead(streams, base), step, vec![Stmt::Set(base.clone(), next.clone())]].concat();
-    vec![Stmt::Let(*start, from.clone()), Stmt::While(next.below(to), body)]
+    vec![Stmt::Let(start, from.clone()), Stmt::While(next.below(to), body)]
 }
 
 fn ask_ahead(streams: &[Array], base: &Value) -> Block {

@@ -25,14 +25,13 @@ pub fn tiles(
     let body = &in_blocks(body.clone(), vars);
     let varying = Varying::with(var, &mut body.clone());
     let (start, base) = new_var(vars, "base", Type::Usize);
-    let lane = new_var(vars, "lane", Type::Usize);
+    let (lane, offset) = new_var(vars, "lane", Type::Usize);
     let [widest, wide, narrow] = TILE_WIDTHS.map(|width| {
-        let mut tile =
-            Tile { width, lane: lane.clone(), varying: &varying, uses: uses(&mut body.clone()), arrays: Vec::new() };
+        let mut tile = Tile { width, lane, varying: &varying, uses: uses(&mut body.clone()), arrays: Vec::new() };
         let mut block = tile.widen(body.clone());
-        substitute(&mut block, var, &(base.clone() + lane.1.clone()));
+        substitute(&mut block, var, &(base.clone() + offset.clone()));
         for (array, ty) in tile.arrays {
-            substitute(&mut block, array, &lane_of(array, ty, lane.1.clone()));
+            substitute(&mut block, array, &lane_of(array, ty, offset.clone()));
         }
         steps(&base, to, width, block)
     });
@@ -97,7 +96,8 @@ fn uses(block: &mut Block) -> HashMap<VarId, usize> {
 
 struct Tile<'a> {
     width: usize,
-    lane: (VarId, Value),
+    /// The variable of each loop over the lanes.
+    lane: VarId,
     varying: &'a Varying,
     uses: HashMap<VarId, usize>,
     /// The variables that became arrays.
@@ -113,7 +113,7 @@ impl Tile<'_> {
                 // One request, from the first lane, serves them all.
                 *count = self.width.into();
                 self.flush(&mut run, &mut widened);
-                widened.push(Stmt::counted(self.lane.0, 0.into()..1.into(), vec![stmt]));
+                widened.push(Stmt::counted(self.lane, 0.into()..1.into(), vec![stmt]));
                 continue;
             }
             if self.varying.covers(&mut stmt) {
@@ -155,7 +155,7 @@ impl Tile<'_> {
             let is_array = |var: &VarId| self.arrays.iter().any(|(array, _)| array == var);
             let shape = run.iter().rev().filter_map(assigned).find(is_array).map_or(Shape::Independent, Shape::Vector);
             let range = 0.into()..self.width.into();
-            widened.push(Stmt::For { var: self.lane.0, range, body: std::mem::take(run), shape });
+            widened.push(Stmt::For { var: self.lane, range, body: std::mem::take(run), shape });
         }
     }
 }

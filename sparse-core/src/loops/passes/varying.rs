@@ -5,16 +5,18 @@ use crate::loops::{Stmt, Value, each_stmt};
 use std::collections::HashSet;
 
 /// The variables that depend on a loop's own. That holds only if no branch or bound inside does.
-pub struct Varying(pub HashSet<VarId>);
+pub struct Varying {
+    pub vars: HashSet<VarId>,
+}
 
 impl Varying {
     pub fn with(var: VarId, body: &mut [Stmt]) -> Self {
-        let mut varying = Self(HashSet::from([var]));
+        let mut varying = Self { vars: HashSet::from([var]) };
         let mut known = 0;
-        while std::mem::replace(&mut known, varying.0.len()) < varying.0.len() {
+        while std::mem::replace(&mut known, varying.vars.len()) < varying.vars.len() {
             each_stmt(body, &mut |stmt| match (varying.covers(stmt), stmt) {
-                (true, Stmt::Let(var, _) | Stmt::Lanes(var, ..)) => varying.0.extend([*var]),
-                (true, Stmt::Set(place, _)) => varying.0.extend(place.variable()),
+                (true, Stmt::Let(var, _) | Stmt::Lanes(var, ..)) => varying.vars.extend([*var]),
+                (true, Stmt::Set(place, _)) => varying.vars.extend(place.variable()),
                 _ => {}
             });
         }
@@ -23,8 +25,8 @@ impl Varying {
 
     /// Whether the statement itself varies, whatever those inside it do.
     pub fn covers(&self, stmt: &mut Stmt) -> bool {
-        let is_varying = |value: &Value| value.variable().is_some_and(|var| self.0.contains(&var));
-        matches!(stmt, Stmt::Let(var, _) | Stmt::Lanes(var, ..) if self.0.contains(var))
+        let is_varying = |value: &Value| value.variable().is_some_and(|var| self.vars.contains(&var));
+        matches!(stmt, Stmt::Let(var, _) | Stmt::Lanes(var, ..) if self.vars.contains(var))
             || stmt.values_mut().iter().any(|value| value.any(&is_varying))
     }
 }

@@ -18,6 +18,7 @@ use module::{Local, Module, PushConstant};
 use rspirv::spirv::{self, BuiltIn, StorageClass, Word};
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
 use term::Term;
 
 struct Emitter<'m> {
@@ -139,8 +140,8 @@ impl<'m> Emitter<'m> {
         }
     }
 
-    fn seek(&self, array: Array, [from, to, target]: [Term<'m>; 3]) -> Term<'m> {
-        let [low, high] = [from, to].map(|end| self.module.variable(end));
+    fn seek(&self, array: Array, range: Range<Term<'m>>, target: Term<'m>) -> Term<'m> {
+        let [low, high] = [range.start, range.end].map(|end| self.module.variable(end));
         self.module.repeat(
             || low.get().lt(high.get()),
             || {
@@ -167,7 +168,7 @@ impl<'m> Emitter<'m> {
             ValueKind::Const(constant) => self.module.constant(constant, ty),
             ValueKind::Var(var) => self.local(var, ty).get(),
             ValueKind::Load(array) => self.load(array, ty, x[0], x.get(1).copied()),
-            ValueKind::Seek { array, .. } => self.seek(array, [x[0], x[1], x[2]]),
+            ValueKind::Seek { array, .. } => self.seek(array, x[0]..x[1], x[2]),
             ValueKind::Apply(op @ (Op::Div | Op::Rem))
                 if ty.is(Kinds::UNSIGNED) && value.operands[1].truth() == Some(true) =>
             {

@@ -38,13 +38,22 @@ struct Carries {
     values: Columns,
 }
 
+/// Where an item stands among the items of its parent.
+struct Segment {
+    parent: Value,
+    /// Whether it is the parent's last item.
+    ends: Value,
+    /// Whether the next item has the same parent. For an invocation with no item, neither holds.
+    goes_on: Value,
+}
+
 impl Carries {
     /// Ends a phase whose totals have been scanned. `deliver` runs where a parent `ends`.
     fn leave(
         &self,
         phase: &mut Phase,
         at: Value,
-        [parent, ends, goes_on]: [Value; 3],
+        Segment { parent, ends, goes_on }: Segment,
         totals: &[Value],
         deliver: Block,
     ) {
@@ -178,12 +187,12 @@ impl Flattener<'_> {
         self.out.scan_group(&mut phase, totals, &|distance| Value::from(distance).compare(Op::Le, &lane), merge);
         let group = phase.group();
         let deliver = results.write(&link.parent, totals);
-        carries.leave(&mut phase, group, [link.parent.clone(), ends, goes_on], totals, deliver);
+        carries.leave(&mut phase, group, Segment { parent: link.parent.clone(), ends, goes_on }, totals, deliver);
         self.out.steps.push(Step::Run(phase));
 
         // Each round's carries follow those of the round before, in the same arrays.
         let start = self.out.on_host(0.into());
-        let phase = self.carry(&carries, [start.clone(), groups.clone()], results, totals, merge);
+        let phase = self.carry(&carries, start.clone(), groups.clone(), results, totals, merge);
         let advance = [(&start, start.clone() + groups.clone()), (&groups, pieces(groups.clone(), GROUP))];
         let advance = advance.map(|(variable, next)| Step::Host(Stmt::Set(variable.clone(), next)));
         let round = [Step::Run(phase)].into_iter().chain(advance).collect();
@@ -193,7 +202,8 @@ impl Flattener<'_> {
     fn carry(
         &mut self,
         carries: &Carries,
-        [start, count]: [Value; 2],
+        start: Value,
+        count: Value,
         results: &Columns,
         like: &[Value],
         merge: Merge<'_>,
@@ -218,7 +228,7 @@ impl Flattener<'_> {
         let deliver =
             [results.read(&parent, &earlier), merge(&earlier, &totals), results.write(&parent, &earlier)].concat();
         let next = start + count + phase.group();
-        carries.leave(&mut phase, next, [parent, ends, goes_on], &totals, deliver);
+        carries.leave(&mut phase, next, Segment { parent, ends, goes_on }, &totals, deliver);
         phase
     }
 }
