@@ -30,11 +30,14 @@ pub fn across(arena: &mut Arena, e: ExprId, indices: IndexSet) -> Split {
     Splitter { arena, indices, done: HashMap::new() }.whole(e, true)
 }
 
-/// `guard`, with `differs` before it unless its own form already shows loops what to skip.
+/// Gives `differs && guard`, so that loops can see which entries to skip. A guard that already needs a stored entry
+/// along each of `indices` is left as it is.
 pub fn narrowed(arena: &mut Arena, guard: ExprId, differs: ExprId, indices: IndexSet) -> ExprId {
     if indices.iter().all(|index| needs_an_entry(arena, guard, index)) { guard } else { arena.and(differs, guard) }
 }
 
+/// Whether `guard` implies that some sparse operand along `index` stores an entry. With dense `x`, `has(a[i]) && x[i] >
+/// 0` does, and `has(a[i]) || x[i] > 0` does not.
 fn needs_an_entry(arena: &Arena, guard: ExprId, index: IndexId) -> bool {
     fn visit(arena: &Arena, guard: ExprId, index: IndexId, done: &mut HashMap<ExprId, bool>) -> bool {
         if let Some(&known) = done.get(&guard) {
@@ -70,7 +73,8 @@ fn somewhere(arena: &mut Arena, indices: &[IndexId], differs: ExprId) -> ExprId 
     arena.or_all(each)
 }
 
-/// The parts of a union. A part that is itself a search is taken apart too, if some of its own lack one of its `indices`.
+/// The operands of a chain of `||`. A nested `any` is distributed over its alternatives if one of them lacks an index
+/// that the whole has: along `j`, `any(|k| has(a[[j, k]]) || has(b[k]))` has two parts, of which only one needs a loop.
 fn alternatives(arena: &mut Arena, indices: &[IndexId], union: ExprId) -> Vec<ExprId> {
     if arena.budget.is_exhausted() {
         return vec![union];
@@ -130,6 +134,8 @@ impl Splitter<'_> {
             || self.arena.accesses_under(&[rest]).iter().any(|&id| self.arena.access(id).indices().has(index))
     }
 
+    /// The rules of the table above. The absent value is the node over its children's absent values. It can differ
+    /// where any child can, unless the operator gives a narrower condition.
     fn split_node(&mut self, e: ExprId, keeps_broadcasts: bool) -> Split {
         let node = self.arena.node(e).clone();
         match node {

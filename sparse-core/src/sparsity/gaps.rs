@@ -19,6 +19,11 @@ struct Reduced {
 }
 
 impl Analysis<'_> {
+    /// Turns a written reduction into loops over stored entries, and says where its result is present and stored.
+    ///
+    /// A sum is present where some term is, so `sum(|j| a[[i, j]])` stores nothing for an empty row. Another numeric
+    /// reduction is stored where some term is, or where its value is not zero. A reduction of `Option`s has a value
+    /// everywhere, and records in `non_empty` whether that is `Some`.
     pub(super) fn reduce(&mut self, id: TermId, written: &ReduceTerm) -> Entry {
         let term = self.entries[written.body.value];
         let ty = self.terms.terms[id].ty;
@@ -142,6 +147,8 @@ impl Analysis<'_> {
         self.kernel.exprs.known(in_gaps).is_some() || self.kernel.exprs.sparse_accesses_under(&[guard, term]).is_empty()
     }
 
+    /// A sum, product, minimum or maximum. Sums and products run in the type's accumulator, such as `f32` for `f16`,
+    /// and round back once at the end.
     fn arithmetic(&mut self, op: Op, grouping: Grouping, written: &ReduceTerm, guard: ExprId, term: ExprId) -> Reduced {
         let ty = self.kernel.exprs.ty(term);
         let wide = if matches!(op, Op::Add | Op::Mul) { ty.accumulator() } else { ty };
@@ -169,7 +176,13 @@ impl Analysis<'_> {
         self.close(Reduction { indices: indices.to_vec(), guard, term, monoid, conditional }, false).non_empty
     }
 
-    /// If `is_plain`, nothing asks whether a term that equals the identity was there.
+    /// Makes a reduction skip its gaps, one index at a time. With sparse `a`, the gaps along `j`:
+    ///
+    /// - are skipped if the guard is false there, as in `max(|j| a.get(j))`, or the term is the identity;
+    /// - are counted if they hold one value, as in `max(|j| a[j])`, where any gap adds a zero;
+    /// - are visited if their value varies, as in `max(|j| a[j] + x[j])` with dense `x`.
+    ///
+    /// If `is_plain`, nothing asks whether there was a term, so one that equals the identity may be skipped.
     fn close(&mut self, mut reduction: Reduction, is_plain: bool) -> Reduced {
         let mut visited = Vec::new();
         let mut uniform = None;

@@ -155,6 +155,8 @@ fn choose(arena: &mut Arena, condition: ExprId, then: Entry, otherwise: Entry) -
     Entry { value, present, stored }
 }
 
+/// An operator on entries. A product is present where all its factors are. An operator that gives zero for zeros, as
+/// `+` and `sin` do, is present where any operand is. Any other, such as `cos`, is present everywhere.
 fn apply(arena: &mut Arena, op: Op, absent: Absent, operands: &[Entry], ty: Type) -> Entry {
     let values = Vec::from_iter(operands.iter().map(|x| x.value));
     let value = compute(arena, op, &values, ty);

@@ -53,6 +53,14 @@ impl Analysis<'_> {
         })
     }
 
+    /// Sets the guard of a sparse output, by what the body is where no operand stores anything:
+    ///
+    /// - zero, as in `a[i] * 2.0`: only stored entries are visited;
+    /// - something that reads a dense operand as large as the output, as in `a[i] + x[i]`: the whole space is walked;
+    /// - another constant, as in `a[i] + 1.0`: a compile error;
+    /// - known only at run time, as in `a[i] + s`: it is checked on entry to be zero.
+    ///
+    /// `allow_dense` lets the last two fill the output.
     fn sparse(&mut self, outcome: &mut Outcome) -> Result<()> {
         let body = self.terms.body;
         let indices = self.indices();

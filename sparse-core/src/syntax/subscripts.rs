@@ -113,7 +113,10 @@ impl Parser {
         Shift { scalars: vec![(scalar, 1)], constant: 0 }.into()
     }
 
-    /// Fits the indices that nothing else sizes to their subscripts, and checks that all have a range.
+    /// Gives a range to each index that is never a whole subscript, and checks that every index has one.
+    ///
+    /// Such an index takes the longest range that keeps its subscripts in bounds. In `|i| sum(|k| x[i + k] * w[k])`,
+    /// `w` sizes `k`, and then `i + k` has to fit in `x`. Sizing one index may let another be sized, so this repeats.
     pub(super) fn size_indices(&mut self) -> Result<()> {
         let kernel = &mut self.kernel;
         let is_unused = |name: &&syn::Ident| kernel.indices.iter().all(|(_, index)| name.unraw() != index.name);
@@ -155,7 +158,8 @@ impl Parser {
                 return Err(below_zero(kernel, index, rest, written));
             }
         }
-        // Later stages may need a second index for each one written, and one for each dimension copied.
+        // Later stages add indices: a twin of each written one, as `argmax` needs, and one for each dimension of a
+        // tensor that is copied. All have to fit in an `IndexSet`.
         let dimensions: usize = kernel.tensors.iter().map(|(_, tensor)| tensor.format.rank()).sum();
         match kernel.indices.iter().last().filter(|_| 2 * kernel.indices.count() + dimensions > IndexSet::CAPACITY) {
             Some((_, last)) => {
@@ -166,7 +170,8 @@ impl Parser {
     }
 }
 
-/// Whether the rest of a subscript is below zero, whatever the scalars are, once its indices have two values each.
+/// Whether a subscript is negative when the index being sized is 0, as `i - 1` and `i - k` are. `rest` is the subscript
+/// without that index. Each other index is taken to reach 1, and a shift by a scalar is left to run time.
 fn starts_below_zero(rest: &Subscript) -> bool {
     let steepest_fall = rest.terms.iter().map(|&(_, coefficient)| coefficient).fold(0, i128::min);
     rest.shift.scalars.is_empty() && rest.shift.constant + steepest_fall < 0

@@ -92,6 +92,8 @@ impl<'a> Sum<'a> {
     }
 }
 
+/// A sum over a dense range. It takes `width` steps at a time while it can, and then halves its accumulators down to
+/// [`SPARSE_LANES`] for the rest. `None` if the body does not end in an addition to `running`.
 pub fn dense_sum(
     var: VarId,
     range: &Range<Value>,
@@ -122,6 +124,7 @@ pub fn dense_sum(
     )
 }
 
+/// A sum over a segment of a sparse level, [`SPARSE_LANES`] entries at a time. `streams` are the arrays to prefetch.
 pub fn sparse_sum(
     var: VarId,
     range: &Range<Value>,

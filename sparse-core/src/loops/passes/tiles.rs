@@ -105,6 +105,7 @@ struct Tile<'a> {
 }
 
 impl Tile<'_> {
+    /// Keeps one copy of each statement that all steps share, and puts those that vary in loops over the lanes.
     fn widen(&mut self, block: Block) -> Block {
         let mut widened = Vec::new();
         let mut run = Vec::new();

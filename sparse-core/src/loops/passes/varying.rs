@@ -4,7 +4,8 @@ use crate::ids::VarId;
 use crate::loops::{Stmt, Value, each_stmt};
 use std::collections::HashSet;
 
-/// The variables that depend on a loop's own. That holds only if no branch or bound inside does.
+/// The variables whose values depend on a loop's variable. Only data flow is followed, so the set is complete only if
+/// no branch or bound inside the loop varies.
 pub struct Varying {
     pub vars: HashSet<VarId>,
 }

@@ -40,6 +40,9 @@ impl Slots {
 }
 
 impl Flattener<'_> {
+    /// Builds `tensor` from its list. A dense level only multiplies the count of slots. A sparse one gets a coordinate
+    /// for each run of entries with equal keys, and positions for the slots above it. The values are moved last, unless
+    /// the list already wrote them in place.
     pub fn drain(&mut self, tensor: TensorId) {
         let list = self.lists.remove(&tensor).expect("it has been allocated");
         let assembled = &self.kernel.tensors[tensor];
@@ -106,7 +109,8 @@ impl Builder {
         });
     }
 
-    /// Keeps the keys of each entry that starts a slot. Gives how many those are, too.
+    /// Writes a sparse level's coordinates: the keys of the first entry of each run that shares a slot. Gives the
+    /// entries' ranks, and the count of slots.
     fn coordinates(
         &mut self,
         tensor: TensorId,

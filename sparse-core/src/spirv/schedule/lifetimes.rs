@@ -11,6 +11,7 @@ pub(super) fn release(kernel: &Kernel, steps: &mut Vec<Step>) {
     release_last(steps, &lasts, &mut HashSet::new());
 }
 
+/// Walks backwards, so the first use that it meets of an array is the last to run. `later` has those already met.
 fn release_last(steps: &mut Vec<Step>, lasts: &dyn Fn(Array) -> bool, later: &mut HashSet<Array>) {
     for mut step in std::mem::take(steps).into_iter().rev() {
         // In a loop, an earlier step may come later.

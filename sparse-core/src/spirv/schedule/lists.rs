@@ -39,6 +39,8 @@ pub(super) struct List {
 }
 
 impl Flattener<'_> {
+    /// Chooses the arrays of a list: a column for each key, and one for the values. The entries may be out of order in
+    /// their first `unsorted` levels.
     pub fn open_list(
         &mut self,
         tensor: TensorId,

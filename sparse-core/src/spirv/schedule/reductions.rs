@@ -64,6 +64,9 @@ impl Carries {
 }
 
 impl Flattener<'_> {
+    /// Opens a space for the loop's steps, reduces their parts for each parent, and merges that result into the
+    /// parent's totals. In `|i| sum(|j| a[[i, j]])` the parents are the rows, and an item takes up to [`STEPS`] entries
+    /// of one.
     pub fn reduction(&mut self, mut grid: GridLoop, mask: &Value) {
         if grid.stops && self.open.is_empty() {
             return self.reduce_in_rounds(grid);
@@ -199,6 +202,8 @@ impl Flattener<'_> {
         self.out.steps.push(Step::While(Value::from(1).below(&groups), round));
     }
 
+    /// One round over the `count` carries from `start`. Those of one parent are neighbours, so the same segmented scan
+    /// reduces them. What crosses a group's end again is left after them, for the next round.
     fn carry(
         &mut self,
         carries: &Carries,

@@ -84,7 +84,8 @@ impl Saver<'_> {
         steps.reverse();
     }
 
-    /// Gives the steps that have to come before it.
+    /// Ends the phase with stores of what later phases have asked for, and starts it by fetching what it needs from
+    /// earlier ones. Gives the steps that reserve the arrays, which have to come before it.
     fn phase(&mut self, phase: &mut Phase) -> Vec<Step> {
         let locals = declared(&mut phase.work);
         let changed = assigned(&mut phase.work);

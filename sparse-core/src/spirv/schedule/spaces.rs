@@ -203,7 +203,10 @@ impl Flattener<'_> {
         self.open.pop();
     }
 
-    /// Opens a space with this many items for each of the present one's at which the mask holds.
+    /// Opens a space with `lanes` items for each item of the present one at which the mask holds.
+    ///
+    /// Each new item has to find its parent. If all parents have as many items, as the rows of a dense matrix do, it
+    /// divides. Otherwise, as for the rows of CSR, the counts are scanned into offsets, and it searches those.
     pub fn enter(&mut self, lanes: Value, mask: &Value) -> Link {
         let item = self.out.var(Type::Usize);
         let always = Value::from(true);
