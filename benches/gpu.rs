@@ -103,13 +103,13 @@ fn main() -> Result<(), Error> {
         ($input:expr, $entries:expr, $name:ident($($operand:ident),*)) => {{
             let expected = cpu::$name($(&$operand),*);
             let gigabytes = (expected.bytes() $(+ $operand.bytes())*) as f64 / 1e9;
-let on_cpu = seconds(|| cpu::$name($(&$operand),*));
+            let on_cpu = seconds(|| cpu::$name($(&$operand),*));
             let entries = $entries;
             $(let $operand = device.upload(&$operand)?;)*
             assert!(gpu::$name($(&$operand),*).download()? == expected, "the results of {} differ", stringify!($name));
             let time = seconds(|| gpu::$name($(&$operand),*));
             let rate = gigabytes / time;
-let each = time * 1e9 / entries as f64;
+            let each = time * 1e9 / entries as f64;
             let share = rate / *copied.get_or_insert(rate);
             println!("| {} | {} | {entries} | {rate:.3} | {share:.3} | {each:.2} | {:.2} |", stringify!($name), $input, gigabytes / on_cpu);
         }};

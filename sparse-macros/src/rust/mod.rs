@@ -18,12 +18,12 @@ impl Emitter<'_> {
         let operands = self.kernel.tensors.ids().map(|id| self.operand_of(id));
         let loops = self.block(&self.program.body);
         code! {
-                    #(#operands)*
-                    let __overrides = __rt::Overrides::current();
-        let __tuning = __rt::Tuning::General;
-        let __tuned = false;
-                    __rt::attempt(|| unsafe { #loops })
-                }
+            #(#operands)*
+            let __overrides = __rt::Overrides::current();
+            let __tuning = __rt::Tuning::General;
+            let __tuned = false;
+            __rt::attempt(|| unsafe { #loops })
+        }
     }
 
     fn operand_of(&self, id: TensorId) -> TokenStream {
