@@ -1,7 +1,7 @@
 //! Chooses the order of loops, from the outside in.
 //!
 //! A sparse level can be entered only from its parent, so `a[[i, j]]` in CSR wants `i` outside `j`. Any order is still
-//! possible, with a reordered copy. The next loop is the one with the least [`Cost`], and ties keep the order written.
+//! possible, with a reordered copy. The next loop is the one with the least cost, and ties keep the order written.
 
 use crate::expr::{Reduction, Subscript};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet};
