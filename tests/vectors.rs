@@ -174,6 +174,27 @@ fn a_workspace_sorts_rows_of_every_length() {
 }
 
 #[test]
+fn a_workspace_keeps_its_terms_when_its_array_takes_over() {
+    #[sparse_kernel(strict)]
+    fn step(a: &Csr<i32>, x: &SparseVec<i32>) -> SparseVec<i32> {
+        |j| sum(|i| x[i] * a[[i, j]])
+    }
+    // The fewest terms stay in the first table, more make it grow, and the most go on in the array.
+    const WIDTH: usize = 100_000;
+    let mut below = numbers(3);
+    let links = Entries::from_iter((0..20_000).map(|entry| ([entry / 10, below(WIDTH / 11) * 11], below(9) as i32)));
+    let a = Csr::from_entries([2000, WIDTH], links.clone()).unwrap();
+    for rows in [0, 1, 13, 14, 60, 400, 2000] {
+        let x = SparseVec::from_entries([2000], (0..rows).map(|i| ([i], i as i32))).unwrap();
+        let mut sums = BTreeMap::new();
+        for (&[i, j], value) in links.range(..[rows, 0]) {
+            *sums.entry([j]).or_insert(0) += i as i32 * value;
+        }
+        each_tuning(WIDE_FIRST, || assert_eq!(Vec::from_iter(&step(&a, &x)), Vec::from_iter(sums.clone())));
+    }
+}
+
+#[test]
 fn dense_rows_of_every_width() {
     #[sparse_kernel]
     fn spmm(a: &Csr<f64>, v: &Array2<f64>) -> Array2<f64> {

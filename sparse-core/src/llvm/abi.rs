@@ -84,8 +84,8 @@ services! {
     function(frame: Frame, number: usize, operand: *const Word, answer: *mut Word) -> Failure;
     /// Makes room for more entries in the output's last level.
     reserve(frame: Frame, level: usize, count: usize) -> Failure;
-    /// The address of a running value in a workspace that is not dense.
-    slot(frame: Frame, tensor: usize, at: *const usize, answer: *mut *mut u8) -> Failure;
+    /// Finds a running value in a workspace that has no sparse accumulator.
+    slot(frame: Frame, tensor: usize, at: *const usize, answer: *mut Slot) -> Failure;
     /// How many of these coordinates, of `size` bytes each, are below `target`.
     seek(start: *const c_void, size: usize, count: usize, target: usize) -> usize;
     /// As for `seek`, where coordinates repeat.
@@ -117,6 +117,16 @@ pub struct Workspace {
     pub slots: *mut u32,
     pub coordinates: *mut u32,
     pub values: *mut u8,
+    /// How many slots have been taken in turn.
+    pub listed: usize,
+}
+
+#[repr(C)]
+pub struct Slot {
+    /// The address of the running value. Null if a sparse accumulator has just taken over, and has the value.
+    pub place: *mut u8,
+    /// That accumulator.
+    pub workspace: Workspace,
 }
 
 /// A field of an operand.

@@ -68,7 +68,7 @@ impl Item {
 
     /// Whether `bytes` are exactly one value of the type.
     #[inline(always)]
-    pub(super) fn is_value(self, bytes: &[u8]) -> bool {
+    pub fn is_value(self, bytes: &[u8]) -> bool {
         bytes.len() == self.size && !matches!(bytes, [2..=u8::MAX] if self.tag == Tag::Bool)
     }
 

@@ -15,7 +15,7 @@ use std::slice;
 /// The largest extent that an accumulator can have.
 pub(super) const LARGEST: usize = i32::MAX as usize - 1;
 /// A vector's lanes, which may be read or written after the last item.
-const SLACK: usize = 16;
+pub(super) const SLACK: usize = 16;
 const WORD: usize = u64::BITS as usize;
 /// Sorting a coordinate takes about as long as scanning this many, and so does listing it.
 const SCANNED: usize = 24;
@@ -63,6 +63,20 @@ impl SparseAccumulator {
             credit: 0,
             bitmap: Bitmap { bits: memory::filled(words, 0)?, summary: memory::filled(words.div_ceil(WORD), 0)? },
         })
+    }
+
+    /// Gives the first slots of a new accumulator to these distinct coordinates, each with the bytes of its value.
+    pub fn start_with<'a>(&mut self, entries: impl Iterator<Item = (usize, &'a [u8])>) {
+        let item = self.values.item();
+        for (slot, (coordinate, value)) in (1..).zip(entries) {
+            self.slots[coordinate] = slot as u32;
+            self.coordinates[slot] = coordinate as u32;
+            assert!(slot < self.values.len() && item.is_value(value));
+            // SAFETY: the slot exists and the bytes are one valid item, as just checked. They are borrowed from elsewhere.
+            unsafe {
+                self.values.start().add(slot * item.size()).copy_from_nonoverlapping(value.as_ptr(), item.size())
+            };
+        }
     }
 
     #[inline(always)]
@@ -186,7 +200,8 @@ fn sort_by_bits(coordinates: &mut [u32], Bitmap { bits, summary }: &mut Bitmap) 
 }
 
 /// The numbers of the set bits, from the lowest.
-fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+#[inline]
+pub(super) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
         bits &= bits.wrapping_sub(1);

@@ -20,6 +20,7 @@ pub(crate) mod partials;
 mod seek;
 #[cfg(target_arch = "x86_64")]
 pub mod simd;
+mod slot_table;
 #[cfg(target_arch = "x86_64")]
 mod sort;
 pub(crate) mod targets;

@@ -1,10 +1,11 @@
 //! Collects terms that arrive in any order, and hands them back as a sorted sparse tensor.
 //!
 //! One index whose extent is not far above the entries that the kernel handles gets a
-//! [`SparseAccumulator`]. Anything else gets a hash table, whose size follows the distinct places reached.
-//! Either way terms are reduced in the order they arrive.
+//! [`SparseAccumulator`], once its terms have paid for that, and a [`SlotTable`] until then. Anything else gets a hash
+//! table of records, whose size follows the distinct places reached. Terms are always reduced in the order they arrive.
 
 use super::accumulator::{self, Parts, SparseAccumulator};
+use super::slot_table::SlotTable;
 use super::{Array, Operand, Outcome, Overrides, Tuning};
 use crate::buffer::{Buffer, Item};
 use crate::list::List;
@@ -14,17 +15,27 @@ use bytemuck::bytes_of;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
+use std::ptr::NonNull;
 
 /// A dense array this long is always cheap.
 const ALWAYS_DENSE: usize = 1 << 10;
 /// A table this small is never shrunk.
 const SMALL_TABLE: usize = 64;
 
+/// How the running value of a place is found.
+enum Lookup {
+    SlotTable(SlotTable),
+    Accumulator(SparseAccumulator),
+    /// In the `table` and the `list` of the [`Scratch`].
+    Records,
+}
+
 /// The part of a workspace that does not depend on its type.
 pub(crate) struct Scratch {
     pub extents: Vec<usize>,
-    /// `None` if the table is in use.
-    accumulator: Option<SparseAccumulator>,
+    lookup: Lookup,
+    /// The slots that the accumulator had taken in turn when it took over. From then on the kernel counts them.
+    pub taken_over: usize,
     /// The numbers of the records of `list`, by their keys.
     table: HashTable<usize>,
     list: List,
@@ -42,12 +53,19 @@ impl Scratch {
         overrides: Overrides,
     ) -> Outcome<Box<Self>> {
         let is_affordable = budget > 0 && extents[0] <= budget.saturating_add(ALWAYS_DENSE).min(accumulator::LARGEST);
-        let has_accumulator = extents.len() == 1 && is_affordable && !overrides.hashed;
+        let tuning = Tuning::detect(overrides);
+        let lookup = match *extents {
+            _ if !is_affordable || overrides.hashed => Lookup::Records,
+            [extent @ ..=ALWAYS_DENSE] => {
+                Lookup::Accumulator(SparseAccumulator::new(extent, element, identity, tuning)?)
+            }
+            [extent] => Lookup::SlotTable(SlotTable::new(extent, element, identity, tuning)?),
+            _ => Lookup::Records,
+        };
         Ok(Box::new(Self {
             extents: extents.to_vec(),
-            accumulator: has_accumulator
-                .then(|| SparseAccumulator::new(extents[0], element, identity, Tuning::detect(overrides)))
-                .transpose()?,
+            lookup,
+            taken_over: 0,
             table: HashTable::new(),
             list: List::new(extents.len(), element.size()),
             levels: vec![LevelArrays::new(Item::of::<usize>()); extents.len()],
@@ -55,13 +73,35 @@ impl Scratch {
         }))
     }
 
-    /// `None` if the table is in use. The pointers stay valid for as long as `self` lives.
+    /// `None` while a hash table is in use. The pointers stay valid for as long as `self` lives.
     #[inline(always)]
     pub fn accumulator_parts(&mut self) -> Option<Parts> {
-        self.accumulator.as_mut().map(SparseAccumulator::parts)
+        if let Lookup::Accumulator(accumulator) = &mut self.lookup { Some(accumulator.parts()) } else { None }
     }
 
-    pub fn hashed_slot(&mut self, at: &[usize], identity: &[u8]) -> Outcome<*mut u8> {
+    /// The address of a running value, while there is no accumulator. `None` if one has just taken over, and the value is
+    /// to be found there.
+    #[inline(always)]
+    pub fn hashed_slot(&mut self, at: &[usize], identity: &[u8]) -> Outcome<Option<NonNull<u8>>> {
+        match &mut self.lookup {
+            Lookup::SlotTable(table) if table.has_paid_for_accumulator() => self.take_over(identity).map(|()| None),
+            Lookup::SlotTable(table) => table.slot(at[0], identity).map(NonNull::new),
+            Lookup::Records => self.record(at, identity).map(NonNull::new),
+            Lookup::Accumulator(_) => unreachable!("a kernel finds the slots of an accumulator itself"),
+        }
+    }
+
+    #[cold]
+    fn take_over(&mut self, identity: &[u8]) -> Outcome {
+        let Lookup::SlotTable(table) = &self.lookup else { unreachable!("nothing else gives way to an accumulator") };
+        let accumulator = table.to_accumulator(identity)?;
+        self.taken_over = table.count();
+        self.lookup = Lookup::Accumulator(accumulator);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn record(&mut self, at: &[usize], identity: &[u8]) -> Outcome<*mut u8> {
         let Self { table, list, .. } = self;
         let hash = FxBuildHasher.hash_one(at);
         let record = match table.find(hash, |&record| list.key(record).iter().eq(at)) {
@@ -88,10 +128,15 @@ impl Scratch {
     /// Its sparse accumulator, if it has one, has had `listed` slots taken in turn.
     #[inline(never)]
     pub unsafe fn drain<T: Element>(&mut self, listed: usize, identity: T) -> Outcome {
-        let Some(accumulator) = &mut self.accumulator else { return self.drain_list() };
         let LevelArrays { positions, coordinates, .. } = &mut self.levels[0];
-        // SAFETY: the caller has counted the slots.
-        unsafe { accumulator.drain(listed, identity, coordinates, &mut self.values)? };
+        match &mut self.lookup {
+            Lookup::SlotTable(table) => table.drain(identity, coordinates, &mut self.values)?,
+            // SAFETY: the caller has counted the slots.
+            Lookup::Accumulator(accumulator) => unsafe {
+                accumulator.drain(listed, identity, coordinates, &mut self.values)?;
+            },
+            Lookup::Records => return self.drain_list(),
+        }
         positions.clear();
         let mut positions = positions.typed::<usize>();
         positions.push(0)?;
@@ -154,13 +199,7 @@ impl<T: Element, const N: usize> Workspace<T, N> {
     pub fn open(&mut self) -> Open<'_, T, N> {
         let scratch = &mut *self.scratch;
         let identity = self.identity;
-        Open {
-            accumulator: scratch.accumulator_parts().filter(|_| N == 1),
-            scratch,
-            identity,
-            is_direct: false,
-            listed: 0,
-        }
+        Open { accumulator: scratch.accumulator_parts(), scratch, identity, is_direct: false, listed: 0 }
     }
 }
 
@@ -172,9 +211,16 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
     /// `at` is within the extents.
     #[inline(always)]
     pub unsafe fn slot(&mut self, at: [usize; N]) -> Outcome<*mut T> {
-        let Some(Parts { slots, coordinates, values }) = self.accumulator else {
-            std::hint::cold_path();
-            return Ok(self.scratch.hashed_slot(&{ at }, bytes_of(&{ self.identity }))?.cast());
+        let Parts { slots, coordinates, values } = match self.accumulator.filter(|_| N == 1) {
+            Some(parts) => parts,
+            None => {
+                std::hint::cold_path();
+                if let Some(place) = self.scratch.hashed_slot(&{ at }, bytes_of(&{ self.identity }))? {
+                    return Ok(place.as_ptr().cast());
+                }
+                self.listed = self.scratch.taken_over;
+                *self.accumulator.insert(self.scratch.accumulator_parts().expect("it has just taken over"))
+            }
         };
         // SAFETY: there is a slot for each coordinate within the extent, and none takes a second.
         unsafe {

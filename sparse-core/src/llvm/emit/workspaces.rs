@@ -1,5 +1,5 @@
 //! Finds the address of a workspace's running value at some coordinates: inline for a sparse accumulator, and through a
-//! call to the runtime for a hash table.
+//! call to the runtime for a hash table. That call may bring an accumulator, which then takes over.
 
 use super::Emitter;
 use super::effects::Typed;
@@ -10,47 +10,60 @@ use crate::llvm::abi;
 use crate::loops::{Effect, Stmt, Value};
 use std::mem::offset_of;
 
+/// The addresses of the variables that hold an [`abi::Workspace`].
 #[derive(Clone, Copy)]
 pub struct Workspace<'c> {
     slots: V<'c>,
     coordinates: V<'c>,
     values: V<'c>,
-    /// The addresses of whether it is direct, and of how many slots have been taken in turn.
-    is_direct: V<'c>,
     listed: V<'c>,
+    is_direct: V<'c>,
 }
 
 impl<'c> Emitter<'c> {
     pub(super) fn open_workspace(&mut self, tensor: TensorId, effect: &Effect<Typed<'c>>) {
         let answer = self.words(size_of::<abi::Workspace>().div_ceil(abi::WORD));
         self.request(effect, &[], Some(answer));
-        let [slots, coordinates, values] = [
-            offset_of!(abi::Workspace, slots),
-            offset_of!(abi::Workspace, coordinates),
-            offset_of!(abi::Workspace, values),
-        ]
-        .map(|offset| answer.offset(offset).load(self.pointer()));
-        let [is_direct, listed] = ["is_direct", "listed"].map(|name| self.variable(self.count(0), name));
-        self.local.workspaces.insert(tensor, Workspace { slots, coordinates, values, is_direct, listed });
+        let workspace = Workspace {
+            slots: self.stack_slot(self.pointer(), "slots"),
+            coordinates: self.stack_slot(self.pointer(), "coordinates"),
+            values: self.stack_slot(self.pointer(), "values"),
+            listed: self.stack_slot(self.int(64), "listed"),
+            is_direct: self.variable(self.count(0), "is_direct"),
+        };
+        self.read_workspace(workspace, answer);
+        self.local.workspaces.insert(tensor, workspace);
+    }
+
+    /// Sets the variables from the [`abi::Workspace`] at an address.
+    fn read_workspace(&self, workspace: Workspace<'c>, from: V<'c>) {
+        workspace.slots.store(from.offset(offset_of!(abi::Workspace, slots)).load(self.pointer()));
+        workspace.coordinates.store(from.offset(offset_of!(abi::Workspace, coordinates)).load(self.pointer()));
+        workspace.values.store(from.offset(offset_of!(abi::Workspace, values)).load(self.pointer()));
+        workspace.listed.store(from.offset(offset_of!(abi::Workspace, listed)).load(self.int(64)));
     }
 
     pub(super) fn update(&mut self, tensor: TensorId, at: &[Value], slot: VarId, body: &[Stmt]) {
         let workspace = self.local.workspaces[&tensor];
         let at = self.values(at);
         let ty = self.element(tensor);
-        let place = self.stack_slot(self.pointer(), "place");
+        let place = self.variable(self.wrap(self.pointer().const_zero()), "place");
         let hashed = |emitter: &mut Self| {
             let key = emitter.stack_slot(emitter.int(64).array_type(at.len() as u32), "key");
-            let answer = emitter.words(1);
+            let answer = emitter.words(size_of::<abi::Slot>().div_ceil(abi::WORD));
             at.iter().enumerate().for_each(|(number, &coordinate)| key.offset(8 * number).store(coordinate));
             emitter.attempt("slot", &[emitter.count(tensor.number()), key, answer]);
-            place.store(answer.load(emitter.pointer()));
+            place.store(answer.offset(offset_of!(abi::Slot, place)).load(emitter.pointer()));
+            emitter.read_workspace(workspace, answer.offset(offset_of!(abi::Slot, workspace)));
         };
         match at[..] {
-            [coordinate] => self.choose(self.seldom(workspace.values.is_null()), hashed, |emitter| {
-                let slot = emitter.slot(workspace, coordinate);
-                place.store(workspace.values.item(emitter.stored(ty), slot));
-            }),
+            [coordinate] => {
+                self.when(self.seldom(workspace.values.load(self.pointer()).is_null()), hashed);
+                self.when(place.load(self.pointer()).is_null(), |emitter| {
+                    let slot = emitter.slot(workspace, coordinate);
+                    place.store(workspace.values.load(emitter.pointer()).item(emitter.stored(ty), slot));
+                });
+            }
             _ => hashed(self),
         }
         let place = place.load(self.pointer());
@@ -66,16 +79,16 @@ impl<'c> Emitter<'c> {
     ) -> V<'c> {
         let word = coordinate.ty();
         let half = self.int(32);
-        let own = slots.item(half, coordinate);
+        let own = slots.load(self.pointer()).item(half, coordinate);
         let slot = self.variable(coordinate + 1, "slot");
         let in_turn = |emitter: &mut Self| {
             slot.store(own.load(half).word());
-            emitter.when(slot.load(word).equals(0), |_| {
+            emitter.when(slot.load(word).equals(0), |emitter| {
                 let next = listed.load(word) + 1;
                 listed.store(next);
                 slot.store(next);
                 own.store(next.resize(half, false));
-                coordinates.item(half, next).store(coordinate.resize(half, false));
+                coordinates.load(emitter.pointer()).item(half, next).store(coordinate.resize(half, false));
             });
         };
         self.choose(is_direct.load(word).equals(0), in_turn, |_| own.store((coordinate + 1).resize(half, false)));
@@ -88,6 +101,7 @@ impl<'c> Emitter<'c> {
         let taken = Typed { value: listed.load(self.int(64)), ty: Type::Usize };
         self.request(&Effect::Drain(tensor), &[taken], Some(address));
         listed.store(self.count(0));
+        let coordinates = coordinates.load(self.pointer());
         self.when(!coordinates.is_null(), |emitter| is_direct.store(coordinates.load(emitter.int(32)).word()));
         self.bind_operand(tensor, address);
     }

@@ -23,6 +23,12 @@ fn fail(Failure { kind, pieces }: &Failure, numbers: &[Word]) -> Outcome {
     support::fail(kind, &Vec::from_iter(pieces.iter().map(String::as_str)), &numbers)
 }
 
+/// The sparse accumulator of a workspace, as it is when compiled code first gets it.
+pub(super) fn described(scratch: &mut Scratch) -> abi::Workspace {
+    let Parts { slots, coordinates, values } = scratch.accumulator_parts().unwrap_or_default();
+    abi::Workspace { slots, coordinates, values, listed: scratch.taken_over }
+}
+
 impl Frame<'_> {
     /// Each operand of the effect is the number of one of the `words`.
     ///
@@ -81,8 +87,7 @@ impl Frame<'_> {
                 Allocation::Workspace { identity, affordable } => {
                     let start = self.bytes(tensor, &identity);
                     let mut scratch = Scratch::new(&shape, element, start, count(&affordable), self.call.overrides)?;
-                    let Parts { slots, coordinates, values } = scratch.accumulator_parts().unwrap_or_default();
-                    answer.cast::<abi::Workspace>().write(abi::Workspace { slots, coordinates, values });
+                    answer.cast::<abi::Workspace>().write(described(&mut scratch));
                     (None, Memory::Workspace { scratch, identity })
                 }
                 Allocation::Accumulators { identity, is_flagged } => {

@@ -5,12 +5,13 @@
 //! frame is the one that it was entered with, and every pointer has room for what it stands for.
 
 use super::regions::Work;
-use super::{Frame, scalars};
+use super::{Frame, effects, scalars};
 use crate::IndexType;
 use crate::support::{Array, Outcome};
 use sparse_core::ids::{Id, TensorId};
 use sparse_core::llvm::abi::{self, Chunk, Failure, Function, LEFT, Services, Word};
-use std::{ffi::c_void, ptr, slice};
+use std::ptr::{self, NonNull};
+use std::{ffi::c_void, slice};
 
 pub(crate) static SERVICES: Services =
     Services { operand, scalar, effect, function, reserve, slot, seek, seek_run, region, take, partial };
@@ -49,12 +50,15 @@ fallible! {
         (*frame.builder).make_room(level, count)
     }
 
-    fn slot(frame, tensor: usize, at: *const usize, answer: *mut *mut u8) {
+    fn slot(frame, tensor: usize, at: *const usize, answer: *mut abi::Slot) {
         let tensor = TensorId::new(tensor);
         let identity = frame.workspace(tensor).1;
         let identity = frame.bytes(tensor, &identity);
         let scratch = frame.workspace(tensor).0;
-        scratch.hashed_slot(slice::from_raw_parts(at, scratch.extents.len()), identity).map(|place| answer.write(place))
+        scratch.hashed_slot(slice::from_raw_parts(at, scratch.extents.len()), identity).map(|place| {
+            let place = place.map_or(ptr::null_mut(), NonNull::as_ptr);
+            answer.write(abi::Slot { place, workspace: effects::described(scratch) });
+        })
     }
 
     fn region(frame, number: usize, worker: Function, captured: *const Word, extent: usize, scale: usize, per_coordinate: usize, slots: usize) {
