@@ -14,6 +14,15 @@ pub const LOCKSTEP_ENTRIES: usize = 4;
 /// Segments shorter than this are merged sooner one entry at a time than in vectors.
 pub const SIMD_ENTRIES: usize = 2;
 
+// Probes.
+
+/// Marks may have this many slots for each entry that the kernel handles anyway.
+pub const MARKS_PER_ENTRY: usize = 4;
+/// Marking an entry, and clearing it, takes about as long as this many steps of a merge.
+pub const STEPS_PER_MARK: usize = 3;
+/// Galloping wins once the probing segment has this many entries for each that is marked.
+pub const PROBED_RATIO: usize = 32;
+
 // Lanes.
 
 /// The accumulators of a sum along a segment, and along a dense range.

@@ -21,7 +21,7 @@ const ANSWERS: [&str; 14] = [
     "targets",
 ];
 /// These are about the host's own memory, threads and vectors.
-const HOST: [&str; 4] = ["buffers", "rounding", "threads", "vectors"];
+const HOST: [&str; 5] = ["buffers", "probes", "rounding", "threads", "vectors"];
 
 pub fn for_llvm() -> io::Result<String> {
     ANSWERS.into_iter().chain(HOST).map(|name| module(name, "sparse_kernel(llvm,")).collect()

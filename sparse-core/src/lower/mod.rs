@@ -11,7 +11,7 @@
 //! | `cursors` | where each access has got to in its levels |
 //! | `iterators` | a loop's place in a segment |
 //! | `expressions` | the values that have been computed |
-//! | `writers` | running totals, and the end of a sparse output |
+//! | `writers` | running totals, marks, and the end of a sparse output |
 //! | `allocations` | how much room an output or a workspace needs |
 //! | `threads`, `grid` | one loop, whose steps run in turn or all at once |
 //! | `steps` | the temporaries that are in scope, and which are filled |

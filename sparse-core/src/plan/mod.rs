@@ -6,13 +6,14 @@
 //! 1. `nests` orders the loops, and places each reduction. Reductions that cannot be computed where they stand, and
 //!    operands that are stored in the wrong order, become temporaries, each with a nest of loops that fills it.
 //! 2. `schedule` joins those nests into one tree, and says what runs in parallel. For each loop, `merger` works out
-//!    its iterators, its lattice and how it merges them.
+//!    its iterators, its lattice and how it merges them. `probes` then finds the merges that can probe instead.
 
 mod merger;
 mod nests;
 pub mod order;
 mod prefetch;
 mod print;
+mod probes;
 mod schedule;
 mod tree;
 mod verify;
@@ -39,7 +40,8 @@ pub struct Plan {
 pub(crate) fn plan(statement: Statement, strategy: Strategy) -> Bounded<Plan> {
     let Statement { mut kernel, result, mut notes } = statement;
     let nests = nests::place(&mut kernel, result, strategy, &mut notes)?;
-    let root = schedule::schedule(&mut kernel, &nests, strategy)?;
+    let mut root = schedule::schedule(&mut kernel, &nests, strategy)?;
+    probes::choose(&mut kernel, &mut root);
     kernel.exprs.budget.check()?;
     Ok(Plan { kernel, root, notes })
 }

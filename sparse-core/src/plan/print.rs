@@ -130,6 +130,7 @@ impl Printer<'_> {
             Traversal::ScanBlocks => ("scanning by blocks", None),
             Traversal::BetweenEntries { .. } => ("counting between entries", None),
             Traversal::Points { simd, .. } => ("merging", simd.as_ref()),
+            Traversal::Probe { simd, .. } => ("probing or merging", simd.as_ref()),
             Traversal::Gallop { simd } => ("galloping", simd.as_ref()),
             Traversal::MergePath => ("along the merge path", None),
         };
@@ -143,6 +144,9 @@ impl Printer<'_> {
                 printer.line(&format!("- only if {}", printer.condition(&merge.precondition)));
             }
             merge.iterators.iter().for_each(|iterator| printer.line(&printer.iterator(iterator)));
+            if let Traversal::Probe { probe, .. } = &forall.traversal {
+                printer.line(&format!("- marking {} in a dense temporary, where that pays", operand(probe.marked)));
+            }
             simd.into_iter().for_each(|simd| printer.line(&in_vectors(simd, &operand)));
             for prefetch in &forall.prefetches {
                 let (Prefetch::DenseRow(access) | Prefetch::SparseRow(access) | Prefetch::NextRow(access)) = *prefetch;

@@ -3,7 +3,7 @@
 
 use super::merger::{Merge, SimdMerge};
 use crate::expr::{Guarded, Monoid};
-use crate::ids::{AccessId, ExprId, IndexId, ReductionId, TensorId};
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId, TensorId};
 
 pub enum Step {
     Sequence(Vec<Step>),
@@ -75,10 +75,28 @@ pub enum Traversal {
     BetweenEntries { gap: Step },
     /// It runs a loop for each point of its lattice, fullest first, while all the iterators of that point last.
     Points { cases: Vec<Case>, simd: Option<SimdMerge> },
+    /// It counts through one of two segments, and looks each coordinate up in the marks of the other. Where sizes are
+    /// against that, it goes by points.
+    Probe { probe: Probe, cases: Vec<Case>, simd: Option<SimdMerge> },
     /// One loop takes the least coordinate that can be in its support, and gallops every iterator to that.
     Gallop { simd: Option<SimdMerge> },
     /// Step `t` finds the `t`th coordinate by bisection, with no help from the step before.
     MergePath,
+}
+
+/// The segment of an intersection that the loop around it does not change, and the arrays that it is marked in. Each
+/// thread has its own, with a slot for each coordinate.
+pub struct Probe {
+    /// The number of its iterator.
+    pub marked: usize,
+    /// The indices that say which segment it is.
+    pub chosen_by: IndexSet,
+    /// Bytes that say where it has entries. If its values are `bool`s, they hold those too.
+    pub marks: TensorId,
+    /// Any other values, if the body reads them.
+    pub values: Option<TensorId>,
+    /// The index of the outermost loop, if that counts through its whole range. Its steps help to pay for the arrays.
+    pub counted: Option<IndexId>,
 }
 
 /// A point of a lattice, as a loop of its own.
@@ -286,6 +304,21 @@ impl Step {
             Self::Forall(forall) => matches!(forall.parallelism, Parallelism::Sequential),
             Self::ForEntries(entries) => matches!(entries.parallelism, Parallelism::Sequential),
             _ => true,
+        }
+    }
+
+    /// The steps directly inside it, apart from the simpler bodies of a traversal.
+    pub fn parts_mut(&mut self) -> Vec<&mut Self> {
+        match self {
+            Self::Forall(forall) => vec![&mut forall.body],
+            Self::ForEntries(entries) => vec![&mut entries.body],
+            Self::Sequence(steps) => steps.iter_mut().collect(),
+            Self::Where { temporaries, consumer } => {
+                temporaries.iter_mut().map(|temporary| &mut temporary.producer).chain([&mut **consumer]).collect()
+            }
+            Self::Choose { few, many, .. } => vec![few, many],
+            Self::SortedScatter { producer, .. } | Self::Output { producer, .. } => vec![producer],
+            Self::Assign(_) | Self::CheckSparsity(_) | Self::Return(_) => Vec::new(),
         }
     }
 

@@ -147,6 +147,11 @@ impl Scope<'_> {
                     |number: usize| merge.skips(number) || cases.iter().any(|case| case.iterators == [number]);
                 !is_at_once && (0..merge.iterators.len()).all(is_finished)
             }
+            Traversal::Probe { probe, cases, .. } => {
+                cases.iter().try_for_each(|case| inside.step(&case.body))?;
+                let is_intersection = merge.iterators.len() == 2 && merge.requires(0) && merge.requires(1);
+                !is_at_once && is_intersection && self.bound.covers(probe.chosen_by)
+            }
             Traversal::Gallop { .. } => !is_at_once,
             Traversal::MergePath => is_at_once,
         };

@@ -16,7 +16,12 @@ use crate::plan::{Assign, Destination, ForEntries, Step};
 use crate::tuning::WIDEST_BLOCK_IN_LANES;
 use std::ops::Range;
 
-fn sum_shape(values: Expressions<'_>, writers: &Writers<'_>, assign: &Assign, streams: Vec<Array>) -> Option<Shape> {
+pub fn sum_shape(
+    values: Expressions<'_>,
+    writers: &Writers<'_>,
+    assign: &Assign,
+    streams: Vec<Array>,
+) -> Option<Shape> {
     let Destination::Scalar(reduction) = assign.destination else { return None };
     writers.accumulator(reduction).loop_shape(values, assign.body, streams)
 }

@@ -5,6 +5,7 @@ mod counted;
 mod lockstep;
 mod merges;
 mod prefetch;
+mod probes;
 mod simd;
 mod vectors;
 
@@ -28,6 +29,10 @@ pub fn write<'p>(mut active: Loop<'_>, plan: &'p Forall, write: WriteBody<'_, 'p
         Traversal::ScanBlocks => counted::scan_blocks(&active, body, write),
         Traversal::BetweenEntries { gap } => merges::between_entries(&active, gap, body, write),
         Traversal::Points { cases, simd } => merges::by_points(&active, cases, simd.as_ref(), body, write),
+        Traversal::Probe { probe, cases, simd } => {
+            let merge = || merges::by_points(&active, cases, simd.as_ref(), body, write);
+            probes::write(&active, probe, body, write, merge);
+        }
         Traversal::Gallop { simd } => merges::galloping(&active, simd.as_ref(), body, write),
         Traversal::MergePath => unreachable!("a verified plan follows the merge path only where steps run at once"),
     }

@@ -5,21 +5,33 @@ mod appender;
 
 use super::builder::{Builder, Scoped};
 use super::expressions::{Expressions, Speculated};
-use crate::ids::{AccessId, ReductionId};
+use crate::ids::{AccessId, ReductionId, TensorId};
 use crate::loops::{Array, Effect, Part, Stmt, Value};
 use crate::plan::{Assign, DenseTarget, Destination, Key};
 pub use accumulator::Accumulator;
 use appender::Appender;
+use std::ops::Range;
+
+/// The variables that go with one thread's [marks](crate::plan::Probe).
+#[derive(Clone)]
+pub struct Marks {
+    /// Whether the arrays are as long as the range, and not empty.
+    pub exist: Value,
+    /// The positions of the segment that they hold.
+    pub held: Range<Value>,
+}
 
 pub struct Writers<'a> {
     /// For each scalar temporary that is being produced.
     pub accumulators: Scoped<'a, ReductionId, Accumulator>,
     pub appender: Appender<'a>,
+    /// Those that have been allocated.
+    pub marks: Scoped<'a, TensorId, Marks>,
 }
 
 impl<'a> Writers<'a> {
     pub fn new(code: &'a Builder<'a>) -> Self {
-        Self { accumulators: Scoped::new(code), appender: Appender::new(code) }
+        Self { accumulators: Scoped::new(code), appender: Appender::new(code), marks: Scoped::new(code) }
     }
 
     pub fn accumulator(&self, reduction: ReductionId) -> Accumulator {

@@ -9,6 +9,8 @@
 //! | a lattice of a few points, innermost | `a[[i, j]] + b[[i, j]]` | a loop for each point |
 //! | anything else: sliding windows, runs, many operands | the rows of two DCSR matrices | gallop |
 //!
+//! Some loops for points are later changed to probe (`plan/probes.rs`).
+//!
 //! Where steps run at once, whatever is not a count or a scan follows the merge path.
 
 use crate::expr::{Guarded, Node};
