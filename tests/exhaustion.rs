@@ -68,6 +68,7 @@ fn constructors_and_conversions() {
     let a = Csr::<f64>::from_entries([2, COUNT], shuffled()).unwrap();
     let backwards = Vec::from_iter((0..COUNT).rev());
     assert_survives(|| a.select(1, &backwards));
+    assert_survives(|| a.select(0, &[0, 1, 0]));
     assert_survives(|| Coo::<f64>::from_entries([2, COUNT], shuffled()));
     assert_survives(|| a.try_convert::<(Dense<1>, Compressed<0>), u64>());
     assert_survives(|| a.try_convert::<(Dense<1>, Loose<0>, Block<1, 2>), u32>());
@@ -103,7 +104,7 @@ fn under_a_limit_on_the_address_space() {
     let a: Csr<i32> = io::read_from(lines.as_bytes(), Format::Tns).unwrap();
     assert_eq!(a.values().iter().sum::<i32>(), 200_000);
     // Zeros that are never written take address space, but no memory.
-    assert!(matches!(a.select(0, &vec![0; 50_000_000]), Err(Error::TooLarge { .. })));
+    assert!(matches!(a.select(1, &vec![0; 50_000_000]), Err(Error::TooLarge { .. })));
 }
 
 /// It is one test, since the allocator counts for every thread.

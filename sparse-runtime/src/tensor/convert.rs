@@ -56,37 +56,6 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     ) -> Result<Tensor<T, M, J>, Error> {
         super::transpose::flipped(self)?.map_or_else(|| Tensor::assemble(self.shape, self, fill, super::summed), Ok)
     }
-
-    /// The slices at `indices` along `axis`, in that order. An index may be given more than once.
-    ///
-    /// # Errors
-    /// [`Error::OutOfBounds`] if there is no such axis or index, and [`Error::TooLarge`] if the
-    /// index type or memory cannot hold the result.
-    pub fn select(&self, axis: usize, indices: &[usize]) -> Result<Self, Error> {
-        let mut shape = self.shape;
-        let Some(&size) = shape.as_ref().get(axis) else {
-            let message = format!("a tensor of shape {shape:?} has no axis {axis}");
-            return Err(Error::OutOfBounds { message });
-        };
-        if let Some(index) = indices.iter().find(|&&index| index >= size) {
-            let message = format!("index {index} lies outside axis {axis} of the shape {shape:?}");
-            return Err(Error::OutOfBounds { message });
-        }
-        shape.as_mut()[axis] = indices.len();
-
-        let mut moves = memory::collect(indices.iter().copied().zip(0..indices.len()))?;
-        moves.sort_unstable();
-        let mut entries = Vec::new();
-        for (mut at, value) in self {
-            let old = at.as_ref()[axis];
-            let first = moves.partition_point(|&(from, _)| from < old);
-            for &(_, new) in moves[first..].iter().take_while(|&&(from, _)| from == old) {
-                at.as_mut()[axis] = new;
-                memory::push(&mut entries, (at, value))?;
-            }
-        }
-        Self::from_entries(shape, entries)
-    }
 }
 
 impl<T: Element, I: IndexType> Csr<T, I> {

@@ -35,6 +35,12 @@ impl<'a> Walk<'a> {
         Self { layout, pattern, depth: 0, segments, blocks: [0; MAX_RANK], at: [0; MAX_RANK] }
     }
 
+    /// Starts again, and visits only what lies beneath one index of the first level, or beneath the block that has it.
+    pub fn restart_beneath(&mut self, index: usize) {
+        self.depth = 0;
+        self.segments[0].left = self.layout.run(self.pattern, 0, 0..1, index / self.layout.levels[0].block);
+    }
+
     /// Moves to the next entry, and gives the position of its value.
     #[inline]
     pub fn advance(&mut self) -> Option<usize> {

@@ -117,20 +117,25 @@ impl Layout {
         if at.iter().zip(self.shape).any(|(&index, size)| index >= size) {
             return None;
         }
-        // In a coordinate list, several positions of a level have the coordinate.
         let mut run = 0..1;
-        for (k, level) in self.levels.iter().enumerate() {
-            let stored = self.stored(pattern, k);
-            let wanted = self.coordinate(k, at);
-            if let Some(position) = level.kind.locate(&stored, run.start, wanted) {
-                run = position..position + 1;
-                continue;
-            }
-            let segment = level.kind.segment(&stored, run);
-            let seek = |target: usize| level.kind.seek(&stored, segment.start, segment.clone(), target);
-            run = Some(seek(wanted)..seek(wanted + 1)).filter(|run| !run.is_empty())?;
+        for level in 0..self.levels.len() {
+            run = Some(self.run(pattern, level, run, self.coordinate(level, at))).filter(|run| !run.is_empty())?;
         }
         Some(run.start)
+    }
+
+    /// The positions of a level that have a coordinate, beneath a run of its parent's. Only a coordinate list can have
+    /// several.
+    #[inline]
+    pub fn run(&self, pattern: &Pattern, level: usize, parent: Range<usize>, coordinate: usize) -> Range<usize> {
+        let kind = self.levels[level].kind;
+        let stored = self.stored(pattern, level);
+        if let Some(position) = kind.locate(&stored, parent.start, coordinate) {
+            return position..position + 1;
+        }
+        let segment = kind.segment(&stored, parent);
+        let seek = |target: usize| kind.seek(&stored, segment.start, segment.clone(), target);
+        seek(coordinate)..seek(coordinate + 1)
     }
 
     /// The positions of a level that lie beneath one position of its parent.

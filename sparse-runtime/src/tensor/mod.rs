@@ -24,6 +24,7 @@ mod levels;
 mod listing;
 mod parts;
 mod scatter;
+mod select;
 pub(crate) mod spelling;
 mod storage;
 mod transpose;
