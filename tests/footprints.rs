@@ -27,7 +27,27 @@ fn a_step_from_one_vertex_holds_as_much_in_any_graph() {
     assert_eq!(small, large);
 }
 
+fn a_result_with_blocks_is_not_held_twice_over() {
+    #[sparse_kernel]
+    fn doubled(a: &Csr<f64>) -> Bsr<f64, 3, 4> {
+        |i, j| 2.0 * a[[i, j]]
+    }
+    // The last row of blocks overhangs.
+    const ROWS: usize = 20_000;
+    let entries = (0..12 * ROWS).map(|k| ([k / 12, k / 36 * 4 + k % 12], k as f64));
+    let a = Csr::from_entries([ROWS, 2 * ROWS], entries.clone()).unwrap();
+    let expected = Bsr::from_entries(a.shape(), entries.map(|(at, value)| (at, 2. * value))).unwrap();
+    for threads in [1, 3] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let (held, result) = peak_during(|| pool.install(|| doubled(&a)));
+        assert!(result == expected);
+        // This allocator counts the values twice when their spare room is given back.
+        assert!(held < 3 * size_of_val(result.values()), "{held} bytes on {threads} threads");
+    }
+}
+
 #[test]
 fn calls_hold_what_they_need() {
     a_step_from_one_vertex_holds_as_much_in_any_graph();
+    a_result_with_blocks_is_not_held_twice_over();
 }

@@ -1,12 +1,13 @@
 //! Builds a sparse result from entries that a kernel appends in storage order.
 //!
 //! Every sparse level is built as a compressed one, and blocks are left out. Finishing gives the
-//! result its own format.
+//! result its own format. Where it is built in chunks, each is put in blocks as it ends, so that the whole result is never
+//! held in both forms.
 
 use super::{Outcome, Split};
 use crate::buffer::{Buffer, Item, Typed};
 use crate::error::too_large;
-use crate::tensor::{Assembly, Layout, LevelArrays, Storage, Walk, check_count};
+use crate::tensor::{Assembly, Description, Layout, LevelArrays, Storage, Walk, check_count};
 use crate::{Element, IndexType, Levels, Tensor, memory};
 use bytemuck::bytes_of;
 use std::marker::PhantomData;
@@ -25,6 +26,8 @@ pub(crate) struct UntypedBuilder {
     pub layout: Layout,
     /// The bytes of what dense slots hold unless they are set, and then zeros.
     fill: [u8; size_of::<u128>()],
+    /// The levels of the result, if it has blocks that `layout` still leaves out.
+    pub blocked: Option<&'static [Description]>,
 }
 
 /// Its buffers hold `T` and `I`, so that a kernel's loops can append to them without a check.
@@ -59,10 +62,12 @@ impl<T: Element, I: IndexType> Writer<T, I> {
 }
 
 impl UntypedBuilder {
+    /// `layout` is that of a result with these `levels`, less their blocks.
     #[inline]
-    pub fn new(layout: Layout, storage: Storage, fill: &[u8]) -> Outcome<Self> {
+    pub fn new(layout: Layout, levels: &'static [Description], storage: Storage, fill: &[u8]) -> Outcome<Self> {
         layout.check(storage.index_limit())?;
-        let mut untyped = Self { layout, storage, fill: Default::default(), origin: 0 };
+        let blocked = (levels.len() > layout.levels.len()).then_some(levels);
+        let mut untyped = Self { layout, storage, fill: Default::default(), origin: 0, blocked };
         untyped.fill[..fill.len()].copy_from_slice(fill);
         Ok(untyped)
     }
@@ -73,7 +78,11 @@ impl UntypedBuilder {
     }
 
     pub fn split(&self) -> Split {
-        if self.storage.values.capacity() == 0 { Split::Paced } else { Split::Freely }
+        match self.blocked {
+            Some(levels) => Split::Blocks(levels[0].block),
+            None if self.storage.values.capacity() == 0 => Split::Paced,
+            None => Split::Freely,
+        }
     }
 
     /// Reserves the positions of the first sparse level, and room for about `entries` in the last.
@@ -85,10 +94,10 @@ impl UntypedBuilder {
         Ok(())
     }
 
-    /// This is only an estimate, so having no room for it is no failure.
+    /// This is only an estimate, so having no room for it is no failure. Entries on their way into blocks get none.
     pub fn expect_more(&mut self, entries: usize) {
         let last = self.layout.levels.len() - 1;
-        if self.layout.levels[last].is_sparse() && entries > 0 {
+        if self.layout.levels[last].is_sparse() && entries > 0 && self.blocked.is_none() {
             let _ = self.enlarge(last, entries.min(self.storage.index_limit()), Buffer::reserve);
         }
     }
@@ -133,20 +142,28 @@ impl UntypedBuilder {
         self.storage.close(&self.layout, fill)
     }
 
+    /// Puts a closed storage in the result's blocks, if it has any, with indices of this type. It is left closed.
+    pub fn gather_blocks(&mut self, index: Item) -> Outcome {
+        let Some(levels) = self.blocked else { return Ok(()) };
+        self.storage.convert_levels(&self.layout)?;
+        let values = &self.storage.values;
+        let walk = Walk::new(self.layout, &self.storage.levels);
+        let into = Storage::new(values.item(), index);
+        let fill = &self.fill[..values.item().size()];
+        self.storage = Assembly::convert(walk, values, Layout { levels, ..self.layout }, into, fill)?;
+        Ok(())
+    }
+
     /// Leaves the storage as that of a tensor with this layout, and indices of this type.
     pub fn finish(&mut self, layout: &Layout, index: Item) -> Outcome {
         self.close()?;
-        self.storage.convert_levels(&self.layout)?;
-        if layout.levels.len() > self.layout.levels.len() {
-            let Storage { levels, values } = &self.storage;
-            let into = Storage::new(values.item(), index);
-            let fill = &self.fill[..values.item().size()];
-            self.storage = Assembly::convert(Walk::new(self.layout, levels), values, *layout, into, fill)?;
-            return Ok(());
+        self.gather_blocks(index)?;
+        if self.storage.index() != index {
+            self.storage.convert_indices(layout, index)?;
         }
-        assert_eq!(index, self.storage.index());
+        self.storage.convert_levels(layout)?;
         self.storage.values.trim();
-        self.storage.levels[..layout.levels.len()].iter_mut().flat_map(LevelArrays::buffers).for_each(Buffer::trim);
+        self.storage.levels.iter_mut().take(layout.levels.len()).flat_map(LevelArrays::buffers).for_each(Buffer::trim);
         Ok(())
     }
 }
@@ -178,8 +195,8 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// memory allows.
     #[inline]
     pub fn new<L: Levels>(shape: L::Shape, fill: T, entries: usize) -> Outcome<Self> {
-        let mut untyped =
-            UntypedBuilder::new(Layout::new(L::UNBLOCKED, shape.as_ref()), Storage::of::<T, I>(), bytes_of(&fill))?;
+        let layout = Layout::new(L::UNBLOCKED, shape.as_ref());
+        let mut untyped = UntypedBuilder::new(layout, L::LEVELS, Storage::of::<T, I>(), bytes_of(&fill))?;
         untyped.expect(entries)?;
         Ok(Self(untyped, PhantomData))
     }

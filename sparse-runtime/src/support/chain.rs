@@ -3,6 +3,8 @@
 //! A worker builds each chunk as a small tensor of its own, a *fragment*, and publishes its sizes.
 //! Once every earlier chunk has done so the fragment's place is known, and its worker copies it
 //! there, usually while it is still in cache. Until then the worker keeps it and carries on.
+//!
+//! For a result with blocks, a fragment is put in those first. One thread then builds fragments too.
 
 use super::builder::UntypedBuilder;
 use super::chunks::{Chunks, disjoint, lock};
@@ -93,7 +95,7 @@ pub(crate) struct Task<'a> {
     chunks: &'a Chunks,
     /// For the chunk that was last taken.
     pub builder: &'a mut UntypedBuilder,
-    /// `None` if there is one thread, and `builder` is the result itself.
+    /// `None` if there are no fragments, and `builder` is the result itself.
     whole: Option<&'a Whole>,
     chunk: Option<usize>,
     waiting: VecDeque<Fragment>,
@@ -128,6 +130,7 @@ impl<'a> Task<'a> {
 
     fn hand_in(&mut self, whole: &Whole, chunk: usize) -> Outcome {
         self.builder.close()?;
+        self.builder.gather_blocks(self.builder.storage.index())?;
         whole.publish(chunk, sizes(&mut self.builder.storage));
         let next = self.spare.pop().unwrap_or_else(|| self.builder.storage.fresh());
         self.waiting.push_back(Fragment { chunk, storage: std::mem::replace(&mut self.builder.storage, next) });
@@ -174,7 +177,7 @@ pub(crate) fn chain(
     result: &mut UntypedBuilder,
     worker: &(dyn Fn(&mut Task<'_>) -> Outcome + Sync),
 ) -> Outcome {
-    if chunks.count() == 1 || rayon::current_num_threads() == 1 {
+    if chunks.count() == 1 || (rayon::current_num_threads() == 1 && result.blocked.is_none()) {
         return worker(&mut Task::new(chunks, result, None));
     }
     let forecast = Forecast::new(chunks, result.split());
@@ -199,6 +202,9 @@ pub(crate) fn chain(
         // SAFETY: `total` exists, so every chunk was published. Its worker then placed it or left it
         // over, and those have just been placed.
         *buffer = unsafe { array.finish(len) };
+    }
+    if let Some(levels) = result.blocked.take() {
+        result.layout.levels = levels;
     }
     if result.layout.levels[0].is_sparse() { result.storage.levels[0].positions.push_index(0) } else { Ok(()) }
 }

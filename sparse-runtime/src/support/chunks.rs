@@ -23,6 +23,8 @@ pub enum Split {
     Private(usize),
     /// The first chunks show how large the result will be, so even one thread takes several.
     Paced,
+    /// So too, and each is converted to blocks. It has to be small, and to start at a multiple of this.
+    Blocks(usize),
 }
 
 pub struct Chunks {
@@ -41,6 +43,7 @@ impl Chunks {
             Some(chunk) => work / chunk,
             None if work < PARALLEL_FROM => 1,
             None => match (rayon::current_num_threads(), split) {
+                (_, Split::Blocks(_)) => (work / CHUNK).max(super::forecast::STRETCHES),
                 (1, Split::Paced) => super::forecast::STRETCHES,
                 (1, _) => 1,
                 (threads, Split::Private(slots)) => threads.min(work / CHUNK).min(work / slots.max(1) / 2),
@@ -48,13 +51,15 @@ impl Chunks {
             },
         };
         let count = count.min(MOST_CHUNKS);
+        let block = if let Split::Blocks(size) = split { size } else { 1 };
         let mut starts = Vec::new();
         for chunk in 1..count {
             let wanted = (units as u128 * chunk as u128 / count as u128) as usize;
             let previous = starts.last().copied().unwrap_or(0);
             let low = first_where(previous..extent, |coordinate| work_before(coordinate) >= wanted);
-            if previous < low && low < extent {
-                starts.push(low);
+            let start = low - low % block;
+            if previous < start && start < extent {
+                starts.push(start);
             }
         }
         Self { extent, starts, claimed: AtomicUsize::new(0) }

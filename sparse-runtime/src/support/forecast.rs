@@ -21,7 +21,7 @@ pub(super) struct Forecast {
 
 impl Forecast {
     pub fn new(chunks: &Chunks, split: Split) -> Self {
-        let chunks = if matches!(split, Split::Paced) { chunks.count() } else { 0 };
+        let chunks = if matches!(split, Split::Paced | Split::Blocks(_)) { chunks.count() } else { 0 };
         Self { chunks, seen: 0, entries: 0, least: usize::MAX, most: 0 }
     }
 

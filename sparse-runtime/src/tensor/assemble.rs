@@ -55,11 +55,13 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
             check_entry(at, shape)?;
             assembly.list.push(|level| layout.coordinate(level, at.as_ref()), bytes_of(&value))?;
         }
-        let storage = assembly.finish(bytes_of(&fill), &|at, values, others| {
+        let mut storage = assembly.finish(bytes_of(&fill), &|at, values, others| {
             let first = values.view_mut::<T>().last_mut().expect("the first duplicate has been stored");
             *first = merge(&at[..L::UNBLOCKED.len()], total(*first, others.map(from_bytes)))?;
             Ok(())
         })?;
+        storage.convert_levels(&layout)?;
+        storage.buffers().for_each(Buffer::trim);
         // SAFETY: the storage was assembled in order for this layout, from entries inside the shape, with indices of `I`.
         Ok(unsafe { Self::from_storage(shape, storage) })
     }
@@ -83,7 +85,8 @@ impl Assembly {
         Ok(Self { layout, storage, list })
     }
 
-    /// The entries that `walk` finds among `values`, in another layout of the same shape.
+    /// The entries that `walk` finds among `values`, in another layout of the same shape, as
+    /// [`finish`](Self::finish) leaves them.
     pub fn convert(
         mut walk: Walk<'_>,
         values: &Buffer,
@@ -98,6 +101,7 @@ impl Assembly {
         assembly.finish(fill, &|_, _, _| unreachable!("a tensor holds no duplicates"))
     }
 
+    /// The storage is closed, and its sparse levels are all still compressed ones.
     fn finish(self, fill: &[u8], combine: &Combine<'_>) -> Outcome<Storage> {
         let Self { layout, mut storage, mut list } = self;
         let sizes = Vec::from_iter((0..layout.levels.len()).map(|level| layout.size(level)));
@@ -144,8 +148,6 @@ impl Assembly {
         drop(records);
         drop(list);
         storage.close(&layout, fill)?;
-        storage.convert_levels(&layout)?;
-        storage.buffers().for_each(Buffer::trim);
         Ok(storage)
     }
 }

@@ -109,6 +109,21 @@ impl Storage {
         self.values.resize(slots, fill)
     }
 
+    /// Gives a closed storage indices of another type.
+    pub fn convert_indices(&mut self, layout: &Layout, index: Item) -> Outcome {
+        let limit = IndexBuffer::new(index).index_limit();
+        layout.check(limit)?;
+        for LevelArrays { positions, coordinates, .. } in &mut self.levels {
+            check_count(coordinates.len(), limit)?;
+            for array in [positions, coordinates] {
+                let old = std::mem::replace(array, IndexBuffer::new(index));
+                array.reserve(old.len())?;
+                (0..old.len()).try_for_each(|at| array.push_index(old.index(at)))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Turns each sparse level from a compressed one into its own kind.
     pub fn convert_levels(&mut self, layout: &Layout) -> Outcome {
         for (k, &level) in layout.levels.iter().enumerate() {

@@ -82,8 +82,12 @@ impl Frame<'_> {
         let output = self.output_tensor();
         // Without its blocks, a result may need larger indices than its own.
         let index = if all.len() > unblocked.len() { Type::Usize } else { self.call.interface.tensors[output].index };
-        let mut builder =
-            UntypedBuilder::new(Layout::new(unblocked, shape), self.empty_storage(index), self.bytes(output, fill))?;
+        let mut builder = UntypedBuilder::new(
+            Layout::new(unblocked, shape),
+            all,
+            self.empty_storage(index),
+            self.bytes(output, fill),
+        )?;
         builder.expect(entries)?;
         Ok(builder)
     }
