@@ -1,11 +1,31 @@
 //! Removes what nothing uses: lowering offers more than most kernels need.
 
 use crate::ids::VarId;
-use crate::loops::{Block, Combining, Stmt, Value, ValueKind, each_stmt};
+use crate::loops::{Block, Combining, Effect, Stmt, Value, ValueKind, each_stmt, each_value};
 use std::collections::{HashMap, HashSet};
 
 pub fn tidy(body: &mut Block) {
     prune(body, &[]);
+    drop_vain_prefetches(body);
+}
+
+/// A kernel that only asks where an operand has entries never reads its values.
+fn drop_vain_prefetches(body: &mut Block) {
+    let mut used = HashSet::new();
+    each_value(body, &mut |value| {
+        if let ValueKind::Load(array) | ValueKind::Seek { array, .. } = value.kind {
+            used.insert(array);
+        }
+    });
+    each_stmt(body, &mut |stmt| match stmt {
+        Stmt::Do(Effect::Store { array, .. }) => used.extend([*array]),
+        Stmt::Vector(instruction) => used.extend(instruction.loaded()),
+        _ => {}
+    });
+    let is_vain = |stmt: &Stmt| matches!(stmt, Stmt::Do(Effect::Prefetch { array, .. }) if !used.contains(array));
+    each_stmt(body, &mut |stmt| {
+        stmt.blocks_mut().into_iter().for_each(|block| block.retain(|inner| !is_vain(inner)));
+    });
 }
 
 /// Like [`tidy`], for a block that the variables `kept` outlive.

@@ -14,9 +14,8 @@ use crate::tuning::{
 
 /// What a segment shows of the entries to come. Looking ahead runs on past it, into the next ones.
 pub struct Outlook {
-    /// Whether every entry that it would look ahead to exists.
-    is_clear: Value,
-    /// How far apart its coordinates are, with the first that it would ask for. Zero unless it is clear.
+    /// How far apart its coordinates are, with the first that it would ask for. Zero unless every entry that it would
+    /// look ahead to exists.
     span: Value,
 }
 
@@ -33,7 +32,7 @@ impl Outlook {
         let first = at(iter.position.clone());
         let last = at(iter.end.clone() - 1);
         let ahead = code.name("ahead", at(iter.position.clone() + AHEAD_DENSE_ROW));
-        Some(Self { span: code.name("span", last.max(ahead.clone()) - first.min(ahead)), is_clear })
+        Some(Self { span: code.name("span", last.max(ahead.clone()) - first.min(ahead)) })
     }
 
     /// `iter` is at the loop's present position.
@@ -43,10 +42,14 @@ impl Outlook {
         let ahead = |entries: usize| iter.at(iter.position.clone() + entries).coordinate(true.into());
         for &prefetch in &active.plan.prefetches {
             match prefetch {
-                Prefetch::SparseRow(access) => code.when(self.is_clear.clone(), || {
-                    sparse_row(values, access, ahead(AHEAD_ROW_START), ahead(AHEAD_SPARSE_ROW));
-                    own_segment(values, iter);
-                }),
+                Prefetch::SparseRow(access) => {
+                    // Each step asks for itself, since the one segment of a sparse vector is the last of its level.
+                    let count = Value::ask(Query::Count(iter.coordinates));
+                    code.when((iter.position.clone() + AHEAD_ROW_START).below(&count), || {
+                        sparse_row(values, access, ahead(AHEAD_ROW_START), ahead(AHEAD_SPARSE_ROW));
+                        own_segment(values, iter);
+                    });
+                }
                 Prefetch::DenseRow(access) => {
                     let column = column_index(values, access);
                     let rows = ranges.extent(active.plan.index);
