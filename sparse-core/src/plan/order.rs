@@ -10,11 +10,12 @@ use crate::kernel::Kernel;
 /// Compared field by field, so each outweighs all that follow.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Cost {
-    /// It shares no sparse operand with an outer loop, and so starts afresh for each outer step. Inside `i`, the `j`
-    /// of `a[[i, k]] * b[[k, j]]` does, where `k` visits only one row of `a`.
-    is_unconnected: bool,
-    /// The operands that would have to be copied, as `b` would for `j` before `k`.
+    link: Link,
+    /// The operands that would have to be copied, as `b` would for `j` before `k` in `a[[i, k]] * b[[k, j]]`.
     copies: usize,
+    /// The operands that a nested reduction would have to scatter, as `a` for `l` in `sum(|k| x[k] * a[[k, l]])`. That
+    /// reads them as they are stored, and so beats a copy.
+    scatters: usize,
     /// No sparse operand has it. Sparse levels go early, so that dense loops run only beneath entries.
     is_dense: bool,
     /// It would slide a window along the output's long range. In `image[[i + p, j + q]]`, `q` goes outside `j`, so
@@ -22,6 +23,18 @@ struct Cost {
     slides_along_output: bool,
     /// The operands whose last level it is. Those have unit strides, which belong innermost.
     last_levels: usize,
+}
+
+/// How the outer loops narrow the coordinates that a loop visits.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Link {
+    /// It shares a sparse operand with one of them. Inside `i`, the `k` of `a[[i, k]] * b[[k, j]]` visits one row of `a`.
+    Operand,
+    /// It shares a nested reduction with one. Inside `i`, the `l` of `sum(|k| r[[i, k]] * a[[k, l]]) * p[[l, j]]` visits
+    /// one row of that sum, which a workspace holds.
+    Reduction,
+    /// It starts afresh for each outer step, as `j` would in both of those.
+    None,
 }
 
 /// Orders `indices` inside the loops `outer`. Those of `sequence` keep their relative order.
@@ -34,12 +47,14 @@ pub fn choose(
 ) -> Vec<IndexId> {
     let accesses = kernel.exprs.accesses_under(body);
     let mut bound = IndexSet::of(outer);
+    let used = accesses.iter().fold(IndexSet::EMPTY, |all, &id| all.with(kernel.exprs.access(id).indices()));
+    let nested = used.without(bound).without(IndexSet::of(indices));
     let mut left = indices.to_vec();
     let mut order = Vec::new();
     while !left.is_empty() {
         let due = sequence.iter().find(|index| left.contains(index));
         let allowed = left.iter().copied().filter(|index| !sequence.contains(index) || due == Some(index));
-        let next = allowed.min_by_key(|&index| cost(kernel, &accesses, index, bound));
+        let next = allowed.min_by_key(|&index| cost(kernel, &accesses, index, bound, nested));
         let next = next.expect("the first of a sequence is always allowed");
         left.retain(|&index| index != next);
         bound = bound.with(next.into());
@@ -48,22 +63,41 @@ pub fn choose(
     order
 }
 
-fn cost(kernel: &Kernel, accesses: &[AccessId], index: IndexId, bound: IndexSet) -> Cost {
+/// `nested` has the indices of the reductions inside the body.
+fn cost(kernel: &Kernel, accesses: &[AccessId], index: IndexId, bound: IndexSet, nested: IndexSet) -> Cost {
     let indices = |access: AccessId| kernel.exprs.access(access).indices();
     let is_sparse = |access: AccessId| kernel.exprs.access(access).is_sparse();
     let users = Vec::from_iter(accesses.iter().copied().filter(|&id| is_sparse(id) && indices(id).has(index)));
     let is_last = |&&access: &&AccessId| {
         kernel.level_subscripts(access)[1..].last().is_some_and(|last| last.indices().has(index))
     };
+    let against_order = |bound| users.iter().filter(|&&access| needs_copy(kernel, access, index, bound)).count();
+    let copies = against_order(bound.with(nested));
+    let sparse = Vec::from_iter(accesses.iter().copied().filter(|&id| is_sparse(id)).map(indices));
     Cost {
-        is_unconnected: !users.iter().any(|&access| indices(access).meets(bound)),
-        copies: users.iter().filter(|&&access| needs_copy(kernel, access, index, bound)).count(),
+        link: link(&sparse, index, bound, nested),
+        copies,
+        scatters: against_order(bound) - copies,
         is_dense: users.is_empty(),
         slides_along_output: !bound.is_empty()
             && kernel.output_indices.contains(&index)
             && users.iter().any(|&access| slides(kernel, access, index, bound)),
         last_levels: accesses.iter().filter(is_last).count(),
     }
+}
+
+/// `operands` has the indices of each sparse operand.
+fn link(operands: &[IndexSet], index: IndexId, bound: IndexSet, nested: IndexSet) -> Link {
+    let neighbours =
+        |of: IndexSet| operands.iter().copied().filter(|operand| operand.meets(of)).fold(of, IndexSet::with);
+    let mut reached = IndexSet::from(index);
+    if neighbours(reached).meets(bound) {
+        return Link::Operand;
+    }
+    while !reached.covers(neighbours(reached).within(nested)) {
+        reached = reached.with(neighbours(reached).within(nested));
+    }
+    if neighbours(reached).meets(bound) { Link::Reduction } else { Link::None }
 }
 
 /// Orders a reduction's own indices together with those of the `slots` that it is scattered into.
