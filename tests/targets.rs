@@ -76,3 +76,21 @@ fn a_failure_leaves_a_sparse_target_as_it_was() {
     assert!(matches!(outer(&mut narrow, &SparseVec::from_dense(&Array1::ones(300))), Err(Error::TooLarge { .. })));
     assert_eq!(Vec::from_iter(&narrow), [([7, 9], 5)]);
 }
+
+#[test]
+fn a_scattered_sum_is_subtracted() {
+    #[sparse_kernel]
+    fn floats(y: &mut [f32], a: &Csr<f32>, x: &[f32]) {
+        |j| y[j] -= sum(|i| a[[i, j]] * x[i])
+    }
+    #[sparse_kernel]
+    fn unsigned(y: &mut [u32], a: &Csr<u32>) {
+        |j| y[j] -= sum(|i| a[[i, j]])
+    }
+    let mut y = vec![10., 20., 30.];
+    floats(&mut y, &Csr::from_dense(&array![[1., 0., 2.], [3., 0., 0.]]), &[2., 5.]);
+    assert_eq!(y, [-7., 20., 26.]);
+    let mut y = vec![10, 20, 1];
+    unsigned(&mut y, &Csr::from_dense(&array![[1, 0, 2], [3, 0, 0]]));
+    assert_eq!(y, [6, 20, u32::MAX]);
+}

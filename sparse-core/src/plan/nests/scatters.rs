@@ -16,7 +16,8 @@ use crate::plan::{TermBound, order};
 pub const MOST_SINGLE_TERMS: usize = 1 << 10;
 
 /// A dense output is its own workspace if it is just a reduction that should be scattered, as in
-/// `|j| sum(|i| a[[i, j]] * x[i])`, or if it has such a sum added to it by `+=`.
+/// `|j| sum(|i| a[[i, j]] * x[i])`, or if it has such a sum added to it by `+=`. For `-=`, each term is
+/// negated.
 pub fn into_output(
     placer: &mut Placer<'_>,
     output: AccessId,
@@ -24,20 +25,26 @@ pub fn into_output(
     value: ExprId,
 ) -> Bounded<Option<OutputNests>> {
     let arena = &placer.kernel.exprs;
-    let (old, reduced) = match arena.node(value) {
-        Node::Apply(Op::Add, sides) if *arena.node(sides[0]) == Node::Read(output) => (Some(sides[0]), sides[1]),
+    let (update, reduced) = match *arena.node(value) {
+        Node::Apply(op @ (Op::Add | Op::Sub), ref sides) if *arena.node(sides[0]) == Node::Read(output) => {
+            (Some(op), sides[1])
+        }
         _ => (None, value),
     };
     let &Node::Reduce(id) = arena.node(reduced) else { return Ok(None) };
-    let reduction = arena.reduction(id).clone();
+    let mut reduction = arena.reduction(id).clone();
     if arena.free(reduced) != IndexSet::of(loops)
         || arena.accesses_under(&[reduced]).contains(&output)
-        || (old.is_some() && !reduction.monoid.adds_freely())
+        || (update.is_some() && !reduction.monoid.adds_freely())
         || placement::obstacle(placer.kernel, id, loops).is_none()
     {
         return Ok(None);
     }
+    if update == Some(Op::Sub) {
+        reduction.term = placer.kernel.exprs.apply(Op::Neg, &[reduction.term]);
+    }
     let written = placer.kernel.exprs.read(output);
+    let old = update.map(|_| written);
     let order = order::for_reduction(placer.kernel, &[], loops, &reduction, &[written]);
     let names = placer.kernel.names(&order);
     placer.note(format!("the loops run over {names}, as the operands are stored, and scatter into the output"));
