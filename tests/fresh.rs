@@ -103,11 +103,11 @@ fn a_call_on_the_zeros_of_a_gap_does_not_answer_for_an_entry() {
     fn two() -> f64 {
         2.
     }
-    #[sparse_kernel]
+    #[sparse_kernel(allow_dense)]
     fn top(a: &Csr<f64>) -> SparseVec<f64> {
         |i| max(|j| a[[i, j]].mul_add(two(), 0.0))
     }
-    #[sparse_kernel]
+    #[sparse_kernel(allow_dense)]
     fn place(a: &Csr<f64>) -> SparseVec<usize> {
         |i| argmax(|j| a[[i, j]].mul_add(two(), 0.0))
     }

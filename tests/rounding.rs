@@ -222,7 +222,7 @@ fn argmax_and_argmin_of_a_sum_find_the_winner_on_any_threads() {
     fn lightest_column(a: &Csr<f64>) -> usize {
         argmin(|j| sum(|i| a[[i, j]]))
     }
-    #[sparse_kernel]
+    #[sparse_kernel(allow_dense)]
     fn nearest(a: &Csr<f64>, centres: &Array2<f64>) -> Vec<usize> {
         |i| argmin(|c| sum(|k| (a[[i, k]] - centres[[c, k]]).powi(2)))
     }

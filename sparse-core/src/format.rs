@@ -81,16 +81,19 @@ impl Format {
         self.blocks.is_empty() && self.levels.iter().all(|level| level.properties().is_compact)
     }
 
-    /// Whether it describes the same entries when its dimensions are swapped.
-    pub fn is_symmetric(&self) -> bool {
-        self.rank() == 2 && self.levels[1].properties().is_symmetric
-    }
-
     /// Whether the two could share their arrays, whatever dimensions those stand for.
     pub fn is_stored_as(&self, other: &Self) -> bool {
         self.levels.iter().map(|level| level.kind).eq(other.levels.iter().map(|level| level.kind))
             && self.blocks == other.blocks
             && self.index_type.to_string() == other.index_type.to_string()
+    }
+
+    /// Whether counting can swap the two levels of a matrix in this format, to give one in that.
+    pub fn transposes_into(&self, other: &Self) -> bool {
+        let lists_entries = |level: &Level| matches!(level.kind, LevelKind::Compressed | LevelKind::Singleton);
+        self.is_packed()
+            && matches!(&self.levels[..], [_, second] if lists_entries(second))
+            && other.levels.iter().map(|level| level.kind).eq([LevelKind::Dense, LevelKind::Compressed])
     }
 
     /// The size of a level's blocks, or 1.

@@ -9,6 +9,7 @@
 //! | --- | --- |
 //! | `syntax` | typed terms |
 //! | `sparsity` | a value, with a guard that says where it is stored |
+//! | `logical` | the same, with its sums of products bracketed in the cheapest way |
 //! | `plan` | a tree of loops and temporaries, with each loop's iterators and lattice |
 //! | `lower` | the loop IR of `loops`, which passes tune and a back end translates |
 
@@ -16,11 +17,13 @@
 
 #[doc(hidden)]
 pub mod budget;
+mod conditions;
 #[doc(hidden)]
 pub mod diagnostic;
 mod explain;
 #[doc(hidden)]
 pub mod expr;
+mod extremes;
 #[doc(hidden)]
 pub mod format;
 #[doc(hidden)]
@@ -30,6 +33,7 @@ pub mod kernel;
 #[cfg(feature = "llvm")]
 #[allow(unsafe_code)]
 pub mod llvm;
+mod logical;
 #[doc(hidden)]
 pub mod loops;
 mod lower;

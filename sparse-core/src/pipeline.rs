@@ -5,7 +5,7 @@ use crate::diagnostic::{Result, error, too_complex};
 use crate::kernel::Kernel;
 use crate::plan::Plan;
 use crate::syntax::{Given, Terms};
-use crate::{loops, lower, plan, sparsity, syntax};
+use crate::{logical, loops, lower, plan, sparsity, syntax};
 use proc_macro2::TokenStream;
 
 pub struct Compiled {
@@ -40,6 +40,7 @@ impl Compiled {
         let checked = check(&kernel, &terms)?;
         let strategy = kernel.options.backend.strategy();
         let statement = sparsity::analyse(kernel, &terms, strategy).map_err(exhausted)??;
+        let statement = logical::factor(statement, strategy).map_err(exhausted)?;
         let plan = plan::plan(statement, strategy).map_err(exhausted)?;
         plan::verify(&plan).map_err(mistake)?;
         let program = loops::optimise(lower::lower(&plan, strategy).map_err(exhausted)?);

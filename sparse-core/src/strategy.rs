@@ -13,6 +13,8 @@ pub struct Strategy {
     pub waits_for_contents: bool,
     /// Whether `f64` is always there to add `f32` terms in.
     pub has_doubles: bool,
+    /// Whether a kernel may have several plans for its output, and choose one on entry.
+    pub branches_on_entry: bool,
 }
 
 impl Strategy {
@@ -23,6 +25,7 @@ impl Strategy {
         stops_at_failure: true,
         waits_for_contents: false,
         has_doubles: true,
+        branches_on_entry: true,
     };
 
     /// Very many invocations on a device, which take a step each.
@@ -32,5 +35,6 @@ impl Strategy {
         stops_at_failure: false,
         waits_for_contents: true,
         has_doubles: false,
+        branches_on_entry: false,
     };
 }

@@ -1,8 +1,24 @@
 //! The thresholds that choose between loop shapes. Each was measured, and none changes what a kernel means beyond the
 //! grouping of a float sum.
 
+// Plans.
+
+/// A plan whose estimate is within this factor of the least has the terms of its joins counted, before one is chosen.
+pub const CLOSE_ESTIMATES: f64 = 8.0;
+/// A plan that can grow faster than the usual one is considered only if its estimate is this many times less.
+pub const RISKY_PLAN_GAIN: f64 = 2.0;
+
+// Temporaries.
+
+/// Setting this many dense slots takes less time than sorting and searching for one entry of a sparse temporary.
+pub const SLOTS_FOR_EACH_ENTRY: usize = 4;
+/// A condition that is no larger than this costs less than a term that goes to a workspace.
+pub const MOST_FILTER_NODES: usize = 8;
+
 // Merges.
 
+/// A segment with no more entries than this is walked sooner than it is searched for where `j < i` ends.
+pub const UNSEARCHED_ENTRIES: usize = 64;
 /// Past this many lattice points, one loop with a flag for each operand is as fast as a loop for each, and shorter.
 pub const MOST_POINTS: usize = 3;
 /// Galloping wins once the segments hold this many entries for each that can match.

@@ -13,14 +13,11 @@ pub struct Properties {
     pub is_compact: bool,
     /// It has one position for each of its parent's, with the same number.
     pub is_branchless: bool,
-    /// It and the level above can trade dimensions and still describe the same entries.
-    pub is_symmetric: bool,
 }
 
 impl Properties {
     /// Those of a compressed level, from which the others say how they differ.
-    pub(crate) const USUAL: Self =
-        Self { is_full: false, is_unique: true, is_compact: true, is_branchless: false, is_symmetric: false };
+    pub(crate) const USUAL: Self = Self { is_full: false, is_unique: true, is_compact: true, is_branchless: false };
 }
 
 /// A position or a coordinate: a number, or an expression for one.

@@ -11,7 +11,7 @@
 
 mod compressed;
 mod dense;
-mod diagonal;
+mod interval;
 mod level;
 mod loose;
 mod non_unique;
@@ -40,7 +40,7 @@ macro_rules! table {
                 Singleton in singleton,
             }
             internal {
-                Diagonal in diagonal,
+                Interval in interval,
             }
         }
     };

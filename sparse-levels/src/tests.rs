@@ -38,7 +38,7 @@ fn each_level_gives_back_its_segments_and_seeks_in_them() {
         (Kind::Loose, &[&[], &[0, 2], &[], &[1]]),
         (Kind::NonUnique, &[&[0, 0, 2], &[1, 1]]),
         (Kind::Singleton, &[&[2], &[0], &[1]]),
-        (Kind::Diagonal, &[&[0], &[1], &[2], &[], &[]]),
+        (Kind::Interval, &[&[0], &[1], &[2]]),
     ];
     for (kind, segments) in cases {
         let arrays = appended(kind, segments);
@@ -64,6 +64,6 @@ fn singletons_and_only_they_follow_a_level_that_repeats() {
 }
 
 #[test]
-fn users_cannot_name_the_diagonal() {
-    assert_eq!([Kind::named("Loose"), Kind::named("Diagonal")], [Some(Kind::Loose), None]);
+fn users_cannot_name_the_interval() {
+    assert_eq!([Kind::named("Loose"), Kind::named("Interval")], [Some(Kind::Loose), None]);
 }

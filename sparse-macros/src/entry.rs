@@ -6,7 +6,7 @@ use crate::names::{code, local};
 use proc_macro2::{Span, TokenStream};
 use sparse_core::expr::Type;
 use sparse_core::ids::{CallId, ScalarId, TensorId};
-use sparse_core::kernel::{Role, Scalar};
+use sparse_core::kernel::{Role, Scalar, Warning};
 
 impl Emitter<'_> {
     /// `outcome` is the code of the back end, which gives the kernel's result or its error.
@@ -30,12 +30,14 @@ impl Emitter<'_> {
         });
         let tensors = kernel.tensors.ids().map(|id| self.borrow(id));
         let checks = self.checks();
+        let warnings = kernel.warnings.iter().map(warning);
         let finish = match kernel.fallible {
             true => code!(::core::result::Result::map_err(__outcome, |error| ::core::convert::From::from(*error))),
             false => code!(#runtime::support::or_panic(__outcome)),
         };
         code! {
             #checks
+            #(#warnings)*
             #(#witnesses)*
             #(#user_code)*
             #(#tensors)*
@@ -94,4 +96,14 @@ impl Emitter<'_> {
         let borrow = quote::quote_spanned!(Span::mixed_site().located_at(parameter.span())=> &#mutable #parameter);
         code!(let #source: &#mutable #ty = #borrow;)
     }
+}
+
+/// On stable Rust, the only warning that a macro can give is for the use of something deprecated.
+fn warning(Warning { span, message }: &Warning) -> TokenStream {
+    let name = syn::Ident::new("rows_times_columns", *span);
+    code!({
+        #[deprecated(note = #message)]
+        fn #name() {}
+        let _ = #name;
+    })
 }

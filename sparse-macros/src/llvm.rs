@@ -7,7 +7,7 @@ use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use sparse_core::expr::Type;
 use sparse_core::kernel::Role;
-use sparse_core::loops::{Effect, Stmt};
+use sparse_core::loops::{Block, Effect, Stmt};
 use syn::ItemFn;
 
 /// The kernel's text.
@@ -52,12 +52,16 @@ impl Emitter<'_> {
 
     /// The result type as the compiler read it, so that rustc refuses one which names another type.
     fn result_type(&self) -> TokenStream {
-        let Some(id) = self.kernel.output else {
-            let Some(Stmt::Do(Effect::Return(value))) = self.program.body.last() else {
-                unreachable!("a verified program finishes")
-            };
-            return self.ty(value.ty);
-        };
+        let Some(id) = self.kernel.output else { return self.ty(returned(&self.program.body)) };
         if self.kernel.tensors[id].role == Role::Result { self.owned(id) } else { code!(()) }
+    }
+}
+
+/// The type of a scalar result.
+fn returned(block: &Block) -> Type {
+    match block.last() {
+        Some(Stmt::Do(Effect::Return(value))) => value.ty,
+        Some(Stmt::If(_, way, _)) => returned(way),
+        _ => unreachable!("a verified program finishes"),
     }
 }

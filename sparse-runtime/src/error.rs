@@ -18,6 +18,8 @@ pub enum Error {
     Densifies {
         /// The kernel's name.
         kernel: String,
+        /// One place at which it is. A kernel on a GPU names none, and leaves this empty.
+        place: Vec<usize>,
     },
     /// An integer was divided by zero.
     #[non_exhaustive]
@@ -110,11 +112,15 @@ impl fmt::Display for Error {
             | Self::Type { message }
             | Self::Device { message }
             | Self::Unsupported { message } => f.write_str(message),
-            Self::Densifies { kernel } => write!(
-                f,
-                "`{kernel}` is not zero where its sparse operands store nothing, so its sparse \
-                 result would fill up; return `Filled<..>` or a dense array, or add `allow_dense`"
-            ),
+            Self::Densifies { kernel, place } => {
+                let example = if place.is_empty() { String::new() } else { format!(", as at {place:?}") };
+                write!(
+                    f,
+                    "`{kernel}` is not zero where its sparse operands store nothing{example}, so its sparse result would \
+                     fill up; compute only stored entries with `.get(..)?`, return `Filled<..>` or a dense array, or add \
+                     `allow_dense`"
+                )
+            }
             Self::DivisionByZero { kernel } => write!(f, "`{kernel}` divides an integer by zero"),
             Self::Parse { path, line: 0, message } => write!(f, "{}{message}", named(path, ": ")),
             Self::Parse { path, line, message } => write!(f, "{}line {line}: {message}", named(path, ", ")),

@@ -4,7 +4,7 @@
 
 use std::{fs, io};
 
-const ANSWERS: [&str; 14] = [
+const ANSWERS: [&str; 16] = [
     "affine",
     "elements",
     "elementwise",
@@ -12,6 +12,7 @@ const ANSWERS: [&str; 14] = [
     "formats",
     "huge",
     "language",
+    "plans",
     "portable",
     "presence",
     "reductions",
@@ -19,6 +20,7 @@ const ANSWERS: [&str; 14] = [
     "scopes",
     "subscripts",
     "targets",
+    "temporaries",
 ];
 /// These are about the host's own memory, threads and vectors.
 const HOST: [&str; 5] = ["buffers", "probes", "rounding", "threads", "vectors"];

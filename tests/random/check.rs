@@ -7,7 +7,8 @@ use crate::oracle::{Presence, Rounding, Value, World};
 
 #[derive(Debug, PartialEq)]
 pub enum Failure {
-    Densifies,
+    /// With its place, if that is known.
+    Densifies(Vec<usize>),
     DivisionByZero,
 }
 
@@ -177,7 +178,11 @@ fn compare(
 ) -> Result<bool, String> {
     let (format, found) = match found {
         Ok(found) => (&kernel.output.format, found),
-        Err(Failure::Densifies) if !stays_sparse(kernel, inputs, sizes) => return Ok(false),
+        Err(Failure::Densifies(place)) if !stays_sparse(kernel, inputs, sizes) => {
+            let is_stored = |value: Value| if kernel.is_optional { !value.is_none } else { value.holds() };
+            let is_true = expected.iter().any(|it| (place.is_empty() || it.at == place) && is_stored(it.value));
+            return if is_true { Ok(false) } else { Err(format!("it densifies at {place:?}, which is zero")) };
+        }
         // The value where nothing is stored is computed on entry, whether or not there is a gap.
         Err(Failure::DivisionByZero) if kernel.output.format.is_sparse() || kernel.output.format.is_filled() => {
             let is_sure =

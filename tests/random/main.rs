@@ -37,7 +37,7 @@ use stored::Stored;
 type Sizes = [usize];
 type Compiled = fn(&[Data], &Sizes) -> Result<Data, Error>;
 
-#[allow(clippy::too_many_arguments, clippy::type_complexity, unused_variables)]
+#[allow(clippy::too_many_arguments, clippy::type_complexity, unused_variables, unused_comparisons, deprecated)]
 static COMPILED: &[(u64, Compiled)] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 
 #[test]
@@ -55,7 +55,7 @@ fn check_interpreted(backend: Backend) {
     check_each(&seeds, Style::Any, |seed, kernel| match sparse_core::text::unchecked(&kernel.source, backend) {
         Ok(compiled) => check(seed, kernel, &|inputs, sizes| {
             interpret(kernel, &compiled, inputs, sizes, usize::MAX).map_err(|fault| match fault {
-                Fault::Failure(FailureKind::Densifies) => Failure::Densifies,
+                Fault::Failure(FailureKind::Densifies) => Failure::Densifies(Vec::new()),
                 Fault::Failure(FailureKind::DivisionByZero) => Failure::DivisionByZero,
                 other => panic!("{other:?}"),
             })
@@ -78,9 +78,11 @@ fn the_size_of_a_compressed_dimension_costs_nothing() {
     for seed in seeds.clone() {
         let kernel = Kernel::draw(seed, Style::Hypersparse);
         let Ok(compiled) = sparse_core::text::unchecked(&kernel.source, Backend::Rust) else { continue };
-        // The diagonal has as many entries as the shape has rows.
+        // A condition on indices may have as many entries as the shape has rows.
         let explained = compiled.explain();
-        if ["are visited, because", "whole space is walked", "diagonal"].iter().any(|excuse| explained.contains(excuse))
+        if ["are visited, because", "whole space is walked", "whole fibres", "(Interval)", "bounded by", "extremes"]
+            .iter()
+            .any(|excuse| explained.contains(excuse))
         {
             continue;
         }
@@ -129,7 +131,7 @@ fn inputs_large_enough_to_split_agree_with_the_oracle() {
 #[cfg(feature = "vulkan")]
 #[test]
 fn kernels_on_a_device_agree_with_the_oracle() {
-    #[allow(clippy::too_many_arguments, clippy::type_complexity, unused_variables)]
+    #[allow(clippy::too_many_arguments, clippy::type_complexity, unused_variables, unused_comparisons, deprecated)]
     static ON_DEVICE: &[(u64, Compiled)] = include!(concat!(env!("OUT_DIR"), "/vulkan_kernels.rs"));
     assert!(ON_DEVICE.len() >= 100);
     check_compiled(ON_DEVICE, Overrides::default());
@@ -144,7 +146,7 @@ fn check_compiled(table: &'static [(u64, Compiled)], overrides: Overrides) {
 
 fn failure(error: Error) -> Failure {
     match error {
-        Error::Densifies { .. } => Failure::Densifies,
+        Error::Densifies { place, .. } => Failure::Densifies(place),
         Error::DivisionByZero { .. } => Failure::DivisionByZero,
         other => panic!("{other}"),
     }

@@ -96,6 +96,8 @@ pub fn arithmetic(op: &str, ty: Ty, a: Value, b: Value, world: &mut World<'_>) -
         (Gap, _) | (_, Gap) if is_product => return Value::GAP,
         (Gap, Gap) => Gap,
         (Stored, Stored) => Stored,
+        // It is absent if the extremes of the operands show that it is zero.
+        (Gap, _) | (_, Gap) if (op == "min" && a.x.min(b.x) == 0.0) || (op == "max" && a.x.max(b.x) == 0.0) => Unsure,
         (Stored, _) | (_, Stored) if !is_product || (a.holds() && b.holds()) => Stored,
         _ => Unsure,
     };
@@ -196,6 +198,8 @@ pub fn reduction(
             let size = finite().map(f64::abs).sum::<f64>();
             world.is_open |= is_open && (finite().any(|x| (x * 64.0).fract() != 0.0) || size > 1e5);
             let total = values().fold(Value::GAP, |total, value| arithmetic("+", ty, total, value, world));
+            // An infinite factor may be taken out of the sum.
+            world.is_open |= is_regrouped && total.x.is_nan() && values().any(|value| value.x.is_infinite());
             if !is_regrouped || is_open || !total.x.is_finite() {
                 return total;
             }

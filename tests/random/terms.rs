@@ -178,6 +178,7 @@ impl Author {
                     )
                 })
             }
+            40..52 if !self.scope.is_empty() => self.condition_on_indices(),
             _ => {
                 let ty = self.draw.pick(&Ty::NUMBERS);
                 let op = if ty.is_float() && self.draw.chance(25) {
@@ -189,6 +190,41 @@ impl Author {
                 let b = self.term(ty, less);
                 let text = if op.len() == 3 { format!("cmp::{op}({a}, {b})") } else { format!("({a} {op} {b})") };
                 term(text, move |world| Value::of(oracle::comparison(op, a.at(world).x, b.at(world).x)))
+            }
+        }
+    }
+
+    /// An equation, a band or a bound, in arithmetic that may wrap.
+    fn condition_on_indices(&mut self) -> Term {
+        let order = self.draw.shuffled(self.scope.clone());
+        let i = order[0];
+        let j = order[order.len() - 1];
+        let c = self.draw.pick(&[0_usize, 1, 1, 2, 3, 70]);
+        let op = self.draw.pick(&["==", "==", "==", "!=", "<", "<=", ">", ">="]);
+        self.is_elementwise = false;
+        let holds = move |x: usize, y: usize| oracle::comparison(op, x.cmp(&y) as i8 as f64, 0.0);
+        let of = |text: String, holds: Box<dyn Fn(usize, usize) -> bool>| {
+            term(text, move |world| Value::of(holds(world.at[i], world.at[j])))
+        };
+        match self.draw.below(8) {
+            0 => of(format!("(i{j} {op} i{i} + {c})"), Box::new(move |i, j| holds(j, i + c))),
+            1 => of(format!("(i{i} - {c} {op} i{j})"), Box::new(move |i, j| holds(i.wrapping_sub(c), j))),
+            2 => of(format!("(i{i} {op} {c})"), Box::new(move |i, _| holds(i, c))),
+            3 => of(format!("({c} - i{j} {op} i{i})"), Box::new(move |i, j| holds(c.wrapping_sub(j), i))),
+            4 => of(format!("(i{i} <= i{j} + 1 && i{j} < i{i} + {c})"), Box::new(move |i, j| i <= j + 1 && j < i + c)),
+            5 => of(
+                format!("(i{j} < i{i} || i{j} - i{i} > {c} || i{j} > i{i} + {c})"),
+                Box::new(move |i, j| j < i || j > i + c),
+            ),
+            6 => of(
+                format!("((i{i} as i32 - i{j} as i32).abs() {op} {c})"),
+                Box::new(move |i, j| holds(i.abs_diff(j), c)),
+            ),
+            _ => {
+                let (label, _) = self.read(Ty::I32);
+                term(format!("(({label} as usize) {op} i{j})"), move |world| {
+                    Value::of(holds(label.at(world).x as i32 as usize, world.at[j]))
+                })
             }
         }
     }

@@ -130,6 +130,11 @@ impl Arena {
         self.apply(Op::Or, &[x, y])
     }
 
+    pub fn and_all(&mut self, parts: impl IntoIterator<Item = ExprId>) -> ExprId {
+        let always = self.truth(true);
+        parts.into_iter().fold(always, |all, part| self.and(all, part))
+    }
+
     pub fn or_all(&mut self, parts: impl IntoIterator<Item = ExprId>) -> ExprId {
         let none = self.truth(false);
         parts.into_iter().fold(none, |all, part| self.or(all, part))

@@ -31,6 +31,10 @@ pub enum Node {
     Extent(IndexId),
     /// The size of a dimension.
     Size(TensorId, usize),
+    /// How many values a sparse operand stores.
+    Entries(TensorId),
+    /// Fails, since a sparse result would fill up at this place.
+    FillsUp(Vec<ExprId>),
     /// In the step of a [`Monoid`]: 0 is the running value and 1 the term.
     Argument(usize),
     /// The stored value, or zero where there is none.
@@ -64,6 +68,15 @@ pub struct Access {
     pub context: IndexSet,
     pub presence: Presence,
     pub ty: Type,
+    pub condition: Option<Condition>,
+}
+
+/// What an access stands for if it is a condition on indices. It has an entry exactly where that holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Condition {
+    pub holds: ExprId,
+    /// The indices that it bounds from both sides, once the others are known.
+    pub thin_along: IndexSet,
 }
 
 /// How an access finds out whether a value is stored.
@@ -88,6 +101,7 @@ impl Access {
             context: IndexSet::EMPTY,
             presence,
             ty,
+            condition: None,
         }
     }
 
@@ -164,6 +178,17 @@ pub enum Grouping {
 }
 
 impl Monoid {
+    /// That of the reduction, as users write it.
+    pub fn name(self) -> &'static str {
+        match self.kind {
+            MonoidKind::Op(Op::Add) => "sum",
+            MonoidKind::Op(Op::Mul) => "product",
+            MonoidKind::Op(op) => op.law().name,
+            MonoidKind::Any => "any",
+            MonoidKind::FirstGap | MonoidKind::Other => "reduce",
+        }
+    }
+
     pub fn is_operator(self) -> bool {
         matches!(self.kind, MonoidKind::Op(_))
     }
@@ -272,7 +297,10 @@ impl Arena {
 
     fn children_of(&self, node: &Node) -> Vec<ExprId> {
         match node {
-            Node::Apply(_, operands) | Node::Call(_, operands) | Node::Gather(_, operands) => operands.clone(),
+            Node::Apply(_, operands)
+            | Node::Call(_, operands)
+            | Node::Gather(_, operands)
+            | Node::FillsUp(operands) => operands.clone(),
             Node::If(parts) => parts.to_vec(),
             Node::Reduce(id) | Node::NonEmpty(id) => {
                 let Reduction { guard, term, monoid, .. } = self.reductions[*id];
@@ -310,7 +338,7 @@ impl Arena {
             &Node::Index(index) => facts.free = index.into(),
             Node::Argument(_) => facts.free = IndexSet::ARGUMENTS,
             &Node::Read(access) | &Node::Has(access) => facts.free = self.accesses[access].indices(),
-            Node::Call(..) | Node::Gather(..) => facts.effects = true,
+            Node::Call(..) | Node::Gather(..) | Node::FillsUp(_) => facts.effects = true,
             Node::Apply(op, operands) => facts.effects |= self.may_divide_by_zero(*op, operands),
             &Node::Reduce(id) | &Node::NonEmpty(id) => {
                 let reduction = &self.reductions[id];

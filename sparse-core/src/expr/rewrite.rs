@@ -2,7 +2,7 @@
 //! graph and not that of the tree.
 
 use super::{Access, Arena, Meaning, Monoid, Node, Op, Reduction, Type};
-use crate::ids::{AccessId, ExprId, IndexId};
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId};
 use std::collections::{HashMap, HashSet};
 
 type Rule<'a> = dyn FnMut(&mut Arena, ExprId) -> Option<ExprId> + 'a;
@@ -25,6 +25,7 @@ impl Arena {
             Node::Apply(op, _) => self.apply_as(op, children, ty),
             Node::Call(call, _) => self.add(Node::Call(call, children.to_vec()), ty),
             Node::Gather(tensor, _) => self.add(Node::Gather(tensor, children.to_vec()), ty),
+            Node::FillsUp(_) => self.add(Node::FillsUp(children.to_vec()), ty),
             Node::If(_) => self.choose(children[0], children[1], children[2]),
             Node::Reduce(id) => self.reduced(rebuilt(self.reduction(id))),
             Node::NonEmpty(id) => self.non_empty(rebuilt(self.reduction(id))),
@@ -100,6 +101,12 @@ impl Arena {
         self.redirected(e, &mut |arena, id| {
             let mut access = arena.access(id).clone();
             access.subscripts.iter_mut().for_each(|subscript| *subscript = subscript.renamed(from, to));
+            if let Some(condition) = &mut access.condition {
+                condition.holds = arena.renamed(condition.holds, from, to);
+                if condition.thin_along.has(from) {
+                    condition.thin_along = condition.thin_along.without(from.into()).with(to.into());
+                }
+            }
             Some(arena.add_access(access))
         })
     }
@@ -127,7 +134,9 @@ impl Arena {
 
     /// The nodes that evaluating `roots` is sure to evaluate, whatever any condition says.
     pub fn surely_evaluated(&self, roots: &[ExprId]) -> Vec<ExprId> {
-        self.nodes_under(roots, &|e| match self.node(e) {
+        // Of a lazy operator, only the first operand is.
+        let first = |&e: &ExprId| if self.ty(e) == Type::Bool { self.parts(Op::And, e)[0] } else { e };
+        self.nodes_under(&Vec::from_iter(roots.iter().map(first)), &|e| match self.node(e) {
             Node::Apply(op, _) => self.ty(e) != Type::Bool || !matches!(op, Op::And | Op::Or),
             other => matches!(other, Node::Call(..) | Node::Gather(..)),
         })
@@ -148,6 +157,21 @@ impl Arena {
             }
         }
         required
+    }
+
+    /// The indices outside a reduction that it depends on.
+    pub fn outer_indices(&self, id: ReductionId) -> IndexSet {
+        let reduction = self.reduction(id);
+        self.free(reduction.guard).with(self.free(reduction.term)).without(IndexSet::of(&reduction.indices))
+    }
+
+    /// Whether `indices` reach a reduction through different operands, of those that `counts`, and no one has them all.
+    pub fn joins(&self, id: ReductionId, indices: IndexSet, counts: fn(&Access) -> bool) -> bool {
+        let operands = self.accesses_under(&self.reduction(id).body().roots());
+        let counted = operands.into_iter().map(|access| self.access(access)).filter(|access| counts(access));
+        let shares = Vec::from_iter(counted.map(|access| access.indices().within(indices)));
+        let all = shares.iter().copied().fold(IndexSet::EMPTY, IndexSet::with);
+        !all.is_empty() && !shares.contains(&all)
     }
 
     /// The accesses under `roots`, inside reductions too, in the order they first appear.

@@ -5,7 +5,7 @@
 
 mod print;
 
-use crate::expr::{Arena, Subscript, Type};
+use crate::expr::{Access, Arena, Condition, Subscript, Type};
 use crate::format::{Container, Format, LevelKind};
 use crate::ids::{AccessId, CallId, HiddenId, IndexId, IndexSet, ScalarId, Table, TensorId};
 use crate::strategy::Strategy;
@@ -38,6 +38,13 @@ pub struct Kernel {
     /// The closure's parameters.
     pub output_indices: Vec<IndexId>,
     pub exprs: Arena,
+    pub warnings: Vec<Warning>,
+}
+
+/// A kernel that compiles, but may be far slower than its author expects.
+pub struct Warning {
+    pub span: Span,
+    pub message: String,
 }
 
 #[derive(Default)]
@@ -86,8 +93,7 @@ pub enum Role {
     Operand(Ident),
     Target(Ident),
     Result,
-    /// A condition on indices, such as `i == j`, which has an entry wherever it holds. It has no arrays and no values,
-    /// and each of its dimensions is as long as the range of its subscript.
+    /// Stands for every condition on so many indices, such as `i == j`. It has no arrays and no values.
     Condition,
     /// Holds a reduction or a reordered copy for a while.
     Temporary,
@@ -128,6 +134,7 @@ pub struct Path {
     pub tensor: TensorId,
     /// By level, down to that one.
     pub subscripts: Vec<Subscript>,
+    pub condition: Option<Condition>,
 }
 
 /// A Rust expression that is evaluated once, on entry.
@@ -201,7 +208,8 @@ impl Kernel {
     }
 
     pub fn path(&self, access: AccessId, level: usize) -> Path {
-        Path { tensor: self.exprs.access(access).tensor, subscripts: self.level_subscripts(access)[..=level].to_vec() }
+        let Access { tensor, condition, .. } = *self.exprs.access(access);
+        Path { tensor, subscripts: self.level_subscripts(access)[..=level].to_vec(), condition }
     }
 
     /// The outermost level whose subscript has `index`. Only that one can tell a loop where to go.

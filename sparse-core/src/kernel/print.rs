@@ -2,7 +2,7 @@
 
 use super::Kernel;
 use crate::diagnostic::spelled;
-use crate::expr::{MonoidKind, Node, Op, Presence, Subscript, Text, Type, applied};
+use crate::expr::{Node, Op, Presence, Subscript, Text, Type, applied};
 use crate::ids::{AccessId, ExprId, ReductionId};
 
 /// Sharing can make an expression exponentially longer than its source, so text is cut here.
@@ -36,6 +36,9 @@ impl Kernel {
 
     pub fn show_access(&self, id: AccessId) -> String {
         let access = self.exprs.access(id);
+        if let Some(condition) = access.condition {
+            return format!("({})", self.show(condition.holds));
+        }
         let subscripts = Vec::from_iter(access.subscripts.iter().map(|subscript| self.show_subscript(subscript)));
         format!("{}[{}]", self.tensors[access.tensor].name, subscripts.join(", "))
     }
@@ -71,8 +74,11 @@ impl Kernel {
             Node::Gather(tensor, subscripts) => {
                 format!("{}[{}]", self.tensors[*tensor].name, Text::list(&all(subscripts)))
             }
+            &Node::Entries(tensor) => format!("{}.nnz", self.tensors[tensor].name),
+            Node::FillsUp(place) => format!("fail at [{}]", Text::list(&all(place))),
             &Node::Argument(number) => ["acc", "term"][number].to_owned(),
             &Node::Read(access) => self.show_access(access),
+            &Node::Has(access) if self.exprs.access(access).condition.is_some() => self.show_access(access),
             &Node::Has(access) => format!("has {}", self.show_access(access)),
             &Node::Apply(op @ (Op::And | Op::Or), _) if ty == Type::Bool => {
                 let parts = Vec::from_iter(all(&self.exprs.parts(op, e)).iter().map(Text::operand));
@@ -107,12 +113,7 @@ impl Kernel {
             }
             &Node::Reduce(id) => {
                 let reduction = self.exprs.reduction(id);
-                let name = match reduction.monoid.kind {
-                    MonoidKind::Op(Op::Add) => "sum",
-                    MonoidKind::Op(Op::Mul) => "product",
-                    MonoidKind::Op(op) => op.law().name,
-                    MonoidKind::Any | MonoidKind::FirstGap | MonoidKind::Other => "reduce",
-                };
+                let name = reduction.monoid.name();
                 let parts = all(&[reduction.term, reduction.guard]);
                 format!("{name}(|{}| {} where {})", self.names(&reduction.indices), parts[0].text, parts[1].text)
             }

@@ -78,8 +78,8 @@ services! {
     /// The address of a parameter's or a temporary's fields.
     operand(frame: Frame, tensor: usize) -> *const c_void;
     scalar(frame: Frame, scalar: usize, answer: *mut Word) -> Failure;
-    /// Allocating or draining a tensor answers with its fields, a workspace with a [`Workspace`], and
-    /// a sparse output with the address of its builder. Draining takes the number of slots listed, in word 0.
+    /// Allocating, draining or sealing a tensor answers with its fields, a workspace with a [`Workspace`], and
+    /// one to be built with the address of its builder. Draining takes the number of slots listed, in word 0.
     effect(frame: Frame, number: usize, operands: *const Word, answer: *mut c_void) -> Failure;
     function(frame: Frame, number: usize, operand: *const Word, answer: *mut Word) -> Failure;
     /// Makes room for more entries in the output's last level.

@@ -64,6 +64,14 @@ pub enum Effect<V = Value> {
     },
     /// Empties a workspace or a list into a sorted tensor, which lasts until that is next used.
     Drain(TensorId),
+    /// Gives a new builder, of a dense level and a sparse one, every entry of a matrix with its two levels swapped. That
+    /// has a sparse second level, and is packed.
+    Transpose {
+        tensor: TensorId,
+        source: TensorId,
+    },
+    /// Ends the building of a temporary, which can then be read.
+    Seal(TensorId),
     /// Ends the kernel with a scalar result.
     Return(V),
     /// Ends the kernel with a tensor. Only a `Filled` one has a `fill`.
@@ -76,11 +84,11 @@ pub enum Effect<V = Value> {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Allocation<V = Value> {
-    /// A dense result, every slot of which will be stored.
+    /// A dense result or temporary, every slot of which will be stored.
     Dense,
     /// One value for each of this tensor's, all of which will be stored.
     Like(TensorId),
-    /// A sparse output, with a guess at its `entries`. Its dense slots hold `fill` unless they are put. A target keeps
+    /// A sparse output or temporary, with a guess at its `entries`. Its dense slots hold `fill` unless they are put. A target keeps
     /// its own entries until this is finished.
     Builder { fill: V, entries: V },
     /// A dense temporary that starts at `identity`, perhaps with a flag for each slot.
@@ -156,6 +164,8 @@ impl<V> Effect<V> {
                 Effect::Insert { tensor, at: at.iter().map(&mut *convert).collect(), value: convert(value) }
             }
             Self::Drain(tensor) => Effect::Drain(tensor),
+            Self::Transpose { tensor, source } => Effect::Transpose { tensor, source },
+            Self::Seal(tensor) => Effect::Seal(tensor),
             Self::Return(ref value) => Effect::Return(convert(value)),
             Self::Finish { tensor, ref source, ref fill } => {
                 let source = match *source {
@@ -180,7 +190,7 @@ impl<V> Effect<V> {
             Self::Put { position, value, .. } => vec![position, value],
             Self::Push { coordinate, value, keep, .. } => vec![coordinate, value, keep],
             Self::Insert { at, value, .. } => at.iter_mut().chain([value]).collect(),
-            Self::Drain(_) => Vec::new(),
+            Self::Drain(_) | Self::Transpose { .. } | Self::Seal(_) => Vec::new(),
             Self::Finish { source: Finished::Like { is_written, .. }, fill, .. } => {
                 [is_written].into_iter().chain(fill).collect()
             }

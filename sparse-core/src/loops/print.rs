@@ -241,6 +241,10 @@ impl Printer<'_> {
                 format!("insert ({}) into {}", [at, vec![value]].concat().join(", "), self.tensor(tensor))
             }
             Effect::Drain(tensor) => format!("sort {}", self.tensor(tensor)),
+            Effect::Transpose { tensor, source } => {
+                format!("transpose {} into {}", self.tensor(source), self.tensor(tensor))
+            }
+            Effect::Seal(tensor) => format!("seal {}", self.tensor(tensor)),
             Effect::Return(value) => format!("return {value}"),
             Effect::Finish { tensor, source, fill } => {
                 let pattern = match source {

@@ -15,9 +15,16 @@ type Verdict = Result<(), String>;
 
 /// An `Err` is a fault of the compiler's, not of the kernel's.
 pub fn verify(kernel: &Kernel, program: &Program) -> Verdict {
-    let finishes = matches!(program.body.last(), Some(Stmt::Do(effect)) if effect.ends_kernel());
-    require(finishes, "the program does not finish")?;
+    require(finishes(&program.body), "the program does not finish")?;
     Verifier { kernel, program, context: Context::default() }.statements(&program.body)
+}
+
+fn finishes(block: &Block) -> bool {
+    match block.last() {
+        Some(Stmt::Do(effect)) => effect.ends_kernel(),
+        Some(Stmt::If(_, then, otherwise)) => finishes(then) && finishes(otherwise),
+        _ => false,
+    }
 }
 
 #[derive(Clone, Default)]
@@ -180,6 +187,11 @@ impl Verifier<'_> {
                 self.place(*tensor, at).and(self.typed(value, self.element(*tensor)))
             }
             Effect::Drain(_) => Ok(()),
+            Effect::Transpose { tensor, source } => {
+                let suits = self.kernel.tensors[*source].format.transposes_into(&self.kernel.tensors[*tensor].format);
+                require(suits, "a transpose has the wrong formats").and(builder_is_free(tensor))
+            }
+            Effect::Seal(tensor) => builder_is_free(tensor),
             Effect::Return(value) => self.value(value),
             Effect::Finish { tensor, source, fill } => {
                 if let Finished::Like { is_written, .. } = source {

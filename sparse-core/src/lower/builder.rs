@@ -24,6 +24,8 @@ pub struct ScopeKind {
     pub is_worker: bool,
     /// Whether it holds all the code of one loop of the plan.
     pub is_loop: bool,
+    /// Whether it is one of the ways to end the kernel. What only that way needs is kept inside it.
+    pub is_way: bool,
 }
 
 impl ScopeKind {
@@ -187,7 +189,9 @@ impl<'a> Builder<'a> {
 
     /// The least depth at which something mutable is not shared by threads.
     pub fn private_depth(&self) -> usize {
-        self.scopes.borrow().iter().position(|scope| scope.kind.is_worker).unwrap_or(0) + 1
+        let scopes = self.scopes.borrow();
+        let way = scopes.iter().rposition(|scope| scope.kind.is_way);
+        scopes.iter().position(|scope| scope.kind.is_worker).or(way).unwrap_or(0) + 1
     }
 
     /// The indices that vary in the scopes between two depths.

@@ -135,8 +135,10 @@ impl<'a> Checks<'a> {
         self.fail_if(is_zero, FailureKind::DivisionByZero, Message::new(self.kernel.name.clone()));
     }
 
-    pub fn sparsity(&self, fills_up: Value) {
-        self.fail_if(fills_up, FailureKind::Densifies, Message::new(self.kernel.name.clone()));
+    /// `place` is where it does, or empty.
+    pub fn sparsity(&self, fills_up: Value, place: Vec<Value>) {
+        let message = place.into_iter().fold(Message::new(self.kernel.name.clone()), Message::number);
+        self.fail_if(fills_up, FailureKind::Densifies, message);
     }
 
     fn about(&self, text: &str) -> Message {

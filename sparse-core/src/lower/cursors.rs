@@ -63,6 +63,10 @@ impl<'a> Cursors<'a> {
         self.cursors.insert(self.kernel.path(access, level), cursor);
     }
 
+    pub fn set_segment(&self, access: AccessId, level: usize, segment: Range<Value>) {
+        self.segments.insert(self.kernel.path(access, level), segment);
+    }
+
     pub fn set_root(&self, tensor: TensorId, root: Value) {
         self.roots.insert(tensor, root);
     }

@@ -157,6 +157,11 @@ impl Expressions<'_> {
             Node::Index(index) => self.ranges.index(index),
             Node::Extent(index) => self.ranges.extent(index),
             Node::Size(tensor, dimension) => Value::ask(Query::Size(tensor, dimension)),
+            Node::Entries(tensor) => Value::entries(tensor),
+            Node::FillsUp(ref place) => {
+                self.checks.sparsity(true.into(), each(place));
+                true.into()
+            }
             Node::Argument(_) => unreachable!("`step` binds the arguments"),
             Node::Gather(tensor, ref subscripts) => self.gather(tensor, subscripts),
             Node::Read(access) => self.read(access),
@@ -199,6 +204,7 @@ impl Expressions<'_> {
         self.producer.fill(id);
         let access = self.kernel.exprs.access(id);
         match access.presence {
+            _ if let Some(condition) = access.condition => self.value(condition.holds),
             Presence::Always => true.into(),
             Presence::Iterated | Presence::Inside => self.cursors.leaf(id).present,
             Presence::Flagged => {
@@ -280,7 +286,9 @@ impl Expressions<'_> {
 
     fn choice(self, condition: ExprId, then: ExprId, otherwise: ExprId) -> Value {
         let code = self.code;
-        if self.is_costly(condition) && !self.is_costly(otherwise) {
+        // A reduction's value is known once its loops have said whether it is empty, so that takes no branch.
+        let is_one_reduction = matches!(self.kernel.exprs.node(condition), Node::NonEmpty(_));
+        if self.is_costly(condition) && !self.is_costly(otherwise) && !is_one_reduction {
             let result = code.variable("chosen", self.value(otherwise));
             self.guarded(condition, &|| code.set(&result, self.value(then)));
             return result;

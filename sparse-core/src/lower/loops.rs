@@ -5,6 +5,7 @@ use super::cursors::Cursor;
 use super::expressions::Expressions;
 use super::iterators::{Iter, Opener};
 use super::writers::Writers;
+use crate::conditions::Interval;
 use crate::loops::Value;
 use crate::plan::{Forall, Source, Step};
 use std::ops::Range;
@@ -35,11 +36,31 @@ impl<'a> Loop<'a> {
         let Expressions { kernel, code, ranges, cursors, .. } = values;
         let opener = Opener { kernel, code, ranges, cursors };
         values.assume_operands(plan.merge.guard);
+        let range_of = |interval: Interval| {
+            code.name("start", values.value(interval.start))..code.name("end", values.value(interval.end))
+        };
+        let (strict, loose): (Vec<_>, Vec<_>) = plan.merge.bounds.iter().partition(|bounds| bounds.is_strict);
+        let bounded = strict.first().map(|bounds| {
+            let Range { start, end } = range_of(bounds.interval);
+            let Some(chunk) = chunk else { return start..end };
+            let start = code.name("start", start.max(chunk.start.clone()).min(chunk.end.clone()));
+            start.clone()..code.name("end", end.min(chunk.end.clone()).max(start))
+        });
+        let chunk = bounded.as_ref().or(chunk);
         let mut iters = Vec::new();
         for &access in &plan.merge.operands {
             values.producer.fill(access);
-            let iterator = plan.merge.iterators.iter().find(|iterator| iterator.access == access);
-            iters.extend(iterator.map(|iterator| opener.open(iterator, plan.index, chunk)));
+            let Some(iterator) = plan.merge.iterators.iter().find(|iterator| iterator.access == access) else {
+                continue;
+            };
+            if let Some(interval) = iterator.interval {
+                cursors.set_segment(access, iterator.level, range_of(interval));
+            }
+            let iter = opener.open(iterator, plan.index, chunk);
+            iters.push(match loose.first() {
+                Some(bounds) => iter.trimmed_if_long(code, || range_of(bounds.interval)),
+                None => iter,
+            });
         }
         let conditions = plan.merge.conditions.iter().map(|condition| code.name("may", values.condition(condition)));
         let range = chunk.cloned().unwrap_or(0.into()..ranges.extent(plan.index));

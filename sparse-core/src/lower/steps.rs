@@ -11,7 +11,7 @@ use super::writers::{Accumulator, Writers};
 use super::{allocations, threads};
 use crate::ids::{AccessId, IndexSet, ReductionId, TensorId};
 use crate::kernel::{Kernel, Role};
-use crate::loops::{Effect, Stmt, Value};
+use crate::loops::{Allocation, Effect, Stmt, Value};
 use crate::plan::{ForEntries, Forall, Parallelism, Step, Storage, Temporary, Terms};
 use crate::strategy::Strategy;
 use std::cell::RefCell;
@@ -71,10 +71,17 @@ impl<'a> Walker<'a> {
                 let few = code.block(|| self.step(few));
                 code.emit(Stmt::If(are_few, few, code.block(|| self.step(many))));
             }
+            Step::Branch { when, then, otherwise, .. } => {
+                let way = |step| code.scope(ScopeKind { is_way: true, ..ScopeKind::default() }, || self.step(step)).0;
+                code.emit(Stmt::If(values.value(*when), way(then), way(otherwise)));
+            }
+            &Step::Transpose { access, source } => {
+                code.effect(Effect::Transpose { tensor: kernel.exprs.access(access).tensor, source });
+            }
             Step::Assign(assign) => self.writers.assign(values, *assign),
             Step::SortedScatter { scatter, producer } => Lists { values }.scatter(*scatter, || self.step(producer)),
             Step::CheckSparsity(densifies) => {
-                values.checks.sparsity(values.value(*densifies));
+                values.checks.sparsity(values.value(*densifies), Vec::new());
                 values.memo.fresh.discard(IndexSet::of(&kernel.output_indices));
             }
             Step::Output { output, producer } => allocations::output(values, output, || self.step(producer)),
@@ -151,6 +158,17 @@ impl<'a> Walker<'a> {
         result
     }
 
+    /// Allocates a temporary once for each thread, which fills it again and again.
+    fn for_each_thread(&self, tensor: TensorId, allocate: impl FnOnce()) {
+        let code = self.parts.code;
+        code.at_depth(code.private_depth(), || {
+            if self.allocated.depth_of(&tensor) != Some(code.depth()) {
+                allocate();
+                self.allocated.insert(tensor, ());
+            }
+        });
+    }
+
     fn produce_tensor(&self, tensor: TensorId, temporary: &'a Temporary) {
         let values = self.values();
         let Expressions { code, ranges, .. } = values;
@@ -160,14 +178,27 @@ impl<'a> Walker<'a> {
                 allocations::accumulators(values, target);
                 produce();
             }
-            Storage::Workspace { access, monoid } => {
-                // Each thread has one workspace, which it fills again and again.
-                code.at_depth(code.private_depth(), || {
-                    if self.allocated.depth_of(&tensor) != Some(code.depth()) {
-                        allocations::workspace(values, access, monoid);
-                        self.allocated.insert(tensor, ());
-                    }
+            Storage::Table(access) if !values.kernel.exprs.access(access).context.is_empty() => {
+                let identity = Value::zero(values.kernel.exprs.access(access).ty);
+                let allocation = Allocation::Accumulators { identity, is_flagged: false };
+                self.for_each_thread(tensor, || {
+                    code.effect(Effect::Allocate { tensor, shape: ranges.shape(access), allocation })
                 });
+                produce();
+            }
+            Storage::Table(access) => {
+                code.effect(Effect::Allocate { tensor, shape: ranges.shape(access), allocation: Allocation::Dense });
+                produce();
+            }
+            Storage::Built(access) => {
+                let fill = Value::zero(values.kernel.exprs.access(access).ty);
+                let allocation = Allocation::Builder { fill, entries: 0.into() };
+                code.effect(Effect::Allocate { tensor, shape: ranges.shape(access), allocation });
+                produce();
+                code.effect(Effect::Seal(tensor));
+            }
+            Storage::Workspace { access, monoid } => {
+                self.for_each_thread(tensor, || allocations::workspace(values, access, monoid));
                 produce();
                 code.effect(Effect::Drain(tensor));
             }

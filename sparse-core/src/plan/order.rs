@@ -45,7 +45,17 @@ pub fn choose(
     sequence: &[IndexId],
     body: &[ExprId],
 ) -> Vec<IndexId> {
-    let accesses = kernel.exprs.accesses_under(body);
+    for_accesses(kernel, outer, indices, sequence, &kernel.exprs.accesses_under(body))
+}
+
+/// The same, for a body that has these accesses.
+pub fn for_accesses(
+    kernel: &Kernel,
+    outer: &[IndexId],
+    indices: &[IndexId],
+    sequence: &[IndexId],
+    accesses: &[AccessId],
+) -> Vec<IndexId> {
     let mut bound = IndexSet::of(outer);
     let used = accesses.iter().fold(IndexSet::EMPTY, |all, &id| all.with(kernel.exprs.access(id).indices()));
     let nested = used.without(bound).without(IndexSet::of(indices));
@@ -54,7 +64,7 @@ pub fn choose(
     while !left.is_empty() {
         let due = sequence.iter().find(|index| left.contains(index));
         let allowed = left.iter().copied().filter(|index| !sequence.contains(index) || due == Some(index));
-        let next = allowed.min_by_key(|&index| cost(kernel, &accesses, index, bound, nested));
+        let next = allowed.min_by_key(|&index| cost(kernel, accesses, index, bound, nested));
         let next = next.expect("the first of a sequence is always allowed");
         left.retain(|&index| index != next);
         bound = bound.with(next.into());
@@ -129,7 +139,12 @@ fn precedes_parent(kernel: &Kernel, access: AccessId, index: IndexId, bound: Ind
 
 /// Whether a loop over `index` could read the access only through a reordered copy.
 pub fn needs_copy(kernel: &Kernel, access: AccessId, index: IndexId, bound: IndexSet) -> bool {
-    !kernel.format_of(access).is_symmetric() && precedes_parent(kernel, access, index, bound)
+    let Some(condition) = kernel.exprs.access(access).condition else {
+        return precedes_parent(kernel, access, index, bound);
+    };
+    // A condition serves in any order that ends with an index along which it is thin. For `label[i] == c`, that is `c`.
+    let later = kernel.exprs.access(access).indices().without(bound.with(index.into()));
+    condition.thin_along.has(index) && !later.is_empty() && !later.meets(condition.thin_along)
 }
 
 /// Whether these loops bind part of one subscript, and then start on another. Loops over `i, j` do that to

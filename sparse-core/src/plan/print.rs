@@ -8,6 +8,7 @@ use super::{
 use crate::expr::{Monoid, MonoidKind, Node, Op, Text};
 use crate::ids::{AccessId, ExprId, ReductionId};
 use crate::kernel::{Kernel, Said};
+use crate::sparsity::Reason;
 
 impl Plan {
     pub fn show(&self) -> String {
@@ -60,6 +61,19 @@ impl Printer<'_> {
                 self.nested(&format!("if no slot gets over {MOST_SINGLE_TERMS} terms"), |printer| printer.step(few));
                 self.nested("else", |printer| printer.step(many));
             }
+            Step::Branch { reason, then, otherwise, .. } => {
+                let question = match reason {
+                    Reason::Extremes => "if the extremes of the operands allow it",
+                    Reason::FewerTerms => "if this way has the fewest terms",
+                    Reason::EntriesEnough => "if there are entries enough for dense temporaries",
+                };
+                self.nested(question, |printer| printer.step(then));
+                self.nested("else", |printer| printer.step(otherwise));
+            }
+            &Step::Transpose { access, source } => {
+                let name = &kernel.tensor_of(access).name;
+                self.line(&format!("{name} = {}, transposed by counting", kernel.tensors[source].name));
+            }
             Step::Assign(assign) => self.line(&self.assign(assign)),
             Step::SortedScatter { scatter, producer } => {
                 let target = kernel.show_access(scatter.target.access);
@@ -96,7 +110,10 @@ impl Printer<'_> {
         let name = match storage {
             Storage::Scalar { reduction, .. } | Storage::ListedScalar { reduction, .. } => self.scalar(reduction),
             Storage::Dense(target) => self.kernel.show_access(target.access),
-            Storage::Workspace { access, .. } | Storage::List { access, .. } => self.kernel.show_access(access),
+            Storage::Table(access)
+            | Storage::Built(access)
+            | Storage::Workspace { access, .. }
+            | Storage::List { access, .. } => self.kernel.show_access(access),
         };
         let kind = match storage {
             Storage::Scalar { is_compensated: false, .. } => "a scalar".to_owned(),
@@ -104,6 +121,11 @@ impl Printer<'_> {
             Storage::ListedScalar { .. } => "a scalar, reduced in order from a list".to_owned(),
             Storage::Dense(target) => {
                 format!("a dense workspace{}", if target.is_flagged { " with flags" } else { "" })
+            }
+            Storage::Table(_) => "a dense table".to_owned(),
+            Storage::Built(access) => {
+                let levels = self.kernel.format_of(access).levels.iter().map(|level| level.kind.name());
+                format!("built in order as ({})", Vec::from_iter(levels).join(", "))
             }
             Storage::Workspace { .. } => "a sparse workspace".to_owned(),
             Storage::List { terms: None, .. } => "a list".to_owned(),
@@ -142,6 +164,9 @@ impl Printer<'_> {
         self.nested(&heading, |printer| {
             if merge.precondition != Support::All {
                 printer.line(&format!("- only if {}", printer.condition(&merge.precondition)));
+            }
+            for &condition in merge.bounds.iter().flat_map(|bounds| &bounds.conditions) {
+                printer.line(&format!("- bounded by {}", printer.show(condition)));
             }
             merge.iterators.iter().for_each(|iterator| printer.line(&printer.iterator(iterator)));
             if let Traversal::Probe { probe, .. } = &forall.traversal {

@@ -4,6 +4,7 @@
 use super::merger::{Merge, SimdMerge};
 use crate::expr::{Guarded, Monoid};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId, TensorId};
+use crate::sparsity::Reason;
 
 pub enum Step {
     Sequence(Vec<Step>),
@@ -23,7 +24,19 @@ pub enum Step {
         few: Box<Step>,
         many: Box<Step>,
     },
+    /// Ends the kernel in one of two ways, by a condition on the operands.
+    Branch {
+        when: ExprId,
+        reason: Reason,
+        then: Box<Step>,
+        otherwise: Box<Step>,
+    },
     Assign(Assign),
+    /// Builds the tensor of `access` from the matrix `source`, whose levels are in the other order, by counting.
+    Transpose {
+        access: AccessId,
+        source: TensorId,
+    },
     /// Gives the terms that `producer` lists to the slots of a dense tensor, where steps cannot share a slot.
     SortedScatter {
         scatter: SortedScatter,
@@ -181,7 +194,7 @@ pub enum Destination {
     Scalar(ReductionId),
     /// Sets the value of `tensor` that has the position of `at`, which is in that tensor or one with the same pattern.
     Store { tensor: TensorId, at: AccessId },
-    /// Makes it the next entry of a sparse output.
+    /// Makes it the next entry of a sparse tensor.
     Append(AccessId),
     /// Combines it into a slot of a dense tensor.
     Scatter(DenseTarget),
@@ -224,6 +237,10 @@ pub enum Storage {
     ListedScalar { reduction: ReductionId, tensor: TensorId, terms: TensorId },
     /// Over the slots of a dense tensor.
     Dense(DenseTarget),
+    /// A dense tensor, each slot of which is stored once.
+    Table(AccessId),
+    /// A sparse tensor that is built once and in order, as an output is.
+    Built(AccessId),
     /// A sparse tensor that takes entries in any order. Without a monoid, no place gets two.
     Workspace { access: AccessId, monoid: Option<Monoid> },
     /// The same where steps run at once. They list their entries, and the first `unsorted` levels are then sorted.
@@ -317,8 +334,9 @@ impl Step {
                 temporaries.iter_mut().map(|temporary| &mut temporary.producer).chain([&mut **consumer]).collect()
             }
             Self::Choose { few, many, .. } => vec![few, many],
+            Self::Branch { then, otherwise, .. } => vec![then, otherwise],
             Self::SortedScatter { producer, .. } | Self::Output { producer, .. } => vec![producer],
-            Self::Assign(_) | Self::CheckSparsity(_) | Self::Return(_) => Vec::new(),
+            Self::Assign(_) | Self::Transpose { .. } | Self::CheckSparsity(_) | Self::Return(_) => Vec::new(),
         }
     }
 
@@ -332,8 +350,9 @@ impl Step {
                 temporaries.iter().map(|temporary| &temporary.producer).chain([&**consumer]).collect()
             }
             Self::Choose { few, many, .. } => vec![few, many],
+            Self::Branch { then, otherwise, .. } => vec![then, otherwise],
             Self::SortedScatter { producer, .. } | Self::Output { producer, .. } => vec![producer],
-            Self::Assign(_) | Self::CheckSparsity(_) | Self::Return(_) => Vec::new(),
+            Self::Assign(_) | Self::Transpose { .. } | Self::CheckSparsity(_) | Self::Return(_) => Vec::new(),
         };
         inside.into_iter().flat_map(Self::loops).collect()
     }
@@ -344,7 +363,7 @@ impl Storage {
     pub fn reduction(self) -> Option<ReductionId> {
         match self {
             Self::Scalar { reduction, .. } | Self::ListedScalar { reduction, .. } => Some(reduction),
-            Self::Dense(_) | Self::Workspace { .. } | Self::List { .. } => None,
+            Self::Dense(_) | Self::Table(_) | Self::Built(_) | Self::Workspace { .. } | Self::List { .. } => None,
         }
     }
 
@@ -352,9 +371,11 @@ impl Storage {
     pub fn access(self) -> Option<AccessId> {
         match self {
             Self::Scalar { .. } | Self::ListedScalar { .. } => None,
-            Self::Dense(DenseTarget { access, .. }) | Self::Workspace { access, .. } | Self::List { access, .. } => {
-                Some(access)
-            }
+            Self::Dense(DenseTarget { access, .. })
+            | Self::Table(access)
+            | Self::Built(access)
+            | Self::Workspace { access, .. }
+            | Self::List { access, .. } => Some(access),
         }
     }
 }

@@ -26,6 +26,7 @@ fn finishes(step: &Step) -> bool {
     match step {
         Step::Output { .. } | Step::Return(_) => true,
         Step::Where { consumer, .. } => finishes(consumer),
+        Step::Branch { then, otherwise, .. } => finishes(then) && finishes(otherwise),
         Step::Sequence(steps) => steps.last().is_some_and(finishes),
         _ => false,
     }
@@ -79,6 +80,10 @@ impl Scope<'_> {
                 scope.step(consumer)
             }
             Step::Choose { few, many, .. } => self.step(few).and_then(|()| self.step(many)),
+            Step::Branch { when, then, otherwise, .. } => {
+                self.reads(&[*when]).and(self.step(then)).and(self.step(otherwise))
+            }
+            Step::Transpose { access, .. } => self.writes(self.tensor(*access)),
             Step::Assign(assign) => self.assign(assign),
             Step::SortedScatter { scatter, producer } => {
                 self.writes(self.tensor(scatter.target.access))?;
@@ -111,6 +116,12 @@ impl Scope<'_> {
             .into_iter()
             .chain(&merge.conditions)
             .try_for_each(|condition| self.condition(condition))?;
+        let intervals = merge
+            .iterators
+            .iter()
+            .filter_map(|iterator| iterator.interval)
+            .chain(merge.bounds.iter().map(|bounds| bounds.interval));
+        self.reads(&Vec::from_iter(intervals.flat_map(|interval| [interval.start, interval.end])))?;
         merge.operands.iter().try_for_each(|&access| self.declared(access))?;
         for iterator in &merge.iterators {
             let is_its_level = self.kernel.first_level(iterator.access, forall.index) == Some(iterator.level);

@@ -7,7 +7,7 @@
 //! | `x + y`, `x < y`, `f(x)` | any operand can |
 //! | a reduction | some term can |
 
-use crate::expr::{Absent, Arena, Kinds, Node, Op, Reduction, Type};
+use crate::expr::{Absent, Access, Arena, Kinds, Node, Op, Reduction, Type};
 use crate::ids::{ExprId, IndexId, IndexSet};
 use std::collections::HashMap;
 
@@ -21,13 +21,18 @@ pub struct Split {
 
 /// Takes as absent every sparse operand that has one of `indices`.
 pub fn along(arena: &mut Arena, e: ExprId, indices: IndexSet) -> Split {
-    Splitter { arena, indices, done: HashMap::new() }.whole(e, false)
+    Splitter { arena, indices, is_taken: &Access::is_sparse, done: HashMap::new() }.whole(e, false)
 }
 
 /// Like [`along`], but a term that lacks one of `indices` is kept, since it is broadcast along that
 /// index. A product is still sparse if it has a factor along every index.
 pub fn across(arena: &mut Arena, e: ExprId, indices: IndexSet) -> Split {
-    Splitter { arena, indices, done: HashMap::new() }.whole(e, true)
+    Splitter { arena, indices, is_taken: &Access::is_sparse, done: HashMap::new() }.whole(e, true)
+}
+
+/// Like [`along`], but takes as absent only the accesses that `is_taken` picks.
+pub fn along_some(arena: &mut Arena, e: ExprId, indices: IndexSet, is_taken: &dyn Fn(&Access) -> bool) -> Split {
+    Splitter { arena, indices, is_taken, done: HashMap::new() }.whole(e, false)
 }
 
 /// Gives `differs && guard`, so that loops can see which entries to skip. A guard that already needs a stored entry
@@ -104,6 +109,7 @@ fn only_calls(arena: &Arena, e: ExprId) -> bool {
 struct Splitter<'a> {
     arena: &'a mut Arena,
     indices: IndexSet,
+    is_taken: &'a dyn Fn(&Access) -> bool,
     done: HashMap<(ExprId, bool), Split>,
 }
 
@@ -139,7 +145,7 @@ impl Splitter<'_> {
     fn split_node(&mut self, e: ExprId, keeps_broadcasts: bool) -> Split {
         let node = self.arena.node(e).clone();
         match node {
-            Node::Read(access) | Node::Has(access) if self.arena.access(access).is_sparse() => {
+            Node::Read(access) | Node::Has(access) if (self.is_taken)(self.arena.access(access)) => {
                 return Split { absent: self.arena.zero(self.arena.ty(e)), differs: self.arena.has(access) };
             }
             Node::Apply(Op::And, _) if keeps_broadcasts && self.arena.ty(e) == Type::Bool => {

@@ -8,6 +8,7 @@ use super::absent::{self, narrowed};
 use super::presence::{Analysis, Entry, everywhere, sparse_if_zero};
 use crate::expr::{Grouping, Kinds, Monoid, MonoidKind, Node, Op, Reduction, Type};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TermId};
+use crate::kernel::Warning;
 use crate::plan::order;
 use crate::syntax::{ReduceKind, ReduceTerm};
 
@@ -180,12 +181,14 @@ impl Analysis<'_> {
     ///
     /// - are skipped if the guard is false there, as in `max(|j| a.get(j))`, or the term is the identity;
     /// - are counted if they hold one value, as in `max(|j| a[j])`, where any gap adds a zero;
-    /// - are visited if their value varies, as in `max(|j| a[j] + x[j])` with dense `x`.
+    /// - are visited if their value varies, as in `max(|j| a[j] + x[j])` with dense `x`, unless the extremes of the
+    ///   operands may show that they never count.
     ///
     /// If `is_plain`, nothing asks whether there was a term, so one that equals the identity may be skipped.
     fn close(&mut self, mut reduction: Reduction, is_plain: bool) -> Reduced {
         let mut visited = Vec::new();
         let mut uniform = None;
+        let mut cliff = None;
         let is_strict = reduction.monoid.grouping == Grouping::Strict;
         for index in self.in_storage_order(&reduction) {
             let arena = &mut self.kernel.exprs;
@@ -201,7 +204,16 @@ impl Analysis<'_> {
                     uniform = Some((index, either, guard.absent, term.absent));
                 }
             } else if !arena.is_zero(either) || !self.kernel.has_dense_range(index) {
-                visited.push(index);
+                let plane = self.sparse_plane(&reduction, index);
+                let is_judged = plane.is_some()
+                    && (self.assume_no_term(guard.absent)
+                        || is_plain && self.assume_identity(term.absent, reduction.monoid));
+                if is_judged {
+                    reduction.guard = self.kernel.exprs.and(either, reduction.guard);
+                } else {
+                    cliff = cliff.or(plane);
+                    visited.push(index);
+                }
             }
         }
         if let Some((index, differs, gap_guard, gap)) = uniform {
@@ -217,6 +229,9 @@ impl Analysis<'_> {
         if !visited.is_empty() {
             let why = if is_strict { "`strict` takes them one by one" } else { "their value varies" };
             self.note(format!("the gaps along {} are visited, because {why}", self.kernel.names(&visited)));
+            if let Some(plane) = cliff {
+                self.warn(&plane, &format!("the places where nothing is stored count too, and {why}"));
+            }
         }
         let arena = &mut self.kernel.exprs;
         Reduced { value: arena.reduced(reduction.clone()), non_empty: arena.non_empty(reduction) }
@@ -321,7 +336,37 @@ impl Analysis<'_> {
             && arena.sparse_accesses_under(&[reduction.guard, reduction.term]).iter().any(is_top)
     }
 
-    fn note(&mut self, note: String) {
+    /// Two indices of one sparse operand, of which `index` is one, whose every pair a reduction would meet if it visited
+    /// its gaps. `None` if a dense operand or the output is that large anyway.
+    fn sparse_plane(&self, reduction: &Reduction, index: IndexId) -> Option<[IndexId; 2]> {
+        let arena = &self.kernel.exprs;
+        let accesses = Vec::from_iter(
+            arena.accesses_under(&reduction.body().roots()).into_iter().map(|access| arena.access(access)),
+        );
+        let dense_output = self.kernel.output.filter(|&output| !self.kernel.tensors[output].format.is_sparse());
+        let dense = accesses.iter().filter(|access| !access.is_sparse()).map(|access| access.indices());
+        let paid = Vec::from_iter(dense.chain(dense_output.map(|_| IndexSet::of(&self.kernel.output_indices))));
+        let is_unpaid =
+            |plane: &[IndexId; 2]| plane[0] != index && !paid.iter().any(|indices| indices.covers(IndexSet::of(plane)));
+        let stored = accesses
+            .iter()
+            .filter(|access| access.is_sparse() && access.condition.is_none() && access.whole().contains(&index));
+        stored.flat_map(|access| access.whole()).map(|other| [other, index]).find(is_unpaid)
+    }
+
+    pub(super) fn warn(&mut self, indices: &[IndexId], why: &str) {
+        let span = self.terms.terms[self.blamed].span;
+        let message = format!(
+            "this visits every `{}`, however few entries are stored: {why}; read only stored entries with `.get(..)?`, \
+             and add what the rest come to by itself, or add the option `allow_dense`",
+            self.kernel.names(indices)
+        );
+        if !self.kernel.options.allow_dense && self.warnings.is_empty() {
+            self.warnings.push(Warning { span, message });
+        }
+    }
+
+    pub(super) fn note(&mut self, note: String) {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }

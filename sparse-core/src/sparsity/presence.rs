@@ -4,10 +4,11 @@
 
 use super::{absent, repeats};
 use crate::budget::Bounded;
+use crate::conditions;
 use crate::expr::{Absent, Access, Arena, Kinds, Node, Op, Presence, Type};
 use crate::format::Container;
 use crate::ids::{ExprId, Table, TermId};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Warning};
 use crate::strategy::Strategy;
 use crate::syntax::{Place, TermKind, Terms};
 use std::collections::HashMap;
@@ -33,18 +34,37 @@ pub struct Analysis<'a> {
     pub repeated: HashMap<TermId, usize>,
     /// Whether each term reads a sparse operand outside a reduction.
     reads_sparse: Table<TermId, bool>,
+    /// Whether each term may be evaluated in a gap, which one that reads only by `get` never is.
+    reads_gaps: Table<TermId, bool>,
     pub notes: Vec<String>,
+    /// What has been taken for granted, and has to be tested on entry. `None` if nothing may be.
+    pub assumptions: Option<Vec<ExprId>>,
+    pub warnings: Vec<Warning>,
+    /// The term that is being analysed.
+    pub blamed: TermId,
 }
 
 impl<'a> Analysis<'a> {
-    pub fn new(kernel: &'a mut Kernel, terms: &'a Terms, strategy: Strategy) -> Bounded<Self> {
+    pub fn new(
+        kernel: &'a mut Kernel,
+        terms: &'a Terms,
+        strategy: Strategy,
+        assumptions: Option<Vec<ExprId>>,
+    ) -> Bounded<Self> {
         let mut reads_sparse = Table::<TermId, bool>::default();
+        let mut reads_gaps = Table::<TermId, bool>::default();
         for (_, term) in terms.terms.iter() {
+            reads_gaps.add(match &term.kind {
+                TermKind::Read(place) => kernel.tensors[place.tensor].format.is_sparse(),
+                TermKind::Reduce(reduction) => reduction.body.some.is_none(),
+                other => other.operands().into_iter().any(|operand| reads_gaps[operand]),
+            });
             reads_sparse.add(match &term.kind {
                 TermKind::Read(place) | TermKind::Stored(place) | TermKind::Has(place) => {
                     kernel.tensors[place.tensor].format.is_sparse()
                 }
                 TermKind::Reduce(_) => false,
+                TermKind::Apply(Op::Eq, sides) if is_diagonal(terms, sides) => true,
                 other => other.operands().into_iter().any(|operand| reads_sparse[operand]),
             });
         }
@@ -57,17 +77,28 @@ impl<'a> Analysis<'a> {
             entries: Table::default(),
             non_empty: HashMap::new(),
             reads_sparse,
+            reads_gaps,
             notes: Vec::new(),
+            assumptions,
+            warnings: Vec::new(),
+            blamed: terms.body.value,
         };
         for id in terms.terms.ids() {
             analysis.kernel.exprs.budget.check()?;
+            analysis.blamed = id;
             let mut entry = analysis.entry(id);
-            let arena = &mut analysis.kernel.exprs;
-            if arena.ty(entry.value) == Type::Bool {
+            if analysis.kernel.exprs.ty(entry.value) == Type::Bool {
+                let value = conditions::recognised(analysis.kernel, entry.value);
+                let arena = &mut analysis.kernel.exprs;
+                if value != entry.value {
+                    let reach = sparse_if_zero(arena, value).present;
+                    entry = Entry { value, present: arena.and(entry.present, reach), ..entry };
+                }
                 entry.stored = arena.and(entry.present, entry.value);
             }
             analysis.entries.add(entry);
         }
+        analysis.blamed = terms.body.value;
         Ok(analysis)
     }
 
@@ -103,9 +134,14 @@ impl<'a> Analysis<'a> {
                 return Entry { value: has, present: has, stored: has };
             }
             TermKind::Apply(op, terms) => {
-                let absent =
-                    if op.law().divides && self.reads_sparse[terms[1]] { Absent::IsZero } else { op.law().absent };
-                return apply(arena, *op, absent, &operands, term.ty);
+                let absent = match op.law().absent {
+                    _ if op.law().divides && self.reads_sparse[terms[1]] => Absent::IsZero,
+                    _ if terms.iter().any(|&term| self.reads_gaps[term]) && self.assume_conjunction(*op, &operands) => {
+                        Absent::Annihilates
+                    }
+                    usual => usual,
+                };
+                return apply(&mut self.kernel.exprs, *op, absent, &operands, term.ty);
             }
             TermKind::If(_) => return choose(arena, operands[0].value, operands[1], operands[2]),
             TermKind::Reduce(reduction) => return self.reduce(id, reduction),
@@ -129,6 +165,11 @@ impl<'a> Analysis<'a> {
         let has = arena.has(access);
         Entry { value: arena.read(access), present: has, stored: has }
     }
+}
+
+/// Whether these are two different indices, as in `i == j`.
+fn is_diagonal(terms: &Terms, sides: &[TermId]) -> bool {
+    matches!([0, 1].map(|side| &terms.terms[sides[side]].kind), [TermKind::Index(i), TermKind::Index(j)] if i != j)
 }
 
 pub fn everywhere(arena: &mut Arena, value: ExprId) -> Entry {

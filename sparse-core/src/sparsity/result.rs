@@ -8,9 +8,9 @@ use super::Outcome;
 use super::absent::{self, Split, narrowed};
 use super::presence::Analysis;
 use crate::diagnostic::{Error, Result, at, error};
-use crate::expr::{Guarded, Identity, Kinds, Node, Op, Type};
+use crate::expr::{Access, Guarded, Identity, Kinds, Node, Op, Type};
 use crate::format::Container;
-use crate::ids::{ExprId, IndexSet, TensorId, TermId};
+use crate::ids::{AccessId, ExprId, IndexSet, TensorId, TermId};
 use crate::kernel::Role;
 use std::collections::HashSet;
 
@@ -19,7 +19,7 @@ impl Analysis<'_> {
         let body = self.terms.body;
         let value = self.entries[body.value].value;
         let guard = self.kernel.exprs.truth(true);
-        let mut outcome = Outcome { body: Guarded { guard, value }, fill: None, densifies: None };
+        let mut outcome = Outcome { body: Guarded { guard, value }, rivals: Vec::new(), fill: None, densifies: None };
         let Some(output) = self.kernel.output else { return Ok(outcome) };
         let format = &self.kernel.tensors[output].format;
         match (format.container, format.is_sparse()) {
@@ -33,6 +33,40 @@ impl Analysis<'_> {
 
     fn indices(&self) -> IndexSet {
         IndexSet::of(&self.kernel.output_indices)
+    }
+
+    /// What the body is where its sparse operands store nothing.
+    ///
+    /// One that lacks an index of another is broadcast along that, and so is not taken as absent: `a[[i, j]] + u[i]`
+    /// fills the rows that `u` has. An index that no sparse operand has only makes each entry a fibre, as `h` does in
+    /// `a.get([i, j]).map(|_| s[h])`. And `i == r` picks one row of a matrix, which does not fill it up.
+    fn split(&mut self, subject: ExprId) -> Split {
+        let indices = self.indices();
+        let arena = &mut self.kernel.exprs;
+        let operands = arena.sparse_accesses_under(&[subject]).into_iter().map(|access| arena.access(access));
+        let stored = operands.filter(|access| access.condition.is_none()).map(Access::indices);
+        let reached = stored.fold(IndexSet::EMPTY, IndexSet::with).within(indices);
+        let further = indices.without(reached).pick(&self.kernel.output_indices);
+        if !reached.is_empty() && !further.is_empty() {
+            self.note(format!(
+                "no operand is sparse along {}, so the result takes whole fibres",
+                self.kernel.names(&further)
+            ));
+        }
+        let arena = &mut self.kernel.exprs;
+        let split = absent::across(arena, subject, if reached.is_empty() { indices } else { reached });
+
+        let is_equation = |access: &AccessId| {
+            arena.access(*access).condition.is_some_and(|it| matches!(arena.node(it.holds), Node::Apply(Op::Eq, _)))
+        };
+        let equations = Vec::from_iter(
+            arena.accesses_under(&[split.absent]).into_iter().filter(is_equation).map(|id| arena.access(id).clone()),
+        );
+        if equations.is_empty() || self.kernel.output_indices.len() > 2 {
+            return split;
+        }
+        let rest = absent::along_some(arena, split.absent, indices, &|access| equations.contains(access));
+        Split { absent: rest.absent, differs: arena.or(split.differs, rest.differs) }
     }
 
     /// Where `y += e` and its like can change a dense target.
@@ -76,11 +110,11 @@ impl Analysis<'_> {
             let is_kept = self.kernel.exprs.not(is_false);
             stored = self.kernel.exprs.and(stored, is_kept);
         }
+        let Split { absent, differs } = self.split(subject);
         let arena = &mut self.kernel.exprs;
-        let Split { absent, differs } = absent::across(arena, subject, indices);
         let is_full = |&id: &_| !arena.access(id).is_sparse() && arena.access(id).indices().covers(indices);
         let is_large = arena.accesses_under(&[absent]).iter().any(is_full)
-            || arena.sparse_accesses_under(&[subject, value]).is_empty();
+            || arena.sparse_accesses_under(&[subject, value]).iter().all(|&id| arena.access(id).condition.is_some());
         let (guard, note) = if arena.is_zero(absent) {
             (narrowed(arena, stored, differs, indices), "so only stored entries are visited")
         } else if is_large {
@@ -93,12 +127,8 @@ impl Analysis<'_> {
         } else if self.is_constant(absent) {
             return Err(self.fills_up(body.some.unwrap_or(body.value), absent));
         } else {
-            let arena = &mut self.kernel.exprs;
-            let fills = arena.is_nonzero(absent);
-            let guard = arena.and(differs, stored);
-            let over = arena.free(fills).pick(&self.kernel.output_indices);
-            outcome.densifies = Some(if over.is_empty() { fills } else { self.any(&over, fills, false) });
-            (guard, "which is checked on entry to be zero")
+            outcome.densifies = Some(self.fills_a_gap(Split { absent, differs }));
+            (self.kernel.exprs.and(differs, stored), "which is checked on entry to be zero")
         };
         outcome.body.guard = guard;
         let what = if body.some.is_some() { "whether the body is `Some`" } else { "the body" };
@@ -131,8 +161,7 @@ impl Analysis<'_> {
     }
 
     fn fill(&mut self, value: ExprId) -> Result<Split> {
-        let indices = self.indices();
-        let split = absent::across(&mut self.kernel.exprs, value, indices);
+        let split = self.split(value);
         let varies = self.kernel.exprs.free(split.absent).pick(&self.kernel.output_indices);
         if varies.is_empty() {
             return Ok(split);

@@ -17,7 +17,7 @@ fn shown(result: &str, body: &str) -> String {
     let mut text = format!("{} where {}", kernel.show(result.body.value), kernel.show(result.body.guard));
     text.extend(result.fill.map(|fill| format!(", else {}", kernel.show(fill))));
     text.extend(result.densifies.map(|densifies| format!(", failing if {}", kernel.show(densifies))));
-    text.replace("[i]", "")
+    ["a", "b", "f", "d"].iter().fold(text, |text, name| text.replace(&format!("{name}[i]"), name))
 }
 
 #[test]
@@ -36,7 +36,8 @@ fn a_guard_says_where_a_sparse_result_is_stored() {
 
 #[test]
 fn the_absent_value_becomes_a_check_or_a_fill() {
-    assert_eq!(shown("SparseVec<i32>", "|i| a[i] + s"), "a + s where has a, failing if s != 0");
+    let checked = "a + s where has a, failing if (s != 0) && any(|i| (!has a) && fail at [i])";
+    assert_eq!(shown("SparseVec<i32>", "|i| a[i] + s"), checked);
     assert_eq!(shown("Filled<SparseVec<i32>>", "|i| a[i] + 1"), "a + 1 where has a, else 1");
     assert_eq!(
         shown("Filled<SparseVec<i32>>", "|i| a[i] + f[i]"),

@@ -1,4 +1,4 @@
-//! Parses `a[[i, j]]`, `a.get([i, j])` and `i == j`, and records which dimensions size each index.
+//! Parses `a[[i, j]]` and `a.get([i, j])`, and records which dimensions size each index.
 //!
 //! An access with affine subscripts is a read. Any other, such as `x[from[i]]`, is a gather.
 
@@ -7,9 +7,8 @@ use super::signature::unknown_spelling;
 use super::{Binding, Host, Parser, Place, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::{Constant, Kinds, Op, Subscript, Type};
-use crate::format::{Container, Format, LevelKind};
-use crate::ids::{IndexId, TensorId, TermId};
-use crate::kernel::{Bound, Role};
+use crate::ids::{TensorId, TermId};
+use crate::kernel::Bound;
 use proc_macro2::Span;
 use syn::{Expr, spanned::Spanned};
 
@@ -60,18 +59,6 @@ impl Parser {
                 "pass it as a parameter, such as `&[f64]` or `&Csr<f64>`",
             ),
         }
-    }
-
-    /// Where `first == second`.
-    pub(super) fn diagonal(&mut self, first: IndexId, second: IndexId) -> Place {
-        let existing = self.kernel.tensors.iter().find(|(_, tensor)| tensor.role == Role::Condition);
-        let tensor = existing.map(|(id, _)| id).unwrap_or_else(|| {
-            let element = self.types.known(Type::Bool);
-            let mut format = Format::uniform(Container::Tensor, LevelKind::Dense, 2);
-            format.levels[1].kind = LevelKind::Diagonal;
-            self.tensor("diagonal", Role::Condition, format, element)
-        });
-        Place { tensor, subscripts: Subscript::all_of(&[first.min(second), first.max(second)]), is_padded: false }
     }
 
     fn place(&mut self, tensor: TensorId, written: &Expr, is_get: bool) -> Result<Subscripts> {

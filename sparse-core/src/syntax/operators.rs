@@ -42,13 +42,7 @@ impl Parser {
             ));
         };
         let operands = vec![self.plain(&binary.left)?, self.plain(&binary.right)?];
-        match (op, &self.terms[operands[0]].kind, &self.terms[operands[1]].kind) {
-            (Op::Eq, &TermKind::Index(first), &TermKind::Index(second)) if first != second => {
-                let diagonal = self.diagonal(first, second);
-                Ok(self.typed(TermKind::Has(diagonal), Type::Bool, span))
-            }
-            _ => self.apply(op, operands, span),
-        }
+        self.apply(op, operands, span)
     }
 
     pub(super) fn cast(&mut self, cast: &syn::ExprCast) -> Result<TermId> {

@@ -44,6 +44,8 @@ pub struct Stored {
     pub element: Type,
     pub index: Type,
     pub rank: usize,
+    /// Whether its first level is dense.
+    pub starts_dense: bool,
     /// Its place among the parameters.
     pub place: Option<usize>,
 }
@@ -139,6 +141,7 @@ impl Interface {
             element: tensor.element,
             index: tensor.format.index().expect("every index type has been checked"),
             rank: tensor.format.rank(),
+            starts_dense: tensor.format.levels.first().is_some_and(|level| !level.is_iterated()),
             place: tensor_parameter(tensor)
                 .and_then(|wanted| parameters.iter().position(|other| other.name == wanted.name)),
         });

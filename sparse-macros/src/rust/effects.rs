@@ -44,6 +44,16 @@ impl Emitter<'_> {
                 let operand = operand(tensor);
                 return code!(let #operand = #workspace.drain()?;);
             }
+            Effect::Transpose { tensor, source } => {
+                let source = operand(source);
+                return call(&builder(tensor), code!(transpose(#source)?));
+            }
+            Effect::Seal(tensor) => {
+                let builder = builder(tensor);
+                let rank = self.kernel.tensors[tensor].format.rank();
+                let operand = operand(tensor);
+                return code!(let #operand = #builder.seal::<#rank>()?;);
+            }
             Effect::Return(value) => value,
             Effect::Finish { tensor, source, fill } => self.finish(tensor, source, fill),
         };

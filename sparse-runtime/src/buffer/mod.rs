@@ -225,7 +225,7 @@ pub(crate) fn copy_bytes(from: &[u8], to: &mut [u8]) {
 /// # Safety
 /// `from.len()` bytes can be written at `to`, and do not overlap `from`.
 #[inline(always)]
-unsafe fn copy_to(from: &[u8], to: *mut u8) {
+pub(crate) unsafe fn copy_to(from: &[u8], to: *mut u8) {
     // SAFETY: as the caller promises.
     unsafe {
         match from.len() {

@@ -16,7 +16,9 @@ impl From<Error> for Failure {
             Error::TooLarge { message } => ("large", 0, String::new(), message.clone()),
             Error::Malformed { message } => ("malformed", 0, String::new(), message.clone()),
             Error::Unsupported { message } => ("unsupported", 0, String::new(), message.clone()),
-            Error::Densifies { kernel } => ("densifies", 0, kernel.clone(), String::new()),
+            Error::Densifies { kernel, place } => {
+                ("densifies", 0, kernel.clone(), Vec::from_iter(place.iter().map(usize::to_string)).join(" "))
+            }
             Error::DivisionByZero { kernel } => ("division", 0, kernel.clone(), String::new()),
             Error::Parse { path, line, message } => ("parse", *line, path.display().to_string(), message.clone()),
             Error::Io { path, source } => {
@@ -60,7 +62,7 @@ impl Failure {
             "large" => Error::TooLarge { message },
             "malformed" => Error::Malformed { message },
             "unsupported" => Error::Unsupported { message },
-            "densifies" => Error::Densifies { kernel: name },
+            "densifies" => Error::Densifies { kernel: name, place: cause.split(' ').flat_map(str::parse).collect() },
             "division" => Error::DivisionByZero { kernel: name },
             "parse" => Error::Parse { path: name.into(), line: number, message },
             "io" if number == 0 => Error::Io { path: name.into(), source: io::Error::other(message) },

@@ -46,6 +46,11 @@ impl<X: Copy> Array<X> {
     }
 
     #[inline(always)]
+    pub(crate) fn start(self) -> *mut X {
+        self.start
+    }
+
+    #[inline(always)]
     pub fn count(self) -> usize {
         self.len
     }

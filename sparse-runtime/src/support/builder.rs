@@ -1,10 +1,10 @@
-//! Builds a sparse result from entries that a kernel appends in storage order.
+//! Builds a sparse result or temporary from entries that a kernel appends in storage order.
 //!
 //! Every sparse level is built as a compressed one, and blocks are left out. Finishing gives the
 //! result its own format. Where it is built in chunks, each is put in blocks as it ends, so that the whole result is never
 //! held in both forms.
 
-use super::{Outcome, Split};
+use super::{Array, Operand, Outcome, Split};
 use crate::buffer::{Buffer, Item, Typed};
 use crate::error::too_large;
 use crate::tensor::{Assembly, Description, Layout, LevelArrays, Storage, Walk, check_count};
@@ -292,6 +292,27 @@ impl<T: Element, I: IndexType> Builder<T, I> {
             self.0.storage.levels[level].coordinates.set_len(writer.len);
             self.0.storage.values.set_len(writer.len);
         }
+    }
+
+    /// Takes every entry of `source`, with its two levels swapped.
+    ///
+    /// # Safety
+    /// `source` is still borrowed, has no blocks and no loose level, and has a sparse second level. The builder is new,
+    /// and has a dense level and then a sparse one, as long as the second and the first of `source`.
+    #[inline]
+    pub unsafe fn transpose<S: IndexType>(&mut self, source: Operand<T, S, 2>) -> Outcome {
+        // SAFETY: as the caller promises, and `new` made the buffers for `T` and `I`.
+        unsafe { self.0.transpose::<S, I>(&source.structure(), source.values.start().cast(), size_of::<T>()) }
+    }
+
+    /// Ends a temporary of rank `N`, whose levels are dense or compressed. The operand lasts as long as the builder.
+    #[inline]
+    pub fn seal<const N: usize>(&mut self) -> Outcome<Operand<T, I, N>> {
+        self.0.close()?;
+        let UntypedBuilder { storage, layout, .. } = &self.0;
+        let shape = std::array::from_fn(|k| layout.shape[k]);
+        let operand = Operand::strided(shape, [0; N], Array::in_buffer(&storage.values));
+        Ok(Operand { levels: layout.levels, ..operand.with_pattern(&storage.levels) })
     }
 
     /// # Safety

@@ -3,7 +3,8 @@
 use super::Outcome;
 use crate::Error;
 
-/// The variants of [`Error`] that a kernel can fail with. Each holds just one text.
+/// The variants of [`Error`] that a kernel can fail with. Each holds one text, but for `Densifies`, whose numbers
+/// are a place.
 #[derive(Clone, Copy)]
 pub enum FailureKind {
     Shape,
@@ -27,7 +28,9 @@ fn failure(kind: FailureKind, pieces: &[&str], numbers: &[i128]) -> Box<Error> {
         FailureKind::Shape => Error::Shape { message: text },
         FailureKind::OutOfBounds => Error::OutOfBounds { message: text },
         FailureKind::TooLarge => Error::TooLarge { message: text },
-        FailureKind::Densifies => Error::Densifies { kernel: text },
+        FailureKind::Densifies => {
+            Error::Densifies { kernel: pieces[0].to_owned(), place: numbers.iter().map(|&at| at as usize).collect() }
+        }
         FailureKind::DivisionByZero => Error::DivisionByZero { kernel: text },
     })
 }

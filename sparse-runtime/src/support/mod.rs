@@ -25,6 +25,7 @@ mod slot_table;
 mod sort;
 pub(crate) mod targets;
 mod terms;
+mod transpose;
 #[cfg(target_arch = "x86_64")]
 pub mod vectors;
 mod witness;

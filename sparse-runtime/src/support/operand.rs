@@ -95,9 +95,13 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
     /// # Safety
     /// The tensor is still borrowed, and has a sparse level.
     pub unsafe fn entries_before(&self, coordinate: usize) -> usize {
-        let Self { levels, shape, positions, coordinates, base, .. } = self;
         // SAFETY: as the caller promises.
-        unsafe { Structure { levels, shape, positions, coordinates, base: *base }.entries_before(coordinate) }
+        unsafe { self.structure().entries_before(coordinate) }
+    }
+
+    pub(super) fn structure(&self) -> Structure<'_, I> {
+        let Self { levels, shape, positions, coordinates, base, .. } = self;
+        Structure { levels, shape, positions, coordinates, base: *base }
     }
 }
 
@@ -107,18 +111,8 @@ impl<I: IndexType> Structure<'_, I> {
     pub unsafe fn entries_before(&self, coordinate: usize) -> usize {
         let mut position = 0;
         for k in 0..self.levels.len().max(self.shape.len()) {
-            let of_workspace = Description { arrays: k, ..Description::level(Kind::Compressed, k) };
-            let Description { kind, is_block, dimension, block, arrays } =
-                self.levels.get(k).copied().unwrap_or(of_workspace);
             // SAFETY: the caller vouches that the tensor is still borrowed, and `level` ends with this step.
-            let level = unsafe {
-                BorrowedLevel {
-                    size: if is_block { block } else { self.shape[dimension].div_ceil(block) },
-                    positions: self.positions[arrays].as_slice(),
-                    coordinates: self.coordinates[arrays].as_slice(),
-                    base: self.base,
-                }
-            };
+            let (Description { kind, block, .. }, level) = unsafe { self.level(k) };
             let segment = kind.segment(&level, position..position + 1);
             position = match k {
                 0 => kind.seek(&level, segment.start, segment, coordinate.div_ceil(block)),
@@ -126,6 +120,40 @@ impl<I: IndexType> Structure<'_, I> {
             };
         }
         position
+    }
+
+    /// Each coordinate in the first level of a matrix with no blocks, with the positions beneath it. A coordinate list
+    /// gives one for each entry.
+    ///
+    /// # Safety
+    /// The tensor stays borrowed while this lasts.
+    #[inline]
+    pub unsafe fn lines(&self) -> impl Iterator<Item = (usize, Range<usize>)> {
+        // SAFETY: as the caller promises.
+        let [(Description { kind: outer, .. }, lines), (Description { kind: inner, .. }, entries)] =
+            unsafe { [self.level(0), self.level(1)] };
+        let all = outer.segment(&lines, 0..1);
+        let start = all.start;
+        all.map(move |line| (outer.coordinate_at(&lines, start, line), inner.segment(&entries, line..line + 1)))
+    }
+
+    /// # Safety
+    /// The tensor stays borrowed while the level lasts.
+    #[inline]
+    unsafe fn level(&self, k: usize) -> (Description, BorrowedLevel<'_, I>) {
+        let of_workspace = Description { arrays: k, ..Description::level(Kind::Compressed, k) };
+        let description = self.levels.get(k).copied().unwrap_or(of_workspace);
+        let Description { is_block, dimension, block, arrays, .. } = description;
+        // SAFETY: as the caller promises.
+        let level = unsafe {
+            BorrowedLevel {
+                size: if is_block { block } else { self.shape[dimension].div_ceil(block) },
+                positions: self.positions[arrays].as_slice(),
+                coordinates: self.coordinates[arrays].as_slice(),
+                base: self.base,
+            }
+        };
+        (description, level)
     }
 }
 

@@ -4,6 +4,9 @@ use super::{Description, Kind};
 use crate::error::Outcome;
 use crate::{IndexType, memory};
 
+/// How many entries ahead to ask for the slots that an entry will be written to.
+pub(crate) const AHEAD: usize = 24;
+
 /// The dense dimension of CSR or CSC.
 pub(super) fn outer(levels: &[Description]) -> Option<usize> {
     match levels {
@@ -15,7 +18,7 @@ pub(super) fn outer(levels: &[Description]) -> Option<usize> {
 /// `keys` gives the segment of each of `count` entries, and `I` holds `count`.
 ///
 /// While scattering, `positions[segment + 1]` is the next free slot, and it ends as the segment's end.
-pub(super) fn cursors<I: IndexType>(
+pub(crate) fn cursors<I: IndexType>(
     segments: usize,
     count: usize,
     keys: impl Iterator<Item = usize>,
@@ -32,6 +35,6 @@ pub(super) fn cursors<I: IndexType>(
 
 /// Gives the position as it was.
 #[inline(always)]
-pub(super) fn advance<I: IndexType>(position: &mut I, by: usize) -> usize {
+pub(crate) fn advance<I: IndexType>(position: &mut I, by: usize) -> usize {
     std::mem::replace(position, I::narrow_index(position.widen_index() + by)).widen_index()
 }

@@ -13,7 +13,7 @@
 mod assemble;
 mod check;
 mod convert;
-mod counting;
+pub(crate) mod counting;
 mod crowding;
 mod duplicates;
 mod entries;

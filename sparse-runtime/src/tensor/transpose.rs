@@ -1,14 +1,11 @@
 //! Between compressed rows and compressed columns, by one counting pass and one scattering pass.
 
-use super::counting::{advance, cursors, outer};
+use super::counting::{AHEAD, advance, cursors, outer};
 use super::storage::check_count;
 use super::{Layout, Levels, Tensor};
 use crate::error::Outcome;
 use crate::memory::prefetch;
 use crate::{Element, IndexType, memory};
-
-/// How many entries ahead to ask for the slots that an entry will be written to.
-const AHEAD: usize = 24;
 
 /// `None` unless one format is CSR and the other CSC.
 pub(super) fn flipped<T: Element, L: Levels, I: IndexType, M: Levels<Shape = L::Shape>, J: IndexType>(

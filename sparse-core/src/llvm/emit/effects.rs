@@ -40,7 +40,7 @@ impl<'c> Emitter<'c> {
                 self.request(effect, &[], Some(answer));
                 self.local.builders.insert(tensor, answer.load(self.pointer()));
             }
-            Effect::Allocate { tensor, .. } => {
+            Effect::Allocate { tensor, .. } | Effect::Seal(tensor) => {
                 let address = self.new_operand(tensor);
                 self.request(effect, &[], Some(address));
                 self.bind_operand(tensor, address);
@@ -52,7 +52,9 @@ impl<'c> Emitter<'c> {
             Effect::Push { tensor, coordinate, value, keep } => {
                 self.push(tensor, coordinate.value, value.value, keep.value)
             }
-            Effect::Insert { .. } | Effect::Return(_) | Effect::Finish { .. } => request(self),
+            Effect::Insert { .. } | Effect::Transpose { .. } | Effect::Return(_) | Effect::Finish { .. } => {
+                request(self)
+            }
         }
     }
 

@@ -32,7 +32,7 @@ struct List {
     entries: Vec<Entry>,
 }
 
-/// A sparse output, while it is built.
+/// A sparse output or temporary, while it is built.
 pub struct Builder {
     /// The present chunk's part, and the coordinate that it starts at.
     pub chunk: Fragment,
@@ -76,16 +76,6 @@ fn numbers(values: Vec<Constant>) -> Vec<usize> {
     values.into_iter().map(number).collect()
 }
 
-/// The slots that an effect has to set, whatever is stored.
-pub fn slots_written(effect: &Effect<Constant>) -> usize {
-    match effect {
-        Effect::Allocate { shape, allocation: Allocation::Dense | Allocation::Accumulators { .. }, .. } => {
-            shape.iter().fold(1, |slots, &size| slots.saturating_mul(number(size)))
-        }
-        _ => 0,
-    }
-}
-
 impl<'a> Memory<'a> {
     pub fn new(kernel: &'a Kernel, input: &dyn Fn(&str) -> Data) -> Self {
         let stores = kernel.parameters().map(|(id, tensor)| {
@@ -99,6 +89,22 @@ impl<'a> Memory<'a> {
             workspaces: HashMap::new(),
             lists: HashMap::new(),
             builders: HashMap::new(),
+        }
+    }
+
+    /// The slots that an effect has to set, for which no statement runs.
+    pub fn slots_written(&self, effect: &Effect<Constant>) -> usize {
+        let segments = |tensor: TensorId| match &self.built(tensor).chunk {
+            Fragment { levels, shape, .. } if !levels[0].is_iterated() => shape[levels[0].dimension],
+            _ => 1,
+        };
+        match *effect {
+            Effect::Allocate { ref shape, allocation: Allocation::Dense | Allocation::Accumulators { .. }, .. } => {
+                shape.iter().fold(1, |slots, &size| slots.saturating_mul(number(size)))
+            }
+            Effect::Transpose { tensor, source } => segments(tensor).saturating_add(self.store(source).values.len()),
+            Effect::Seal(tensor) => segments(tensor),
+            _ => 0,
         }
     }
 
@@ -168,10 +174,31 @@ impl<'a> Memory<'a> {
                 let sorted = Store::of(format, shape, *identity, std::mem::take(slots));
                 self.stores.insert(tensor, sorted);
             }
+            Effect::Transpose { tensor, source } => self.transpose(tensor, source),
+            Effect::Seal(tensor) => {
+                let Builder { chunk, entries, .. } = self.builders.remove(&tensor).expect("it has been allocated");
+                let built = Store::of(&self.kernel.tensors[tensor].format, &chunk.shape, chunk.fill, entries);
+                self.stores.insert(tensor, built);
+            }
             Effect::Return(value) => return Some(Data { shape: Vec::new(), entries: Vec::new(), fill: value }),
             Effect::Finish { tensor, source, fill } => return Some(self.finish(tensor, source, fill)),
         }
         None
+    }
+
+    fn transpose(&mut self, tensor: TensorId, source: TensorId) {
+        let from = self.store(source);
+        let format = &self.kernel.tensors[tensor].format;
+        // Reordering two dimensions as levels is its own inverse.
+        let swapped = |by_dimension: &[usize]| {
+            let by_level = from.format.in_level_order(by_dimension);
+            format.in_level_order(&[by_level[1], by_level[0]])
+        };
+        assert_eq!(swapped(&from.shape), self.built(tensor).chunk.shape, "a transpose has the wrong shape");
+        let mut entries = Vec::from_iter(from.entries().into_iter().map(|(at, value)| (swapped(&at), value)));
+        entries.sort_by_key(|entry| format.in_level_order(&entry.0));
+        let earlier = std::mem::replace(&mut self.builder(tensor).entries, entries);
+        assert!(earlier.is_empty(), "a transpose goes into a builder that is not new");
     }
 
     fn sort(&mut self, tensor: TensorId) {

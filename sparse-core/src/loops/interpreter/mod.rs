@@ -167,7 +167,7 @@ impl Machine<'_> {
     }
 
     fn effect(&mut self, effect: Effect<Constant>) -> Result<(), Exit> {
-        self.take_steps(memory::slots_written(&effect))?;
+        self.take_steps(self.memory.slots_written(&effect))?;
         match effect {
             Effect::Check { fails, .. } if fails.is_zero() => Ok(()),
             Effect::Check { failure, .. } => Err(Exit::Fault(Fault::Failure(self.program.failures[failure].kind))),

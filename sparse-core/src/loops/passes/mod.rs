@@ -2,6 +2,7 @@
 //! kernel is.
 
 mod blocks;
+mod counts;
 mod jams;
 mod lanes;
 pub(super) mod tidy;
@@ -18,6 +19,7 @@ type Vars = Table<VarId, Var>;
 
 pub fn optimise(mut program: Program) -> Program {
     tidy::tidy(&mut program.body);
+    counts::close_counts(&mut program.body);
     blocks::count_terms(&mut program.body, &mut program.vars);
     widen(&mut program.body, &mut program.vars);
     program

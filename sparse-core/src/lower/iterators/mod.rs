@@ -11,6 +11,7 @@ use crate::ids::IndexId;
 use crate::kernel::Kernel;
 use crate::loops::{Array, Part, Value};
 use crate::plan::{Iteration, LevelIterator};
+use crate::tuning::UNSEARCHED_ENTRIES;
 use std::ops::Range;
 use std::rc::Rc;
 use streams::{Blocks, Direction, Level, Runs, Shifted, Sliding, Stream};
@@ -117,6 +118,18 @@ impl Iter<'_> {
 
     pub fn at(&self, position: Value) -> Self {
         Self { position, ..self.clone() }
+    }
+
+    /// The iterator, without its coordinates outside `wanted` if it has so many that a search pays.
+    pub fn trimmed_if_long(&self, code: &Builder<'_>, wanted: impl FnOnce() -> Range<Value>) -> Self {
+        let position = code.variable(&self.named("start"), self.position.clone());
+        let end = code.variable(&self.named("end"), self.end.clone());
+        code.when(Value::from(UNSEARCHED_ENTRIES).below(&self.remaining()), || {
+            let wanted = wanted();
+            code.set(&position, self.seek(code, wanted.start));
+            code.set(&end, self.at(position.clone()).seek(code, wanted.end));
+        });
+        Self { position, end, ..self.clone() }
     }
 
     fn direction(&self) -> Direction {

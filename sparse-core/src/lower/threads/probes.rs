@@ -114,7 +114,8 @@ fn each_probe<'p>(active: &Loop<'_>, probe: &Probe, body: &'p Step, write: Write
     let step = code.block(|| {
         let here = probing.at(position);
         let coordinate = code.name(active.index_name(), here.coordinate(true.into()));
-        let mark = code.name("mark", Value::load(Array::values(probe.marks), Type::U8, coordinate.clone(), true.into()));
+        let mark =
+            code.name("mark", Value::load(Array::values(probe.marks), Type::U8, coordinate.clone(), true.into()));
         let present = code.name(&marked.named("has"), byte(0).below(&mark));
         let value = match probe.values {
             // Values that have no mark are stale. Not reading them also keeps them out of the cache.

@@ -67,6 +67,7 @@ pub fn precondition(kernel: &Kernel, context: &Context<'_>, guard: ExprId) -> Bo
             Node::Has(access) if !context.bound.covers(arena.access(access).context) => {
                 Reading::As(context.producer(kernel, access).body.guard)
             }
+            Node::Has(access) if arena.access(access).condition.is_some() => Reading::Known(Support::All),
             Node::Has(access) if arena.access(access).is_sparse() => Reading::Known(may_have(kernel, context, access)),
             _ => Reading::Apart,
         }

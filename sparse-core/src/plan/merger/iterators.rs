@@ -1,6 +1,7 @@
 //! Chooses the iterator with which a loop finds the coordinates that a level stores.
 
 use super::Context;
+use crate::conditions::Interval;
 use crate::expr::Subscript;
 use crate::ids::{AccessId, IndexId};
 use crate::kernel::Kernel;
@@ -13,6 +14,8 @@ pub struct LevelIterator {
     pub iteration: Iteration,
     /// Whether every coordinate of the level is one of the loop's, and it starts on a whole block.
     pub is_whole: bool,
+    /// Its segment, if the access is a condition.
+    pub interval: Option<Interval>,
 }
 
 /// Each but the first wraps another, and changes what its positions or its coordinates mean. They nest in this order.
@@ -74,7 +77,7 @@ impl LevelIterator {
             iteration = Iteration::Shifted { offset: rest, inner: iteration.into() };
         }
         let is_whole = kernel.spanning(subscript).is_some() && !(is_chunked && size > 1);
-        Some(Self { access, level, iteration, is_whole })
+        Some(Self { access, level, iteration, is_whole, interval: None })
     }
 
     /// From the outermost in.

@@ -3,6 +3,7 @@
 //! The loop's guard gives its *support*: the coordinates that it has to visit, as unions and intersections of
 //! iterators. The support and the body give its *lattice*: the combinations of operands that it has to tell apart.
 
+mod bounds;
 mod context;
 mod guards;
 mod iterators;
@@ -14,6 +15,7 @@ use crate::budget::Bounded;
 use crate::expr::{Guarded, Node};
 use crate::ids::{AccessId, ExprId, IndexId};
 use crate::kernel::Kernel;
+pub use bounds::Bounds;
 pub use context::Context;
 use guards::Atom;
 pub use guards::{Condition, Test};
@@ -26,6 +28,7 @@ pub struct Merge {
     pub guard: ExprId,
     /// Unless this holds, the guard is false all through the loop, which is then skipped.
     pub precondition: Condition,
+    pub bounds: Option<Bounds>,
     /// The accesses that have the loop's index, among them those that fill its temporaries.
     pub operands: Vec<AccessId>,
     /// Accesses with the same path share one.
@@ -65,8 +68,16 @@ impl Merge {
         operands.retain(|&access| kernel.first_level(access, index).is_some());
 
         let named = atoms.leaves();
+        let bounds = Bounds::new(kernel, context, body.guard, index);
+        let starts_anywhere = is_chunked || bounds.is_some();
         let iterator = |&access: &AccessId| {
-            LevelIterator::new(kernel, context, access, index, is_chunked, named.contains(&&Atom::Operand(access)))
+            let narrows = named.contains(&&Atom::Operand(access));
+            let iterator = LevelIterator::new(kernel, context, access, index, starts_anywhere, narrows)?;
+            if kernel.exprs.access(access).condition.is_none() {
+                return Some(iterator);
+            }
+            let interval = bounds::interval_in_union(kernel, body.guard, access, index).filter(|_| narrows)?;
+            Some(LevelIterator { interval: Some(interval), ..iterator })
         };
         let each = Vec::from_iter(operands.iter().filter_map(iterator));
         let path = |iterator: &LevelIterator| kernel.path(iterator.access, iterator.level);
@@ -105,7 +116,8 @@ impl Merge {
 
         let iterated = Vec::from_iter(numbers.iter().map(|&(access, _)| access));
         let lattice = Lattice::new(&mut kernel.exprs, &operands, &iterated, &atoms, body);
-        Ok(Some(Self { guard: body.guard, precondition, operands, iterators, conditions, support, lattice }))
+        let bounds = bounds.map(|bounds| bounds.loosened(&support, &iterators));
+        Ok(Some(Self { guard: body.guard, precondition, bounds, operands, iterators, conditions, support, lattice }))
     }
 
     /// The context inside the loop.

@@ -1,9 +1,9 @@
 //! The nests that write a kernel's output.
 
 use super::reductions::Placer;
-use super::{OutputNests, Sink, scatters};
+use super::{Nest, OutputNests, Sink, scatters};
 use crate::budget::Bounded;
-use crate::expr::{Access, Guarded, Presence};
+use crate::expr::{Access, Guarded, Node, Presence};
 use crate::format::Container;
 use crate::ids::{AccessId, ExprId, IndexId, TensorId};
 use crate::kernel::{Kernel, Role};
@@ -23,6 +23,14 @@ pub fn nests(placer: &mut Placer<'_>, output: TensorId, body: Guarded) -> Bounde
 fn sparse(placer: &mut Placer<'_>, access: AccessId, body: Guarded) -> Bounded<OutputNests> {
     let output = placer.kernel.exprs.access(access).tensor;
     let loops = placer.kernel.format_of(access).in_level_order(&placer.kernel.output_indices);
+    if let Some(source) = transposed(placer, output, &loops, body) {
+        placer.note(format!(
+            "the output is {} transposed, which is done by counting",
+            placer.kernel.tensors[source].name
+        ));
+        let nest = Nest { loops: Vec::new(), body, sink: Sink::Transpose { access, source } };
+        return Ok(OutputNests { access, nests: vec![nest], shortcut: None });
+    }
     placer.note(format!("the loops run over {}, as the output is stored", placer.kernel.names(&loops)));
     let shared = placer.kernel.exprs.sparse_accesses_under(&[body.guard]).into_iter().find_map(|model| {
         Some((model, shares_pattern(placer.kernel, placer.strategy, output, &loops, body.guard, model)?))
@@ -37,6 +45,17 @@ fn sparse(placer: &mut Placer<'_>, access: AccessId, body: Guarded) -> Bounded<O
         None => placer.nest(loops, body, Sink::Append(access))?,
     };
     Ok(OutputNests { access, nests: vec![nest], shortcut: None })
+}
+
+/// The matrix whose entries are just the output's, with the levels in the other order, as in `|i, j| a[[j, i]]`.
+fn transposed(placer: &mut Placer<'_>, output: TensorId, loops: &[IndexId], body: Guarded) -> Option<TensorId> {
+    let kernel = &mut *placer.kernel;
+    let Node::Read(source) = *kernel.exprs.node(body.value) else { return None };
+    let suits = placer.strategy.steps_in_turn
+        && body.guard == kernel.exprs.has(source)
+        && kernel.format_of(source).transposes_into(&kernel.tensors[output].format)
+        && kernel.level_indices(source)? == [loops[1], loops[0]];
+    suits.then_some(kernel.exprs.access(source).tensor)
 }
 
 /// If the output can have the index arrays of `model`, the condition on which it does.

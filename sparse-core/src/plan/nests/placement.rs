@@ -4,10 +4,12 @@
 //! *scattered* one has its own loops outside some of those, and sends each term to its slot of a workspace, which the
 //! outer loops then read like an operand.
 
-use crate::expr::{Access, Arena, Guarded, Node};
-use crate::ids::{AccessId, IndexId, IndexSet, ReductionId};
+use super::density::needs_an_entry;
+use crate::expr::{Access, Arena, Guarded, Node, Op, Presence, Reduction, Type};
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId};
 use crate::kernel::Kernel;
 use crate::plan::order;
+use crate::tuning::MOST_FILTER_NODES;
 
 pub enum Placement {
     /// With the reason, if there is an obstacle and it is inner all the same.
@@ -48,13 +50,15 @@ pub fn place(kernel: &mut Kernel, id: ReductionId, loops: &[IndexId], around: &[
     let Some(obstacle) = obstacle(kernel, id, loops) else { return Placement::Inner(None) };
     let reduction = kernel.exprs.reduction(id);
     let is_lazy = reduction.conditional && reduction.body().roots().iter().any(|&e| kernel.exprs.facts(e).effects);
-    let outer = outer_indices(&kernel.exprs, id);
-    if joins(&kernel.exprs, id, outer, |_| true) && is_masked(&mut kernel.exprs, id, around) {
+    let outer = kernel.exprs.outer_indices(id);
+    if kernel.exprs.joins(id, outer, |_| true) && is_masked(&mut kernel.exprs, id, around) {
         Placement::Inner(Some(Excuse::Masked))
     } else if is_lazy {
         Placement::Inner(Some(Excuse::Lazy))
     } else if !is_narrow(kernel, id, outer) {
         Placement::Inner(Some(Excuse::Wide))
+    } else if obstacle == Obstacle::AgainstOrder && keeps_order(kernel, id, loops) {
+        Placement::Inner(None)
     } else {
         Placement::Scattered(obstacle)
     }
@@ -63,13 +67,41 @@ pub fn place(kernel: &mut Kernel, id: ReductionId, loops: &[IndexId], around: &[
 pub fn obstacle(kernel: &Kernel, id: ReductionId, loops: &[IndexId]) -> Option<Obstacle> {
     let bound = IndexSet::of(loops);
     let needs_copy = |access: AccessId| loops.iter().any(|&index| order::needs_copy(kernel, access, index, bound));
-    if !outer_indices(&kernel.exprs, id).covers(bound) {
+    if !kernel.exprs.outer_indices(id).covers(bound) {
         Some(Obstacle::Repeated)
-    } else if joins(&kernel.exprs, id, bound, Access::is_sparse) {
+    } else if kernel.exprs.joins(id, bound, Access::is_sparse) {
         Some(Obstacle::Join)
     } else {
         operands(&kernel.exprs, id).into_iter().any(needs_copy).then_some(Obstacle::AgainstOrder)
     }
+}
+
+/// Whether the reduction's loops would come last even if it were scattered, which then gains nothing.
+fn keeps_order(kernel: &Kernel, id: ReductionId, loops: &[IndexId]) -> bool {
+    let (outer, slots) = loops.split_at(loops_outside(kernel, id, loops));
+    order::for_reduction(kernel, outer, slots, kernel.exprs.reduction(id), &[]).starts_with(slots)
+}
+
+/// The reduction, without the terms of the slots that its reader's guard rules out by a comparison or two. In
+/// `|j| !seen[j] && any(|i| q[i] && a[[i, j]])`, only new vertices then reach the workspace.
+pub fn filtered(arena: &mut Arena, id: ReductionId, guard: ExprId) -> ReductionId {
+    let outer = arena.outer_indices(id);
+    let is_plain = |e: ExprId| match *arena.node(e) {
+        Node::Read(access) => arena.access(access).presence == Presence::Always,
+        Node::Apply(op, _) => arena.ty(e) == Type::Bool || matches!(op, Op::Add | Op::Sub),
+        ref other => matches!(other, Node::Const(_) | Node::Scalar(_) | Node::Index(_)),
+    };
+    let is_filter = |&part: &ExprId| {
+        let nodes = arena.nodes_under(&[part], &|_| true);
+        !arena.free(part).is_empty()
+            && outer.covers(arena.free(part))
+            && nodes.len() <= MOST_FILTER_NODES
+            && nodes.into_iter().all(is_plain)
+    };
+    let filters = Vec::from_iter(arena.parts(Op::And, guard).into_iter().filter(is_filter));
+    let reduction = arena.reduction(id).clone();
+    let guard = arena.and_all([reduction.guard].into_iter().chain(filters));
+    arena.add_reduction(Reduction { guard, ..reduction })
 }
 
 /// How many of `loops` stay outside a scattered reduction. The more do, the less its workspace holds at a time: with
@@ -78,34 +110,20 @@ pub fn loops_outside(kernel: &Kernel, id: ReductionId, loops: &[IndexId]) -> usi
     let arena = &kernel.exprs;
     let may_stay = |&depth: &usize| {
         let outer = &loops[..depth];
-        outer_indices(arena, id).covers(IndexSet::of(outer))
-            && !joins(arena, id, IndexSet::of(outer), Access::is_sparse)
+        arena.outer_indices(id).covers(IndexSet::of(outer))
+            && !arena.joins(id, IndexSet::of(outer), Access::is_sparse)
             && !operands(arena, id).into_iter().any(|access| order::interleaves_subscripts(kernel, access, outer))
     };
     (1..loops.len()).take_while(may_stay).last().unwrap_or(0)
-}
-
-/// The indices outside a reduction that it depends on.
-pub fn outer_indices(arena: &Arena, id: ReductionId) -> IndexSet {
-    let reduction = arena.reduction(id);
-    arena.free(reduction.guard).with(arena.free(reduction.term)).without(IndexSet::of(&reduction.indices))
 }
 
 fn operands(arena: &Arena, id: ReductionId) -> Vec<AccessId> {
     arena.accesses_under(&arena.reduction(id).body().roots())
 }
 
-/// Whether `indices` reach the reduction through different operands, of those that `counts`, and no one has them all.
-fn joins(arena: &Arena, id: ReductionId, indices: IndexSet, counts: fn(&Access) -> bool) -> bool {
-    let accesses = operands(arena, id).into_iter().map(|access| arena.access(access)).filter(|access| counts(access));
-    let shares = Vec::from_iter(accesses.map(|access| access.indices().within(indices)));
-    let all = shares.iter().copied().fold(IndexSet::EMPTY, IndexSet::with);
-    !all.is_empty() && !shares.contains(&all)
-}
-
 /// Whether the reduction is wanted only where some sparse operand with all of its outer indices is stored.
 fn is_masked(arena: &mut Arena, id: ReductionId, around: &[Guarded]) -> bool {
-    let outer = outer_indices(arena, id);
+    let outer = arena.outer_indices(id);
     let contains = |arena: &Arena, body: Guarded| {
         let is_this = |e| matches!(*arena.node(e), Node::Reduce(other) | Node::NonEmpty(other) if other == id);
         arena.nodes_under(&body.roots(), &|_| true).into_iter().any(is_this)
@@ -120,8 +138,5 @@ fn is_masked(arena: &mut Arena, id: ReductionId, around: &[Guarded]) -> bool {
 /// Whether loops over `indices` inside the reduction would follow stored entries, or else a dense operand.
 fn is_narrow(kernel: &mut Kernel, id: ReductionId, indices: IndexSet) -> bool {
     let guard = kernel.exprs.reduction(id).guard;
-    indices.iter().all(|index| {
-        let elsewhere = kernel.exprs.without(guard, &|_, access| access.is_sparse() && access.indices().has(index));
-        kernel.exprs.is_zero(elsewhere) || kernel.has_dense_range(index)
-    })
+    indices.iter().all(|index| needs_an_entry(kernel, guard, index) || kernel.has_dense_range(index))
 }

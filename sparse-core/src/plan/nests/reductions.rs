@@ -1,14 +1,17 @@
 //! Fits a body to its loops: each reduction is placed, and each operand that is stored in another order is copied.
 
+use super::density::Reader;
 use super::placement::{self, Excuse, Obstacle, Placement};
-use super::temporaries::Temporaries;
-use super::{Nest, Sink};
+use super::temporaries::{Reordering, Temporaries, built_format};
+use super::{Nest, Product, Sink, ahead, dense, density};
 use crate::budget::Bounded;
-use crate::expr::{Access, Grouping, Guarded, MonoidKind, Node, Op, Presence, Reduction};
+use crate::conditions;
+use crate::expr::{Access, Grouping, Guarded, Node, Op, Presence, Reduction, Type};
 use crate::format::LevelKind;
-use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId};
+use crate::ids::{AccessId, ExprId, IndexId, ReductionId};
 use crate::kernel::Kernel;
 use crate::plan::order;
+use crate::sparsity::Reason;
 use crate::strategy::Strategy;
 use std::collections::HashMap;
 
@@ -18,21 +21,23 @@ pub struct Placer<'a> {
     pub temporaries: Temporaries,
     notes: &'a mut Vec<String>,
     /// The body of each nest around the present one.
-    around: Vec<Guarded>,
+    pub around: Vec<Guarded>,
     /// What each reduction has become, inside some loops.
     placed: HashMap<(ReductionId, Vec<IndexId>), Placed>,
+    /// The conditions on which the ranges that were made dense are affordable. `None` where there is no fallback.
+    assumed: Option<Vec<ExprId>>,
 }
 
 #[derive(Clone, Copy)]
-struct Placed {
-    value: ExprId,
-    non_empty: ExprId,
+pub struct Placed {
+    pub value: ExprId,
+    pub non_empty: ExprId,
 }
 
 impl<'a> Placer<'a> {
     pub fn new(kernel: &'a mut Kernel, strategy: Strategy, notes: &'a mut Vec<String>) -> Self {
         let temporaries = Temporaries::default();
-        Self { kernel, strategy, temporaries, notes, around: Vec::new(), placed: HashMap::new() }
+        Self { kernel, strategy, temporaries, notes, around: Vec::new(), placed: HashMap::new(), assumed: None }
     }
 
     pub fn note(&mut self, note: String) {
@@ -80,13 +85,14 @@ impl<'a> Placer<'a> {
 
     /// Another access to read instead, if these loops cannot read this one as it is stored.
     fn reordered(&mut self, access: AccessId, loops: &[IndexId]) -> Option<AccessId> {
-        let dimensions = order::reordering(self.kernel, access, loops)?;
-        if self.kernel.format_of(access).is_symmetric() {
-            let mut mirrored = self.kernel.exprs.access(access).clone();
-            mirrored.subscripts.reverse();
-            return Some(self.kernel.exprs.add_access(mirrored));
+        if self.kernel.exprs.access(access).condition.is_some() {
+            let innermost = *self.kernel.exprs.access(access).indices().pick(loops).last()?;
+            return Some(conditions::with_innermost(&mut self.kernel.exprs, access, innermost));
         }
-        let copy = self.temporaries.copy(self.kernel, access, dimensions);
+        let dimensions = order::reordering(self.kernel, access, loops)?;
+        let is_counted = self.may_count(access, dimensions[0], loops);
+        let source = self.kernel.exprs.access(access).tensor;
+        let copy = self.temporaries.copy(self.kernel, access, Reordering { source, dimensions, is_counted });
         self.note(format!(
             "{} is not stored in the order of the loops over {}, so it is copied to {}",
             self.kernel.show_access(access),
@@ -96,17 +102,39 @@ impl<'a> Placer<'a> {
         Some(copy)
     }
 
+    /// Whether a copy of a matrix may have a dense level for this dimension, and so be made by counting. That of `b` in
+    /// `a[[i, j]] + b[[j, i]]` may, as `a` has such a level too.
+    fn may_count(&mut self, access: AccessId, dimension: usize, loops: &[IndexId]) -> bool {
+        let Some(index) = self.kernel.spanning(&self.kernel.exprs.access(access).subscripts[dimension]) else {
+            return false;
+        };
+        let guard = self.kernel.exprs.has(access);
+        self.strategy.steps_in_turn
+            // A padded subscript need not be as long as its dimension.
+            && self.kernel.indices[index].dimensions.contains(&(self.kernel.exprs.access(access).tensor, dimension))
+            && self.kernel.format_of(access).transposes_into(&built_format(LevelKind::Dense, 2))
+            && Reader { loops, around: &self.around }.needs_no_guide(self.kernel, index)
+            && self.affords(index, guard)
+    }
+
     /// A reduction is hoisted out of the innermost loops that it does not depend on, and placed in those that remain.
     /// The same one inside the same loops is placed once, so that its value and whether it is empty share their loops.
     fn place(&mut self, id: ReductionId, loops: &[IndexId]) -> Bounded<Placed> {
-        let needed = placement::outer_indices(&self.kernel.exprs, id);
+        let needed = self.kernel.exprs.outer_indices(id);
         let loops = &loops[..loops.iter().rposition(|&index| needed.has(index)).map_or(0, |last| last + 1)];
+        let placement = placement::place(self.kernel, id, loops, &self.around);
+        let id = match (&placement, self.around.first()) {
+            (Placement::Scattered(obstacle), Some(reader)) if *obstacle != Obstacle::Repeated => {
+                placement::filtered(&mut self.kernel.exprs, id, reader.guard)
+            }
+            _ => id,
+        };
         if let Some(&known) = self.placed.get(&(id, loops.to_vec())) {
             return Ok(known);
         }
-        let placed = match placement::place(self.kernel, id, loops, &self.around) {
+        let placed = match placement {
             Placement::Inner(excuse) => self.inner(id, loops, excuse)?,
-            Placement::Scattered(obstacle) => self.scatter(id, loops, obstacle)?,
+            Placement::Scattered(obstacle) => ahead::place(self, id, loops, obstacle)?,
         };
         self.placed.insert((id, loops.to_vec()), placed);
         Ok(placed)
@@ -125,81 +153,41 @@ impl<'a> Placer<'a> {
         let body = self.fit(&[outer, &indices].concat(), reduction.body())?;
         let reduction = Reduction { indices, guard: body.guard, term: body.value, ..reduction };
         let arena = &mut self.kernel.exprs;
-        Ok(Placed { value: arena.reduced(reduction.clone()), non_empty: arena.non_empty(reduction) })
+        let untested = dense::untested(arena, &reduction);
+        Ok(untested.unwrap_or_else(|| Placed {
+            value: arena.reduced(reduction.clone()),
+            non_empty: arena.non_empty(reduction),
+        }))
     }
 
-    /// Computes a reduction ahead, for all values of those of its indices whose loops do not stay outside it.
-    fn scatter(&mut self, id: ReductionId, loops: &[IndexId], obstacle: Obstacle) -> Bounded<Placed> {
-        let written = self.kernel.exprs.reduction(id).clone();
-        let (outer, inner) = loops.split_at(placement::loops_outside(self.kernel, id, loops));
-        let slots = placement::outer_indices(&self.kernel.exprs, id).pick(inner);
-        // If its only trouble was to be repeated, it stays an inner reduction of loops that store it once for each slot.
-        let is_tabulated = obstacle == Obstacle::Repeated
-            && (slots.len() > 1 || placement::obstacle(self.kernel, id, &[outer, &slots].concat()).is_none());
-        // A dense workspace costs no more than a dense output of the same shape.
-        let has_dense_output = self.kernel.output.is_some_and(|output| !self.kernel.tensors[output].format.is_sparse());
-        let is_dense = !is_tabulated && has_dense_output && outer.is_empty() && slots == self.kernel.output_indices;
+    /// Declares a dense temporary.
+    pub fn dense_temporary(&mut self, slots: &[IndexId], ty: Type, presence: Presence) -> AccessId {
+        let name = format!("w{}", self.kernel.tensors.count());
+        let tensor = self.kernel.add_temporary(name, LevelKind::Dense, slots.len(), ty);
+        self.kernel.exprs.add_access(Access::plain(tensor, slots, presence, ty))
+    }
 
-        let result_type = self.kernel.exprs.ty(written.monoid.identity);
-        let reduction = if is_tabulated { written } else { self.in_doubles(&written).unwrap_or(written) };
-        let monoid = reduction.monoid;
-        let access = self.workspace(&reduction, outer, &slots, is_dense);
-        let nest = if is_tabulated {
-            let arena = &mut self.kernel.exprs;
-            let value = if monoid.kind == MonoidKind::Any { reduction.term } else { arena.reduced(reduction.clone()) };
-            let body = Guarded { guard: arena.non_empty(reduction.clone()), value };
-            Nest { loops: slots.clone(), body, sink: Sink::Collect { access, monoid: None } }
-        } else {
-            let sink = match is_dense {
-                true => Sink::Scatter { access, monoid },
-                false => Sink::Collect { access, monoid: Some(monoid) },
-            };
-            let loops = order::for_reduction(self.kernel, outer, &slots, &reduction, &[]);
-            Nest { loops, body: reduction.body(), sink }
-        };
-        let why = match obstacle {
-            Obstacle::Repeated => "it would otherwise be repeated by loops that it does not depend on".to_owned(),
-            Obstacle::Join => format!("most values of {} may have no term", self.kernel.names(loops)),
-            Obstacle::AgainstOrder => {
-                format!("an operand stores {} beneath an index of the reduction", self.kernel.names(&slots))
-            }
-        };
-        self.note(format!(
-            "the reduction over {} fills the workspace {} {}, in loops over {}, because {why}",
-            self.kernel.names(&reduction.indices),
-            self.kernel.show_access(access),
-            self.how_often(outer),
-            self.kernel.names(&nest.loops)
-        ));
-
-        // What masks the reader does not mask the loops that fill the workspace.
-        let around = std::mem::take(&mut self.around);
-        let body = self.fit(&[outer, &nest.loops].concat(), nest.body)?;
-        self.around = around;
-        let arena = &mut self.kernel.exprs;
-        self.temporaries.producers.insert(arena.access(access).tensor, Nest { body, ..nest });
-        let non_empty = arena.has(access);
-        let mut value = arena.read(access);
-        if !is_dense && !arena.is_zero(monoid.identity) {
-            value = arena.choose(non_empty, value, monoid.identity);
+    /// Whether a temporary may be dense along `index`, if it is filled where `guard` holds.
+    pub fn affords(&mut self, index: IndexId, guard: ExprId) -> bool {
+        if density::is_surely_affordable(self.kernel, index, &self.kernel.exprs.sparse_accesses_under(&[guard])) {
+            return true;
         }
-        Ok(Placed { value: arena.apply_as(Op::FromDouble, &[value], result_type), non_empty })
+        let Some(assumed) = &mut self.assumed else { return false };
+        density::is_affordable(self.kernel, index, guard).map(|condition| assumed.push(condition)).is_some()
     }
 
-    /// Declares a workspace for a reduction, which is filled afresh for each value of `outer`.
-    pub fn workspace(
-        &mut self,
-        reduction: &Reduction,
-        outer: &[IndexId],
-        slots: &[IndexId],
-        is_dense: bool,
-    ) -> AccessId {
-        let ty = self.kernel.exprs.ty(reduction.monoid.identity);
-        let kind = if is_dense { LevelKind::Dense } else { LevelKind::Compressed };
-        let presence = if is_dense { Presence::Flagged } else { Presence::Iterated };
-        let tensor = self.kernel.add_temporary(format!("w{}", self.kernel.tensors.count()), kind, slots.len(), ty);
-        let access = Access { context: IndexSet::of(outer), ..Access::plain(tensor, slots, presence, ty) };
-        self.kernel.exprs.add_access(access)
+    /// Has `place` give the kernel's result. If that assumed a range to be affordable, it gives another way without.
+    pub fn with_fallback(&mut self, place: impl Fn(&mut Self) -> Bounded<Product>) -> Bounded<Product> {
+        let placed_before = self.placed.clone();
+        self.assumed = Some(Vec::new());
+        let then = place(self)?;
+        let when = self.kernel.exprs.and_all(self.assumed.take().into_iter().flatten());
+        if self.kernel.exprs.is_true(when) {
+            return Ok(then);
+        }
+        self.note(format!("unless `{}`, sparse temporaries serve instead of dense ones", self.kernel.show(when)));
+        self.placed = placed_before;
+        Ok(Product::Either { when, reason: Reason::EntriesEnough, then: then.into(), otherwise: place(self)?.into() })
     }
 
     /// The reduction in double precision, if it is a sum that needs that to be scattered.
@@ -215,7 +203,7 @@ impl<'a> Placer<'a> {
         })
     }
 
-    fn how_often(&self, outer: &[IndexId]) -> String {
+    pub fn how_often(&self, outer: &[IndexId]) -> String {
         if outer.is_empty() { "once".to_owned() } else { format!("once for each {}", self.kernel.names(outer)) }
     }
 }

@@ -6,7 +6,7 @@
 use super::reductions::Placer;
 use super::{Nest, OutputNests, Shortcut, Sink, placement};
 use crate::budget::Bounded;
-use crate::expr::{Guarded, Node, Op, Reduction};
+use crate::expr::{Guarded, Node, Op, Presence, Reduction};
 use crate::format::Container;
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TensorId};
 use crate::kernel::{Kernel, Role};
@@ -78,7 +78,7 @@ fn scatter_doubles(
     slots: &[IndexId],
     loops: Vec<IndexId>,
 ) -> Bounded<AccessId> {
-    let access = placer.workspace(reduction, &[], slots, true);
+    let access = placer.dense_temporary(slots, placer.kernel.exprs.ty(reduction.term), Presence::Flagged);
     placer.note(format!(
         "if a slot may get over {MOST_SINGLE_TERMS} terms, they are added in {} instead, in double precision",
         placer.kernel.show_access(access)

@@ -1,50 +1,87 @@
 //! Declares temporary tensors, and keeps the nests that fill them.
 
 use super::{Nest, Producers, Sink};
-use crate::expr::{Access, Guarded, Presence};
-use crate::format::LevelKind;
+use crate::expr::{Access, Guarded, Presence, Type};
+use crate::format::{Container, Format, LevelKind};
 use crate::ids::{AccessId, IndexId, TensorId};
-use crate::kernel::{Index, Kernel};
+use crate::kernel::{Index, Kernel, Role, Tensor};
 use proc_macro2::Span;
 use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct Temporaries {
     pub producers: Producers,
-    /// The copy of each tensor whose dimensions are in some order.
-    copies: HashMap<(TensorId, Vec<usize>), TensorId>,
+    copies: HashMap<Reordering, TensorId>,
     /// For each tensor that is copied, an index that spans each dimension.
     copy_indices: HashMap<TensorId, Vec<IndexId>>,
 }
 
+/// A copy of a tensor in another order.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Reordering {
+    pub source: TensorId,
+    /// The dimension of the source that each level holds.
+    pub dimensions: Vec<usize>,
+    /// Whether it is a matrix with a dense first level, which is made by counting. Otherwise its entries are sorted.
+    pub is_counted: bool,
+}
+
 impl Temporaries {
-    /// The access, through a copy whose levels have these dimensions. All accesses in one order share a copy.
-    pub fn copy(&mut self, kernel: &mut Kernel, access: AccessId, dimensions: Vec<usize>) -> AccessId {
+    /// The access, through a copy. All accesses that want the same one share it.
+    pub fn copy(&mut self, kernel: &mut Kernel, access: AccessId, reordering: Reordering) -> AccessId {
         let original = kernel.exprs.access(access).clone();
-        let subscripts = dimensions.iter().map(|&dimension| original.subscripts[dimension].clone()).collect();
-        let key = (original.tensor, dimensions);
-        let tensor = match self.copies.get(&key) {
+        let subscripts =
+            reordering.dimensions.iter().map(|&dimension| original.subscripts[dimension].clone()).collect();
+        let tensor = match self.copies.get(&reordering) {
             Some(&known) => known,
-            None => self.declare_copy(kernel, original.tensor, &key.1),
+            None => self.declare_copy(kernel, &reordering),
         };
-        self.copies.insert(key, tensor);
+        self.copies.insert(reordering, tensor);
         kernel.exprs.add_access(Access { tensor, subscripts, ..original })
     }
 
-    fn declare_copy(&mut self, kernel: &mut Kernel, source: TensorId, dimensions: &[usize]) -> TensorId {
+    fn declare_copy(&mut self, kernel: &mut Kernel, reordering: &Reordering) -> TensorId {
+        let &Reordering { source, ref dimensions, is_counted } = reordering;
         let ty = kernel.tensors[source].element;
         let name = format!("{}_by_{}", kernel.tensors[source].name, dimensions[0]);
-        let copy = kernel.add_temporary(name, LevelKind::Compressed, dimensions.len(), ty);
         let indices = self.copy_indices.entry(source).or_insert_with(|| spanning_indices(kernel, source));
         let reordered = Vec::from_iter(dimensions.iter().map(|&dimension| indices[dimension]));
+        let copy = match is_counted {
+            true => add_built(kernel, name, LevelKind::Dense, &reordered, ty),
+            false => kernel.add_temporary(name, LevelKind::Compressed, dimensions.len(), ty),
+        };
         let loops = kernel.tensors[source].format.in_level_order(indices);
         let arena = &mut kernel.exprs;
         let from = arena.add_access(Access::plain(source, indices, Presence::Iterated, ty));
         let to = arena.add_access(Access::plain(copy, &reordered, Presence::Iterated, ty));
         let body = Guarded { guard: arena.has(from), value: arena.read(from) };
-        self.producers.insert(copy, Nest { loops, body, sink: Sink::Collect { access: to, monoid: None } });
+        let nest = match is_counted {
+            true => Nest { loops: Vec::new(), body, sink: Sink::Transpose { access: to, source } },
+            false => Nest { loops, body, sink: Sink::Collect { access: to, monoid: None } },
+        };
+        self.producers.insert(copy, nest);
         copy
     }
+}
+
+/// The format of a temporary that is built in order. The levels beneath the first are compressed.
+pub fn built_format(first: LevelKind, rank: usize) -> Format {
+    let mut format = Format::uniform(Container::Tensor, LevelKind::Compressed, rank);
+    format.levels[0].kind = first;
+    format
+}
+
+/// Declares a temporary that is built in order. It has narrow indices if operands do, along all of `indices`.
+pub fn add_built(kernel: &mut Kernel, name: String, first: LevelKind, indices: &[IndexId], element: Type) -> TensorId {
+    let is_narrow = |&(tensor, _): &(TensorId, usize)| {
+        let format = &kernel.tensors[tensor].format;
+        format.is_sparse() && format.blocks.is_empty() && matches!(format.index(), Some(Type::U16 | Type::U32))
+    };
+    let mut format = built_format(first, indices.len());
+    if indices.iter().all(|&index| kernel.indices[index].dimensions.iter().any(is_narrow)) {
+        format.index_type = quote::quote!(u32);
+    }
+    kernel.tensors.add(Tensor { name, role: Role::Temporary, format, element })
 }
 
 fn spanning_indices(kernel: &mut Kernel, tensor: TensorId) -> Vec<IndexId> {

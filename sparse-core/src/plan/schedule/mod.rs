@@ -44,7 +44,7 @@ pub fn schedule(kernel: &mut Kernel, nests: &Nests, strategy: Strategy) -> Bound
     let outside = Context { producers: &nests.producers, bound: IndexSet::EMPTY, present: Vec::new() };
     scheduler.in_frame(outside, &Parallelism::Sequential, |scheduler| {
         scheduler.require(&before_loops)?;
-        let result = scheduler.result()?;
+        let result = scheduler.result(&nests.result)?;
         Ok(sequence(nests.densifies.map(Step::CheckSparsity).into_iter().chain([result]).collect()))
     })
 }
@@ -54,10 +54,19 @@ fn sequence(mut steps: Vec<Step>) -> Step {
 }
 
 impl<'a> Scheduler<'a> {
-    fn result(&mut self) -> Bounded<Step> {
-        let written = match &self.nests.result {
+    fn result(&mut self, result: &Product) -> Bounded<Step> {
+        let written = match result {
             &Product::Scalar(value) => return self.require(&[value]).map(|()| Step::Return(value)),
             Product::Tensor(written) => written,
+            &Product::Either { when, reason, ref then, ref otherwise } => {
+                self.require(&[when])?;
+                return Ok(Step::Branch {
+                    when,
+                    reason,
+                    then: self.result(then)?.into(),
+                    otherwise: self.result(otherwise)?.into(),
+                });
+            }
         };
         let output = outputs::output(self.kernel, written, self.nests.fill, self.strategy)?;
         for access in outputs::operands(&output.storage) {
@@ -76,6 +85,9 @@ impl<'a> Scheduler<'a> {
     }
 
     fn nest(&mut self, nest: &Nest) -> Bounded<Step> {
+        if let Sink::Transpose { access, source } = nest.sink {
+            return Ok(Step::Transpose { access, source });
+        }
         let job = storage::job(self.kernel, self.nests, nest, self.strategy);
         let may_be_flat = matches!(nest.sink, Sink::Pattern { .. });
         self.job(&nest.loops, nest.body, job, may_be_flat)

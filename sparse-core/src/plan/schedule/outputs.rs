@@ -16,6 +16,7 @@ pub fn output(kernel: &Kernel, written: &OutputNests, fill: Option<ExprId>, stra
         Sink::Append(_) if strategy.steps_in_turn => {
             OutputStorage::Appended { most_entries: most_entries(kernel, nest.body.guard, nest.loops.len())? }
         }
+        Sink::Transpose { .. } => OutputStorage::Appended { most_entries: None },
         Sink::Append(_) => OutputStorage::Listed { unsorted: unsorted_levels(kernel, access, &nest.loops) },
         _ if kernel.tensor_of(access).role != Role::Result => OutputStorage::InPlace,
         Sink::Pattern { model, condition, .. } => OutputStorage::Like { model, condition },
@@ -51,7 +52,7 @@ fn most_entries(kernel: &Kernel, guard: ExprId, rank: usize) -> Bounded<Option<E
     Ok(match *arena.node(guard) {
         Node::Has(id) => match arena.access(id) {
             access if access.subscripts.len() != rank || !access.is_sparse() => None,
-            access if kernel.tensor_of(id).role == Role::Condition => Some(EntryBound::Extent(access.whole()[0])),
+            access if access.condition.is_some() => (rank == 2).then(|| EntryBound::Extent(access.whole()[0])),
             _ => kernel.level_indices(id).map(|_| EntryBound::EntriesOf(id)),
         },
         Node::Apply(op @ (Op::And | Op::Or), ref parts) => {
@@ -71,8 +72,9 @@ pub fn segment(kernel: &Kernel, merge: &Merge, index: IndexId, destination: Dest
     let level = kernel.first_level(access, index)?;
     // Iterators bound the steps of a loop. Its whole range is a fair bound only if some operand is that large.
     let needs_iterator = !merge.support.holds(|source| matches!(source, Source::Condition(_)));
-    let is_bounded =
-        !merge.iterators.iter().any(LevelIterator::slides) && (needs_iterator || kernel.has_dense_range(index));
+    let is_thin = merge.bounds.as_ref().is_some_and(|bounds| bounds.is_thin);
+    let is_bounded = !merge.iterators.iter().any(LevelIterator::slides)
+        && (needs_iterator || is_thin || kernel.has_dense_range(index));
     let is_reserved = is_bounded && kernel.iterates(access, index) && level + 1 == kernel.format_of(access).rank();
     Some(OutputSegment { tensor: kernel.exprs.access(access).tensor, level, is_reserved })
 }

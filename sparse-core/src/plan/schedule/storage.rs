@@ -29,6 +29,7 @@ pub fn job(kernel: &mut Kernel, nests: &Nests, nest: &Nest, strategy: Strategy) 
     match (nest.sink, strategy.steps_in_turn) {
         (Sink::Store(at), _) => Destination::Store { tensor: tensor_of(at), at }.into(),
         (Sink::Pattern { output, model, .. }, _) => Destination::Store { tensor: output, at: model }.into(),
+        (Sink::Transpose { .. }, _) => unreachable!("it has no loops"),
         (Sink::Append(access), true) => Destination::Append(access).into(),
         (Sink::Collect { access, monoid: Some(monoid) }, true) => Destination::Accumulate { access, monoid }.into(),
         (Sink::Append(access) | Sink::Collect { access, .. }, _) => {
@@ -57,7 +58,9 @@ pub fn tensor(kernel: &mut Kernel, nests: &Nests, nest: &Nest, strategy: Strateg
             let terms = monoid.map(|monoid| Terms { tensor: list(kernel, "terms", 1, ty), monoid });
             Storage::List { access, unsorted: unsorted_levels(kernel, access, &nest.loops), terms }
         }
-        Sink::Store(_) | Sink::Append(_) | Sink::Pattern { .. } => unreachable!("only an output is written so"),
+        Sink::Store(access) => Storage::Table(access),
+        Sink::Append(access) | Sink::Transpose { access, .. } => Storage::Built(access),
+        Sink::Pattern { .. } => unreachable!("only an output is written so"),
     }
 }
 
@@ -95,9 +98,8 @@ pub fn unsorted_levels(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> 
 /// A dense temporary has flags only if something asks which of its slots had a term.
 fn dense_target(kernel: &Kernel, nests: &Nests, access: AccessId, monoid: Monoid) -> DenseTarget {
     let arena = &kernel.exprs;
-    let roots = Vec::from_iter(nests.all().flat_map(|nest| nest.body.roots()));
     let is_flagged = arena.access(access).presence == Presence::Flagged
-        && arena.nodes_under(&roots, &|_| true).into_iter().any(|e| *arena.node(e) == Node::Has(access));
+        && arena.nodes_under(&nests.roots(), &|_| true).into_iter().any(|e| *arena.node(e) == Node::Has(access));
     DenseTarget { access, monoid, is_flagged }
 }
 

@@ -36,7 +36,7 @@ impl Frame<'_> {
     /// Compiled code asks for this, with the words and the room for an answer that `abi` says.
     pub(super) unsafe fn effect(&mut self, effect: &Effect<usize>, words: &[Word], answer: *mut u8) -> Outcome {
         let number = |operand: usize| count(&words[operand]);
-        // SAFETY: as the caller promises. Only code that has allocated the output appends to it.
+        // SAFETY: as the caller promises. Only code that has allocated a builder appends to it.
         unsafe {
             match *effect {
                 Effect::Open { level, parent, .. } => (*self.builder).open(level, number(parent)),
@@ -51,6 +51,8 @@ impl Frame<'_> {
                     self.workspace(tensor).0.insert(|dimension| number(at[dimension]), value)
                 }
                 Effect::Drain(tensor) => self.drain(tensor, number(0), answer),
+                Effect::Seal(tensor) => self.seal(tensor, answer),
+                Effect::Transpose { source, .. } => self.transpose(source),
                 // The others are rare enough to copy their operands.
                 _ => match effect.map(|&operand| words[operand]) {
                     Effect::Check { failure, numbers, .. } => fail(&self.call.requests.failures[failure], &numbers),
@@ -80,7 +82,10 @@ impl Frame<'_> {
         let (fields, memory) = unsafe {
             match allocation {
                 Allocation::Builder { fill, entries } => {
-                    self.start_building(&shape, &fill, count(&entries))?;
+                    match self.call.interface.output == Some(tensor) {
+                        true => self.start_building(&shape, &fill, count(&entries))?,
+                        false => self.start_temporary(tensor, &shape, count(&entries))?,
+                    }
                     answer.cast::<*mut UntypedBuilder>().write(self.builder);
                     return Ok(());
                 }
@@ -97,6 +102,13 @@ impl Frame<'_> {
                     let mut flags = memory::filled(if is_flagged { slots } else { 0 }, false)?;
                     fields.write_dense(&shape, 0..stored.rank, Array::in_buffer(&values), &mut flags);
                     (Some(fields), Memory::Dense { values, _flags: flags })
+                }
+                Allocation::Dense if self.call.interface.output != Some(tensor) => {
+                    let mut values = Buffer::new(element);
+                    let slots = memory::volume(&shape)?;
+                    values.reserve(slots)?;
+                    fields.write_dense(&shape, 0..stored.rank, Array::new(values.start(), slots), &mut []);
+                    (Some(fields), Memory::Dense { values, _flags: Vec::new() })
                 }
                 Allocation::List { .. } => unreachable!("only a grid has them"),
                 Allocation::Dense | Allocation::Like(_) => {

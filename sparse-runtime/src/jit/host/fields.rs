@@ -141,6 +141,15 @@ impl Fields {
         }
     }
 
+    /// Says what the levels are, of a tensor that [`write_compressed`](Self::write_compressed) has described.
+    ///
+    /// # Safety
+    /// As for [`write`](Self::write).
+    pub unsafe fn write_levels(self, levels: &'static [Description]) {
+        // SAFETY: as the caller promises.
+        unsafe { self.at::<&[Description]>(Field::Levels).write(levels) }
+    }
+
     /// # Safety
     /// As for [`write`](Self::write).
     pub unsafe fn write_compressed(self, shape: &[usize], levels: &[LevelArrays], values: &Buffer) {

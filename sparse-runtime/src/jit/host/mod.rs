@@ -3,6 +3,7 @@
 //! Element and index types are known here only at run time. That is sound because a call's types are checked against
 //! the kernel's, and the code makes only the requests which the compiler listed for it.
 
+mod built;
 mod effects;
 mod fields;
 mod output;
@@ -63,7 +64,7 @@ struct Frame<'a> {
     temporaries: Vec<Temporary>,
     /// Null for a worker. It lies outside the frame, as compiled code keeps an address inside it.
     output: *mut output::Pending<'a>,
-    /// The sparse output, or the present chunk's part of it. Compiled code has this address too.
+    /// The sparse tensor that is being built, or the present chunk's part of it. Compiled code has this address too.
     builder: *mut UntypedBuilder,
     /// Only a worker has this.
     next_chunk: Option<&'a mut regions::NextChunk<'a>>,
@@ -80,6 +81,7 @@ struct Temporary {
 enum Memory {
     Dense { values: Buffer, _flags: Vec<bool> },
     Workspace { scratch: Box<Scratch>, identity: Word },
+    Built(built::Built),
 }
 
 /// # Safety
@@ -138,7 +140,9 @@ impl<'a> Frame<'a> {
     fn workspace(&mut self, tensor: TensorId) -> (&mut Scratch, Word) {
         match &mut self.temporary(tensor).memory {
             Memory::Workspace { scratch, identity } => (scratch, *identity),
-            Memory::Dense { .. } => unreachable!("only a workspace takes terms by their coordinates"),
+            Memory::Dense { .. } | Memory::Built(_) => {
+                unreachable!("only a workspace takes terms by their coordinates")
+            }
         }
     }
 

@@ -69,7 +69,7 @@ impl Frame<'_> {
         let abi::Region { combining, weights } = &call.requests.regions[number];
         let split = match combining {
             Combining::Sums(_) => Split::Private(work.slots),
-            // SAFETY: a region that appends comes after the output's allocation.
+            // SAFETY: a region that appends comes after its builder's allocation.
             Combining::Append => unsafe { (*builder).split() },
             Combining::Nothing | Combining::Partials => Split::Freely,
         };
@@ -87,7 +87,7 @@ impl Frame<'_> {
             Combining::Nothing => {
                 support::disjoint(chunks, &|| worker.run(&mut |_| Ok(chunks.take().map(Claimed::range))))
             }
-            // SAFETY: a region that appends comes after the output's allocation, and the kernel waits for this call.
+            // SAFETY: a region that appends comes after its builder's allocation, and the kernel waits for this call.
             Combining::Append => chain(chunks, unsafe { &mut *builder }, &|task| {
                 worker.run(&mut |_| {
                     Ok(task.take()?.map(|(from, to)| Claimed { from, to, builder: Some(&raw mut *task.builder) }))

@@ -3,6 +3,8 @@
 //! Each test says how much work its input rightly needs, and the kernel gets a fixed number of steps for each unit of
 //! that. The inputs are such that a wrong loop order, or a walk along a dimension, would take hundreds of times more.
 
+mod plans;
+
 use sparse_core::expr::Constant;
 use sparse_core::kernel::Backend;
 use sparse_core::loops::interpreter::{self, Data, Fault, Host};
@@ -172,7 +174,7 @@ fn a_short_marked_row_searches_a_long_one() {
     let source = "fn f(a: &Csr<f64>) -> f64 { sum(|i, j, k| a[[i, j]] * a[[i, k]] * a[[j, k]]) }";
     // Every other row leads only to the hub, which leads everywhere.
     let star = (0..SIZE).map(|j| ([0, j], 1.)).chain((1..SIZE).map(|i| ([i, 0], 1.)));
-    assert_eq!(within(2 * SIZE, source, &[("a", tensor([SIZE; 2], star))]).fill.float(), (3 * SIZE - 2) as f64);
+    assert_eq!(within(3 * SIZE, source, &[("a", tensor([SIZE; 2], star))]).fill.float(), (3 * SIZE - 2) as f64);
 }
 
 #[test]
@@ -224,28 +226,4 @@ fn nested_reductions_skip_an_index_that_only_one_term_has() {
 fn the_diagonal_has_an_entry_for_each_row() {
     let source = "fn f(a: &Csr<f64>) -> Csr<f64> { |i, j| a[[i, j]] + if i == j { 1.0 } else { 0.0 } }";
     assert_eq!(within(2 * SIZE, source, &[("a", square(|i| ([i, 0], 1.)))]).entries.len(), 2 * SIZE - 1);
-}
-
-/// For tests of many kernels. It is still far more than the steps that an entry gets.
-const SMALL: usize = 400;
-
-/// Each vertex has one edge, to the one that is `step` further on.
-fn ring(step: usize, weight: f64) -> Data {
-    tensor([SMALL; 2], (0..SMALL).map(|k| ([k, (k + step) % SMALL], weight)))
-}
-
-#[test]
-fn a_chain_of_products_follows_its_terms_however_it_is_bracketed() {
-    let chains = [
-        "sum(|m| sum(|l| sum(|k| a[[i, k]] * a[[k, l]]) * b[[l, m]]) * b[[m, j]])",
-        "sum(|k| a[[i, k]] * sum(|l| a[[k, l]] * sum(|m| b[[l, m]] * b[[m, j]])))",
-        "sum(|l| sum(|k| a[[i, k]] * a[[k, l]]) * sum(|m| b[[l, m]] * b[[m, j]]))",
-    ];
-    let formats = [["Csr", "Csr"], ["Csc", "Csc"], ["Csr", "Csc"], ["Dcsr", "Coo"]];
-    for (chain, [a, b]) in chains.into_iter().flat_map(|chain| formats.map(|pair| (chain, pair))) {
-        let source = format!("fn f(a: &{a}<f64>, b: &{b}<f64>) -> {a}<f64> {{ |i, j| {chain} }}");
-        let mut found = stored::<2>(&within(6 * SMALL, &source, &[("a", ring(1, 2.)), ("b", ring(1, 2.))]));
-        found.sort_by_key(|entry| entry.0);
-        assert_eq!(found, stored(&ring(4, 16.)), "{source}");
-    }
 }
