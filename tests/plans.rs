@@ -57,6 +57,45 @@ fn a_min_plus_chain_of_integers_that_wrap_is_not_factored() {
 }
 
 #[test]
+fn an_extreme_of_sums_is_one_of_its_terms() {
+    #[sparse_kernel]
+    fn best(u: &[f64], v: &[f64], w: &[f64]) -> Vec<usize> {
+        |i| argmax(|j| v[j] + u[i] + w[j])
+    }
+    #[sparse_kernel]
+    fn by_way_of(a: &Csr<f64>, b: &Csr<f64>, d: &[f64]) -> Vec<usize> {
+        |i| argmin(|k| Some(min(|j| Some(a.get([i, j])? + b.get([j, k])?))? + d[k])).unwrap_or(99)
+    }
+    #[sparse_kernel]
+    fn ties(x: &[f64], y: &[f64]) -> Vec<usize> {
+        |i| count(|j| x[j] + y[i] + y[j] == max(|k| x[k] + y[i] + y[k]))
+    }
+    assert_eq!(best(&[0.1], &[-5., 0.2], &[-5., 0.3]), [1]);
+    assert_eq!(by_way_of(&Csr::from_dense(&array![[0.1]]), &Csr::from_dense(&array![[0., 0.2]]), &[0., 0.3]), [1]);
+    assert_eq!(ties(&[0.6, 0.6], &[-0.7, 0.1]), [1, 1]);
+}
+
+#[test]
+fn a_factored_minimum_passes_over_nan() {
+    #[sparse_kernel]
+    fn least(a: &Csr<f64>, b: &Csr<f64>) -> Csr<f64> {
+        |i, j| min(|k| Some(a.get([i, k])? + b.get([i, j])?))
+    }
+    let found = least(&Csr::from_dense(&array![[1., 2.]]), &Csr::from_dense(&array![[f64::NAN, 5.]]));
+    assert_eq!(found.values(), [f64::INFINITY, 6.]);
+}
+
+#[test]
+fn a_period_of_zero_is_a_division_by_zero() {
+    #[sparse_kernel(extent(i = x.len()))]
+    fn rotated(x: &[f64], n: usize) -> Result<Vec<f64>, Error> {
+        |i| sum(|j| if j == (i + 1) % n { x[j] } else { 0.0 })
+    }
+    assert_eq!(rotated(&[1., 2., 3.], 3).unwrap(), [2., 3., 1.]);
+    assert!(matches!(rotated(&[1., 2., 3.], 0), Err(Error::DivisionByZero { .. })));
+}
+
+#[test]
 fn max_min_with_and_without_negative_entries() {
     #[sparse_kernel]
     fn widest(a: &Csr<f64>, b: &Csr<f64>) -> Array2<f64> {

@@ -227,6 +227,8 @@ fn unary(op: Op, x: Extremes, ty: Type, arena: &mut Arena) -> Option<Extremes> {
             let [least, greatest] = [x.least, x.greatest].map(|end| greater(arena, end, zero));
             rising(arena, Extremes { least, greatest, may_be_nan })
         }
+        // A library's `exp` need not be monotonic to the last bit, but it is never negative.
+        Op::Exp => Extremes { least: zero, greatest: whole_type(arena, ty).greatest, ..x },
         Op::Ceil | Op::Floor | Op::Round | Op::Trunc | Op::Widen => rising(arena, x),
         Op::Cast if ty.is(Kinds::FLOAT) || from == Type::Bool => rising(arena, x),
         Op::Cast if from.is(Kinds::INTEGER) => {

@@ -76,7 +76,7 @@ fn integer(value: usize) -> Data {
 /// For the plans that need a choice on entry, which a grid does not make.
 #[track_caller]
 fn on_threads(work: usize, source: &str, inputs: &[(&str, Data)]) -> Data {
-    run(source, Backend::Rust, inputs, work).unwrap()
+    run(source, Backend::Rust, inputs, work).expect(source)
 }
 
 #[test]
@@ -111,11 +111,19 @@ fn a_min_plus_chain_is_factored() {
 
 #[test]
 fn each_product_of_a_sum_is_factored() {
-    let source = "fn f(a: &Csr<f64>, x: &[f64], y: &[f64]) -> Vec<f64> {
-        |i| sum(|j, k| a[[i, j]] * a[[j, k]] * x[k] - a[[j, i]] * a[[j, k]] * y[k])
-    }";
-    let found = within(12 * SMALL, source, &[("a", star()), ("x", vector(|_| 3.)), ("y", vector(|_| 1.))]);
-    assert_eq!(stored(&found)[1], ([1], 2. * (SMALL - 1) as f64));
+    let leaves = (SMALL - 1) as f64;
+    let bodies = [
+        ("sum(|j, k| a[[i, j]] * a[[j, k]] * x[k] - a[[j, i]] * a[[j, k]] * y[k])", 2. * leaves),
+        ("sum(|j, k| 0.5 * (a[[i, j]] * a[[j, k]] * x[k] + a[[j, i]] * a[[j, k]] * y[k]))", 2. * leaves),
+        ("sum(|j| (a[[i, j]] + sum(|k| a[[i, k]] * a[[k, j]])) * x[j])", 3. + 3. * leaves),
+        ("sum(|j| a[[i, j]] * x[j] - sum(|k| a[[i, k]] * a[[k, j]]) * y[j])", 3. - leaves),
+        ("sum(|j| sum(|k| a[[i, k]] * a[[k, j]] + a[[k, i]] * a[[k, j]]) * x[j])", 6. * leaves),
+    ];
+    for (body, expected) in bodies {
+        let source = format!("fn f(a: &Csr<f64>, x: &[f64], y: &[f64]) -> Vec<f64> {{ |i| {body} }}");
+        let found = on_threads(12 * SMALL, &source, &[("a", star()), ("x", vector(|_| 3.)), ("y", vector(|_| 1.))]);
+        assert_eq!(stored(&found)[1], ([1], expected));
+    }
 }
 
 #[test]
@@ -165,12 +173,19 @@ fn an_infinite_fill_is_never_the_least() {
     let inputs = |fill| [("a", Data { fill: Constant::Float(fill), ..ring(4, 1.) }), ("d", vector(|j| j as f64))];
     assert_eq!(stored(&on_threads(2 * SMALL, source, &inputs(f64::INFINITY)))[100], ([100], 105.));
     assert_eq!(stored(&on_threads(SMALL * SMALL, source, &inputs(2.)))[100], ([100], 2.));
+    let two_steps = source.replace("|j| a[[i, j]] + d[j]", "|j, k| a[[i, j]] + a[[j, k]] + d[k]");
+    assert_eq!(stored(&on_threads(5 * SMALL, &two_steps, &inputs(f64::INFINITY)))[100], ([100], 110.));
 }
 
 #[test]
 fn max_min_is_a_product_if_nothing_is_negative() {
     let source = "fn f(a: &Csr<f64>) -> Csr<f64> { |i, j| max(|k| a[[i, k]].min(a[[k, j]])) }";
     assert_eq!(on_threads(5 * SMALL, source, &[("a", ring(1, 2.))]).entries, ring(2, 2.).entries);
+    for body in ["max(|j| a[[i, j]].min(x[j]))", "max(|j| max(|k| a[[i, j]].min(a[[j, k]]).min(x[k])))"] {
+        let source = format!("fn f(a: &Csr<f64>, x: &[f64]) -> Vec<f64> {{ |i| {body} }}");
+        let widest = on_threads(8 * SMALL, &source, &[("a", ring(1, 2.)), ("x", vector(|_| 1.5))]);
+        assert_eq!(stored(&widest)[7], ([7], 1.5));
+    }
 }
 
 #[test]
@@ -180,8 +195,17 @@ fn conditions_on_indices_are_sparse() {
         ("if i <= j && j < i + w { 1.0 } else { 0.0 }", 3 * SMALL - 3),
         ("if i != j { a[[i, j]] } else { 1.0 }", 2 * SMALL),
         ("if i == w && j == 0 { 1.0 } else { a[[i, j]] }", SMALL + 1),
+        ("if j == (i + 2) % n || i == (j + 2) % n { 1.0 } else { a[[i, j]] }", 3 * SMALL),
+        ("if i.abs_diff(j) < w { 1.0 } else { 0.0 }", 5 * SMALL - 6),
+        ("if i / 2 == j / 2 { 1.0 } else { a[[i, j]] }", 2 * SMALL + SMALL / 2),
+        ("if i < j { a[[i, j]] } else if i > j { a[[j, i]] } else { 1.0 }", 3 * SMALL - 2),
+        ("if j <= i { if j + 2 > i { 1.0 } else { 0.0 } } else { a[[i, j]] }", 3 * SMALL - 2),
+        ("sum(|k| if label[k] == i { a[[k, j]] } else { 0.0 })", SMALL),
+        ("sum(|k, l| if label[k] == i && label[l] == j { a[[k, l]] } else { 0.0 })", SMALL),
+        ("if j == label[i] || i == label[j] { 1.0 } else { 0.0 }", 2 * SMALL - 1),
         ("if label[i] == j { 1.0 } else { 0.0 }", SMALL),
         ("sum(|k| if label[k] == j { a[[i, k]] } else { 0.0 })", SMALL),
+        ("sum(|k| (a[[i, k]] != 0.0 && label[k] == j).then_some(1.0))", SMALL),
     ];
     for (body, count) in bodies {
         let source = format!(
@@ -189,7 +213,7 @@ fn conditions_on_indices_are_sparse() {
             fn f(a: &Csr<f64>, label: &[usize], w: usize, n: usize) -> Csr<f64> {{ |i, j| {body} }}"
         );
         let inputs = [("a", ring(1, 1.)), ("label", integers(|i| i / 2)), ("w", integer(3)), ("n", integer(SMALL))];
-        assert_eq!(on_threads(4 * SMALL, &source, &inputs).entries.len(), count, "{body}");
+        assert_eq!(on_threads(6 * SMALL, &source, &inputs).entries.len(), count, "{body}");
     }
 }
 

@@ -67,7 +67,8 @@ impl World<'_> {
     /// `exact` as some order of `terms` might round it. The same reduction at the same place always gets the same.
     fn nudged(&mut self, ty: Ty, exact: f64, size: f64, terms: &[f64], site: &Site) -> f64 {
         let Rounding::Nudged { fraction, seed } = self.rounding else { return exact };
-        if terms.len() < 2 || !exact.is_finite() {
+        // Even one term may round otherwise, once its factors are bracketed anew.
+        if terms.is_empty() || !exact.is_finite() {
             return exact;
         }
         self.is_nudged = true;

@@ -45,11 +45,12 @@ struct Line {
     falls: bool,
 }
 
-/// `line op limit`, or `line.abs() op limit`, where only `line` has the index.
+/// `line op limit`, `line.abs() op limit` or `line / divisor == limit`, where only `line` has the index.
 pub struct Comparison {
     index: IndexId,
     line: Line,
     is_absolute: bool,
+    divisor: Option<ExprId>,
     op: Op,
     limit: ExprId,
 }
@@ -94,13 +95,26 @@ impl Comparison {
         if let Node::Apply(Op::Abs, inside) = arena.node(varying).clone() {
             let line = line(arena, inside[0], index, unsigned)?;
             let is_near = ty.is(Kinds::SIGNED) && matches!(op, Op::Eq | Op::Lt | Op::Le);
-            return is_near.then_some(Self { index, line, is_absolute: true, op, limit });
+            return is_near.then_some(Self { index, line, is_absolute: true, divisor: None, op, limit });
+        }
+        if let Some([x, y]) = distance(arena, varying).filter(|_| matches!(op, Op::Eq | Op::Lt | Op::Le)) {
+            let difference = arena.apply(Op::Sub, &[x, y]);
+            let line = line(arena, difference, index, unsigned)?;
+            // No two numbers are more than half a circle apart.
+            let half = arena.int(unsigned.range().1 / 2, unsigned);
+            let limit = arena.apply(Op::Min, &[limit, half]);
+            return Some(Self { index, line, is_absolute: true, divisor: None, op, limit });
+        }
+        if let Node::Apply(Op::Div, sides) = arena.node(varying).clone() {
+            let is_block = op == Op::Eq && ty == unsigned && !arena.free(sides[1]).has(index);
+            let line = if is_block { line(arena, sides[0], index, unsigned)? } else { return None };
+            return Some(Self { index, line, is_absolute: false, divisor: Some(sides[1]), op, limit });
         }
         // Signed numbers are in the order of the unsigned ones half a circle on.
         let bias = arena.int(ty.range().0, unsigned);
         let line = line(arena, varying, index, unsigned)?;
         let line = Line { offset: arena.apply(Op::Add, &[line.offset, bias]), ..line };
-        Some(Self { index, line, is_absolute: false, op, limit: arena.apply(Op::Add, &[limit, bias]) })
+        Some(Self { index, line, is_absolute: false, divisor: None, op, limit: arena.apply(Op::Add, &[limit, bias]) })
     }
 
     pub fn sides(&self) -> Sides {
@@ -151,6 +165,11 @@ impl Comparison {
         let never = arena.truth(false);
         let (first, last, is_empty) = match self.op {
             _ if self.is_absolute => (negated(arena, limit), limit, never),
+            _ if let Some(divisor) = self.divisor => {
+                let first = arena.apply(Op::Mul, &[limit, divisor]);
+                let after = arena.apply(Op::Add, &[first, divisor]);
+                (first, arena.apply(Op::Sub, &[after, one]), never)
+            }
             Op::Lt => (lowest, arena.apply(Op::Sub, &[limit, one]), arena.apply(Op::Eq, &[limit, lowest])),
             Op::Le => (lowest, limit, never),
             Op::Gt => (arena.apply(Op::Add, &[limit, one]), highest, arena.apply(Op::Eq, &[limit, highest])),
@@ -191,6 +210,19 @@ struct Arc {
     first: ExprId,
     last: ExprId,
     is_empty: ExprId,
+}
+
+/// The two numbers, if this is the greater less the lesser, as `abs_diff` is.
+fn distance(arena: &Arena, e: ExprId) -> Option<[ExprId; 2]> {
+    let Node::Apply(Op::Sub, ends) = arena.node(e) else { return None };
+    match (arena.node(ends[0]), arena.node(ends[1])) {
+        (Node::Apply(Op::Max, sides), Node::Apply(Op::Min, same))
+            if sides == same && !arena.ty(e).is(Kinds::SIGNED) =>
+        {
+            Some([sides[0], sides[1]])
+        }
+        _ => None,
+    }
 }
 
 fn unsigned(ty: Type) -> Option<Type> {

@@ -7,9 +7,9 @@
 
 mod intervals;
 
-use crate::expr::{Access, Arena, Condition, Guarded, Node, Op, Presence, Type};
+use crate::expr::{Access, Arena, Condition, Guarded, Kinds, Node, Op, Presence, Type};
 use crate::format::{Container, Format, LevelKind};
-use crate::ids::{AccessId, ExprId, IndexId, IndexSet};
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TensorId};
 use crate::kernel::{Kernel, Role, Tensor};
 pub use intervals::Interval;
 use intervals::{Comparison, Sides, opposite};
@@ -55,7 +55,7 @@ fn is_plain(kernel: &Kernel, e: ExprId) -> bool {
 pub fn recognised(kernel: &mut Kernel, e: ExprId) -> ExprId {
     let op = match *kernel.exprs.node(e) {
         Node::Apply(op @ (Op::And | Op::Or), _) => op,
-        _ => return as_access(kernel, e).or_else(|| as_opposite(kernel, e)).unwrap_or(e),
+        _ => return comparison(kernel, e).unwrap_or(e),
     };
     // The two sides of a band are in one chain of `&&`, and those of what lies outside it in one of `||`.
     let mut parts = kernel.exprs.parts(op, e);
@@ -86,6 +86,46 @@ pub fn recognised(kernel: &mut Kernel, e: ExprId) -> ExprId {
     if has_band { parts.into_iter().fold(nothing, |all, part| kernel.exprs.apply(op, &[all, part])) } else { e }
 }
 
+/// One that divides, as `j == (i + 1) % n` does, may fail. It is then a test of its divisors, and a comparison that cannot.
+fn comparison(kernel: &mut Kernel, e: ExprId) -> Option<ExprId> {
+    let mut tests = Vec::new();
+    let safe = with_safe_divisors(&mut kernel.exprs, e, &mut tests);
+    let found = as_access(kernel, safe).or_else(|| as_opposite(kernel, safe))?;
+    Some(kernel.exprs.and_all(tests.into_iter().chain([found])))
+}
+
+/// The same, but that an unsigned divisor with no index is at least 1. Each of the `tests` is true, unless it fails as the
+/// division would have.
+pub fn with_safe_divisors(arena: &mut Arena, e: ExprId, tests: &mut Vec<ExprId>) -> ExprId {
+    arena.rewrite(e, &mut |arena, e| match arena.node(e).clone() {
+        Node::Apply(op @ (Op::Div | Op::Rem), sides) if arena.may_divide_by_zero(op, &sides) => {
+            let ty = arena.ty(e);
+            if !ty.is(Kinds::INTEGER) || ty.is(Kinds::SIGNED) || !arena.free(sides[1]).is_empty() {
+                return Some(e);
+            }
+            let [zero, one] = [0, 1].map(|number| arena.int(number, ty));
+            let nothing = arena.apply(Op::Rem, &[sides[1], sides[1]]);
+            tests.push(arena.apply(Op::Eq, &[nothing, zero]));
+            let dividend = with_safe_divisors(arena, sides[0], tests);
+            let divisor = arena.apply(Op::Max, &[sides[1], one]);
+            Some(arena.apply(op, &[dividend, divisor]))
+        }
+        Node::Apply(..) if arena.facts(e).effects => None,
+        _ => Some(e),
+    })
+}
+
+/// The access for two comparisons that are thin together, where each has the truth that is given with it.
+pub fn band(kernel: &mut Kernel, path: [(ExprId, bool); 2]) -> Option<ExprId> {
+    let arena = &mut kernel.exprs;
+    let [first, second] = path.map(|(e, holds)| {
+        let other = opposite(arena, e).filter(|_| !matches!(arena.node(e), Node::Apply(Op::Not, _)))?;
+        Some(if holds { e } else { other })
+    });
+    let both = kernel.exprs.and(first?, second?);
+    if is_plain(kernel, both) { as_access(kernel, both) } else { None }
+}
+
 fn as_opposite(kernel: &mut Kernel, e: ExprId) -> Option<ExprId> {
     let other = opposite(&mut kernel.exprs, e)?;
     as_access(kernel, other).map(|has| kernel.exprs.not(has))
@@ -107,7 +147,7 @@ fn as_access(kernel: &mut Kernel, holds: ExprId) -> Option<ExprId> {
 }
 
 /// All conditions on so many indices share one tensor, whose last level is an interval.
-fn tensor_of_rank(kernel: &mut Kernel, rank: usize) -> crate::ids::TensorId {
+fn tensor_of_rank(kernel: &mut Kernel, rank: usize) -> TensorId {
     let known =
         kernel.tensors.iter().find(|(_, tensor)| tensor.role == Role::Condition && tensor.format.rank() == rank);
     known.map(|(id, _)| id).unwrap_or_else(|| {

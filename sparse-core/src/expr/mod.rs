@@ -168,7 +168,8 @@ pub struct Monoid {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Grouping {
     Free,
-    /// In lanes and blocks, but in the same ones wherever the reduction stands, and with no product fused.
+    /// In lanes and blocks, but in the same ones wherever the reduction stands, and with no product fused. For a
+    /// minimum or a maximum, only that its terms keep their brackets.
     Fixed,
     /// One at a time, in index order, and then any gaps at once. Every plan can do that alike. The number is
     /// shared by the reductions that have to agree.
@@ -366,7 +367,9 @@ impl Arena {
     }
 
     pub fn may_divide_by_zero(&self, op: Op, operands: &[ExprId]) -> bool {
+        let is_positive = |e: ExprId| self.known(e).is_some_and(|value| value.float() > 0.0);
         op.law().divides
+            && !matches!(self.node(operands[1]), Node::Apply(Op::Max, sides) if is_positive(sides[1]))
             && self.ty(operands[1]).may_be(Kinds::INTEGER)
             && self.known(operands[1]).is_none_or(Constant::is_zero)
     }

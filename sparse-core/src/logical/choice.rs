@@ -20,6 +20,8 @@ pub struct Choice {
     pub usual: Option<Contraction>,
     /// The first whose condition holds is taken instead.
     pub rivals: Vec<RivalPlan>,
+    /// Whether the best plan has a lower degree than the written one.
+    pub grows_slower: bool,
     pub notes: Vec<String>,
 }
 
@@ -42,7 +44,10 @@ pub fn choose(kernel: &mut Kernel, reduction: &Reduction, masks: &[AccessId], ma
     let long = costs::long_indices(kernel, &written, masks);
     let costs = Costs { kernel, masks, long };
     let Verdict { mut kept, beaten } = search(&kernel.exprs, &costs, &written);
-    if matches!(&kept[..], [only] if only.is_written) {
+    let grows_slower = kept[0].profile.degree < costs.profile(&written).degree;
+    // Users compare such an extreme with its terms, so those round as they are written unless much is to be gained.
+    let rounds_for_little = semiring.times == Op::Add && flat.reduced.len() == 1 && !grows_slower;
+    if matches!(&kept[..], [only] if only.is_written) || rounds_for_little {
         return None;
     }
     if kept.len() > MOST_KEPT {
@@ -70,7 +75,13 @@ pub fn choose(kernel: &mut Kernel, reduction: &Reduction, masks: &[AccessId], ma
                 .to_owned(),
         );
         let rivals = vec![RivalPlan { when: is_lawful, reason: Reason::Extremes, plan: plan_of(&kept[0]) }];
-        return (may_branch && !kept[0].is_written).then_some(Choice { semiring, usual: None, rivals, notes });
+        return (may_branch && !kept[0].is_written).then_some(Choice {
+            semiring,
+            usual: None,
+            rivals,
+            grows_slower,
+            notes,
+        });
     }
     if !may_branch {
         // With no sizes to go by, the author's brackets are the best guess among those that grow alike.
@@ -93,7 +104,13 @@ pub fn choose(kernel: &mut Kernel, reduction: &Reduction, masks: &[AccessId], ma
         let are_dearer = Vec::from_iter(others.map(|other| arena.apply(Op::Lt, &[costs[number], costs[other]])));
         RivalPlan { when: arena.and_all(are_dearer), reason: Reason::FewerTerms, plan: plan_of(&kept[number]) }
     };
-    Some(Choice { semiring, usual: plan_of(&kept[0]), rivals: (1..kept.len()).map(rival).collect(), notes })
+    Some(Choice {
+        semiring,
+        usual: plan_of(&kept[0]),
+        rivals: (1..kept.len()).map(rival).collect(),
+        grows_slower,
+        notes,
+    })
 }
 
 /// The terms of each plan. One hub makes a join of two sparse operands far larger than their densities suggest, so a

@@ -112,7 +112,11 @@ impl Factoriser {
             }
             Node::Reduce(id) => match self.reduction(kernel, e, id, masks) {
                 product if product.indices.is_empty() => {
-                    kernel.exprs.choose(product.guard, product.term, product.monoid.identity)
+                    let Reduction { guard, term, monoid, .. } = product;
+                    // An extreme passes over a NaN.
+                    let term =
+                        if monoid.adds_freely() { term } else { kernel.exprs.step(monoid, monoid.identity, term) };
+                    kernel.exprs.choose(guard, term, monoid.identity)
                 }
                 reduction => kernel.exprs.reduced(reduction),
             },
@@ -137,7 +141,7 @@ impl Factoriser {
         let is_factored = |summand: &Reduction| {
             let id = kernel.exprs.add_reduction(summand.clone());
             let sum = kernel.exprs.reduced(summand.clone());
-            self.choice(kernel, sum, id, masks).is_some_and(|choice| choice.usual.is_some())
+            self.choice(kernel, sum, id, masks).is_some_and(|choice| choice.grows_slower && choice.usual.is_some())
         };
         split.summands.iter().any(is_factored).then_some(if is_value { split.value } else { split.non_empty })
     }

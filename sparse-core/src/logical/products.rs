@@ -232,7 +232,7 @@ impl Reader<'_> {
                 self.factors(operands[0]);
                 self.parts.push(Part::Divisor(widened(&mut self.kernel.exprs, operands[1])));
             }
-            Node::Apply(Op::Neg, operands) if times == Op::Mul && is_float => {
+            Node::Apply(Op::Neg, operands) if times == Op::Mul && (is_float || ty.is(Kinds::INTEGER)) => {
                 self.factors(operands[0]);
                 self.parts.push(Part::Factor(self.kernel.exprs.int(-1, ty)));
             }

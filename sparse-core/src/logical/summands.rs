@@ -1,8 +1,9 @@
-//! Splits `sum(|j, k| p + q)` into `sum(|j, k| p) + sum(|j, k| q)`, so that each product can be bracketed by itself.
+//! Splits a sum whose term adds several products into a sum for each, so that each can be bracketed by itself.
 //!
-//! A product is never multiplied out over a sum inside it. `a * x - a * y` can lose every digit that `a * (x - y)` has.
+//! `(A + A A) x` becomes `A x + A A x`. A sum of plain entries is never multiplied out: that gains nothing, and
+//! `a * x - a * y` can lose every digit that `a * (x - y)` has.
 
-use crate::expr::{Arena, Grouping, MonoidKind, Node, Op, Reduction};
+use crate::expr::{Arena, Grouping, Guarded, Monoid, MonoidKind, Node, Op, Reduction};
 use crate::ids::{ExprId, IndexSet, ReductionId};
 
 /// Each summand adds loops to the kernel.
@@ -14,33 +15,112 @@ pub struct Split {
     pub non_empty: ExprId,
 }
 
-/// `None` unless it is a sum over several indices, and has a term just where one of its summands has.
+/// `None` unless it is a sum that has a term just where one of its summands has.
 pub fn split(arena: &mut Arena, id: ReductionId) -> Option<Split> {
     let whole = arena.reduction(id).clone();
     let is_free_sum = whole.monoid.kind == MonoidKind::Op(Op::Add) && whole.monoid.grouping == Grouping::Free;
-    if !is_free_sum || whole.indices.len() < 2 || whole.body().roots().iter().any(|&e| arena.facts(e).effects) {
+    if !is_free_sum || whole.body().roots().iter().any(|&e| arena.facts(e).effects) {
         return None;
     }
-    let mut summands = Vec::new();
-    let value = apart(arena, &whole, whole.term, &mut summands)?;
-    let guard = arena.or_all(summands.iter().map(|summand| summand.guard));
+    let summands = Splitter { arena, monoid: whole.monoid }.reduction(&whole).filter(|summands| summands.len() > 1)?;
+    let values = Vec::from_iter(summands.iter().map(|summand| arena.reduced(summand.clone())));
+    let value = values.into_iter().reduce(|all, value| arena.apply(Op::Add, &[all, value]))?;
     let each = Vec::from_iter(summands.iter().map(|summand| arena.non_empty(summand.clone())));
-    (summands.len() > 1 && guard == whole.guard).then(|| Split { summands, value, non_empty: arena.or_all(each) })
+    Some(Split { summands, value, non_empty: arena.or_all(each) })
 }
 
-/// The sum of one part of the term.
-fn apart(arena: &mut Arena, whole: &Reduction, term: ExprId, summands: &mut Vec<Reduction>) -> Option<ExprId> {
-    match arena.node(term).clone() {
-        _ if summands.len() == MOST_SUMMANDS || !arena.free(term).covers(IndexSet::of(&whole.indices)) => None,
-        Node::Apply(op @ (Op::Add | Op::Sub), sides) => {
-            let sums = [apart(arena, whole, sides[0], summands)?, apart(arena, whole, sides[1], summands)?];
-            Some(arena.apply(op, &sums))
+struct Splitter<'a> {
+    arena: &'a mut Arena,
+    monoid: Monoid,
+}
+
+/// A term as a sum of pieces, each with the condition on which it is present.
+struct Pieces {
+    each: Vec<Guarded>,
+    /// That some piece is.
+    present: ExprId,
+}
+
+impl Splitter<'_> {
+    fn reduction(&mut self, whole: &Reduction) -> Option<Vec<Reduction>> {
+        let Pieces { each, present } = self.pieces(whole.term)?;
+        let arena = &mut *self.arena;
+        let has_every_index = |piece: &Guarded| arena.free(piece.value).covers(IndexSet::of(&whole.indices));
+        if each.len() == 1 || !each.iter().all(has_every_index) || arena.and(whole.guard, present) != whole.guard {
+            return Some(vec![whole.clone()]);
         }
-        Node::If([guard, _, absent]) if arena.is_zero(absent) => {
-            let summand = Reduction { guard, term, ..whole.clone() };
-            summands.push(summand.clone());
-            Some(arena.reduced(summand))
-        }
-        _ => None,
+        // A piece that is present makes the whole so, and asking for that again would keep its loops.
+        let implied = arena.parts(Op::And, present);
+        let summand = |piece: Guarded| {
+            let others = arena.parts(Op::And, whole.guard).into_iter().filter(|part| !implied.contains(part));
+            Reduction {
+                guard: arena.and_all([piece.guard].into_iter().chain(others)),
+                term: piece.value,
+                ..whole.clone()
+            }
+        };
+        Some(each.into_iter().map(summand).collect())
     }
+
+    /// `None` if there are too many.
+    fn pieces(&mut self, term: ExprId) -> Option<Pieces> {
+        self.arena.budget.check().ok()?;
+        let pieces = match self.arena.node(term).clone() {
+            Node::Apply(op @ (Op::Add | Op::Sub), sides) if sides.iter().any(|&side| is_product(self.arena, side)) => {
+                let left = self.pieces(sides[0])?;
+                let right = self.pieces(sides[1])?;
+                let arena = &mut *self.arena;
+                let signed = |piece: Guarded| Guarded {
+                    value: if op == Op::Sub { arena.apply(Op::Neg, &[piece.value]) } else { piece.value },
+                    ..piece
+                };
+                let each = left.each.into_iter().chain(right.each.into_iter().map(signed)).collect();
+                Pieces { each, present: arena.or(left.present, right.present) }
+            }
+            Node::Apply(Op::Mul, sides) => {
+                let left = self.pieces(sides[0])?;
+                let right = self.pieces(sides[1])?;
+                let arena = &mut *self.arena;
+                let pairs = left.each.iter().flat_map(|x| right.each.iter().map(move |y| (x, y)));
+                let product = |(x, y): (&Guarded, &Guarded)| Guarded {
+                    guard: arena.and(x.guard, y.guard),
+                    value: arena.apply(Op::Mul, &[x.value, y.value]),
+                };
+                Pieces { each: pairs.map(product).collect(), present: arena.and(left.present, right.present) }
+            }
+            Node::If([condition, then, absent]) if self.arena.is_zero(absent) => {
+                let Pieces { each, present } = self.pieces(then)?;
+                let arena = &mut *self.arena;
+                let implied = arena.parts(Op::And, present);
+                let others = arena.parts(Op::And, condition).into_iter().filter(|part| !implied.contains(part));
+                let others = arena.and_all(others);
+                let each =
+                    each.into_iter().map(|piece| Guarded { guard: arena.and(piece.guard, others), ..piece }).collect();
+                Pieces { each, present: arena.and(condition, present) }
+            }
+            Node::Reduce(id) if self.arena.reduction(id).monoid == self.monoid => {
+                let inner = self.arena.reduction(id).clone();
+                let summands = self.reduction(&inner)?;
+                let arena = &mut *self.arena;
+                let piece = |summand: Reduction| Guarded {
+                    guard: arena.non_empty(summand.clone()),
+                    value: arena.reduced(summand),
+                };
+                Pieces { each: summands.into_iter().map(piece).collect(), present: arena.non_empty(inner) }
+            }
+            node => {
+                let guard = match node {
+                    Node::Read(access) if self.arena.access(access).is_sparse() => self.arena.has(access),
+                    _ => self.arena.truth(true),
+                };
+                Pieces { each: vec![Guarded { guard, value: term }], present: guard }
+            }
+        };
+        (pieces.each.len() <= MOST_SUMMANDS).then_some(pieces)
+    }
+}
+
+/// Whether it has a reduction, or a product of sparse factors, which is what stands behind a gate.
+fn is_product(arena: &Arena, e: ExprId) -> bool {
+    arena.facts(e).loops || arena.nodes_under(&[e], &|_| true).into_iter().any(|e| matches!(arena.node(e), Node::If(_)))
 }

@@ -51,7 +51,11 @@ fn needs_an_entry(arena: &Arena, guard: ExprId, index: IndexId) -> bool {
         let mut needs = |&e: &ExprId| visit(arena, e, index, done);
         let answer = arena.free(guard).has(index)
             && match arena.node(guard) {
-                &Node::Has(access) => arena.access(access).is_sparse(),
+                // `c == label[i]` spares a loop over `c` its steps, but not one over `i`.
+                &Node::Has(access) => match arena.access(access).condition {
+                    Some(condition) => condition.thin_along.has(index),
+                    None => arena.access(access).is_sparse(),
+                },
                 &Node::NonEmpty(reduction) => needs(&arena.reduction(reduction).guard),
                 Node::Apply(Op::And, parts) => parts.iter().any(needs),
                 Node::Apply(Op::Or, parts) => parts.iter().all(needs),

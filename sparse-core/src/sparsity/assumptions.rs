@@ -10,9 +10,9 @@
 //! | `a[[i, k]].min(b[[k, j]])` | no entry is negative | a gap in either gives zero, as in a product |
 
 use super::presence::{Analysis, Entry};
-use crate::expr::{Kinds, Monoid, MonoidKind, Node, Op};
+use crate::expr::{Monoid, MonoidKind, Node, Op};
 use crate::extremes;
-use crate::ids::ExprId;
+use crate::ids::{ExprId, IndexSet};
 
 impl Analysis<'_> {
     /// Gives whether the analysis may go on as if `condition` held.
@@ -28,7 +28,7 @@ impl Analysis<'_> {
 
     /// Whether a reduction's guard can be taken as false in all its gaps, where it is `gap_guard`.
     pub(super) fn assume_no_term(&mut self, gap_guard: ExprId) -> bool {
-        if self.assumptions.is_none() {
+        if self.assumptions.is_none() || !self.may_be_constant(gap_guard) {
             return false;
         }
         let never = extremes::of(self.kernel, gap_guard).map(|guard| self.kernel.exprs.not(guard.greatest));
@@ -56,24 +56,37 @@ impl Analysis<'_> {
         self.assume(is_identity, format!("`{}` never counts, no gap is visited", self.kernel.show(gap)))
     }
 
-    /// Whether it has something that gives one value for many: a fill, which may be infinite, a branch or an extreme.
-    /// `c[j] * c[j]` is zero everywhere only by accident, which is not worth a second plan.
+    /// Whether it has something that gives one value for many: a fill, which may be infinite, an extreme, or a threshold on
+    /// values. `c[j] * c[j]` is zero everywhere only by accident, and `j <= i` is never false everywhere.
     fn may_be_constant(&self, e: ExprId) -> bool {
         let arena = &self.kernel.exprs;
-        let flattens =
-            |e: ExprId| matches!(arena.node(e), Node::Fill(_) | Node::If(_) | Node::Apply(Op::Min | Op::Max, _));
-        arena.nodes_outside_reductions(&[e]).into_iter().any(|e| flattens(e) || arena.ty(e).is(Kinds::BOOL))
+        let has_index = |e: ExprId| {
+            arena.nodes_outside_reductions(&[e]).into_iter().any(|e| matches!(arena.node(e), Node::Index(_)))
+        };
+        let flattens = |e: ExprId| match arena.node(e) {
+            Node::Fill(_) | Node::Apply(Op::Min | Op::Max, _) => true,
+            Node::Apply(Op::Lt | Op::Le | Op::Gt | Op::Ge, _) => !has_index(e),
+            _ => false,
+        };
+        arena.nodes_outside_reductions(&[e]).into_iter().any(flattens)
     }
 
-    /// Whether `min` or `max` of two sparse operands can be taken as absent where either is. That matters only if each
-    /// has an index that the other lacks, since the union of their entries is then rows times columns.
+    /// Whether `min` or `max` can be taken as absent where either operand is. That matters if each is sparse and has an
+    /// index that the other lacks, since the union of their entries is then rows times columns. It also matters if a
+    /// sparse matrix meets a dense vector along a reduced index, since the gaps' value then varies.
     pub(super) fn assume_conjunction(&mut self, op: Op, operands: &[Entry]) -> bool {
         let arena = &self.kernel.exprs;
         let (Some(_), Op::Min | Op::Max, &[x, y]) = (&self.assumptions, op, operands) else { return false };
         let is_sparse = |entry: Entry| !arena.sparse_accesses_under(&[entry.present]).is_empty();
-        let is_join =
-            !arena.free(x.value).covers(arena.free(y.value)) && !arena.free(y.value).covers(arena.free(x.value));
-        if !is_sparse(x) || !is_sparse(y) || !is_join {
+        let lacks_an_index = |entry: Entry, other: Entry| !arena.free(entry.value).covers(arena.free(other.value));
+        let is_reduced = |entry: Entry| !IndexSet::of(&self.kernel.output_indices).covers(arena.free(entry.value));
+        let matters = match (is_sparse(x), is_sparse(y)) {
+            (true, true) => lacks_an_index(x, y) && lacks_an_index(y, x),
+            (true, false) => lacks_an_index(y, x) && is_reduced(y),
+            (false, true) => lacks_an_index(x, y) && is_reduced(x),
+            (false, false) => false,
+        };
+        if !matters {
             return false;
         }
         let mut has_sign = |entry: Entry| {

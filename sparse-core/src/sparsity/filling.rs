@@ -26,7 +26,7 @@ impl Analysis<'_> {
         // Where the extremes have been asked, the scan below is no cliff, and so gets no warning.
         let warnings = self.warnings.len();
         let notes = self.notes.len();
-        let is_bounded = !questions.is_empty();
+        let is_bounded = questions.iter().any(|&question| !self.kernel.exprs.is_true(question));
         questions.push(self.any_or_itself(&varying, fills));
         if is_bounded {
             self.warnings.truncate(warnings);

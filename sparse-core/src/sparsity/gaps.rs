@@ -7,6 +7,7 @@
 use super::absent::{self, narrowed};
 use super::presence::{Analysis, Entry, everywhere, sparse_if_zero};
 use crate::expr::{Grouping, Kinds, Monoid, MonoidKind, Node, Op, Reduction, Type};
+use crate::format::Container;
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TermId};
 use crate::kernel::Warning;
 use crate::plan::order;
@@ -46,7 +47,10 @@ impl Analysis<'_> {
                 };
                 self.arithmetic(op, grouping, written, guard, term.value)
             }
-            ReduceKind::Op(op) => self.arithmetic(op, Grouping::Free, written, guard, term.value),
+            ReduceKind::Op(op) => {
+                let grouping = if self.grouping(id) == Grouping::Free { Grouping::Free } else { Grouping::Fixed };
+                self.arithmetic(op, grouping, written, guard, term.value)
+            }
             ReduceKind::Count => {
                 let one = self.kernel.exprs.apply_as(Op::Cast, &[term.value], Type::Usize);
                 self.arithmetic(Op::Add, Grouping::Free, written, guard, one)
@@ -190,6 +194,9 @@ impl Analysis<'_> {
         let mut uniform = None;
         let mut cliff = None;
         let is_strict = reduction.monoid.grouping == Grouping::Strict;
+        if is_plain {
+            reduction.guard = self.without_fills(&reduction);
+        }
         for index in self.in_storage_order(&reduction) {
             let arena = &mut self.kernel.exprs;
             let guard = absent::along(arena, reduction.guard, index.into());
@@ -200,8 +207,18 @@ impl Analysis<'_> {
             } else if is_plain && term.absent == reduction.monoid.identity {
                 reduction.guard = arena.and(term.differs, reduction.guard);
             } else if !arena.free(guard.absent).with(arena.free(term.absent)).has(index) && !is_strict {
+                // A product is in a gap wherever any factor is, even one that lacks the index. Loops further out then
+                // see that the count of its entries is as sparse as that factor.
+                let differs = match *arena.node(reduction.term) {
+                    Node::If([present, _, gap]) if gap == term.absent && arena.is_true(reduction.guard) => {
+                        let parts = arena.parts(Op::And, present).into_iter();
+                        let factors = Vec::from_iter(parts.filter(|&part| matches!(arena.node(part), Node::Has(_))));
+                        arena.and_all([either].into_iter().chain(factors))
+                    }
+                    _ => either,
+                };
                 if !self.is_short(&reduction, index) {
-                    uniform = Some((index, either, guard.absent, term.absent));
+                    uniform = Some((index, differs, guard.absent, term.absent));
                 }
             } else if !arena.is_zero(either) || !self.kernel.has_dense_range(index) {
                 let plane = self.sparse_plane(&reduction, index);
@@ -235,6 +252,25 @@ impl Analysis<'_> {
         }
         let arena = &mut self.kernel.exprs;
         Reduced { value: arena.reduced(reduction.clone()), non_empty: arena.non_empty(reduction) }
+    }
+
+    /// The guard, given that a gap in any one `Filled` operand may make the term the identity, as an infinite fill does
+    /// in `min(|j, k| a[[i, j]] + a[[j, k]] + d[k])`.
+    fn without_fills(&mut self, reduction: &Reduction) -> ExprId {
+        let mut guard = reduction.guard;
+        for access in self.kernel.exprs.sparse_accesses_under(&[reduction.term]) {
+            let arena = &mut self.kernel.exprs;
+            let has = arena.has(access);
+            let is_own = arena.nodes_outside_reductions(&[reduction.term]).contains(&has);
+            let gap = arena.without(reduction.term, &|other, _| other == access);
+            let varies = arena.free(gap).meets(IndexSet::of(&reduction.indices));
+            let is_extreme = matches!(reduction.monoid.kind, MonoidKind::Op(Op::Min | Op::Max));
+            let is_filled = self.kernel.format_of(access).container == Container::Filled;
+            if is_own && varies && is_extreme && is_filled && self.assume_identity(gap, reduction.monoid) {
+                guard = self.kernel.exprs.and(has, guard);
+            }
+        }
+        guard
     }
 
     /// A reduction over one index whose term is `gap`, if `gap_guard` holds, wherever `differs` is false.
@@ -281,7 +317,8 @@ impl Analysis<'_> {
         let twin = self.kernel.indices.add(self.kernel.indices[index].clone());
         let [twin_guard, twin_term] = [guard, term].map(|e| self.kernel.exprs.renamed(e, index, twin));
         let over_twin = ReduceTerm { indices: vec![twin], ..written.clone() };
-        let best = self.arithmetic(op, Grouping::Free, &over_twin, twin_guard, twin_term);
+        // The extreme has to be one of the terms, to the last bit.
+        let best = self.arithmetic(op, Grouping::Fixed, &over_twin, twin_guard, twin_term);
 
         let arena = &mut self.kernel.exprs;
         let is_best = arena.apply(Op::Eq, &[term, best.value]);

@@ -143,12 +143,33 @@ impl<'a> Analysis<'a> {
                 };
                 return apply(&mut self.kernel.exprs, *op, absent, &operands, term.ty);
             }
-            TermKind::If(_) => return choose(arena, operands[0].value, operands[1], operands[2]),
+            &TermKind::If(parts) => return self.branch(parts),
             TermKind::Reduce(reduction) => return self.reduce(id, reduction),
             TermKind::NonEmpty(reduction) => return sparse_if_zero(arena, self.non_empty[reduction]),
         };
         let value = arena.add(node, term.ty);
         everywhere(arena, value)
+    }
+
+    /// Two nested branches on indices may leave a band between them, as `if i < j { .. } else if i > j { .. } else { 1.0 }`
+    /// does. That is then tested first.
+    fn branch(&mut self, [condition, then, otherwise]: [TermId; 3]) -> Entry {
+        let outer = self.entries[condition].value;
+        let sides = [then, otherwise];
+        for (side, inner_side) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            let TermKind::If([inner, inner_then, inner_otherwise]) = self.terms.terms[sides[side]].kind else {
+                continue;
+            };
+            let path = [(outer, side == 0), (self.entries[inner].value, inner_side == 0)];
+            let Some(band) = conditions::band(self.kernel, path) else { continue };
+            let inner_sides = [inner_then, inner_otherwise].map(|term| self.entries[term]);
+            let mut rest = sides.map(|term| self.entries[term]);
+            rest[side] = inner_sides[1 - inner_side];
+            let arena = &mut self.kernel.exprs;
+            let outside = choose(arena, outer, rest[0], rest[1]);
+            return choose(arena, band, inner_sides[inner_side], outside);
+        }
+        choose(&mut self.kernel.exprs, outer, self.entries[then], self.entries[otherwise])
     }
 
     fn stored(&mut self, place: &Place) -> Entry {

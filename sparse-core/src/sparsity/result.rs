@@ -47,6 +47,10 @@ impl Analysis<'_> {
         let stored = operands.filter(|access| access.condition.is_none()).map(Access::indices);
         let reached = stored.fold(IndexSet::EMPTY, IndexSet::with).within(indices);
         let further = indices.without(reached).pick(&self.kernel.output_indices);
+        let whole = absent::across(arena, subject, indices);
+        if arena.is_zero(whole.absent) && !further.is_empty() {
+            return whole;
+        }
         if !reached.is_empty() && !further.is_empty() {
             self.note(format!(
                 "no operand is sparse along {}, so the result takes whole fibres",

@@ -122,6 +122,14 @@ impl Parser {
                 }
                 self.apply(op, operands, span).map(Value::Plain)
             }
+            None if name == "abs_diff"
+                && call.args.len() == 1
+                && self.types.peek(self.terms[receiver].ty) == Some(Type::Usize) =>
+            {
+                let sides = vec![receiver, self.plain(&call.args[0])?];
+                let ends = vec![self.apply(Op::Max, sides.clone(), span)?, self.apply(Op::Min, sides, span)?];
+                self.apply(Op::Sub, ends, span).map(Value::Plain)
+            }
             None if name == "then_some" && call.args.len() == 1 => {
                 refuse_turbofish(call).and(self.then_some(receiver, &call.args[0]))
             }

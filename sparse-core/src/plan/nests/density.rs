@@ -7,7 +7,7 @@
 //! Formats do not always show the first: `Csr` may have far more columns than entries. The plan then assumes it, and has
 //! a fallback for the inputs of which it is untrue.
 
-use crate::expr::{Guarded, Node, Op, Type};
+use crate::expr::{Access, Guarded, Node, Op, Type};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet};
 use crate::kernel::Kernel;
 use crate::plan::order;
@@ -44,6 +44,30 @@ impl Reader<'_> {
         let leaders = Vec::from_iter(kernel.exprs.sparse_accesses_under(&[guard]).into_iter().filter(leads));
         let elsewhere = kernel.exprs.without(guard, &|access, _| leaders.contains(&access));
         kernel.exprs.is_zero(elsewhere)
+    }
+
+    /// Whether the loop over `index`, which is the last of a condition's two, would try its whole range for each value of
+    /// the other. That over `i` would for `label[i] == c`, inside one over `c`. Listing the pairs takes that range once.
+    pub fn needs_inverse(self, kernel: &mut Kernel, condition: AccessId, index: IndexId) -> bool {
+        let Some(guard) = self.guard_of(kernel, index) else { return false };
+        let is_thin = |access: &Access| access.condition.is_some_and(|it| it.thin_along.has(index));
+        let access = kernel.exprs.access(condition);
+        let is_paid_for = kernel.has_dense_range(index) || kernel.indices[index].extent.is_some();
+        if access.subscripts.len() != 2 || is_thin(access) || !is_paid_for {
+            return false;
+        }
+        let outer = IndexSet::of(&Vec::from_iter(self.loops.iter().copied().take_while(|&other| other != index)));
+        let narrows = |id: AccessId| {
+            let others = kernel.exprs.access(id).indices().without(index.into());
+            let is_stored = kernel.exprs.access(id).condition.is_none() && kernel.exprs.access(id).indices().has(index);
+            kernel.exprs.access(id).is_sparse()
+                && if is_stored {
+                    others.meets(outer)
+                } else {
+                    is_thin(kernel.exprs.access(id)) && outer.covers(others)
+                }
+        };
+        !kernel.exprs.required_accesses(guard).into_iter().any(narrows)
     }
 
     /// That of the nest which has the loop over `index`.

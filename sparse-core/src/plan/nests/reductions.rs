@@ -87,6 +87,14 @@ impl<'a> Placer<'a> {
     fn reordered(&mut self, access: AccessId, loops: &[IndexId]) -> Option<AccessId> {
         if self.kernel.exprs.access(access).condition.is_some() {
             let innermost = *self.kernel.exprs.access(access).indices().pick(loops).last()?;
+            if (Reader { loops, around: &self.around }).needs_inverse(self.kernel, access, innermost) {
+                let inverse = self.temporaries.inverse(self.kernel, access, innermost);
+                let [condition, copy] = [access, inverse].map(|id| self.kernel.show_access(id));
+                self.note(format!(
+                    "the loops need the places where {condition} in another order, so those are listed in {copy}"
+                ));
+                return Some(inverse);
+            }
             return Some(conditions::with_innermost(&mut self.kernel.exprs, access, innermost));
         }
         let dimensions = order::reordering(self.kernel, access, loops)?;

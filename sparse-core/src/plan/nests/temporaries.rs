@@ -1,6 +1,7 @@
 //! Declares temporary tensors, and keeps the nests that fill them.
 
 use super::{Nest, Producers, Sink};
+use crate::conditions;
 use crate::expr::{Access, Guarded, Presence, Type};
 use crate::format::{Container, Format, LevelKind};
 use crate::ids::{AccessId, IndexId, TensorId};
@@ -12,6 +13,7 @@ use std::collections::HashMap;
 pub struct Temporaries {
     pub producers: Producers,
     copies: HashMap<Reordering, TensorId>,
+    inverses: HashMap<AccessId, AccessId>,
     /// For each tensor that is copied, an index that spans each dimension.
     copy_indices: HashMap<TensorId, Vec<IndexId>>,
 }
@@ -38,6 +40,25 @@ impl Temporaries {
         };
         self.copies.insert(reordering, tensor);
         kernel.exprs.add_access(Access { tensor, subscripts, ..original })
+    }
+
+    /// A condition on two indices as a stored pattern, whose last level has `innermost`. It is thin along the other.
+    pub fn inverse(&mut self, kernel: &mut Kernel, condition: AccessId, innermost: IndexId) -> AccessId {
+        let indices = kernel.exprs.access(condition).indices();
+        let thin = indices.without(innermost.into()).iter().next().expect("it has two indices");
+        let from = conditions::with_innermost(&mut kernel.exprs, condition, thin);
+        *self.inverses.entry(from).or_insert_with(|| {
+            let tensor =
+                kernel.add_temporary(format!("w{}", kernel.tensors.count()), LevelKind::Compressed, 2, Type::Bool);
+            let arena = &mut kernel.exprs;
+            let access = arena.add_access(Access::plain(tensor, &[thin, innermost], Presence::Iterated, Type::Bool));
+            let body = Guarded { guard: arena.has(from), value: arena.truth(true) };
+            self.producers.insert(
+                tensor,
+                Nest { loops: vec![innermost, thin], body, sink: Sink::Collect { access, monoid: None } },
+            );
+            access
+        })
     }
 
     fn declare_copy(&mut self, kernel: &mut Kernel, reordering: &Reordering) -> TensorId {
