@@ -50,7 +50,8 @@ fn close(found: &[f64], expected: &[f64]) -> bool {
 
 /// The five-point Laplacian of a square grid.
 fn grid(side: usize) -> Csr<f64> {
-    let neighbours = |at: usize| [(at % side > 0).then(|| at - 1), at.checked_sub(side)].into_iter().flatten();
+    let neighbours =
+        |at: usize| [(!at.is_multiple_of(side)).then(|| at - 1), at.checked_sub(side)].into_iter().flatten();
     let edges = (0..side * side).flat_map(|at| neighbours(at).flat_map(move |other| [[at, other], [other, at]]));
     let entries = edges.map(|place| (place, -1.0)).chain((0..side * side).map(|at| ([at, at], 4.0)));
     Csr::from_entries([side * side; 2], entries).expect("the entries are inside the shape")

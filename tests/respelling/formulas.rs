@@ -78,7 +78,8 @@ impl Formula {
         let reduced = (0..self.index_count).filter(|index| !self.kept.contains(index)).collect();
         let body = self.nested(draw, reduced, factors, uses_get);
 
-        let is_dense = self.kept.is_empty() || (self.kept.len() == 1 && !is_huge && self.operands.len() % 2 == 0);
+        let is_dense =
+            self.kept.is_empty() || (self.kept.len() == 1 && !is_huge && self.operands.len().is_multiple_of(2));
         let nothing = if self.element == "bool" { "false".to_owned() } else { format!("0{}", self.element) };
         let (body, nothing) = match (uses_get, is_dense) {
             (true, true) => (format!("{body}.unwrap_or({nothing})"), nothing),
