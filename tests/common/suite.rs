@@ -30,7 +30,9 @@ pub fn for_llvm() -> io::Result<String> {
 }
 
 pub fn for_vulkan() -> io::Result<String> {
-    ANSWERS.into_iter().map(|name| module(name, "on_device::on_device(")).collect()
+    // A device visits the gaps that the host judges by their extremes, and so is warned.
+    let lints = |name| if name == "plans" { "#[expect(deprecated)]\n" } else { "" };
+    ANSWERS.into_iter().map(|name| Ok(lints(name).to_owned() + &module(name, "on_device::on_device(")?)).collect()
 }
 
 /// `attribute` is open, for the kernel's own options.

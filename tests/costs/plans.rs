@@ -233,3 +233,14 @@ fn an_option_is_sparse_along_a_further_index() {
     let s = tensor([SMALL, 2], (0..2 * SMALL).map(|k| ([k / 2, k % 2], 1.)));
     assert_eq!(within(3 * SMALL, source, &[("a", ring(1, 1.)), ("s", s)]).entries.len(), 2 * SMALL);
 }
+
+#[test]
+fn the_norm_of_a_residual_walks_each_dimension_once() {
+    for format in ["Csr", "Csc", "Dcsr", "Coo"] {
+        let source = format!(
+            "fn f(a: &{format}<f64>, x: &[f64]) -> f64 {{ max(|i| (sum(|j| a[[i, j]] * x[j]) - x[i]).abs()) }}"
+        );
+        let inputs = [("a", ring(1, 2.)), ("x", vector(|k| k as f64))];
+        assert_eq!(within(3 * SMALL, &source, &inputs).fill.float(), SMALL as f64, "{format}");
+    }
+}

@@ -98,16 +98,24 @@ fn cost(kernel: &Kernel, accesses: &[AccessId], index: IndexId, bound: IndexSet,
 
 /// `operands` has the indices of each sparse operand.
 fn link(operands: &[IndexSet], index: IndexId, bound: IndexSet, nested: IndexSet) -> Link {
+    if linked(operands, index, IndexSet::EMPTY).meets(bound) {
+        Link::Operand
+    } else if linked(operands, index, nested).meets(bound) {
+        Link::Reduction
+    } else {
+        Link::None
+    }
+}
+
+/// The indices that share one of the `operands` with `index`, or a chain of them that is joined by indices of `through`.
+pub fn linked(operands: &[IndexSet], index: IndexId, through: IndexSet) -> IndexSet {
     let neighbours =
         |of: IndexSet| operands.iter().copied().filter(|operand| operand.meets(of)).fold(of, IndexSet::with);
     let mut reached = IndexSet::from(index);
-    if neighbours(reached).meets(bound) {
-        return Link::Operand;
+    while !reached.covers(neighbours(reached).within(through)) {
+        reached = reached.with(neighbours(reached).within(through));
     }
-    while !reached.covers(neighbours(reached).within(nested)) {
-        reached = reached.with(neighbours(reached).within(nested));
-    }
-    if neighbours(reached).meets(bound) { Link::Reduction } else { Link::None }
+    neighbours(reached)
 }
 
 /// Orders a reduction's own indices together with those of the `slots` that it is scattered into.

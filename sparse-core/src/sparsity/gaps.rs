@@ -373,8 +373,11 @@ impl Analysis<'_> {
             && arena.sparse_accesses_under(&[reduction.guard, reduction.term]).iter().any(is_top)
     }
 
-    /// Two indices of one sparse operand, of which `index` is one, whose every pair a reduction would meet if it visited
-    /// its gaps. `None` if a dense operand or the output is that large anyway.
+    /// Two indices that sparse operands link, of which `index` is one, whose every pair a reduction would meet if it
+    /// visited its gaps. `None` if a dense operand or the output is that large anyway.
+    ///
+    /// A nested reduction skips its own gaps, so its indices only link others. `max(|i| sum(|j| a[[i, j]]) - b[i])` has no
+    /// such plane, and `max(|j| sum(|k| a[[i, k]] * b[[k, j]]) - x[j])` has that of `i` and `j`.
     fn sparse_plane(&self, reduction: &Reduction, index: IndexId) -> Option<[IndexId; 2]> {
         let arena = &self.kernel.exprs;
         let accesses = Vec::from_iter(
@@ -385,10 +388,11 @@ impl Analysis<'_> {
         let paid = Vec::from_iter(dense.chain(dense_output.map(|_| IndexSet::of(&self.kernel.output_indices))));
         let is_unpaid =
             |plane: &[IndexId; 2]| plane[0] != index && !paid.iter().any(|indices| indices.covers(IndexSet::of(plane)));
-        let stored = accesses
-            .iter()
-            .filter(|access| access.is_sparse() && access.condition.is_none() && access.whole().contains(&index));
-        stored.flat_map(|access| access.whole()).map(|other| [other, index]).find(is_unpaid)
+        let stored = accesses.iter().filter(|access| access.is_sparse() && access.condition.is_none());
+        let stored = Vec::from_iter(stored.map(|access| IndexSet::of(&access.whole())));
+        let around = arena.free(reduction.guard).with(arena.free(reduction.term));
+        let nested = stored.iter().copied().fold(IndexSet::EMPTY, IndexSet::with).without(around);
+        order::linked(&stored, index, nested).within(around).iter().map(|other| [other, index]).find(is_unpaid)
     }
 
     pub(super) fn warn(&mut self, indices: &[IndexId], why: &str) {

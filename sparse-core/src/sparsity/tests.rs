@@ -62,3 +62,30 @@ fn a_reduction_visits_its_entries_and_counts_its_gaps() {
 fn a_sparse_result_that_is_sure_to_fill_up_is_a_mistake() {
     assert!(statement("SparseVec<i32>", "|i| a[i] + 1").is_err_and(|mistake| mistake.contains("would fill up")));
 }
+
+/// The indices that a kernel's warning names.
+fn warned(format: &str, result: &str, body: &str, strategy: Strategy) -> Option<String> {
+    let text = format!("fn k(a: &{format}<f32>, x: &[f32]) -> {result} {{ {body} }}");
+    let (kernel, terms) = syntax::parse(Default::default(), &syn::parse_str(&text).unwrap(), Given::default()).unwrap();
+    let warnings = analyse(kernel, &terms, strategy).unwrap().unwrap().kernel.warnings;
+    warnings.first().map(|warning| warning.message.split('`').nth(1).unwrap().to_owned())
+}
+
+#[test]
+fn only_a_visit_of_rows_times_columns_is_warned_of() {
+    for (result, body, expected) in [
+        ("f32", "max(|i| (sum(|j| a[[i, j]] * x[j]) - x[i]).abs())", None),
+        ("f32", "sum(|j| (sum(|i| a[[i, j]]) - x[j]).powi(2))", None),
+        ("f32", "sum(|i| (sum(|j, k| a[[i, j]] * a[[j, k]]) + x[i]).sqrt())", None),
+        ("Csr<bool>", "|i, j| a[[i, j]] > x[i]", None),
+        ("Csr<f32>", "|i, j| a[[i, j]] + x[j]", None),
+        ("Vec<f32>", "|i| sum(|j| (a[[i, j]] - x[j]).powi(2))", Some("i, j")),
+        ("Vec<f32>", "|i| sum(|j| (sum(|k| a[[i, k]] * a[[k, j]]) - x[j]).powi(2))", Some("i, j")),
+    ] {
+        for format in ["Csr", "Csc", "Dcsr"] {
+            for strategy in [Strategy::THREADS, Strategy::GRID] {
+                assert_eq!(warned(format, result, body, strategy).as_deref(), expected, "{format}: {body}");
+            }
+        }
+    }
+}
