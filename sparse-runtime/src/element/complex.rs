@@ -31,6 +31,7 @@ macro_rules! complex {
             type Double = Complex<f64>;
             const LABEL: &'static str = concat!("Complex<", stringify!($t), ">");
             const ABSENT: Self = Complex::new(0.0, 0.0);
+            const ADDS_NOTHING: Self = Complex::new(-0.0, -0.0);
             const IS_COMPLEX: bool = true;
             const IS_DOUBLE: bool = $t::IS_DOUBLE;
 

@@ -18,6 +18,7 @@ macro_rules! floats {
             type Double = f64;
             const LABEL: &'static str = stringify!($t);
             const ABSENT: Self = $t::from_bits(0);
+            const ADDS_NOTHING: Self = $t::from_bits(1 << (8 * size_of::<$t>() - 1));
             const IS_DOUBLE: bool = size_of::<$t>() == 8;
 
             #[inline(always)]

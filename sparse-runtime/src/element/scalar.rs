@@ -68,6 +68,8 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
     type Double: crate::Element;
     const LABEL: &'static str;
     const ABSENT: Self;
+    /// The zero whose addition changes nothing, not even the sign of another zero.
+    const ADDS_NOTHING: Self = Self::ABSENT;
     /// The whole numbers that a literal of this type may be; `None` for floats and complex numbers.
     const INTEGERS: Option<(i128, i128)> = None;
     const IS_BOOL: bool = false;

@@ -84,9 +84,9 @@ impl<'a, T: Element> Sums<'a, T> {
         if chunk == 0 {
             return Ok(Some((range, self.total)));
         }
-        // Adding `-0.0` changes no float, so a slot of the total that is `-0.0` for having no term stays so.
-        let nothing = T::op_neg(T::ABSENT);
-        let mut slots = Slots::workspace([memory::volume(self.total.shape)?], nothing, self.total.flags.count() > 0)?;
+        // A slot of the total that is `-0.0` for having no term has to stay so.
+        let volume = memory::volume(self.total.shape)?;
+        let mut slots = Slots::workspace([volume], T::ADDS_NOTHING, self.total.flags.count() > 0)?;
         let Operand { values, flags, .. } = slots.operand();
         lock(self.private)[chunk - 1] = Some(slots);
         Ok(Some((range, Block { strides: self.private_strides, values, flags, ..self.total })))
