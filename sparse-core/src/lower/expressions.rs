@@ -353,6 +353,15 @@ impl Expressions<'_> {
         self.assume_operands(guard);
     }
 
+    /// The same for a loop's precondition. A term that asked again would be a select, which keeps its product from fusing.
+    pub fn assume_condition(self, condition: &Condition) {
+        for part in condition.clone().conjuncts() {
+            if let Support::Leaf(Test::Holds(holds)) = part {
+                self.remember(holds, true.into());
+            }
+        }
+    }
+
     /// Notes that the operands without which `guard` is false are present, as far down as they are bound.
     pub fn assume_operands(self, guard: ExprId) {
         self.kernel

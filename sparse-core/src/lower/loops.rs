@@ -36,6 +36,7 @@ impl<'a> Loop<'a> {
         let Expressions { kernel, code, ranges, cursors, .. } = values;
         let opener = Opener { kernel, code, ranges, cursors };
         values.assume_operands(plan.merge.guard);
+        values.assume_condition(&plan.merge.precondition);
         let range_of = |interval: Interval| {
             code.name("start", values.value(interval.start))..code.name("end", values.value(interval.end))
         };
