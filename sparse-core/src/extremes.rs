@@ -4,8 +4,8 @@
 //! expression may range over rows times columns. They are expressions too, and only those that are used get computed.
 //! Rounding never reverses an order, so a float operator has its extremes at those of its operands.
 
-use crate::expr::{Arena, Constant, Grouping, Kinds, Node, Op, Reduction, Type};
-use crate::ids::ExprId;
+use crate::expr::{Arena, Constant, Grouping, Kinds, Node, Op, Reduction, Subscript, Type};
+use crate::ids::{ExprId, TensorId};
 use crate::kernel::Kernel;
 use std::collections::HashMap;
 
@@ -22,12 +22,14 @@ const EXACT: i128 = 1 << 52;
 
 /// `None` if nothing could be said of it. What it gives can neither fail nor call, and has no index.
 pub fn of(kernel: &mut Kernel, e: ExprId) -> Option<Extremes> {
-    Finder { kernel, done: HashMap::new() }.of(e)
+    Finder { kernel, done: HashMap::new(), operands: HashMap::new() }.of(e)
 }
 
 struct Finder<'a> {
     kernel: &'a mut Kernel,
     done: HashMap<ExprId, Option<Extremes>>,
+    /// Those of whole operands, so that `x[i]` and `x[j]` share a scan.
+    operands: HashMap<TensorId, Extremes>,
 }
 
 impl Finder<'_> {
@@ -51,6 +53,9 @@ impl Finder<'_> {
         let facts = arena.facts(e);
         if facts.free.is_empty() && !facts.effects {
             return Some(Extremes { least: e, greatest: e, may_be_nan: is_nan(arena, e) }.without_nan(arena));
+        }
+        if let Some(tensor) = self.whole_operand(e) {
+            return Some(*self.operands.entry(tensor).or_insert_with(|| scanned(&mut self.kernel.exprs, e)));
         }
         if self.is_cheap_to_scan(e) {
             return Some(scanned(&mut self.kernel.exprs, e));
@@ -95,6 +100,19 @@ impl Finder<'_> {
             },
             _ => None,
         }
+    }
+
+    /// The parameter of which it reads every place.
+    fn whole_operand(&self, e: ExprId) -> Option<TensorId> {
+        let &Node::Read(access) = self.kernel.exprs.node(e) else { return None };
+        let access = self.kernel.exprs.access(access);
+        let spans = |(dimension, subscript): (usize, &Subscript)| {
+            subscript
+                .whole()
+                .is_some_and(|index| self.kernel.indices[index].dimensions.contains(&(access.tensor, dimension)))
+        };
+        let are_distinct = access.indices().iter().count() == access.subscripts.len();
+        (!access.is_padded && are_distinct && access.subscripts.iter().enumerate().all(spans)).then_some(access.tensor)
     }
 
     /// An operand is, and so is a formula along one index that a dense operand pays for.
