@@ -1,7 +1,7 @@
 //! Chooses what runs in parallel.
 
 use crate::budget::Bounded;
-use crate::expr::MonoidKind;
+use crate::expr::{MonoidKind, Node};
 use crate::ids::IndexId;
 use crate::kernel::{Kernel, Role};
 use crate::plan::merger::Context;
@@ -44,7 +44,11 @@ pub fn outermost(
     let workload = if is_flat {
         Workload::Uniform
     } else {
-        let mut operands = context.operands(kernel, &assign.body.roots(), &|refilled_by| !refilled_by.is_empty())?;
+        // A reduction that depends on no index has run before the loops start.
+        let arena = &kernel.exprs;
+        let mut reads = arena.nodes_under(&assign.body.roots(), &|e| !arena.free(e).is_empty());
+        reads.retain(|&e| matches!(arena.node(e), Node::Read(_) | Node::Has(_)));
+        let mut operands = context.operands(kernel, &reads, &|refilled_by| !refilled_by.is_empty())?;
         operands.retain(|&access| kernel.tensor_of(access).role != Role::Condition);
         let stores_all =
             matches!(assign.destination, Destination::Store { at, .. } if !kernel.format_of(at).is_sparse());
