@@ -5,7 +5,7 @@ use crate::expr::Op;
 use crate::loops::{Stmt, Value};
 use crate::lower::iterators::Iter;
 use crate::lower::loops::{Loop, WriteBody};
-use crate::plan::{Case, SimdMerge, Source, Step, Support};
+use crate::plan::{Case, SimdMerge, Source, Step, Support, Traversal};
 use crate::tuning::{LOPSIDED_ENTRIES, LOPSIDED_RATIO};
 
 /// A branchless loop for each point of the lattice. An intersection of a short segment and a long one gallops instead.
@@ -46,7 +46,10 @@ fn is_balanced(active: &Loop<'_>) -> Value {
         return true.into();
     }
     let entries = Value::sum(active.iters.iter().map(Iter::remaining));
-    entries.below(&(active.most_steps() * LOPSIDED_RATIO + LOPSIDED_ENTRIES))
+    // Against a segment that never changes, the choice is predictable anyway, and each short row would walk all of it.
+    let is_predictable =
+        matches!(&active.plan.traversal, Traversal::Probe { probe, simd: None, .. } if probe.chosen_by.is_empty());
+    entries.below(&(active.most_steps() * LOPSIDED_RATIO + if is_predictable { 0 } else { LOPSIDED_ENTRIES }))
 }
 
 /// Runs while every iterator of the point has more. Those outside it have run out, or do not matter.
