@@ -4,7 +4,7 @@ use super::costs::{self, Costs};
 use super::estimates::{self, Estimator};
 use super::products::{Contraction, Part, Semiring};
 use super::search::{Candidate, Verdict, search};
-use crate::expr::{Constant, Kinds, Op, Reduction, Type};
+use crate::expr::{Arena, Constant, Kinds, Op, Reduction, Type};
 use crate::extremes;
 use crate::ids::{AccessId, ExprId, IndexSet};
 use crate::kernel::Kernel;
@@ -114,25 +114,45 @@ pub fn choose(kernel: &mut Kernel, reduction: &Reduction, masks: &[AccessId], ma
 }
 
 /// The terms of each plan. One hub makes a join of two sparse operands far larger than their densities suggest, so a
-/// plan that is in the running has the terms of such `joins` counted.
+/// plan that is in the running has the terms of such `joins` counted. One that is not may come back into it once those of
+/// the favourites have been, since its estimate is no match for their counts.
 fn costs_on_entry(kernel: &mut Kernel, kept: &[Candidate], joins: &[Vec<IndexSet>], masks: &[AccessId]) -> Vec<ExprId> {
-    let estimates =
-        Vec::from_iter(kept.iter().map(|candidate| Estimator { kernel, masks, counted: &[] }.total(&candidate.plan)));
-    let least = estimates[1..].iter().fold(estimates[0], |least, &other| kernel.exprs.apply(Op::Min, &[least, other]));
-    let cost = |(number, candidate): (usize, &Candidate)| {
-        let counted = Estimator { kernel, masks, counted: &joins[number] }.total(&candidate.plan);
-        let arena = &mut kernel.exprs;
-        let estimate = estimates[number];
-        let (factor, rival, otherwise) = match candidate.profile.degree > kept[0].profile.degree {
-            true => (1.0 / RISKY_PLAN_GAIN, estimates[0], arena.constant(Constant::Float(f64::INFINITY), Type::F64)),
-            false => (CLOSE_ESTIMATES, least, estimate),
+    let mut totals = |counts_joins: bool| {
+        let total = |(candidate, joins): (&Candidate, &Vec<IndexSet>)| {
+            Estimator { kernel, masks, counted: if counts_joins { joins } else { &[] } }.total(&candidate.plan)
         };
+        Vec::from_iter(kept.iter().zip(joins).map(total))
+    };
+    let estimates = totals(false);
+    let counts = totals(true);
+    let arena = &mut kernel.exprs;
+    let is_risky = |number: usize| kept[number].profile.degree > kept[0].profile.degree;
+    let least = |arena: &mut Arena, all: &[ExprId]| {
+        all[1..].iter().fold(all[0], |least, &other| arena.apply(Op::Min, &[least, other]))
+    };
+    let never = arena.constant(Constant::Float(f64::INFINITY), Type::F64);
+
+    let least_estimate = least(arena, &estimates);
+    let is_favourite = |number: usize| {
+        let (factor, rival) =
+            if is_risky(number) { (1.0 / RISKY_PLAN_GAIN, estimates[0]) } else { (CLOSE_ESTIMATES, least_estimate) };
         let factor = arena.constant(Constant::Float(factor), Type::F64);
         let limit = arena.apply(Op::Mul, &[factor, rival]);
-        let is_in_the_running = arena.apply(Op::Le, &[estimate, limit]);
-        arena.choose(is_in_the_running, counted, otherwise)
+        arena.apply(Op::Le, &[estimates[number], limit])
     };
-    kept.iter().enumerate().map(cost).collect()
+    let favourites = Vec::from_iter((0..kept.len()).map(is_favourite));
+    let first_round =
+        Vec::from_iter((0..kept.len()).map(|number| arena.choose(favourites[number], counts[number], never)));
+    let least_count = least(arena, &first_round);
+    let cost = |number: usize| {
+        if is_risky(number) {
+            return first_round[number];
+        }
+        let may_win = arena.apply(Op::Le, &[estimates[number], least_count]);
+        let second_round = arena.choose(may_win, counts[number], estimates[number]);
+        arena.choose(favourites[number], first_round[number], second_round)
+    };
+    (0..kept.len()).map(cost).collect()
 }
 
 /// The condition on which the semiring's laws hold for these factors, or `None` if there is no telling.

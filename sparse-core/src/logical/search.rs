@@ -91,8 +91,17 @@ fn without_index(arena: &Arena, plan: &Contraction, index: IndexId) -> Option<El
     // A condition can stand in both, and spares the inner one the terms that the outer one would drop.
     let narrows = |part: &&Part| costs::filter(arena, part).is_some() && loops.covers(part.indices(arena));
     inside.extend(outside.iter().filter(narrows).cloned());
+    // So does a reduction that a sparse vector keeps short. That is a factor too, so it stands in only one.
+    let is_short = |part: &Part| {
+        let Part::Inner(other) = part else { return false };
+        let mut filters = other.steps().into_iter().flat_map(|step| costs::filters(arena, step, &[])).flatten();
+        let indices = part.indices(arena);
+        !indices.is_empty() && loops.covers(indices) && filters.any(|access| arena.access(access).subscripts.len() == 1)
+    };
+    let place = outside[..first].iter().filter(|part| !is_short(part)).count();
+    inside.extend(outside.extract_if(.., |part| is_short(part)));
     let inner = Contraction { reduced, parts: inside };
-    outside.insert(first, Part::Inner(inner.clone()));
+    outside.insert(place, Part::Inner(inner.clone()));
     let outer = Contraction { reduced: left, parts: outside };
     (!outer.reduced.is_empty() || loops != plan.loops(arena)).then_some(Elimination { inner, outer })
 }
