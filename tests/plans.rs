@@ -119,6 +119,22 @@ fn gaps_count_if_the_extremes_allow_it() {
 }
 
 #[test]
+fn a_sparse_matrix_less_one_of_low_rank() {
+    #[sparse_kernel]
+    fn modular(a: &Csr<i32>, d: &[i32], x: &[i32]) -> Vec<i32> {
+        |i| sum(|j| (a[[i, j]] - d[i] * d[j]) * x[j])
+    }
+    #[sparse_kernel]
+    fn centred(a: &Csr<f32>, x: &[f32]) -> Vec<f32> {
+        |i| sum(|j| (a[[i, j]] - sum(|k| a[[k, j]]) / 2.0) * x[j])
+    }
+    assert_eq!(modular(&Csr::from_dense(&array![[0, 5], [0, 0]]), &[1, 2], &[3, 4]), [9, -22]);
+    let a = Csr::from_dense(&array![[2., 0., 6.], [0., 0., 0.]]);
+    assert_eq!(centred(&a, &[1., f32::NAN, 2.]), [7., -7.]);
+    assert_eq!(centred(&Csr::from_dense(&array![[0., 0.]]), &[1., 2.]), [0.]);
+}
+
+#[test]
 fn bands_and_labels() {
     #[sparse_kernel(extent(i = n, j = n))]
     fn band(n: usize, w: usize) -> Csr<f64> {

@@ -45,6 +45,7 @@ mod sparsity;
 pub mod spirv;
 #[doc(hidden)]
 pub mod strategy;
+mod summands;
 mod syntax;
 #[doc(hidden)]
 pub mod text;

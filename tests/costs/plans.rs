@@ -244,3 +244,34 @@ fn the_norm_of_a_residual_walks_each_dimension_once() {
         assert_eq!(within(3 * SMALL, &source, &inputs).fill.float(), SMALL as f64, "{format}");
     }
 }
+
+#[test]
+fn a_low_rank_part_is_summed_by_itself() {
+    let total = (SMALL * (SMALL - 1) / 2) as f64;
+    for body in [
+        "sum(|j| a[[i, j]] * x[j] - y[i] * x[j])",
+        "sum(|j| (a[[i, j]] - y[i] * y[j] / 3.0) * x[j])",
+        "sum(|j| (a[[i, j]] - 1.5 * sum(|k| a[[k, j]])) * x[j]) + 0.0 * y[i]",
+    ] {
+        for format in ["Csr", "Csc"] {
+            let source = format!("fn f(a: &{format}<f64>, x: &[f64], y: &[f64]) -> Vec<f64> {{ |i| {body} }}");
+            let inputs = [("a", ring(1, 2.)), ("x", vector(|k| k as f64)), ("y", vector(|_| 3.))];
+            let expected = vector(|i| 2. * ((i + 1) % SMALL) as f64 - 3. * total);
+            assert_eq!(within(6 * SMALL, &source, &inputs).entries, expected.entries, "{source}");
+        }
+    }
+}
+
+#[test]
+fn distances_along_edges_follow_the_edges() {
+    for body in [
+        "sum(|i, j, k| m[[i, j]] * (a[[i, k]] - a[[j, k]]).powi(2))",
+        "sum(|i, j| m[[i, j]] * sum(|k| (a[[k, i]] - a[[k, j]]).powi(2)))",
+    ] {
+        for format in ["Csr", "Csc", "Dcsr", "Coo"] {
+            let source = format!("fn f(m: &{format}<f64>, a: &{format}<f64>) -> f64 {{ {body} }}");
+            let inputs = [("m", ring(1, 1.)), ("a", ring(5, 2.))];
+            assert_eq!(within(6 * SMALL, &source, &inputs).fill.float(), 8. * SMALL as f64, "{source}");
+        }
+    }
+}

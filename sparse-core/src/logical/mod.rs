@@ -15,15 +15,15 @@ mod estimates;
 mod implications;
 mod products;
 mod search;
-mod summands;
 
 use crate::budget::Bounded;
 use crate::conditions::Confiner;
-use crate::expr::{Guarded, Node, Reduction};
+use crate::expr::{Guarded, Node, Op, Reduction};
 use crate::ids::{AccessId, ExprId, ReductionId};
 use crate::kernel::Kernel;
 use crate::sparsity::{Outcome, Reason, Rival, Statement};
 use crate::strategy::Strategy;
+use crate::summands;
 use choice::Choice;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -136,14 +136,22 @@ impl Factoriser {
 
     /// The same as several sums, if it is a sum of products of which some can be factored.
     fn split(&mut self, kernel: &mut Kernel, e: ExprId, id: ReductionId, masks: &[AccessId]) -> Option<ExprId> {
-        let split = summands::split(&mut kernel.exprs, id)?;
+        let whole = kernel.exprs.reduction(id).clone();
+        let summands = summands::split(&mut kernel.exprs, &whole)?;
         let is_value = matches!(kernel.exprs.node(e), Node::Reduce(_));
         let is_factored = |summand: &Reduction| {
             let id = kernel.exprs.add_reduction(summand.clone());
             let sum = kernel.exprs.reduced(summand.clone());
             self.choice(kernel, sum, id, masks).is_some_and(|choice| choice.grows_slower && choice.usual.is_some())
         };
-        split.summands.iter().any(is_factored).then_some(if is_value { split.value } else { split.non_empty })
+        if !summands.iter().any(is_factored) {
+            return None;
+        }
+        let arena = &mut kernel.exprs;
+        let each = summands.into_iter().map(|it| if is_value { arena.reduced(it) } else { arena.non_empty(it) });
+        Vec::from_iter(each)
+            .into_iter()
+            .reduce(|all, next| if is_value { arena.apply(Op::Add, &[all, next]) } else { arena.or(all, next) })
     }
 
     fn reduction(&mut self, kernel: &mut Kernel, e: ExprId, id: ReductionId, masks: &[AccessId]) -> Reduction {

@@ -3,7 +3,7 @@
 //! A sparse level can be entered only from its parent, so `a[[i, j]]` in CSR wants `i` outside `j`. Any order is still
 //! possible, with a reordered copy. The next loop is the one with the least cost, and ties keep the order written.
 
-use crate::expr::{Reduction, Subscript};
+use crate::expr::{Op, Reduction, Subscript};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet};
 use crate::kernel::Kernel;
 
@@ -128,7 +128,26 @@ pub fn for_reduction(
 ) -> Vec<IndexId> {
     let sequence = if reduction.monoid.is_ordered() { &reduction.indices[..] } else { &[] };
     let body = [&reduction.body().roots(), also].concat();
-    choose(kernel, outer, &[slots, &reduction.indices].concat(), sequence, &body)
+    let late = if sequence.is_empty() { beneath_a_mask(kernel, reduction.guard) } else { IndexSet::EMPTY };
+    let (last, first): (Vec<_>, Vec<_>) = slots.iter().chain(&reduction.indices).partition(|&&index| late.has(index));
+    let first = choose(kernel, outer, &first, sequence, &body);
+    let last = choose(kernel, &[outer, &first].concat(), &last, &[], &body);
+    [first, last].concat()
+}
+
+/// The indices of a union that have to wait for a mask. In `has m[i, j] && (has a[i, k] || has a[j, k])`, a loop over `k`
+/// that came first would leave one over `j` no entries to follow, since an entry of `a[i, k]` serves for every `j`.
+fn beneath_a_mask(kernel: &Kernel, guard: ExprId) -> IndexSet {
+    let arena = &kernel.exprs;
+    let required = arena.required_accesses(guard).into_iter().map(|access| arena.access(access));
+    let masked = required.filter(|access| access.is_sparse()).fold(IndexSet::EMPTY, |all, it| all.with(it.indices()));
+    let late = |union: ExprId| {
+        let all = arena.free(union);
+        let common = arena.parts(Op::Or, union).into_iter().fold(all, |common, part| common.within(arena.free(part)));
+        let is_late = common != all && masked.covers(all.without(common));
+        if is_late { common.without(masked) } else { IndexSet::EMPTY }
+    };
+    arena.parts(Op::And, guard).into_iter().map(late).fold(IndexSet::EMPTY, IndexSet::with)
 }
 
 /// Whether `index` shares a subscript with another that is not bound, as `i` does in `x[i + p]` outside `p`.

@@ -24,19 +24,19 @@ impl Analysis<'_> {
             questions.extend(extremes::of(self.kernel, fills).map(|fills| fills.greatest));
         }
         // Where the extremes have been asked, the scan below is no cliff, and so gets no warning.
-        let warnings = self.warnings.len();
+        let cliffs = self.cliffs.len();
         let notes = self.notes.len();
         let is_bounded = questions.iter().any(|&question| !self.kernel.exprs.is_true(question));
         questions.push(self.any_or_itself(&varying, fills));
         if is_bounded {
-            self.warnings.truncate(warnings);
+            self.cliffs.truncate(cliffs);
             self.notes.truncate(notes);
             self.note(
                 "that check asks the extremes of the operands first, and visits the gaps only if those leave it open"
                     .to_owned(),
             );
         } else if varying.len() > 1 && varying.iter().all(|&index| self.is_sparse_along(differs, index)) {
-            self.warn(&varying, "its value where nothing is stored has to be checked at each");
+            self.warn_of_gaps(&varying, "its value where nothing is stored has to be checked at each");
         }
         questions.push(if self.strategy.steps_in_turn {
             self.fail_in_first_gap(&varying, &rest, fills, is_gap)

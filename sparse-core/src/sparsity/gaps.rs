@@ -5,19 +5,19 @@
 //! that vary with the reduced index are visited.
 
 use super::absent::{self, narrowed};
+use super::cliffs::Plane;
 use super::presence::{Analysis, Entry, everywhere, sparse_if_zero};
 use crate::expr::{Grouping, Kinds, Monoid, MonoidKind, Node, Op, Reduction, Type};
 use crate::format::Container;
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TermId};
-use crate::kernel::Warning;
 use crate::plan::order;
 use crate::syntax::{ReduceKind, ReduceTerm};
 
 #[derive(Clone, Copy)]
-struct Reduced {
-    value: ExprId,
+pub struct Reduced {
+    pub value: ExprId,
     /// Whether there was any term.
-    non_empty: ExprId,
+    pub non_empty: ExprId,
 }
 
 impl Analysis<'_> {
@@ -189,10 +189,12 @@ impl Analysis<'_> {
     ///   operands may show that they never count.
     ///
     /// If `is_plain`, nothing asks whether there was a term, so one that equals the identity may be skipped.
-    fn close(&mut self, mut reduction: Reduction, is_plain: bool) -> Reduced {
+    pub(super) fn close(&mut self, written: Reduction, is_plain: bool) -> Reduced {
+        let mut reduction = written.clone();
         let mut visited = Vec::new();
         let mut uniform = None;
         let mut cliff = None;
+        let mut broadcast = None;
         let is_strict = reduction.monoid.grouping == Grouping::Strict;
         if is_plain {
             reduction.guard = self.without_fills(&reduction);
@@ -202,6 +204,9 @@ impl Analysis<'_> {
             let guard = absent::along(arena, reduction.guard, index.into());
             let term = absent::along(arena, reduction.term, index.into());
             let either = arena.or(guard.differs, term.differs);
+            let differs = if arena.is_zero(guard.absent) { guard.differs } else { either };
+            broadcast = broadcast.or_else(|| self.broadcast_plane(&reduction, index, differs));
+            let arena = &mut self.kernel.exprs;
             if arena.is_zero(guard.absent) {
                 reduction.guard = narrowed(arena, reduction.guard, guard.differs, index.into());
             } else if is_plain && term.absent == reduction.monoid.identity {
@@ -233,6 +238,18 @@ impl Analysis<'_> {
                 }
             }
         }
+        // Rows that are counted are not visited.
+        let broadcast = broadcast.filter(|plane| uniform.is_none() || !reduction.indices.contains(&plane.row));
+        let cliff = cliff.filter(|_| uniform.is_none());
+        if let Some(plane) = cliff.or(broadcast)
+            && is_plain
+            && let Some(split) = self.close_by_summands(&written, plane)
+        {
+            return split;
+        }
+        if let (None, Some(plane)) = (cliff, broadcast) {
+            self.warn_of_broadcast(plane);
+        }
         if let Some((index, differs, gap_guard, gap)) = uniform {
             let rest = Vec::from_iter(reduction.indices.iter().copied().filter(|&other| other != index));
             let inner =
@@ -246,8 +263,8 @@ impl Analysis<'_> {
         if !visited.is_empty() {
             let why = if is_strict { "`strict` takes them one by one" } else { "their value varies" };
             self.note(format!("the gaps along {} are visited, because {why}", self.kernel.names(&visited)));
-            if let Some(plane) = cliff {
-                self.warn(&plane, &format!("the places where nothing is stored count too, and {why}"));
+            if let Some(Plane { row, column }) = cliff {
+                self.warn_of_gaps(&[row, column], &format!("the places where nothing is stored count too, and {why}"));
             }
         }
         let arena = &mut self.kernel.exprs;
@@ -371,40 +388,6 @@ impl Analysis<'_> {
         reduction.indices == [index]
             && IndexSet::from(index).covers(arena.free(reduction.guard).with(arena.free(reduction.term)))
             && arena.sparse_accesses_under(&[reduction.guard, reduction.term]).iter().any(is_top)
-    }
-
-    /// Two indices that sparse operands link, of which `index` is one, whose every pair a reduction would meet if it
-    /// visited its gaps. `None` if a dense operand or the output is that large anyway.
-    ///
-    /// A nested reduction skips its own gaps, so its indices only link others. `max(|i| sum(|j| a[[i, j]]) - b[i])` has no
-    /// such plane, and `max(|j| sum(|k| a[[i, k]] * b[[k, j]]) - x[j])` has that of `i` and `j`.
-    fn sparse_plane(&self, reduction: &Reduction, index: IndexId) -> Option<[IndexId; 2]> {
-        let arena = &self.kernel.exprs;
-        let accesses = Vec::from_iter(
-            arena.accesses_under(&reduction.body().roots()).into_iter().map(|access| arena.access(access)),
-        );
-        let dense_output = self.kernel.output.filter(|&output| !self.kernel.tensors[output].format.is_sparse());
-        let dense = accesses.iter().filter(|access| !access.is_sparse()).map(|access| access.indices());
-        let paid = Vec::from_iter(dense.chain(dense_output.map(|_| IndexSet::of(&self.kernel.output_indices))));
-        let is_unpaid =
-            |plane: &[IndexId; 2]| plane[0] != index && !paid.iter().any(|indices| indices.covers(IndexSet::of(plane)));
-        let stored = accesses.iter().filter(|access| access.is_sparse() && access.condition.is_none());
-        let stored = Vec::from_iter(stored.map(|access| IndexSet::of(&access.whole())));
-        let around = arena.free(reduction.guard).with(arena.free(reduction.term));
-        let nested = stored.iter().copied().fold(IndexSet::EMPTY, IndexSet::with).without(around);
-        order::linked(&stored, index, nested).within(around).iter().map(|other| [other, index]).find(is_unpaid)
-    }
-
-    pub(super) fn warn(&mut self, indices: &[IndexId], why: &str) {
-        let span = self.terms.terms[self.blamed].span;
-        let message = format!(
-            "this visits every `{}`, however few entries are stored: {why}; read only stored entries with `.get(..)?`, \
-             and add what the rest come to by itself, or add the option `allow_dense`",
-            self.kernel.names(indices)
-        );
-        if !self.kernel.options.allow_dense && self.warnings.is_empty() {
-            self.warnings.push(Warning { span, message });
-        }
     }
 
     pub(super) fn note(&mut self, note: String) {

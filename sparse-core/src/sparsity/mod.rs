@@ -5,6 +5,7 @@
 
 mod absent;
 mod assumptions;
+mod cliffs;
 mod filling;
 mod gaps;
 mod presence;
@@ -63,7 +64,7 @@ pub fn analyse(mut kernel: Kernel, terms: &Terms, strategy: Strategy) -> Bounded
     let assumptions = (strategy.branches_on_entry && has_room && !kernel.options.strict).then(Vec::new);
     let mut analysis = Analysis::new(&mut kernel, terms, strategy, assumptions)?;
     let mut result = analysis.outcome();
-    let Analysis { notes, warnings, assumptions, .. } = analysis;
+    let Analysis { notes, cliffs, assumptions, .. } = analysis;
     let when = kernel.exprs.and_all(assumptions.unwrap_or_default());
     if !kernel.exprs.is_true(when) {
         let general = Analysis::new(&mut kernel, terms, strategy, None)?.outcome();
@@ -71,7 +72,9 @@ pub fn analyse(mut kernel: Kernel, terms: &Terms, strategy: Strategy) -> Bounded
     }
     // Walks that ran out of budget gave up, so nothing that came of them can be trusted, not even a mistake.
     kernel.exprs.budget.check()?;
-    kernel.warnings = warnings;
+    if !kernel.options.allow_dense {
+        kernel.warnings.extend(cliffs.into_iter().next());
+    }
     Ok(result.map(|result| Statement { kernel, result, notes }))
 }
 

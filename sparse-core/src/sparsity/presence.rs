@@ -39,7 +39,8 @@ pub struct Analysis<'a> {
     pub notes: Vec<String>,
     /// What has been taken for granted, and has to be tested on entry. `None` if nothing may be.
     pub assumptions: Option<Vec<ExprId>>,
-    pub warnings: Vec<Warning>,
+    /// The terms that can visit rows times columns.
+    pub cliffs: Vec<Warning>,
     /// The term that is being analysed.
     pub blamed: TermId,
 }
@@ -80,7 +81,7 @@ impl<'a> Analysis<'a> {
             reads_gaps,
             notes: Vec::new(),
             assumptions,
-            warnings: Vec::new(),
+            cliffs: Vec::new(),
             blamed: terms.body.value,
         };
         for id in terms.terms.ids() {

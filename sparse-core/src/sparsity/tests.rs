@@ -79,6 +79,11 @@ fn only_a_visit_of_rows_times_columns_is_warned_of() {
         ("f32", "sum(|i| (sum(|j, k| a[[i, j]] * a[[j, k]]) + x[i]).sqrt())", None),
         ("Csr<bool>", "|i, j| a[[i, j]] > x[i]", None),
         ("Csr<f32>", "|i, j| a[[i, j]] + x[j]", None),
+        ("Vec<f32>", "|i| sum(|j| 0.85 * a[[j, i]] * x[j] + 0.15 * x[j])", None),
+        ("Vec<f32>", "|j| sum(|i| (a[[i, j]] - sum(|k| a[[k, j]])).powi(2))", None),
+        ("Csr<f32>", "|i, j| a[[i, j]] * sum(|k| (a[[i, k]] - a[[j, k]]).abs())", None),
+        ("Vec<f32>", "|i| sum(|j| (a[[i, j]] - sum(|k| a[[k, j]])).powi(2))", Some("i, j")),
+        ("Vec<f32>", "|i| sum(|j| a[[i, j]] * x[j] + (x[i] * x[j]).exp())", Some("i, j")),
         ("Vec<f32>", "|i| sum(|j| (a[[i, j]] - x[j]).powi(2))", Some("i, j")),
         ("Vec<f32>", "|i| sum(|j| (sum(|k| a[[i, k]] * a[[k, j]]) - x[j]).powi(2))", Some("i, j")),
     ] {

@@ -4,29 +4,18 @@
 //! `a * x - a * y` can lose every digit that `a * (x - y)` has.
 
 use crate::expr::{Arena, Grouping, Guarded, Monoid, MonoidKind, Node, Op, Reduction};
-use crate::ids::{ExprId, IndexSet, ReductionId};
+use crate::ids::{ExprId, IndexSet};
 
 /// Each summand adds loops to the kernel.
 const MOST_SUMMANDS: usize = 8;
 
-pub struct Split {
-    pub summands: Vec<Reduction>,
-    pub value: ExprId,
-    pub non_empty: ExprId,
-}
-
 /// `None` unless it is a sum that has a term just where one of its summands has.
-pub fn split(arena: &mut Arena, id: ReductionId) -> Option<Split> {
-    let whole = arena.reduction(id).clone();
+pub fn split(arena: &mut Arena, whole: &Reduction) -> Option<Vec<Reduction>> {
     let is_free_sum = whole.monoid.kind == MonoidKind::Op(Op::Add) && whole.monoid.grouping == Grouping::Free;
     if !is_free_sum || whole.body().roots().iter().any(|&e| arena.facts(e).effects) {
         return None;
     }
-    let summands = Splitter { arena, monoid: whole.monoid }.reduction(&whole).filter(|summands| summands.len() > 1)?;
-    let values = Vec::from_iter(summands.iter().map(|summand| arena.reduced(summand.clone())));
-    let value = values.into_iter().reduce(|all, value| arena.apply(Op::Add, &[all, value]))?;
-    let each = Vec::from_iter(summands.iter().map(|summand| arena.non_empty(summand.clone())));
-    Some(Split { summands, value, non_empty: arena.or_all(each) })
+    Splitter { arena, monoid: whole.monoid }.reduction(whole).filter(|summands| summands.len() > 1)
 }
 
 struct Splitter<'a> {
@@ -120,7 +109,12 @@ impl Splitter<'_> {
     }
 }
 
-/// Whether it has a reduction, or a product of sparse factors, which is what stands behind a gate.
+/// Whether it has a reduction, an outer product, or a product of sparse factors, which is what stands behind a gate.
 fn is_product(arena: &Arena, e: ExprId) -> bool {
-    arena.facts(e).loops || arena.nodes_under(&[e], &|_| true).into_iter().any(|e| matches!(arena.node(e), Node::If(_)))
+    let adds_an_index = |x: ExprId, y: ExprId| !arena.free(y).covers(arena.free(x));
+    let multiplies = |e: ExprId| match arena.node(e) {
+        Node::Apply(Op::Mul, sides) => adds_an_index(sides[0], sides[1]) && adds_an_index(sides[1], sides[0]),
+        other => matches!(other, Node::If(_)),
+    };
+    arena.facts(e).loops || arena.nodes_under(&[e], &|_| true).into_iter().any(multiplies)
 }
