@@ -138,11 +138,13 @@ fn check_all(pattern: Pattern) {
     assert!(cliffs.is_empty(), "{} of {} have a cliff:\n{}", cliffs.len(), seeds.count(), cliffs.concat());
 }
 
-/// Few formulas have these: a filter that is itself a reduction, counts that overturn estimates, and short rows against
-/// a vector of a few dozen entries.
+/// Few formulas have these: a filter that is itself a reduction, counts that overturn estimates, a choice by size
+/// where extremes decide the laws, and short rows against a vector of a few dozen entries.
 #[test]
 fn on_rare_formulas() {
-    for (seed, pattern) in [(2658, Pattern::Star), (734, Pattern::Star), (595, Pattern::Hypersparse)] {
+    for (seed, pattern) in
+        [(2658, Pattern::Star), (734, Pattern::Star), (256, Pattern::Star), (595, Pattern::Hypersparse)]
+    {
         assert_eq!(check(seed, pattern), Ok(()));
     }
 }

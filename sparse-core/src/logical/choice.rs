@@ -59,7 +59,11 @@ pub fn choose(kernel: &mut Kernel, reduction: &Reduction, masks: &[AccessId], ma
     }
     let costs = Costs { kernel, masks, long };
     let joins = |candidate: &Candidate| {
-        let steps = candidate.plan.steps().into_iter().filter(|step| step.steps().len() == 1 && costs.degree(step) > 1);
+        // The terms of a join that reads another could not be counted without making that one.
+        let is_first_join = |step: &&Contraction| {
+            costs.degree(step) > 1 && step.steps().into_iter().rev().skip(1).all(|inner| costs.degree(inner) <= 1)
+        };
+        let steps = candidate.plan.steps().into_iter().filter(is_first_join);
         Vec::from_iter(steps.map(|step| step.loops(&kernel.exprs)))
     };
     let joins = Vec::from_iter(kept.iter().map(joins));
@@ -69,24 +73,11 @@ pub fn choose(kernel: &mut Kernel, reduction: &Reduction, masks: &[AccessId], ma
     let describe = |kernel: &Kernel, candidate: &Candidate| describe(kernel, semiring, candidate);
     let subject = format!("the reduction over {}", kernel.names(&flat.reduced));
     let mut notes = vec![format!("{subject} runs as {}", describe(kernel, &kept[0]))];
-    if !kernel.exprs.is_true(is_lawful) {
-        notes.push(
-            "  if the extremes of its operands show that this changes nothing, and otherwise as it is written"
-                .to_owned(),
-        );
-        let rivals = vec![RivalPlan { when: is_lawful, reason: Reason::Extremes, plan: plan_of(&kept[0]) }];
-        return (may_branch && !kept[0].is_written).then_some(Choice {
-            semiring,
-            usual: None,
-            rivals,
-            grows_slower,
-            notes,
-        });
-    }
+    let is_always_lawful = kernel.exprs.is_true(is_lawful);
     if !may_branch {
         // With no sizes to go by, the author's brackets are the best guess among those that grow alike.
         let degree = kept[0].profile.degree;
-        if kept.iter().any(|candidate| candidate.is_written && candidate.profile.degree == degree) {
+        if !is_always_lawful || kept.iter().any(|it| it.is_written && it.profile.degree == degree) {
             return None;
         }
         kept.truncate(1);
@@ -94,6 +85,12 @@ pub fn choose(kernel: &mut Kernel, reduction: &Reduction, masks: &[AccessId], ma
     notes.extend(
         kept[1..].iter().map(|rival| format!("  or, if it has fewer terms on entry, as {}", describe(kernel, rival))),
     );
+    if !is_always_lawful {
+        notes.push(
+            "  if the extremes of its operands show that this changes nothing, and otherwise as it is written"
+                .to_owned(),
+        );
+    }
     notes.extend(beaten.iter().map(|loser| format!("  which beats {}", describe(kernel, loser))));
 
     let costs = costs_on_entry(kernel, &kept, &joins, masks);
@@ -102,15 +99,16 @@ pub fn choose(kernel: &mut Kernel, reduction: &Reduction, masks: &[AccessId], ma
         // An earlier rival has already been found dearer than some other plan.
         let others = [0].into_iter().chain(number + 1..kept.len());
         let are_dearer = Vec::from_iter(others.map(|other| arena.apply(Op::Lt, &[costs[number], costs[other]])));
-        RivalPlan { when: arena.and_all(are_dearer), reason: Reason::FewerTerms, plan: plan_of(&kept[number]) }
+        let plan = plan_of(&kept[number]);
+        let when = arena.and_all(are_dearer.into_iter().chain(plan.is_some().then_some(is_lawful)));
+        RivalPlan { when, reason: Reason::FewerTerms, plan }
     };
-    Some(Choice {
-        semiring,
-        usual: plan_of(&kept[0]),
-        rivals: (1..kept.len()).map(rival).collect(),
-        grows_slower,
-        notes,
-    })
+    let mut rivals = Vec::from_iter((1..kept.len()).map(rival));
+    let mut usual = plan_of(&kept[0]);
+    if !is_always_lawful && usual.is_some() {
+        rivals.push(RivalPlan { when: is_lawful, reason: Reason::Extremes, plan: usual.take() });
+    }
+    Some(Choice { semiring, usual, rivals, grows_slower, notes })
 }
 
 /// The terms of each plan. One hub makes a join of two sparse operands far larger than their densities suggest, so a

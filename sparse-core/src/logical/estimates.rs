@@ -45,16 +45,15 @@ impl Estimator<'_> {
 
     fn terms(&mut self, step: &Contraction) -> ExprId {
         let loops = step.loops(&self.kernel.exprs);
+        if self.counted.contains(&loops) {
+            return self.count(step);
+        }
         let arena = &self.kernel.exprs;
         let inner_steps = step.steps().into_iter().rev().skip(1);
         let applied = Vec::from_iter(inner_steps.flat_map(|inner| filters(arena, inner, self.masks)));
         let filters = Vec::from_iter(filters(arena, step, self.masks).into_iter().filter(|any| !applied.contains(any)));
-        let mut factors = if self.counted.contains(&loops) {
-            self.count(loops, &filters)
-        } else {
-            let densities = Vec::from_iter(filters.iter().map(|any| self.density(any)));
-            [vec![self.volume(loops)], densities].concat()
-        };
+        let densities = Vec::from_iter(filters.iter().map(|any| self.density(any)));
+        let mut factors = [vec![self.volume(loops)], densities].concat();
         for part in &step.parts {
             if let Part::Inner(inner) = part {
                 let terms = self.terms(inner);
@@ -65,24 +64,43 @@ impl Estimator<'_> {
         self.combined(Op::Mul, factors)
     }
 
-    /// The factors of the exact number, which is found without visiting each term.
-    fn count(&mut self, loops: IndexSet, filters: &[Vec<AccessId>]) -> Vec<ExprId> {
+    /// The exact number, which is found without visiting each term.
+    fn count(&mut self, step: &Contraction) -> ExprId {
+        let filters = filters(&self.kernel.exprs, step, self.masks);
+        let parts = Vec::from_iter(self.conditions(step).into_iter().map(Part::Condition));
+        let has_inner = parts.len() > filters.len();
         let arena = &mut self.kernel.exprs;
-        let has_any = |any: &Vec<AccessId>| {
-            let each = Vec::from_iter(any.iter().map(|&access| arena.has(access)));
-            Part::Condition(arena.or_all(each))
-        };
-        let parts = Vec::from_iter(filters.iter().map(has_any));
         let filtered = parts.iter().fold(IndexSet::EMPTY, |all, part| all.with(part.indices(arena)));
+        let free = step.loops(arena).without(filtered);
         let semiring = Semiring { monoid: arena.monoid(Op::Add, Type::Usize, Grouping::Free), times: Op::Mul };
         let mut plan = Contraction { reduced: filtered.iter().collect(), parts };
         let costs = Costs { kernel: self.kernel, masks: &[], long: filtered };
-        if costs::counted_by_segments(self.kernel, filtered, filters).is_none() {
+        if has_inner || costs::counted_by_segments(self.kernel, filtered, &filters).is_none() {
             plan = search(&self.kernel.exprs, &costs, &plan).kept.remove(0).plan;
         }
         let count = semiring.write(self.kernel, &plan, false, &mut |_, part| part);
         let count = self.kernel.exprs.reduced(count);
-        vec![self.float(count), self.volume(loops.without(filtered))]
+        let factors = vec![self.float(count), self.volume(free)];
+        self.combined(Op::Mul, factors)
+    }
+
+    /// What stored entries have to say for a step to have a term: its filters, and those of the steps inside it.
+    fn conditions(&mut self, step: &Contraction) -> Vec<ExprId> {
+        let mut conditions = Vec::new();
+        for any in filters(&self.kernel.exprs, step, self.masks) {
+            let each = Vec::from_iter(any.into_iter().map(|access| self.kernel.exprs.has(access)));
+            conditions.push(self.kernel.exprs.or_all(each));
+        }
+        for part in &step.parts {
+            let Part::Inner(inner) = part else { continue };
+            let inside = self.conditions(inner);
+            let arena = &mut self.kernel.exprs;
+            let guard = arena.and_all(inside);
+            let indices = arena.free(guard).pick(&inner.reduced);
+            let holds = if indices.is_empty() { guard } else { arena.any(&indices, guard, false) };
+            conditions.extend((!arena.is_true(holds)).then_some(holds));
+        }
+        conditions
     }
 
     /// The share of its places at which one of these has an entry.
