@@ -4,30 +4,14 @@ mod common;
 
 use sparse_runtime::prelude::*;
 
-/// Only the products that the mask stores are computed.
+/// Only the products that the mask stores are computed. It is one pass, and no more than a few rows of scores ever exist.
 #[sparse_kernel]
-fn scores(mask: &Csr<f64>, queries: &Array2<f32>, keys: &Array2<f32>) -> Csr<f32> {
+fn attend(mask: &Csr<f64>, queries: &Array2<f32>, keys: &Array2<f32>, values: &Array2<f32>) -> Array2<f32> {
     let scale = (queries.ncols() as f32).sqrt();
-    |i, j| mask.get([i, j]).map(|_| sum(|d| queries[[i, d]] * keys[[j, d]]) / scale)
-}
-
-/// The two reductions do not depend on `j`, so each runs once for a row.
-#[sparse_kernel]
-fn softmax(s: &Csr<f32>) -> Csr<f32> {
-    |i, j| {
-        let top = max(|k| s.get([i, k]))?;
-        let total = sum(|k| Some((s.get([i, k])? - top).exp()))?;
-        Some((s.get([i, j])? - top).exp() / total)
-    }
-}
-
-#[sparse_kernel]
-fn blend(weights: &Csr<f32>, values: &Array2<f32>) -> Array2<f32> {
-    |i, d| sum(|j| weights[[i, j]] * values[[j, d]])
-}
-
-fn attend(mask: &Csr<f64>, [queries, keys, values]: &[Array2<f32>; 3]) -> Array2<f32> {
-    blend(&softmax(&scores(mask, queries, keys)), values)
+    let score = |i, j| mask.get([i, j]).map(|_| sum(|d| queries[[i, d]] * keys[[j, d]]) / scale);
+    let power = |i, j| Some((score.get([i, j])? - max(|k| score.get([i, k]))?).exp());
+    let weight = |i, j| power[[i, j]] / sum(|k| power[[i, k]]);
+    |i, d| sum(|j| weight[[i, j]] * values[[j, d]])
 }
 
 /// Made-up queries, keys and values.
@@ -42,7 +26,8 @@ fn sliding_window() -> Csr<f64> {
 
 fn main() -> std::process::ExitCode {
     common::run(sliding_window, |mask| {
-        let output = attend(mask, &features(mask.shape()[0]));
+        let [queries, keys, values] = &features(mask.shape()[0]);
+        let output = attend(mask, queries, keys, values);
         println!("{} pairs of {} tokens attend; the output sums to {:.4}", mask.nnz(), output.nrows(), output.sum());
         Ok(())
     })
@@ -51,9 +36,8 @@ fn main() -> std::process::ExitCode {
 #[test]
 fn it_agrees_with_dense_attention_under_the_mask() {
     let mask = sliding_window();
-    let features = features(512);
-    let [queries, keys, values] = &features;
+    let [queries, keys, values] = &features(512);
     let weights = (queries.dot(&keys.t()) / 8.0).mapv(f32::exp) * mask.to_dense().mapv(|x| f32::from(x != 0.0));
     let expected = weights.dot(values) / weights.dot(&Array2::ones((512, 1)));
-    assert!((attend(&mask, &features) - expected).iter().all(|error| error.abs() < 1e-4));
+    assert!((attend(&mask, queries, keys, values) - expected).iter().all(|error| error.abs() < 1e-4));
 }

@@ -4,15 +4,11 @@ mod common;
 
 use sparse_runtime::prelude::*;
 
-/// The vertices that the frontier has an edge to, masked by those already seen.
+/// Marks the frontier as seen, and gives the vertices that it has an edge to and that are not.
 #[sparse_kernel]
-fn expand(a: &Csr<f64>, frontier: &SparseVec<bool>, seen: &[bool]) -> SparseVec<bool> {
+fn expand(seen: &mut [bool], a: &Csr<f64>, frontier: &SparseVec<bool>) -> SparseVec<bool> {
+    |i| seen[i] |= frontier[i];
     |j| !seen[j] && any(|i| frontier[i] && a.get([i, j]).is_some())
-}
-
-#[sparse_kernel]
-fn mark(seen: &mut [bool], frontier: &SparseVec<bool>) {
-    |i| seen[i] |= frontier[i]
 }
 
 /// The vertices at each distance from `source`.
@@ -21,8 +17,7 @@ fn search(a: &Csr<f64>, source: usize) -> Result<Vec<SparseVec<bool>>, Error> {
     let mut layers = Vec::new();
     let mut frontier = SparseVec::from_entries([seen.len()], [([source], true)])?;
     while frontier.nnz() > 0 {
-        mark(&mut seen, &frontier);
-        let next = expand(a, &frontier, &seen);
+        let next = expand(&mut seen, a, &frontier);
         layers.push(std::mem::replace(&mut frontier, next));
     }
     Ok(layers)

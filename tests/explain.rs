@@ -48,3 +48,26 @@ fn the_architecture_page_quotes_it_truly() {
         assert!(explained.contains(&unindented(quotation)), "{quotation}");
     }
 }
+
+#[test]
+fn it_shows_the_passes() {
+    let passes = |source| {
+        let text = sparse_core::explain(source).unwrap();
+        Vec::from_iter(text.lines().map(str::trim).filter(|line| line.starts_with("pass ")).map(str::to_owned))
+    };
+    let step = "fn f(x: &mut [f64], r: &mut [f64], p: &[f64], q: &[f64]) -> f64 {
+        |i| x[i] += p[i] * q[i]; |i| r[i] -= q[i]; sum(|i| r[i] * r[i])
+    }";
+    assert_eq!(passes(step), ["pass 1 writes x, r; reduces"]);
+    let siblings = "fn f(x: &[f64]) -> (f64, f64) { (sum(|i| x[i]), sum(|i| x[i] * x[i])) }";
+    assert_eq!(passes(siblings), ["pass 1 reduces"]);
+    let rows = "fn f(a: &Csr<f64>) -> Csr<f64> {
+        let square = |i, j| sum(|k| a[[i, k]] * a[[k, j]]);
+        |i, j| if square[[i, j]] > sum(|k| square[[i, k]]) / 9.0 { square[[i, j]] } else { 0.0 }
+    }";
+    assert_eq!(passes(rows), ["pass 1 writes result; keeps square in scratch"]);
+    let apart = "fn f(x: &mut [f64], y: &mut [f64], a: &Csr<f64>) {
+        |i| y[i] = sum(|j| a[[i, j]] * x[j]); |i| x[i] = y[i];
+    }";
+    assert_eq!(passes(apart), ["pass 1 writes y", "pass 2 writes x"]);
+}

@@ -184,3 +184,33 @@ fn without_result_a_failure_panics_with_the_same_message() {
     }
     halved(&[1], 0);
 }
+
+#[test]
+fn an_ordinary_closure_is_still_ordinary() {
+    #[sparse_runtime::sparse_kernel]
+    fn scaled(x: &[f64], by: f64) -> Vec<f64> {
+        let scale = |v: f64| v * by;
+        |i| scale(x[i])
+    }
+    assert_eq!(scaled(&[1.0, 2.0], 3.0), [3.0, 6.0]);
+}
+
+#[test]
+fn tensors_from_fields_and_calls() {
+    struct Operator {
+        matrix: Csr<f64>,
+    }
+    impl Operator {
+        #[sparse_runtime::sparse_kernel]
+        fn apply(&self, x: &[f64]) -> Vec<f64> {
+            let a: &Csr<f64> = &self.matrix;
+            let shift: Vec<f64> = vec![10.0; x.len()];
+            |i| sum(|j| a[[i, j]] * x[j]) + shift[i]
+        }
+    }
+    assert_eq!(
+        Operator { matrix: Csr::from_dense(&array![[2.0, 0.0, 4.0], [1.0, 4.0, 0.0], [0.0, 2.0, 8.0]]) }
+            .apply(&[1.0; 3]),
+        [16.0, 15.0, 20.0]
+    );
+}

@@ -1,11 +1,13 @@
 //! What each stage decided, as text for people to read.
 
 use crate::Compiled;
-use crate::ids::AccessId;
+use crate::ids::{AccessId, TensorId};
+use crate::loops::{Block, Effect, Region, Stmt, each_stmt};
 use crate::plan::{Forall, Lattice, Point};
 
 const PLAN: &str = "The loops, the temporaries that they fill, and what runs in parallel. A tensor is stored as levels, \
 one for\neach dimension. A temporary is filled when it is first needed.";
+const PASSES: &str = "Each goes over memory once. Statements that share one take turns with blocks of its rows.";
 const LATTICES: &str = "A loop meets coordinates at which only some of its operands store an entry. Its lattice lists \
 those cases,\neach with what is left to compute there. The first that applies is taken, and if none does, the \
 coordinate is skipped.";
@@ -19,12 +21,73 @@ impl Compiled {
         let sections = [
             ("choices", "What the compiler chose, and why.", notes),
             ("plan", PLAN, indented(self.plan.show())),
+            ("passes", PASSES, self.passes()),
             ("lattices", LATTICES, self.lattices()),
             ("loops", LOOPS, indented(self.program.show(self.kernel()))),
         ];
         let sections = sections.iter().filter(|(.., text)| !text.is_empty());
         let sections = sections.map(|(title, legend, text)| format!("\n{title}\n{legend}\n{text}"));
         format!("kernel {}\n{}", self.kernel().name, String::from_iter(sections))
+    }
+
+    /// Empty for a kernel that has only one loop to run.
+    fn passes(&self) -> String {
+        let mut body = self.program.body.clone();
+        let mut loops = 0;
+        each_stmt(&mut body, &mut |stmt| {
+            if let Stmt::Region(region) = stmt {
+                loops += 1 + usize::from(region.block_rows.is_some());
+            }
+        });
+        if loops > 1 { self.passes_in(&mut body, 1, &mut 0) } else { String::new() }
+    }
+
+    /// `count` is that of the passes before these.
+    fn passes_in(&self, block: &mut Block, depth: usize, count: &mut usize) -> String {
+        let indent = "  ".repeat(depth);
+        let mut text = String::new();
+        for stmt in block {
+            let headings: &[&str] = match stmt {
+                Stmt::Region(region) => {
+                    *count += 1;
+                    text += &format!("{indent}pass {count} {}\n", self.pass(region));
+                    continue;
+                }
+                Stmt::If(..) => &["perhaps", "or else"],
+                _ => &["again and again"],
+            };
+            for (heading, inner) in headings.iter().zip(stmt.blocks_mut()) {
+                let inside = self.passes_in(inner, depth + 1, count);
+                text.extend((!inside.is_empty()).then(|| format!("{indent}{heading}:\n{inside}")));
+            }
+        }
+        text
+    }
+
+    fn pass(&self, region: &mut Region) -> String {
+        let mut written = Vec::from_iter(region.combining.appends);
+        let mut scratch = Vec::new();
+        let mut own = Vec::new();
+        for block in [&mut region.setup, &mut region.body] {
+            each_stmt(block, &mut |stmt| match *stmt {
+                Stmt::Do(Effect::Allocate { tensor, .. }) if self.kernel().tensors[tensor].is_named() => {
+                    scratch.push(tensor)
+                }
+                Stmt::Do(Effect::Allocate { tensor, .. }) => own.push(tensor),
+                Stmt::Do(Effect::Store { array, .. }) if !written.contains(&array.tensor) => written.push(array.tensor),
+                _ => {}
+            });
+        }
+        written.retain(|tensor| !scratch.contains(tensor) && !own.contains(tensor));
+        let names = |tensors: &[TensorId]| {
+            Vec::from_iter(tensors.iter().map(|&it| self.kernel().tensors[it].name.as_str())).join(", ")
+        };
+        let parts = [
+            (!written.is_empty()).then(|| format!("writes {}", names(&written))),
+            (!scratch.is_empty()).then(|| format!("keeps {} in scratch", names(&scratch))),
+            (!region.combining.left.is_empty()).then(|| "reduces".to_owned()),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join("; ")
     }
 
     fn lattices(&self) -> String {

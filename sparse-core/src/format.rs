@@ -5,6 +5,8 @@ use proc_macro2::TokenStream;
 pub use sparse_levels::Kind as LevelKind;
 use sparse_levels::Properties;
 
+pub const MAX_RANK: usize = 6;
+
 #[derive(Clone)]
 pub struct Format {
     pub container: Container,
@@ -86,6 +88,10 @@ impl Format {
         self.levels.iter().map(|level| level.kind).eq(other.levels.iter().map(|level| level.kind))
             && self.blocks == other.blocks
             && self.index_type.to_string() == other.index_type.to_string()
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.is_stored_as(other) && self.levels == other.levels && self.container == other.container
     }
 
     /// Whether counting can swap the two levels of a matrix in this format, to give one in that.

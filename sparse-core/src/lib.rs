@@ -7,8 +7,9 @@
 //!
 //! | Stage | Gives |
 //! | --- | --- |
-//! | `syntax` | typed terms |
-//! | `sparsity` | a value, with a guard that says where it is stored |
+//! | `syntax` | statements over typed terms |
+//! | `locals` | the same, without the local tensors that need not be built |
+//! | `sparsity` | for each, a value, with a guard that says where it is stored |
 //! | `logical` | the same, with its sums of products bracketed in the cheapest way |
 //! | `plan` | a tree of loops and temporaries, with each loop's iterators and lattice |
 //! | `lower` | the loop IR of `loops`, which passes tune and a back end translates |
@@ -33,6 +34,7 @@ pub mod kernel;
 #[cfg(feature = "llvm")]
 #[allow(unsafe_code)]
 pub mod llvm;
+mod locals;
 mod logical;
 #[doc(hidden)]
 pub mod loops;

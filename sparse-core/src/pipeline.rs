@@ -4,8 +4,8 @@ use crate::budget::Exhausted;
 use crate::diagnostic::{Result, error, too_complex};
 use crate::kernel::Kernel;
 use crate::plan::Plan;
-use crate::syntax::{Given, Terms};
-use crate::{logical, loops, lower, plan, sparsity, syntax};
+use crate::syntax::Given;
+use crate::{locals, logical, loops, lower, plan, sparsity, syntax};
 use proc_macro2::TokenStream;
 
 pub struct Compiled {
@@ -17,7 +17,7 @@ pub struct Compiled {
 impl Compiled {
     /// `options` is what stands between the attribute's parentheses.
     pub fn new(options: TokenStream, function: &syn::ItemFn) -> Result<Self> {
-        Ok(Self::checked(options, function, Given::default(), |_, _| Ok(()))?.0)
+        Ok(Self::checked(options, function, Given::default(), |_| Ok(()))?.0)
     }
 
     /// With the temporaries that the plan added.
@@ -30,20 +30,21 @@ impl Compiled {
         options: TokenStream,
         function: &syn::ItemFn,
         given: Given<'_>,
-        check: impl FnOnce(&Kernel, &Terms) -> Result<R>,
+        check: impl FnOnce(&Kernel) -> Result<R>,
     ) -> Result<(Self, R)> {
         let name = &function.sig.ident;
         let exhausted = |Exhausted| too_complex(name);
         let mistake = |fault| error(name, format!("the compiler made a mistake: {fault}"), "please report this kernel");
 
-        let (kernel, terms) = syntax::parse(options, function, given)?;
-        let checked = check(&kernel, &terms)?;
+        let (mut kernel, terms) = syntax::parse(options, function, given)?;
+        let checked = check(&kernel)?;
         let strategy = kernel.options.backend.strategy();
-        let statement = sparsity::analyse(kernel, &terms, strategy).map_err(exhausted)??;
-        let statement = logical::factor(statement, strategy).map_err(exhausted)?;
-        let plan = plan::plan(statement, strategy).map_err(exhausted)?;
+        let (terms, notes) = locals::resolve(&mut kernel, terms, strategy).map_err(exhausted)?;
+        let analysed = sparsity::analyse(kernel, &terms, strategy, notes).map_err(exhausted)??;
+        let factored = logical::factor(analysed, strategy).map_err(exhausted)?;
+        let plan = plan::plan(factored, strategy).map_err(exhausted)?;
         plan::verify(&plan).map_err(mistake)?;
-        let program = loops::optimise(lower::lower(&plan, strategy).map_err(exhausted)?);
+        let program = loops::optimise(&plan.kernel, lower::lower(&plan, strategy).map_err(exhausted)?);
         loops::verify(&plan.kernel, &program).map_err(mistake)?;
         Ok((Self { plan, program, name: name.clone() }, checked))
     }

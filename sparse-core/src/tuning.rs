@@ -8,6 +8,14 @@ pub const CLOSE_ESTIMATES: f64 = 8.0;
 /// A plan that can grow faster than the usual one is considered only if its estimate is this many times less.
 pub const RISKY_PLAN_GAIN: f64 = 2.0;
 
+/// A local tensor with no more operators than this is computed sooner at each of its uses than it is stored.
+pub const MOST_INLINED_OPERATORS: usize = 6;
+
+// Passes.
+
+/// The statements of a pass take turns with blocks of rows that are about this much work, and so stay in cache.
+pub const BLOCK_WORK: usize = 1 << 13;
+
 // Temporaries.
 
 /// Setting this many dense slots takes less time than sorting and searching for one entry of a sparse temporary.

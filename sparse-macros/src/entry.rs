@@ -23,12 +23,14 @@ impl Emitter<'_> {
             witnesses.zip(kernel.hidden.ids()).filter(|(_, id)| self.is_used(Type::Hidden(*id))).map(|x| x.0);
         let user_code = (0..=kernel.prelude.len()).map(|after| {
             let scalars =
-                kernel.scalars.ids().filter(|&id| kernel.scalars[id].after == after).map(|id| self.scalar(id));
+                kernel.given_scalars().filter(|(_, scalar)| scalar.after == after).map(|(id, _)| self.scalar(id));
             let calls = kernel.calls.ids().filter(|&id| kernel.calls[id].after == after).map(|id| self.call(id));
+            let lent =
+                kernel.parameters().filter(|(_, tensor)| tensor.after == Some(after)).map(|(id, _)| self.borrow(id));
             let statement = kernel.prelude.get(after);
-            code!(#(#scalars)* #(#calls)* #statement)
+            code!(#(#scalars)* #(#calls)* #(#lent)* #statement)
         });
-        let tensors = kernel.tensors.ids().map(|id| self.borrow(id));
+        let tensors = kernel.parameters().filter(|(_, tensor)| tensor.after.is_none()).map(|(id, _)| self.borrow(id));
         let checks = self.checks();
         let warnings = kernel.warnings.iter().map(warning);
         let finish = match kernel.fallible {

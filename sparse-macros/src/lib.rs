@@ -94,7 +94,7 @@ fn adapt(function: &mut ItemFn, compiled: &Compiled) {
     for input in &mut function.sig.inputs {
         if let FnArg::Typed(parameter) = input
             && let Pat::Ident(binding) = &mut *parameter.pat
-            && kernel.output.is_some_and(|output| kernel.tensors[output].role == Role::Target(binding.ident.clone()))
+            && kernel.parameters().any(|(_, tensor)| tensor.role == Role::Target(binding.ident.clone()))
         {
             binding.mutability.get_or_insert_default();
         }

@@ -6,8 +6,7 @@ use crate::names::{code, local};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use sparse_core::expr::Type;
-use sparse_core::kernel::Role;
-use sparse_core::loops::{Block, Effect, Stmt};
+use sparse_core::kernel::Returned;
 use syn::ItemFn;
 
 /// The kernel's text.
@@ -32,7 +31,7 @@ impl Emitter<'_> {
         let runtime = self.runtime();
         let tensors = kernel.parameters();
         let tensors = tensors.map(|(id, _)| local("source", id));
-        let scalars = kernel.scalars.iter().map(|(id, scalar)| {
+        let scalars = kernel.given_scalars().map(|(id, scalar)| {
             let name = local("scalar", id);
             if scalar.ty == Type::I128 { code!(__rt::shift(#name)) } else { name.into_token_stream() }
         });
@@ -52,16 +51,14 @@ impl Emitter<'_> {
 
     /// The result type as the compiler read it, so that rustc refuses one which names another type.
     fn result_type(&self) -> TokenStream {
-        let Some(id) = self.kernel.output else { return self.ty(returned(&self.program.body)) };
-        if self.kernel.tensors[id].role == Role::Result { self.owned(id) } else { code!(()) }
-    }
-}
-
-/// The type of a scalar result.
-fn returned(block: &Block) -> Type {
-    match block.last() {
-        Some(Stmt::Do(Effect::Return(value))) => value.ty,
-        Some(Stmt::If(_, way, _)) => returned(way),
-        _ => unreachable!("a verified program finishes"),
+        let each = self.kernel.results.iter().map(|result| match *result {
+            Returned::Tensor(id) => self.owned(id),
+            Returned::Variable(id) => self.ty(self.kernel.scalars[id].ty),
+        });
+        if self.kernel.results.len() == 1 && !self.kernel.returns_tuple {
+            code!(#(#each)*)
+        } else {
+            code!((#(#each,)*))
+        }
     }
 }

@@ -82,6 +82,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/language.md")]
+#[doc = include_str!("../../docs/programs.md")]
 #[doc = include_str!("../../docs/meaning.md")]
 #[doc = include_str!("../../docs/formats.md")]
 #[doc = include_str!("../../docs/files.md")]

@@ -1,7 +1,8 @@
-//! Inputs and assertions that need nothing from the crate under test.
+//! Inputs and assertions.
 #![allow(dead_code)]
 
 pub mod numbers;
+pub mod rings;
 
 use std::fmt::Debug;
 

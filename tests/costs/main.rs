@@ -4,6 +4,7 @@
 //! that. The inputs are such that a wrong loop order, or a walk along a dimension, would take hundreds of times more.
 
 mod plans;
+mod programs;
 
 use sparse_core::expr::Constant;
 use sparse_core::kernel::Backend;
@@ -51,7 +52,7 @@ fn run(source: &str, backend: Backend, inputs: &[(&str, Data)], work: usize) -> 
         most_steps: STEPS_ANYWAY + STEPS_FOR_EACH * work,
         lanes: 8,
     };
-    interpreter::run(compiled.kernel(), &compiled.program, &host).map(|run| run.result)
+    interpreter::run(compiled.kernel(), &compiled.program, &host).map(|mut run| run.outputs.remove(0))
 }
 
 /// The kernel's result, which has to come within its steps both on threads and on a grid.

@@ -6,6 +6,7 @@ mod formats;
 mod kernels;
 mod optionals;
 mod oracle;
+mod programs;
 mod spellings;
 mod subscripts;
 #[path = "../common/suite.rs"]
@@ -17,12 +18,13 @@ use sparse_core::kernel::Backend;
 use std::fmt::{self, Write};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for variable in ["SPARSE_SEED", "SPARSE_COMPILED", "SPARSE_SPELLED", "SPARSE_DEVICE"] {
+    for variable in ["SPARSE_SEED", "SPARSE_COMPILED", "SPARSE_COMPILED_PROGRAMS", "SPARSE_SPELLED", "SPARSE_DEVICE"] {
         println!("cargo::rerun-if-env-changed={variable}");
     }
     println!("cargo::rerun-if-changed=tests/random");
     let folder = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     let mut files = vec![("kernels.rs", kernels(draw::seeds("SPARSE_COMPILED", 150), Backend::Rust)?)];
+    files.push(("programs.rs", programs(draw::seeds("SPARSE_COMPILED_PROGRAMS", 30), Backend::Rust)?));
     let pairs = Vec::from_iter(draw::seeds("SPARSE_SPELLED", 40).map(spellings::pair));
     files.push(("spellings.rs", format!("&[\n{}]", pairs.join(",\n"))));
     if cfg!(feature = "llvm") {
@@ -66,6 +68,29 @@ fn kernels(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt:
         };
         let unused = if kernel.parameters.is_empty() { "_" } else { "" };
         writeln!(table, "({seed}, |{unused}inputs, sizes| {{\n{}\n{call}\n}}),", kernel.source)?;
+    }
+    Ok(format!("&[\n{table}]"))
+}
+
+fn programs(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt::Error> {
+    let mut table = String::new();
+    for seed in seeds {
+        let program = programs::Program::draw(seed, backend == Backend::Spirv);
+        // The interpreter's test judges the refusals.
+        if sparse_core::text::unchecked(&program.source, backend).is_err() {
+            continue;
+        }
+        let is_target = |number: &usize| program.tensors[*number].role == programs::Role::Target;
+        let loads =
+            program.parameters().map(|number| format!("let mut t{number} = Stored::load(&inputs[{number}]);\n"));
+        let arguments =
+            program.parameters().map(|number| format!("&{}t{number}, ", if is_target(&number) { "mut " } else { "" }));
+        let call = format!("kernel({}PERIOD)?", String::from_iter(arguments));
+        let targets = program.parameters().filter(is_target).map(|number| format!("t{number}.save(), "));
+        let results = (0..program.results.len()).map(|number| format!("results.{number}.save(), "));
+        writeln!(table, "({seed}, |inputs, calls| {{\n{}\n{}", program.source, String::from_iter(loads))?;
+        writeln!(table, "for _ in 1..calls {{ {call}; }}\nlet results = {call};")?;
+        writeln!(table, "Ok(vec![{}])\n}}),", String::from_iter(targets.chain(results)))?;
     }
     Ok(format!("&[\n{table}]"))
 }

@@ -1,7 +1,7 @@
 //! Seeded random kernels against a dense oracle, on the interpreter and as compiled code.
 //!
 //! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED`, `SPARSE_COMPILED`, `SPARSE_SPELLED`,
-//! `SPARSE_SPLIT`, `SPARSE_JIT`, `SPARSE_MANGLED` and `SPARSE_DEVICE` the counts.
+//! `SPARSE_PROGRAMS`, `SPARSE_COMPILED_PROGRAMS`, `SPARSE_SPLIT`, `SPARSE_JIT`, `SPARSE_MANGLED` and `SPARSE_DEVICE` the counts.
 #![forbid(unsafe_code)]
 
 mod as_rust;
@@ -18,6 +18,8 @@ mod llvm;
 mod mangled;
 mod optionals;
 mod oracle;
+mod programmed;
+mod programs;
 mod spellings;
 mod stored;
 mod subscripts;
@@ -207,6 +209,6 @@ fn interpret(
         call: &|_, arguments| Constant::Float(halve(arguments[0].float())),
     };
     let interpreter::Data { shape, entries, fill } =
-        interpreter::run(compiled.kernel(), &compiled.program, &host)?.result;
+        interpreter::run(compiled.kernel(), &compiled.program, &host)?.outputs.remove(0);
     Ok(Data { shape, entries: entries.into_iter().map(|(at, x)| (at, x.float())).collect(), fill: fill.float() })
 }

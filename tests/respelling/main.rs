@@ -104,7 +104,7 @@ fn run(source: &str, formula: &Formula, inputs: &[Entries], pattern: Pattern) ->
         Err(Fault::TooSlow) => return (Entries::new(), usize::MAX),
         other => other.unwrap_or_else(|fault| panic!("{source}: {fault:?}")),
     };
-    let Data { entries, fill, .. } = run.result;
+    let Data { entries, fill, .. } = run.outputs[0].clone();
     let values = entries.into_iter().chain([(Vec::new(), fill)]).filter(|(_, value)| !value.is_zero());
     (values.map(|(at, value)| (at, value.int())).collect(), run.steps)
 }

@@ -1,16 +1,6 @@
 use sparse_runtime::prelude::*;
 
 #[sparse_kernel]
-fn gathering(a: &SparseVec<f64>, from: &[usize]) -> Vec<f64> {
-    |i| a[from[i]]
-}
-
-#[sparse_kernel]
-fn scaled(a: &SparseVec<f64>, step: usize) -> Vec<f64> {
-    |i| a[step * i]
-}
-
-#[sparse_kernel]
 fn two_unsized(a: &SparseVec<f64>) -> Vec<f64> {
     |i| sum(|p| a[i + p])
 }

@@ -1,11 +1,6 @@
 use sparse_runtime::prelude::*;
 
 #[sparse_kernel]
-fn two(y: &mut [f64], z: &mut [f64]) {
-    |i| y[i] = z[i]
-}
-
-#[sparse_kernel]
 fn and_a_result(y: &mut [f64], x: &[f64]) -> f64 {
     |i| y[i] = x[i]
 }

@@ -46,8 +46,7 @@ fn sides(comparisons: &[Comparison]) -> Sides {
 /// Whether it can be evaluated before a loop, anywhere that its indices have values.
 fn is_plain(kernel: &Kernel, e: ExprId) -> bool {
     let arena = &kernel.exprs;
-    let is_settled =
-        |access: AccessId| !arena.access(access).is_sparse() && Some(arena.access(access).tensor) != kernel.output;
+    let is_settled = |access: AccessId| !arena.access(access).is_sparse() && !kernel.tensor_of(access).is_target();
     !arena.facts(e).effects && !arena.facts(e).loops && arena.accesses_under(&[e]).into_iter().all(is_settled)
 }
 
@@ -153,7 +152,7 @@ fn tensor_of_rank(kernel: &mut Kernel, rank: usize) -> TensorId {
     known.map(|(id, _)| id).unwrap_or_else(|| {
         let mut format = Format::uniform(Container::Tensor, LevelKind::Dense, rank);
         format.levels[rank - 1].kind = LevelKind::Interval;
-        kernel.tensors.add(Tensor { name: "interval".to_owned(), role: Role::Condition, format, element: Type::Bool })
+        kernel.tensors.add(Tensor::new("interval".to_owned(), Role::Condition, format, Type::Bool))
     })
 }
 

@@ -2,8 +2,8 @@
 //! sign of zero.
 
 use super::{
-    Absent, Arena, Constant, Grouping, Identity, Kinds, Meaning, Monoid, MonoidKind, Node, Op, Presence, Reduction,
-    Signature, Type,
+    Absent, Arena, Computed, Constant, Grouping, Identity, Kinds, Meaning, Monoid, MonoidKind, Node, Op, Presence,
+    Reduction, Signature, Subscript, Type,
 };
 use crate::ids::{AccessId, ExprId, IndexId};
 
@@ -31,7 +31,19 @@ impl Arena {
     /// For a dense operand this stays a node, so that lattices show the operand, until
     /// [`settled`](Self::settled) makes it `true`.
     pub fn has(&mut self, access: AccessId) -> ExprId {
-        self.add(Node::Has(access), Type::Bool)
+        self.add(Node::Has(self.pattern_of(access)), Type::Bool)
+    }
+
+    /// The subscript that has this value, which can neither fail, call nor loop.
+    pub fn subscript(&self, value: ExprId) -> Subscript {
+        Subscript { computed: Some(Computed { value, free: self.free(value) }), ..Subscript::default() }
+    }
+
+    /// A term of a reduction or a scatter with its value converted. Its place, if it has one, stays.
+    pub fn converted(&mut self, term: ExprId, op: Op, ty: Type) -> ExprId {
+        let Node::Placed(indices, mut parts) = self.node(term).clone() else { return self.apply_as(op, &[term], ty) };
+        parts[0] = self.apply_as(op, &parts[..1], ty);
+        self.add(Node::Placed(indices, parts), ty)
     }
 
     pub fn index(&mut self, index: IndexId) -> ExprId {
@@ -187,17 +199,24 @@ impl Arena {
         [0, 1].map(|number| self.add(Node::Argument(number), ty))
     }
 
-    /// The reduction of one of `+`, `*`, `min` and `max`.
+    /// The reduction of an operator that is associative and commutative.
     pub fn monoid(&mut self, op: Op, ty: Type, grouping: Grouping) -> Monoid {
         let zero = self.zero(ty);
         let identity = match op {
             Op::Mul => self.int(1, ty),
+            Op::And => self.not(zero),
             Op::Min => self.apply(Op::Highest, &[zero]),
             Op::Max => self.apply(Op::Lowest, &[zero]),
             _ => zero,
         };
         let arguments = self.arguments(ty);
         Monoid { kind: MonoidKind::Op(op), identity, step: self.apply(op, &arguments), grouping }
+    }
+
+    /// For slots that get at most one term, which takes the place of zero.
+    pub fn replacing(&mut self, ty: Type) -> Monoid {
+        let [_, term] = self.arguments(ty);
+        Monoid { kind: MonoidKind::Other, identity: self.zero(ty), step: term, grouping: Grouping::Free }
     }
 
     /// The reduction that only asks whether there is a term.

@@ -18,7 +18,7 @@ pub use constant::Constant;
 pub use laws::{Absent, Identity, Meaning, Notation, Op, Signature};
 pub use print::{Text, applied};
 use std::collections::HashMap;
-pub use subscript::{Shift, Subscript};
+pub use subscript::{Computed, Shift, Stride, Subscript};
 pub use types::{Kinds, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +33,10 @@ pub enum Node {
     Size(TensorId, usize),
     /// How many values a sparse operand stores.
     Entries(TensorId),
+    /// A number that stands for a sparse parameter's pattern, and that no other pattern ever has.
+    Identity(TensorId),
+    /// Whether a sparse target's pattern was built with this key, and has not changed since.
+    Recalls(TensorId, Vec<ExprId>),
     /// Fails, since a sparse result would fill up at this place.
     FillsUp(Vec<ExprId>),
     /// In the step of a [`Monoid`]: 0 is the running value and 1 the term.
@@ -43,6 +47,10 @@ pub enum Node {
     Has(AccessId),
     /// A dense operand at computed subscripts. It fails if they are out of bounds.
     Gather(TensorId, Vec<ExprId>),
+    /// True, unless it fails as a gather at these subscripts would.
+    Within(TensorId, Vec<ExprId>),
+    /// A term of a scatter: its value, and then that of each of these indices. It fails if they are out of bounds.
+    Placed(Vec<IndexId>, Vec<ExprId>),
     Apply(Op, Vec<ExprId>),
     Call(CallId, Vec<ExprId>),
     If([ExprId; 3]),
@@ -69,6 +77,8 @@ pub struct Access {
     pub presence: Presence,
     pub ty: Type,
     pub condition: Option<Condition>,
+    /// The access to the tensor whose pattern it shares. That one says where it has entries.
+    pub pattern: Option<AccessId>,
 }
 
 /// What an access stands for if it is a condition on indices. It has an entry exactly where that holds.
@@ -102,6 +112,7 @@ impl Access {
             presence,
             ty,
             condition: None,
+            pattern: None,
         }
     }
 
@@ -116,6 +127,17 @@ impl Access {
 
     pub fn is_sparse(&self) -> bool {
         self.presence == Presence::Iterated
+    }
+
+    /// Whether it is one place of a matrix, as `a[[k, k]]` is for a variable `k`.
+    pub fn is_on_diagonal(&self) -> bool {
+        matches!(&self.subscripts[..], [row, column] if row == column && row.is_shift())
+    }
+
+    /// The expressions inside it, which are no node's children.
+    pub fn hidden(&self) -> impl Iterator<Item = ExprId> {
+        let computed = self.subscripts.iter().filter_map(|subscript| Some(subscript.computed?.value));
+        computed.chain(self.condition.map(|condition| condition.holds))
     }
 }
 
@@ -301,6 +323,9 @@ impl Arena {
             Node::Apply(_, operands)
             | Node::Call(_, operands)
             | Node::Gather(_, operands)
+            | Node::Within(_, operands)
+            | Node::Placed(_, operands)
+            | Node::Recalls(_, operands)
             | Node::FillsUp(operands) => operands.clone(),
             Node::If(parts) => parts.to_vec(),
             Node::Reduce(id) | Node::NonEmpty(id) => {
@@ -339,7 +364,9 @@ impl Arena {
             &Node::Index(index) => facts.free = index.into(),
             Node::Argument(_) => facts.free = IndexSet::ARGUMENTS,
             &Node::Read(access) | &Node::Has(access) => facts.free = self.accesses[access].indices(),
-            Node::Call(..) | Node::Gather(..) | Node::FillsUp(_) => facts.effects = true,
+            Node::Call(..) | Node::Gather(..) | Node::Within(..) | Node::Placed(..) | Node::FillsUp(_) => {
+                facts.effects = true
+            }
             Node::Apply(op, operands) => facts.effects |= self.may_divide_by_zero(*op, operands),
             &Node::Reduce(id) | &Node::NonEmpty(id) => {
                 let reduction = &self.reductions[id];

@@ -1,7 +1,7 @@
 //! Walks that rewrite or search an expression. Each visits a shared node once, so its cost follows the size of the
 //! graph and not that of the tree.
 
-use super::{Access, Arena, Meaning, Monoid, Node, Op, Reduction, Type};
+use super::{Access, Arena, Meaning, Monoid, Node, Op, Presence, Reduction, Subscript, Type};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId};
 use std::collections::{HashMap, HashSet};
 
@@ -25,6 +25,12 @@ impl Arena {
             Node::Apply(op, _) => self.apply_as(op, children, ty),
             Node::Call(call, _) => self.add(Node::Call(call, children.to_vec()), ty),
             Node::Gather(tensor, _) => self.add(Node::Gather(tensor, children.to_vec()), ty),
+            Node::Within(tensor, _) => self.add(Node::Within(tensor, children.to_vec()), ty),
+            Node::Placed(ref indices, _) => {
+                let placed = Node::Placed(indices.clone(), children.to_vec());
+                self.add(placed, ty)
+            }
+            Node::Recalls(tensor, _) => self.add(Node::Recalls(tensor, children.to_vec()), ty),
             Node::FillsUp(_) => self.add(Node::FillsUp(children.to_vec()), ty),
             Node::If(_) => self.choose(children[0], children[1], children[2]),
             Node::Reduce(id) => self.reduced(rebuilt(self.reduction(id))),
@@ -52,9 +58,10 @@ impl Arena {
 
     /// The expression where the chosen accesses store nothing: each reads as a synthetic zero.
     pub fn without(&mut self, e: ExprId, absent: &dyn Fn(AccessId, &Access) -> bool) -> ExprId {
-        self.rewrite(e, &mut |arena, e| match *arena.node(e) {
-            Node::Read(id) | Node::Has(id) if absent(id, arena.access(id)) => Some(arena.zero(arena.ty(e))),
-            _ => None,
+        self.rewrite(e, &mut |arena, e| {
+            let (Node::Read(id) | Node::Has(id)) = *arena.node(e) else { return None };
+            let is_absent = arena.access(id).pattern.into_iter().chain([id]).any(|id| absent(id, arena.access(id)));
+            is_absent.then(|| arena.zero(arena.ty(e)))
         })
     }
 
@@ -99,8 +106,14 @@ impl Arena {
     pub fn renamed(&mut self, e: ExprId, from: IndexId, to: IndexId) -> ExprId {
         let e = self.rewrite(e, &mut |arena, e| (*arena.node(e) == Node::Index(from)).then(|| arena.index(to)));
         self.redirected(e, &mut |arena, id| {
-            let mut access = arena.access(id).clone();
-            access.subscripts.iter_mut().for_each(|subscript| *subscript = subscript.renamed(from, to));
+            let renamed = arena.with_subscripts(id, &mut |arena, subscript| match subscript.computed {
+                Some(computed) => {
+                    let value = arena.renamed(computed.value, from, to);
+                    arena.subscript(value)
+                }
+                None => subscript.renamed(|index| if index == from { to } else { index }),
+            });
+            let mut access = arena.access(renamed).clone();
             if let Some(condition) = &mut access.condition {
                 condition.holds = arena.renamed(condition.holds, from, to);
                 if condition.thin_along.has(from) {
@@ -109,6 +122,50 @@ impl Arena {
             }
             Some(arena.add_access(access))
         })
+    }
+
+    /// The access with each subscript replaced.
+    pub fn with_subscripts(
+        &mut self,
+        id: AccessId,
+        replace: &mut dyn FnMut(&mut Self, &Subscript) -> Subscript,
+    ) -> AccessId {
+        let old = self.access(id).clone();
+        let subscripts = old.subscripts.iter().map(|subscript| replace(self, subscript)).collect();
+        let pattern = old.pattern.map(|pattern| self.with_subscripts(pattern, replace));
+        self.add_access(Access { subscripts, pattern, ..old })
+    }
+
+    /// Whether evaluating them could fail or call, even inside a reduction that is sure to run.
+    pub fn have_effects(&self, roots: &[ExprId]) -> bool {
+        self.nodes_under(roots, &|_| true).into_iter().any(|e| self.facts(e).effects)
+    }
+
+    /// The same condition, knowing that a dense operand stores everything, and with no term of a reduction computed.
+    pub fn structure(&mut self, e: ExprId) -> ExprId {
+        self.rewrite(e, &mut |arena, e| match *arena.node(e) {
+            Node::Has(access) if arena.access(access).presence == Presence::Always => Some(arena.truth(true)),
+            Node::NonEmpty(id) => {
+                let Reduction { indices, guard, conditional, .. } = arena.reduction(id).clone();
+                let guard = arena.structure(guard);
+                Some(arena.any(&indices, guard, conditional))
+            }
+            Node::Reduce(_) => Some(e),
+            _ => None,
+        })
+    }
+
+    /// Every node that evaluating `roots` could come to, even inside an access.
+    pub fn all_nodes(&self, roots: &[ExprId]) -> Vec<ExprId> {
+        let nodes = self.nodes_under(roots, &|_| true);
+        let accesses = self.accesses_under(roots);
+        let hidden = Vec::from_iter(accesses.into_iter().flat_map(|access| self.access(access).hidden()));
+        if hidden.is_empty() { nodes } else { [nodes, self.all_nodes(&hidden)].concat() }
+    }
+
+    /// The access that says where this one has entries.
+    pub fn pattern_of(&self, access: AccessId) -> AccessId {
+        self.access(access).pattern.unwrap_or(access)
     }
 
     /// The nodes under `roots`, from left to right, looking only inside those that `enter` allows.

@@ -4,13 +4,18 @@
 //! is made. Lowering and the back ends only read it.
 
 mod print;
+mod ranges;
+mod statements;
+mod uses;
 
-use crate::expr::{Access, Arena, Condition, Subscript, Type};
+use crate::expr::{Access, Arena, Condition, Presence, Subscript, Type};
 use crate::format::{Container, Format, LevelKind};
-use crate::ids::{AccessId, CallId, HiddenId, IndexId, IndexSet, ScalarId, Table, TensorId};
+use crate::ids::{AccessId, CallId, ExprId, HiddenId, IndexId, IndexSet, ScalarId, Table, TensorId};
 use crate::strategy::Strategy;
 pub use print::Said;
 use proc_macro2::{Ident, Span, TokenStream};
+pub use statements::{Assignee, Counter, Head, Place, Statement};
+pub use uses::Use;
 
 #[derive(Default)]
 pub struct Kernel {
@@ -33,12 +38,17 @@ pub struct Kernel {
     pub hidden: Table<HiddenId, Option<TokenStream>>,
     /// The element types that are written, but not by their own names.
     pub aliases: Vec<TokenStream>,
-    /// The result or the target. A scalar result has none.
-    pub output: Option<TensorId>,
-    /// The closure's parameters.
-    pub output_indices: Vec<IndexId>,
+    pub results: Vec<Returned>,
+    /// Whether they are in a tuple.
+    pub returns_tuple: bool,
     pub exprs: Arena,
     pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Returned {
+    Tensor(TensorId),
+    Variable(ScalarId),
 }
 
 /// A kernel that compiles, but may be far slower than its author expects.
@@ -80,9 +90,42 @@ pub struct Tensor {
     pub role: Role,
     pub format: Format,
     pub element: Type,
+    /// For one that the kernel makes, the index whose range each dimension has.
+    pub indices: Vec<IndexId>,
+    /// For an operand that a `let` names, how many statements of the prelude come before it is borrowed.
+    pub after: Option<usize>,
+    /// For one that the kernel makes, the tensor whose index arrays it is sure to share. That one has its own.
+    pub pattern: Option<TensorId>,
+    /// Whether it is a local tensor with no type, which the compiler may store in any way.
+    pub is_open: bool,
+    /// Whether the kernel makes it, and then reads it.
+    pub is_read: bool,
 }
 
 impl Tensor {
+    pub fn new(name: String, role: Role, format: Format, element: Type) -> Self {
+        Self {
+            name,
+            role,
+            format,
+            element,
+            indices: Vec::new(),
+            after: None,
+            pattern: None,
+            is_open: false,
+            is_read: false,
+        }
+    }
+
+    pub fn is_target(&self) -> bool {
+        matches!(self.role, Role::Target(_))
+    }
+
+    /// Whether the user's text names it, so that it is whole before any statement reads it.
+    pub fn is_named(&self) -> bool {
+        !matches!(self.role, Role::Condition | Role::Temporary)
+    }
+
     pub fn is_parameter(&self) -> bool {
         matches!(self.role, Role::Operand(_) | Role::Target(_))
     }
@@ -92,6 +135,7 @@ impl Tensor {
 pub enum Role {
     Operand(Ident),
     Target(Ident),
+    /// One that the kernel makes: a result, or a local tensor.
     Result,
     /// Stands for every condition on so many indices, such as `i == j`. It has no arrays and no values.
     Condition,
@@ -107,14 +151,43 @@ pub struct Index {
     pub extent: Option<ScalarId>,
     /// The dimensions of parameters that it is a whole subscript of. Without `extent`, the first sizes it.
     pub dimensions: Vec<(TensorId, usize)>,
-    /// Failing both, the subscripts that it has to fit: its coefficient in each, and the rest.
-    pub fits: Vec<(i128, Bound)>,
+    /// Failing both, the subscripts that it has to fit.
+    pub fits: Vec<Bound>,
+    /// Or else an earlier index that has its range.
+    pub twin_of: Option<IndexId>,
+    /// Or else what it is a part of.
+    pub part: Option<Part>,
+    /// The dimension that it runs over in the tensor that its closure writes.
+    pub writes: Option<(TensorId, usize)>,
 }
 
 impl Index {
     pub fn new(name: String, span: Span) -> Self {
-        Self { name, span, extent: None, dimensions: Vec::new(), fits: Vec::new() }
+        Self {
+            name,
+            span,
+            extent: None,
+            dimensions: Vec::new(),
+            fits: Vec::new(),
+            twin_of: None,
+            part: None,
+            writes: None,
+        }
     }
+
+    /// Whether its range may be other than a dimension that it is a whole subscript of.
+    pub fn has_own_range(&self) -> bool {
+        self.extent.is_some() || self.part.is_some()
+    }
+}
+
+/// The quotient or the remainder of another index.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Part {
+    pub whole: IndexId,
+    /// It is known on entry, and is not zero.
+    pub divisor: ExprId,
+    pub is_quotient: bool,
 }
 
 /// A subscript that is more than one index, or that may leave its dimension.
@@ -137,9 +210,12 @@ pub struct Path {
     pub condition: Option<Condition>,
 }
 
-/// A Rust expression that is evaluated once, on entry.
+/// A Rust expression that is evaluated once, on entry, or a variable.
 pub struct Scalar {
+    /// For a variable, only its name.
     pub source: TokenStream,
+    /// Whether a statement computes it.
+    pub is_variable: bool,
     pub ty: Type,
     /// How many statements of the prelude come before it.
     pub after: usize,
@@ -172,7 +248,45 @@ pub struct Annotation {
 }
 
 impl Kernel {
-    /// The operands and the target, in the order of the signature.
+    /// The scalars that the user's own Rust gives.
+    pub fn given_scalars(&self) -> impl Iterator<Item = (ScalarId, &Scalar)> {
+        self.scalars.iter().filter(|(_, scalar)| !scalar.is_variable)
+    }
+
+    pub fn has_variable(&self, subscript: &Subscript) -> bool {
+        subscript.shift.scalars.iter().any(|&(scalar, _)| self.scalars[scalar].is_variable)
+    }
+
+    /// The access to a place.
+    pub fn access(&mut self, place: &Place) -> AccessId {
+        let tensor = &self.tensors[place.tensor];
+        let presence = match (tensor.format.is_sparse(), place.is_padded) {
+            (true, _) => Presence::Iterated,
+            (false, true) => Presence::Inside,
+            (false, false) => Presence::Always,
+        };
+        let plain = Access::plain(place.tensor, &[], presence, tensor.element);
+        let pattern = tensor.pattern.map(|owner| self.in_pattern_of(owner, place));
+        let pattern = pattern.map(|place| self.access(&place));
+        self.exprs.add_access(Access {
+            subscripts: place.subscripts.clone(),
+            is_padded: place.is_padded,
+            pattern,
+            ..plain
+        })
+    }
+
+    /// The place with the same position in a tensor that has the same pattern.
+    fn in_pattern_of(&self, owner: TensorId, place: &Place) -> Place {
+        let mut subscripts = place.subscripts.clone();
+        let by_level = self.tensors[place.tensor].format.in_level_order(&place.subscripts);
+        for (level, subscript) in self.tensors[owner].format.levels.iter().zip(by_level) {
+            subscripts[level.dimension] = subscript;
+        }
+        Place { tensor: owner, subscripts, ..*place }
+    }
+
+    /// The operands and the targets, in the order of the signature.
     pub fn parameters(&self) -> impl Iterator<Item = (TensorId, &Tensor)> {
         self.tensors.iter().filter(|(_, tensor)| tensor.is_parameter())
     }
@@ -180,7 +294,7 @@ impl Kernel {
     /// Every level is of one kind.
     pub fn add_temporary(&mut self, name: String, kind: LevelKind, rank: usize, element: Type) -> TensorId {
         let format = Format::uniform(Container::Tensor, kind, rank);
-        self.tensors.add(Tensor { name, role: Role::Temporary, format, element })
+        self.tensors.add(Tensor::new(name, Role::Temporary, format, element))
     }
 
     pub fn format_of(&self, access: AccessId) -> &Format {
@@ -194,12 +308,17 @@ impl Kernel {
 
     /// The index that a subscript is, if its range is just the dimension.
     pub fn spanning(&self, subscript: &Subscript) -> Option<IndexId> {
-        subscript.whole().filter(|&index| self.indices[index].extent.is_none())
+        subscript.whole().filter(|&index| !self.indices[index].has_own_range())
     }
 
     /// The index at each level of an access, if each spans its dimension.
     pub fn level_indices(&self, access: AccessId) -> Option<Vec<IndexId>> {
         self.level_subscripts(access).iter().map(|subscript| self.spanning(subscript)).collect()
+    }
+
+    /// The subscripts of an access that are whole indices, outermost first.
+    pub fn indices_by_level(&self, access: AccessId) -> Vec<IndexId> {
+        self.level_subscripts(access).iter().filter_map(Subscript::whole).collect()
     }
 
     /// How many levels of an access, from the top, have all their indices among `bound`.
@@ -208,6 +327,7 @@ impl Kernel {
     }
 
     pub fn path(&self, access: AccessId, level: usize) -> Path {
+        let access = self.exprs.pattern_of(access);
         let Access { tensor, condition, .. } = *self.exprs.access(access);
         Path { tensor, subscripts: self.level_subscripts(access)[..=level].to_vec(), condition }
     }
@@ -215,14 +335,6 @@ impl Kernel {
     /// The outermost level whose subscript has `index`. Only that one can tell a loop where to go.
     pub fn first_level(&self, access: AccessId, index: IndexId) -> Option<usize> {
         self.level_subscripts(access).iter().position(|subscript| subscript.indices().has(index))
-    }
-
-    /// Whether some parameter is at least as large as the index's range.
-    pub fn has_dense_range(&self, index: IndexId) -> bool {
-        self.indices[index]
-            .dimensions
-            .iter()
-            .any(|&(tensor, dimension)| self.tensors[tensor].format.is_dense_in(dimension))
     }
 
     pub fn tensor_of(&self, access: AccessId) -> &Tensor {

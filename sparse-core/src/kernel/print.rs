@@ -2,8 +2,8 @@
 
 use super::Kernel;
 use crate::diagnostic::spelled;
-use crate::expr::{Node, Op, Presence, Subscript, Text, Type, applied};
-use crate::ids::{AccessId, ExprId, ReductionId};
+use crate::expr::{Node, Op, Presence, Stride, Subscript, Text, Type, applied};
+use crate::ids::{AccessId, ExprId, IndexId, ReductionId};
 
 /// Sharing can make an expression exponentially longer than its source, so text is cut here.
 const LONGEST: usize = 400;
@@ -43,9 +43,16 @@ impl Kernel {
         format!("{}[{}]", self.tensors[access.tensor].name, subscripts.join(", "))
     }
 
-    pub fn show_subscript(&self, Subscript { terms, shift }: &Subscript) -> String {
+    pub fn show_subscript(&self, subscript @ Subscript { terms, shift, .. }: &Subscript) -> String {
+        if let Some(computed) = subscript.computed {
+            return self.show(computed.value);
+        }
+        let term = |index: IndexId| match subscript.stride(index) {
+            Some(stride) => format!("{} * {}", self.show_stride(stride), self.names(&[index])),
+            None => self.names(&[index]),
+        };
         let scalars = shift.scalars.iter().map(|&(scalar, factor)| (spelled(&self.scalars[scalar].source), factor));
-        let named = terms.iter().map(|&(index, factor)| (self.names(&[index]), factor)).chain(scalars);
+        let named = terms.iter().map(|&(index, factor)| (term(index), factor)).chain(scalars);
         let mut parts = Vec::from_iter(named.map(|(name, factor)| match factor {
             1 => name,
             -1 => format!("-{name}"),
@@ -53,6 +60,13 @@ impl Kernel {
         }));
         parts.extend((shift.constant != 0 || parts.is_empty()).then(|| shift.constant.to_string()));
         parts.join(" + ").replace("+ -", "- ")
+    }
+
+    pub fn show_stride(&self, stride: Stride) -> String {
+        match stride {
+            Stride::Scalar(scalar) => spelled(&self.scalars[scalar].source),
+            Stride::Extent(index) => format!("extent({})", self.names(&[index])),
+        }
     }
 
     fn text(&self, e: ExprId, said: Said<'_>, room: &mut usize) -> Text {
@@ -75,7 +89,14 @@ impl Kernel {
                 format!("{}[{}]", self.tensors[*tensor].name, Text::list(&all(subscripts)))
             }
             &Node::Entries(tensor) => format!("{}.nnz", self.tensors[tensor].name),
+            &Node::Identity(tensor) => format!("{}.pattern", self.tensors[tensor].name),
+            &Node::Recalls(tensor, _) => format!("{} has this pattern already", self.tensors[tensor].name),
             Node::FillsUp(place) => format!("fail at [{}]", Text::list(&all(place))),
+            Node::Within(tensor, at) => format!("{} reaches [{}]", self.tensors[*tensor].name, Text::list(&all(at))),
+            Node::Placed(indices, parts) => {
+                let parts = all(parts);
+                format!("{}, with {} = {}", parts[0].text, self.names(indices), Text::list(&parts[1..]))
+            }
             &Node::Argument(number) => ["acc", "term"][number].to_owned(),
             &Node::Read(access) => self.show_access(access),
             &Node::Has(access) if self.exprs.access(access).condition.is_some() => self.show_access(access),

@@ -5,8 +5,9 @@
 //! `max` of sums, `max` of `min`s and the reverse, and `any` of `&&`s.
 //!
 //! `products` multiplies a reduction out, `search` lists its bracketings, and `costs` compares them. Where sizes decide,
-//! `choice` keeps a few, and the statement gets a rival body for each, which `estimates` picks from on entry. Before that, `branches` frees the products that
-//! stand in a branch, and `summands` takes a sum of several products apart.
+//! `choice` keeps a few, and the statement gets a rival body for each, which `estimates` picks from on entry. Before that,
+//! `branches` frees the products that stand in a branch. Afterwards, `splits` gives an index that is divided in a subscript
+//! a loop for each part.
 
 mod branches;
 mod choice;
@@ -15,51 +16,48 @@ mod estimates;
 mod implications;
 mod products;
 mod search;
+mod splits;
 
 use crate::budget::Bounded;
 use crate::conditions::Confiner;
 use crate::expr::{Guarded, Node, Op, Reduction};
 use crate::ids::{AccessId, ExprId, ReductionId};
-use crate::kernel::Kernel;
-use crate::sparsity::{Outcome, Reason, Rival, Statement};
+use crate::kernel::{Kernel, Statement};
+use crate::sparsity::{Analysed, Outcome, Reason, Rival};
 use crate::strategy::Strategy;
 use crate::summands;
 use choice::Choice;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub fn factor(statement: Statement, strategy: Strategy) -> Bounded<Statement> {
-    let Statement { mut kernel, mut result, mut notes } = statement;
-    result.body = branches::moved_inside(&mut kernel, result.body);
-    result.rivals.iter_mut().for_each(|rival| rival.body = branches::moved_inside(&mut kernel, rival.body));
-    if !kernel.options.strict {
-        result = outcome(&mut kernel, result, strategy, &mut notes);
+pub fn factor(mut analysed: Analysed, strategy: Strategy) -> Bounded<Analysed> {
+    let Analysed { kernel, statements, notes } = &mut analysed;
+    for (head, outcome) in statements.iter_mut().flat_map(Statement::bodies_mut) {
+        outcome.bodies_mut().for_each(|body| *body = branches::moved_inside(kernel, *body));
+        if !kernel.options.strict {
+            bracket(kernel, outcome, strategy.branches_on_entry && !head.is_in_loop, notes);
+        }
+        let mut confiner = Confiner::new(&mut kernel.exprs);
+        outcome.bodies_mut().for_each(|body| *body = confiner.body(*body));
+        outcome.fill.iter_mut().chain(&mut outcome.check).for_each(|e| *e = confiner.value(*e));
+        splits::split(kernel, head, outcome, notes);
+        kernel.exprs.budget.check()?;
     }
-    let mut confiner = Confiner::new(&mut kernel.exprs);
-    let result = Outcome {
-        body: confiner.body(result.body),
-        rivals: result.rivals.iter().map(|rival| Rival { body: confiner.body(rival.body), ..*rival }).collect(),
-        fill: result.fill.map(|fill| confiner.value(fill)),
-        densifies: result.densifies.map(|densifies| confiner.value(densifies)),
-    };
-    kernel.exprs.budget.check()?;
-    Ok(Statement { kernel, result, notes })
+    Ok(analysed)
 }
 
 /// Only the likeliest body gets rivals by its sizes, or the bodies would multiply.
-fn outcome(kernel: &mut Kernel, written: Outcome, strategy: Strategy, notes: &mut Vec<String>) -> Outcome {
-    let mut likeliest = Factoriser { may_branch: strategy.branches_on_entry, ..Factoriser::default() };
+fn bracket(kernel: &mut Kernel, outcome: &mut Outcome, may_branch: bool, notes: &mut Vec<String>) {
+    let mut likeliest = Factoriser { may_branch, ..Factoriser::default() };
     let mut others = Factoriser::default();
     let always = kernel.exprs.truth(true);
-    let mut ways =
-        written.rivals.into_iter().chain([Rival { when: always, reason: Reason::FewerTerms, body: written.body }]);
-    let mut rivals = likeliest.ways(kernel, ways.next().expect("there is a body"));
-    rivals.extend(ways.map(|way| Rival { body: others.body(kernel, way.body, &[]), ..way }));
-    let body = rivals.pop().expect("there is a body").body;
-    let fill = written.fill.map(|fill| others.node(kernel, fill, &[]));
-    let densifies = written.densifies.map(|densifies| others.node(kernel, densifies, &[]));
+    let usual = Rival { when: always, reason: Reason::FewerTerms, body: outcome.body };
+    let mut ways = std::mem::take(&mut outcome.rivals).into_iter().chain([usual]);
+    outcome.rivals = likeliest.ways(kernel, ways.next().expect("there is a body"));
+    outcome.rivals.extend(ways.map(|way| Rival { body: others.body(kernel, way.body, &[]), ..way }));
+    outcome.body = outcome.rivals.pop().expect("there is a body").body;
+    outcome.fill.iter_mut().chain(&mut outcome.check).for_each(|e| *e = others.node(kernel, *e, &[]));
     notes.extend(if likeliest.notes.is_empty() { others.notes } else { likeliest.notes });
-    Outcome { body, rivals, fill, densifies }
 }
 
 #[derive(Default)]

@@ -72,14 +72,30 @@ pub enum Effect<V = Value> {
     },
     /// Ends the building of a temporary, which can then be read.
     Seal(TensorId),
-    /// Ends the kernel with a scalar result.
-    Return(V),
-    /// Ends the kernel with a tensor. Only a `Filled` one has a `fill`.
+    /// Ends the making of a result or a local tensor, which is then kept for [`Effect::Return`], or gives a sparse target
+    /// what was built for it. Only a `Filled` result has a `fill`.
     Finish {
         tensor: TensorId,
         source: Finished<V>,
         fill: Option<V>,
     },
+    /// Lets the rest of its block read a tensor that has been finished, and write to it if it is a target.
+    Reopen(TensorId),
+    /// Nothing uses this temporary or local tensor again. A back end may ignore that.
+    Free(TensorId),
+    /// Makes `table` a vector of the positions of the values on the diagonal of a named sparse matrix, with `usize::MAX` for
+    /// those that are absent. It may be shorter than the diagonal, and is empty where it would take too much room.
+    FindDiagonal {
+        table: TensorId,
+        source: TensorId,
+    },
+    /// Notes with the pattern of a sparse target what it follows from, for [`Recalls`](super::ValueKind::Recalls).
+    Remember {
+        tensor: TensorId,
+        key: Vec<V>,
+    },
+    /// Ends the kernel. These are the results that are scalars, in order. The others have been finished.
+    Return(Vec<V>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,6 +104,11 @@ pub enum Allocation<V = Value> {
     Dense,
     /// One value for each of this tensor's, all of which will be stored.
     Like(TensorId),
+    /// Room for only so many values, which are counted from zero and stored before they are read. It has no other arrays.
+    Window(V),
+    /// A sparse vector that takes [`Effect::Insert`], and keeps only so many entries: the largest, and of equal ones those
+    /// with the lowest coordinates. It keeps no NaN.
+    Best(V),
     /// A sparse output or temporary, with a guess at its `entries`. Its dense slots hold `fill` unless they are put. A target keeps
     /// its own entries until this is finished.
     Builder { fill: V, entries: V },
@@ -166,7 +187,11 @@ impl<V> Effect<V> {
             Self::Drain(tensor) => Effect::Drain(tensor),
             Self::Transpose { tensor, source } => Effect::Transpose { tensor, source },
             Self::Seal(tensor) => Effect::Seal(tensor),
-            Self::Return(ref value) => Effect::Return(convert(value)),
+            Self::Reopen(tensor) => Effect::Reopen(tensor),
+            Self::Free(tensor) => Effect::Free(tensor),
+            Self::FindDiagonal { table, source } => Effect::FindDiagonal { table, source },
+            Self::Remember { tensor, ref key } => Effect::Remember { tensor, key: key.iter().map(convert).collect() },
+            Self::Return(ref values) => Effect::Return(values.iter().map(convert).collect()),
             Self::Finish { tensor, ref source, ref fill } => {
                 let source = match *source {
                     Finished::Stored => Finished::Stored,
@@ -186,20 +211,18 @@ impl<V> Effect<V> {
             Self::Prefetch { at, count, .. } => vec![at, count],
             Self::Check { fails, numbers, .. } => [fails].into_iter().chain(numbers).collect(),
             Self::Allocate { shape, allocation, .. } => shape.iter_mut().chain(allocation.operands_mut()).collect(),
-            Self::Open { parent: only, .. } | Self::Keep { coordinate: only, .. } | Self::Return(only) => vec![only],
+            Self::Open { parent: only, .. } | Self::Keep { coordinate: only, .. } => vec![only],
+            Self::Return(values) | Self::Remember { key: values, .. } => values.iter_mut().collect(),
             Self::Put { position, value, .. } => vec![position, value],
             Self::Push { coordinate, value, keep, .. } => vec![coordinate, value, keep],
             Self::Insert { at, value, .. } => at.iter_mut().chain([value]).collect(),
             Self::Drain(_) | Self::Transpose { .. } | Self::Seal(_) => Vec::new(),
+            Self::Reopen(_) | Self::Free(_) | Self::FindDiagonal { .. } => Vec::new(),
             Self::Finish { source: Finished::Like { is_written, .. }, fill, .. } => {
                 [is_written].into_iter().chain(fill).collect()
             }
             Self::Finish { fill, .. } => fill.iter_mut().collect(),
         }
-    }
-
-    pub fn ends_kernel(&self) -> bool {
-        matches!(self, Self::Return(_) | Self::Finish { .. })
     }
 }
 
@@ -214,6 +237,8 @@ impl<V> Allocation<V> {
         match *self {
             Self::Dense => Allocation::Dense,
             Self::Like(model) => Allocation::Like(model),
+            Self::Window(ref count) => Allocation::Window(convert(count)),
+            Self::Best(ref count) => Allocation::Best(convert(count)),
             Self::Builder { ref fill, ref entries } => {
                 Allocation::Builder { fill: convert(fill), entries: convert(entries) }
             }
@@ -230,6 +255,7 @@ impl<V> Allocation<V> {
     fn operands_mut(&mut self) -> Vec<&mut V> {
         match self {
             Self::Dense | Self::Like(_) => Vec::new(),
+            Self::Window(count) | Self::Best(count) => vec![count],
             Self::Builder { fill, entries } => vec![fill, entries],
             Self::Workspace { identity, affordable } => vec![identity, affordable],
             Self::Accumulators { identity: start, .. } | Self::List { fill: start, .. } => vec![start],

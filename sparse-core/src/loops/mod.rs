@@ -19,7 +19,7 @@ mod walk;
 use crate::expr::Type;
 use crate::ids::{CallId, FailureId, ItemsId, LabelId, Table, TensorId, VarId};
 pub use effect::{Allocation, Effect, Failure, FailureKind, Finished};
-pub use parallel::{Combining, GridLoop, Partial, Region, Weight, Work};
+pub use parallel::{Combining, GridLoop, Partial, Region, Sums, Weight, Work};
 pub(crate) use passes::optimise;
 #[cfg(feature = "spirv")]
 pub(crate) use passes::tidy::prune;

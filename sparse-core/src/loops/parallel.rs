@@ -2,6 +2,7 @@
 
 use super::{Block, Value};
 use crate::ids::{TensorId, VarId};
+use crate::plan::Rows;
 use std::ops::Range;
 
 /// An outermost loop, split into chunks that may run on any threads.
@@ -16,6 +17,11 @@ pub struct Region {
     /// Runs once on each thread, before its chunks.
     pub setup: Block,
     pub body: Block,
+    /// What it takes to share a pass with another region. Fusion uses it up, so no back end sees it.
+    pub rows: Option<(Rows, Work)>,
+    /// If its body is several loops that take turns with blocks of the chunk, the variable that says how long those are.
+    /// Any length but zero would do.
+    pub block_rows: Option<VarId>,
 }
 
 /// The coordinates below `c` cost `scale * (c * per_coordinate + the entries beneath them)`.
@@ -27,24 +33,29 @@ pub struct Work {
 }
 
 /// A tensor whose entries count as work.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Weight {
     pub tensor: TensorId,
     /// How many coordinates of its first level one of the loop's stands for.
     pub stride: usize,
 }
 
-/// How the chunks of a region come together.
+/// How the chunks of a region come together. Whatever else they write, they write at different places.
+#[derive(Clone, Default)]
+pub struct Combining {
+    /// Each builds a part of this tensor. There are then no `sums`.
+    pub appends: Option<TensorId>,
+    pub sums: Vec<Sums>,
+    /// Each leaves these variables. In chunk order, `merge` then runs with their values.
+    pub left: Vec<VarId>,
+    pub merge: Block,
+}
+
+/// A dense tensor, any of whose `slots` any chunk may add to.
 #[derive(Clone)]
-pub enum Combining {
-    /// They write different places.
-    Nothing,
-    /// Each builds a part of this tensor.
-    Append(TensorId),
-    /// They add to any slots of a dense tensor.
-    Sums { tensor: TensorId, slots: Value },
-    /// Each leaves some variables. In chunk order, `merge` then runs with their values.
-    Partials { left: Vec<VarId>, merge: Block },
+pub struct Sums {
+    pub tensor: TensorId,
+    pub slots: Value,
 }
 
 /// A loop whose steps share nothing, so that all may run at once.

@@ -115,10 +115,11 @@ impl Printer<'_> {
                 _ => None,
             }));
         }
-        let how = match (&region.work, &region.combining) {
-            (None, _) => "as one chunk",
-            (_, Combining::Sums { .. }) => "in parallel, each adding to its own copy",
-            _ => "in parallel",
+        let Combining { sums, left, merge, .. } = &region.combining;
+        let how = match region.work {
+            None => "as one chunk",
+            Some(_) if sums.is_empty() => "in parallel",
+            Some(_) => "in parallel, each adding to its own copy",
         };
         let extent = self.show(&region.extent);
         let Range { start: from, end: to } = region.range;
@@ -126,7 +127,7 @@ impl Printer<'_> {
             |printer| format!("for {}..{} of 0..{extent} {how}", printer.declare(from), printer.declare(to)),
             &region.body,
         );
-        if let Combining::Partials { left, merge } = &region.combining {
+        if !merge.is_empty() {
             for var in left {
                 self.names.insert(*var, format!("chunk.{}", self.program.vars[*var].name));
             }
@@ -225,6 +226,8 @@ impl Printer<'_> {
                 let (kind, rest) = match allocation {
                     Allocation::Dense => ("dense", Vec::new()),
                     Allocation::Like(_) => ("values", Vec::new()),
+                    Allocation::Window(count) => ("scratch", vec![count]),
+                    Allocation::Best(count) => ("best", vec![count]),
                     Allocation::Builder { fill, entries } => ("sparse", vec![fill, entries]),
                     Allocation::Accumulators { identity, .. } => ("accumulators", vec![identity]),
                     Allocation::Workspace { identity, affordable } => ("workspace", vec![identity, affordable]),
@@ -245,7 +248,13 @@ impl Printer<'_> {
                 format!("transpose {} into {}", self.tensor(source), self.tensor(tensor))
             }
             Effect::Seal(tensor) => format!("seal {}", self.tensor(tensor)),
-            Effect::Return(value) => format!("return {value}"),
+            Effect::Reopen(tensor) => format!("reopen {}", self.tensor(tensor)),
+            Effect::Free(tensor) => format!("free {}", self.tensor(tensor)),
+            Effect::FindDiagonal { table, source } => {
+                format!("find the diagonal of {} as {}", self.tensor(source), self.tensor(table))
+            }
+            Effect::Remember { tensor, .. } => format!("remember the pattern of {}", self.tensor(tensor)),
+            Effect::Return(values) => format!("return {}", values.join(", ")).trim_end().to_owned(),
             Effect::Finish { tensor, source, fill } => {
                 let pattern = match source {
                     Finished::Like { model, is_written } => {
@@ -301,6 +310,8 @@ impl Printer<'_> {
             ValueKind::Ask(Query::Fill(tensor)) => format!("{}.fill", self.tensor(tensor)),
             ValueKind::Ask(Query::Base(tensor)) => format!("{}.base", self.tensor(tensor)),
             ValueKind::Ask(Query::Crowding(tensor)) => format!("{}.crowding", self.tensor(tensor)),
+            ValueKind::Ask(Query::Identity(tensor)) => format!("{}.pattern", self.tensor(tensor)),
+            ValueKind::Recalls(tensor) => format!("{}.recalls({all})", self.tensor(tensor)),
             ValueKind::Ask(Query::Count(array)) => format!("{}.len", self.array(array)),
             ValueKind::Ask(Query::Appended(tensor, level)) => format!("{}.crd{level}.len", self.tensor(tensor)),
             ValueKind::Ask(Query::Origin(tensor)) => format!("{}.origin", self.tensor(tensor)),

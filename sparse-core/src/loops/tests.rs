@@ -108,7 +108,7 @@ fn the_simd_merge_gives_what_the_scalar_loops_do_at_every_width() {
         let scalar = add_multiples(&compiled, 0);
         for lanes in [2, 4, 8, 16] {
             let in_vectors = add_multiples(&compiled, lanes);
-            assert_eq!(in_vectors.result, scalar.result, "{body} in {lanes} lanes");
+            assert_eq!(in_vectors.outputs, scalar.outputs, "{body} in {lanes} lanes");
             assert_ne!(in_vectors.steps, scalar.steps, "{body} used no vectors");
         }
     }

@@ -39,6 +39,8 @@ pub enum ValueKind {
     /// A condition. It is mostly false, so the code should be laid out for that.
     Seldom,
     Call(CallId),
+    /// The numbers of a key, as `u64`s. Whether that was the last to be remembered with the pattern of this sparse target.
+    Recalls(TensorId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,6 +54,8 @@ pub enum Query {
     Count(Array),
     /// No more of its entries than this share a coordinate in its last level.
     Crowding(TensorId),
+    /// A `u64` that stands for the pattern of a sparse parameter, and that no other pattern ever has.
+    Identity(TensorId),
     /// The coordinates so far in this level of a tensor that is being built.
     Appended(TensorId, usize),
     /// The coordinate that has position 0 in the dense first level of this chunk of it.

@@ -15,16 +15,8 @@ type Verdict = Result<(), String>;
 
 /// An `Err` is a fault of the compiler's, not of the kernel's.
 pub fn verify(kernel: &Kernel, program: &Program) -> Verdict {
-    require(finishes(&program.body), "the program does not finish")?;
+    require(matches!(program.body.last(), Some(Stmt::Do(Effect::Return(_)))), "the program does not finish")?;
     Verifier { kernel, program, context: Context::default() }.statements(&program.body)
-}
-
-fn finishes(block: &Block) -> bool {
-    match block.last() {
-        Some(Stmt::Do(effect)) => effect.ends_kernel(),
-        Some(Stmt::If(_, then, otherwise)) => finishes(then) && finishes(otherwise),
-        _ => false,
-    }
 }
 
 #[derive(Clone, Default)]
@@ -116,7 +108,8 @@ impl Verifier<'_> {
         if let Some(work) = &region.work {
             self.count(&work.per_coordinate).and(self.count(&work.scale))?;
         }
-        let left = if let Combining::Partials { left, .. } = &region.combining { &left[..] } else { &[] };
+        let Combining { appends, sums, left, merge } = &region.combining;
+        require(appends.is_none() || sums.is_empty(), "a region both appends and adds to copies")?;
         self.scoped(&[], |verifier| {
             verifier.context.shared = Some(verifier.context.vars.len());
             verifier.context.labels.clear();
@@ -125,11 +118,7 @@ impl Verifier<'_> {
             verifier.statements(&region.body)?;
             require(left.iter().all(|var| verifier.context.vars.contains(var)), "a chunk leaves what it does not have")
         })?;
-        match &region.combining {
-            Combining::Partials { merge, .. } => self.block(left, merge),
-            Combining::Sums { slots, .. } => self.count(slots),
-            Combining::Nothing | Combining::Append(_) => Ok(()),
-        }
+        sums.iter().try_for_each(|sums| self.count(&sums.slots)).and(self.block(left, merge))
     }
 
     fn grid(&mut self, grid: &GridLoop) -> Verdict {
@@ -163,6 +152,7 @@ impl Verifier<'_> {
             }
             Effect::Allocate { tensor, shape, allocation } => self.place(*tensor, shape).and(match allocation {
                 Allocation::Dense | Allocation::Like(_) => Ok(()),
+                Allocation::Window(count) | Allocation::Best(count) => self.count(count),
                 Allocation::Builder { fill: start, entries: count }
                 | Allocation::Workspace { identity: start, affordable: count } => {
                     self.typed(start, self.element(*tensor)).and(self.count(count))
@@ -186,13 +176,14 @@ impl Verifier<'_> {
             Effect::Insert { tensor, at, value } => {
                 self.place(*tensor, at).and(self.typed(value, self.element(*tensor)))
             }
-            Effect::Drain(_) => Ok(()),
+            Effect::Drain(_) | Effect::Reopen(_) | Effect::Free(_) | Effect::FindDiagonal { .. } => Ok(()),
+            Effect::Remember { key, .. } => key.iter().try_for_each(|part| self.typed(part, Type::U64)),
             Effect::Transpose { tensor, source } => {
                 let suits = self.kernel.tensors[*source].format.transposes_into(&self.kernel.tensors[*tensor].format);
                 require(suits, "a transpose has the wrong formats").and(builder_is_free(tensor))
             }
             Effect::Seal(tensor) => builder_is_free(tensor),
-            Effect::Return(value) => self.value(value),
+            Effect::Return(values) => values.iter().try_for_each(|value| self.value(value)),
             Effect::Finish { tensor, source, fill } => {
                 if let Finished::Like { is_written, .. } = source {
                     self.typed(is_written, Type::Bool)?;
@@ -333,6 +324,7 @@ impl Verifier<'_> {
                 require(self.item(array) == value.ty, "a load has the wrong type")?;
                 self.count(&operands[0]).and(operands[1..].iter().try_for_each(|when| self.typed(when, Type::Bool)))
             }
+            ValueKind::Recalls(_) => operands.iter().try_for_each(|part| self.typed(part, Type::U64)),
             ValueKind::Seek { .. } => self.counts(operands),
             ValueKind::Select => {
                 self.typed(&operands[0], Type::Bool).and(operands[1..].iter().try_for_each(|x| self.typed(x, value.ty)))

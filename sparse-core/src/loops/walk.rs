@@ -1,6 +1,6 @@
 //! Visits the statements and the values of a block, so that a pass need not know every kind.
 
-use super::{Block, Combining, Instruction, Stmt, Value};
+use super::{Block, Instruction, Stmt, Value};
 
 impl Stmt {
     /// The values directly inside. What a `Set` assigns to is among them.
@@ -20,9 +20,7 @@ impl Stmt {
             Self::Region(region) => {
                 let mut values = vec![&mut region.extent];
                 values.extend(region.work.iter_mut().flat_map(|work| [&mut work.per_coordinate, &mut work.scale]));
-                if let Combining::Sums { slots, .. } = &mut region.combining {
-                    values.push(slots);
-                }
+                values.extend(region.combining.sums.iter_mut().map(|sums| &mut sums.slots));
                 values
             }
             Self::Vector(instruction) => instruction.values_mut(),
@@ -41,10 +39,7 @@ impl Stmt {
             | Self::Simd(body) => vec![body],
             Self::If(_, then, otherwise) => vec![then, otherwise],
             Self::Grid(grid) => vec![&mut grid.body, &mut grid.merge],
-            Self::Region(region) => match &mut region.combining {
-                Combining::Partials { merge, .. } => vec![&mut region.setup, &mut region.body, merge],
-                _ => vec![&mut region.setup, &mut region.body],
-            },
+            Self::Region(region) => vec![&mut region.setup, &mut region.body, &mut region.combining.merge],
             Self::Vector(instruction) => match &mut **instruction {
                 Instruction::Map(map) => vec![&mut map.body],
                 _ => Vec::new(),

@@ -7,7 +7,7 @@ use crate::kernel::Role;
 use crate::loops::{Allocation, Effect, Finished, Query, Value};
 use crate::plan::{DenseTarget, EntryBound, MOST_SINGLE_TERMS, Output, OutputStorage, TermBound};
 
-/// Allocates the output, has `produce` write it, and ends the kernel.
+/// Allocates the output, has `produce` write it, and finishes it.
 pub fn output(values: Expressions<'_>, output: &Output, produce: impl FnOnce()) {
     let Expressions { kernel, code, ranges, .. } = values;
     let access = kernel.exprs.access(output.access);
@@ -17,9 +17,9 @@ pub fn output(values: Expressions<'_>, output: &Output, produce: impl FnOnce()) 
     let allocate =
         |allocation| code.effect(Effect::Allocate { tensor, shape: ranges.shape(output.access), allocation });
     let source = match output.storage {
-        OutputStorage::InPlace => {
-            produce();
-            Finished::Stored
+        OutputStorage::InPlace { ref first } => {
+            first.iter().for_each(|&read| drop(values.value(read)));
+            return produce();
         }
         OutputStorage::Dense => {
             allocate(Allocation::Dense);

@@ -7,6 +7,7 @@ use crate::budget::Budget;
 use crate::expr::Type;
 use crate::ids::{CallId, FailureId, Id, IndexSet, ItemsId, LabelId, Table, VarId};
 use crate::loops::{Block, Effect, Failure, Program, Stmt, Value, ValueKind, Var, bisect};
+use proc_macro2::TokenStream;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -24,11 +25,15 @@ pub struct ScopeKind {
     pub is_worker: bool,
     /// Whether it holds all the code of one loop of the plan.
     pub is_loop: bool,
-    /// Whether it is one of the ways to end the kernel. What only that way needs is kept inside it.
+    /// Whether it is a statement, or one of the ways to compute one. What only that needs is kept inside it.
     pub is_way: bool,
 }
 
 impl ScopeKind {
+    pub fn way() -> Self {
+        Self { is_way: true, ..Self::default() }
+    }
+
     pub fn varying(indices: IndexSet) -> Self {
         Self { varying: indices, ..Self::default() }
     }
@@ -49,6 +54,11 @@ pub struct Builder<'a> {
     vectors_made: Cell<usize>,
     vars: RefCell<Table<VarId, Var>>,
     items: RefCell<Table<ItemsId, Type>>,
+}
+
+/// The user's name for a variable, if it has one.
+pub fn variable_name(source: &TokenStream) -> String {
+    syn::parse2::<syn::Ident>(source.clone()).map_or("value".to_owned(), |name| name.to_string())
 }
 
 fn next(counter: &Cell<usize>) -> usize {
@@ -189,9 +199,13 @@ impl<'a> Builder<'a> {
 
     /// The least depth at which something mutable is not shared by threads.
     pub fn private_depth(&self) -> usize {
-        let scopes = self.scopes.borrow();
-        let way = scopes.iter().rposition(|scope| scope.kind.is_way);
-        scopes.iter().position(|scope| scope.kind.is_worker).or(way).unwrap_or(0) + 1
+        let worker = self.scopes.borrow().iter().position(|scope| scope.kind.is_worker);
+        worker.map_or(self.statement_depth(), |depth| depth + 1)
+    }
+
+    /// The least depth at which no variable or tensor changes, but for what the present statement writes.
+    pub fn statement_depth(&self) -> usize {
+        self.scopes.borrow().iter().rposition(|scope| scope.kind.is_way).unwrap_or(0) + 1
     }
 
     /// The indices that vary in the scopes between two depths.

@@ -7,11 +7,11 @@
 use super::builder::{Builder, Scoped};
 use super::levels::StoredLevel;
 use super::ranges::{Coordinate, Ranges};
-use crate::expr::Op;
+use crate::expr::{Op, Type};
 use crate::format::Container;
 use crate::ids::{AccessId, TensorId};
 use crate::kernel::{Kernel, Path, Role};
-use crate::loops::{Query, Value};
+use crate::loops::{Array, Query, Stmt, Value};
 use crate::strategy::Strategy;
 use std::ops::Range;
 
@@ -51,12 +51,23 @@ pub struct Cursors<'a> {
     segments: Scoped<'a, Path, Range<Value>>,
     /// Where steps run at once, a temporary is filled for all of them. This is the position of the present one's share.
     roots: Scoped<'a, TensorId, Value>,
+    /// For a matrix, the table of where its diagonal is.
+    diagonals: Scoped<'a, TensorId, TensorId>,
 }
 
 impl<'a> Cursors<'a> {
     pub fn new(kernel: &'a Kernel, code: &'a Builder<'a>, ranges: &'a Ranges<'a>, strategy: Strategy) -> Self {
         let cursors = Scoped::new(code);
-        Self { kernel, code, ranges, strategy, cursors, segments: Scoped::new(code), roots: Scoped::new(code) }
+        Self {
+            kernel,
+            code,
+            ranges,
+            strategy,
+            cursors,
+            segments: Scoped::new(code),
+            roots: Scoped::new(code),
+            diagonals: Scoped::new(code),
+        }
     }
 
     pub fn set(&self, access: AccessId, level: usize, cursor: Cursor) {
@@ -71,6 +82,10 @@ impl<'a> Cursors<'a> {
         self.roots.insert(tensor, root);
     }
 
+    pub fn set_diagonal(&self, matrix: TensorId, table: TensorId) {
+        self.diagonals.insert(matrix, table);
+    }
+
     /// The position above a tensor's first level.
     pub fn root(&self, tensor: TensorId) -> Value {
         self.roots.get(&tensor).unwrap_or(0.into())
@@ -82,11 +97,12 @@ impl<'a> Cursors<'a> {
         let subscripted = self.kernel.exprs.access(access);
         match self.kernel.tensor_of(access).role {
             Role::Condition => self.ranges.extent(subscripted.whole()[dimension]),
-            _ => Value::ask(Query::Size(subscripted.tensor, dimension)),
+            _ => self.ranges.size(subscripted.tensor, dimension),
         }
     }
 
     pub fn level(&self, access: AccessId, level: usize) -> StoredLevel {
+        let access = self.kernel.exprs.pattern_of(access);
         self.stored_level(self.kernel.exprs.access(access).tensor, level, self.dimension_size(access, level))
     }
 
@@ -109,7 +125,7 @@ impl<'a> Cursors<'a> {
         let access = self.kernel.exprs.access(id);
         let subscript = &access.subscripts[dimension];
         let may_leave = access.is_padded && self.kernel.spanning(subscript).is_none();
-        self.ranges.coordinate(subscript, may_leave.then(|| Value::ask(Query::Size(access.tensor, dimension))))
+        self.ranges.coordinate(subscript, may_leave.then(|| self.ranges.size(access.tensor, dimension)))
     }
 
     /// The cursor beneath the first `depth` levels and their blocks. All their indices are bound.
@@ -171,7 +187,7 @@ impl<'a> Cursors<'a> {
         }
         let at = format.in_level_order(at);
         (0..at.len()).fold(0.into(), |parent, level| {
-            let stored = self.stored_level(id, level, Value::ask(Query::Size(id, format.levels[level].dimension)));
+            let stored = self.stored_level(id, level, self.ranges.size(id, format.levels[level].dimension));
             let position = located(&stored, parent, at[level].clone() / format.block(level));
             let blocks = format.blocks_after(level);
             blocks.iter().fold(position, |position, block| position * block.size + at[block.level].clone() % block.size)
@@ -182,12 +198,30 @@ impl<'a> Cursors<'a> {
     pub fn leaf(&self, access: AccessId) -> Cursor {
         let format = self.kernel.format_of(access);
         if format.is_sparse() {
-            return self.beneath(access, format.rank());
+            return self.on_diagonal(access).unwrap_or_else(|| self.beneath(access, format.rank()));
         }
         let coordinates = Vec::from_iter((0..format.rank()).map(|dimension| self.coordinate(access, dimension)));
         let at = Vec::from_iter(coordinates.iter().map(|coordinate| coordinate.value.clone()));
         let is_inside = Value::all(coordinates.into_iter().map(|coordinate| coordinate.is_inside));
         Cursor::perhaps_at(self.offset(self.kernel.exprs.access(access).tensor, &at), is_inside)
+    }
+
+    /// `None` unless the access is to a diagonal that has a table.
+    fn on_diagonal(&self, access: AccessId) -> Option<Cursor> {
+        let code = self.code;
+        let owner = self.kernel.exprs.access(self.kernel.exprs.pattern_of(access));
+        let table = Array::values(self.diagonals.get(&owner.tensor).filter(|_| owner.is_on_diagonal())?);
+        let [row, column] = [0, 1].map(|dimension| self.coordinate(access, dimension));
+        let position = code.variable("diagonal", Value::past());
+        let listed =
+            code.block(|| code.set(&position, Value::load(table, Type::Usize, row.value.clone(), true.into())));
+        let searched = code.block(|| {
+            let found = self.beneath(access, 2);
+            code.set(&position, found.present.select(found.position, Value::past()));
+        });
+        let is_listed = row.is_inside & column.is_inside & row.value.below(&Value::ask(Query::Count(table)));
+        code.emit(Stmt::If((!is_listed).seldom(), searched, listed));
+        Some(Cursor::perhaps_at(position.clone(), position.below(&Value::past())))
     }
 
     /// The positions of a sparse level that lie beneath its parent's cursor. Empty if that is absent.

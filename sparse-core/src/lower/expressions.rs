@@ -39,6 +39,12 @@ pub struct Speculated {
     pub value: Value,
 }
 
+/// Subscripts that have been checked. Where a failure does not stop the step, they may be used only if it `is_safe`.
+pub struct Checked {
+    pub at: Vec<Value>,
+    pub is_safe: Value,
+}
+
 /// What has been computed so far.
 pub struct Memo<'a> {
     values: Scoped<'a, ExprId, Value>,
@@ -95,7 +101,7 @@ impl Expressions<'_> {
             && kernel.calls[call].fresh_along.is_some()
         {
             let innermost = facts.free.iter().filter_map(|index| self.ranges.depth_of(index)).max();
-            let home = innermost.unwrap_or(0).max(code.private_depth());
+            let home = innermost.unwrap_or(0).max(code.private_depth()).max(code.statement_depth());
             self.memo.fresh.note(code, call, facts.free, home);
             return self.on_first_use(e, home);
         }
@@ -152,11 +158,15 @@ impl Expressions<'_> {
         let each = |operands: &[ExprId]| Vec::from_iter(operands.iter().map(|&operand| self.value(operand)));
         match *arena.node(e) {
             Node::Const(value) => Value::constant(value, ty),
-            Node::Scalar(scalar) => Value::new(ValueKind::Scalar(scalar), ty, Vec::new()),
+            Node::Scalar(scalar) => self.ranges.scalar(scalar),
             Node::Fill(tensor) => Value::new(ValueKind::Ask(Query::Fill(tensor)), ty, Vec::new()),
             Node::Index(index) => self.ranges.index(index),
             Node::Extent(index) => self.ranges.extent(index),
-            Node::Size(tensor, dimension) => Value::ask(Query::Size(tensor, dimension)),
+            Node::Size(tensor, dimension) => self.ranges.size(tensor, dimension),
+            Node::Identity(tensor) => Value::new(ValueKind::Ask(Query::Identity(tensor)), ty, Vec::new()),
+            Node::Recalls(tensor, ref key) => Value::new(ValueKind::Recalls(tensor), ty, each(key)),
+            Node::Within(tensor, ref subscripts) => self.checked(tensor, subscripts).is_safe,
+            Node::Placed(..) => unreachable!("a writer takes it apart"),
             Node::Entries(tensor) => Value::entries(tensor),
             Node::FillsUp(ref place) => {
                 self.checks.sparsity(true.into(), each(place));
@@ -192,8 +202,18 @@ impl Expressions<'_> {
         reduced
     }
 
-    fn read(self, id: AccessId) -> Value {
+    /// Does what has to come before the cursors of an access are used.
+    pub fn prepare(self, id: AccessId) {
         self.producer.fill(id);
+        for computed in self.kernel.exprs.access(id).subscripts.iter().filter_map(|subscript| subscript.computed) {
+            if self.ranges.bound_among(computed.free) == computed.free {
+                self.ranges.set_computed(computed.value, self.code.name("at", self.value(computed.value)));
+            }
+        }
+    }
+
+    fn read(self, id: AccessId) -> Value {
+        self.prepare(id);
         let access = self.kernel.exprs.access(id);
         let cursor = self.cursors.leaf(id);
         let loaded = Value::load(Array::values(access.tensor), access.ty, cursor.position, cursor.present);
@@ -201,7 +221,7 @@ impl Expressions<'_> {
     }
 
     fn has(self, id: AccessId) -> Value {
-        self.producer.fill(id);
+        self.prepare(id);
         let access = self.kernel.exprs.access(id);
         match access.presence {
             _ if let Some(condition) = access.condition => self.value(condition.holds),
@@ -216,22 +236,31 @@ impl Expressions<'_> {
 
     /// Reads a dense operand at computed subscripts, after checking each.
     fn gather(self, tensor: TensorId, subscripts: &[ExprId]) -> Value {
-        let kernel = self.kernel;
-        let mut at = Vec::new();
-        let mut is_safe = Value::from(true);
-        for (number, &subscript) in subscripts.iter().enumerate() {
-            let coordinate = self.code.name("at", self.value(subscript));
-            let is_checked_on_entry = matches!(*kernel.exprs.node(subscript), Node::Index(index) if kernel.indices[index].dimensions.contains(&(tensor, number)));
-            if !is_checked_on_entry {
-                let dimension = Dimension { tensor, number };
-                self.checks.gather(&coordinate, dimension);
-                is_safe = is_safe & (coordinate.below(&dimension.size()) | self.strategy.stops_at_failure);
-            }
-            at.push(coordinate);
-        }
-        let operand = &kernel.tensors[tensor];
+        let Checked { at, is_safe } = self.checked(tensor, subscripts);
+        let operand = &self.kernel.tensors[tensor];
         let loaded = Value::load(Array::values(tensor), operand.element, self.cursors.offset(tensor, &at), is_safe);
         self.code.name(&format!("{}_value", operand.name), loaded)
+    }
+
+    fn checked(self, tensor: TensorId, subscripts: &[ExprId]) -> Checked {
+        self.within((0..subscripts.len()).map(|number| Dimension { tensor, number }).zip(subscripts.iter().copied()))
+    }
+
+    /// Computes subscripts, and checks that each is inside its dimension.
+    pub fn within(self, subscripts: impl Iterator<Item = (Dimension, ExprId)>) -> Checked {
+        let kernel = self.kernel;
+        let mut checked = Checked { at: Vec::new(), is_safe: true.into() };
+        for (dimension, subscript) in subscripts {
+            let coordinate = self.code.name("at", self.value(subscript));
+            let is_checked_on_entry = matches!(*kernel.exprs.node(subscript), Node::Index(index) if kernel.indices[index].dimensions.contains(&(dimension.tensor, dimension.number)));
+            if !is_checked_on_entry {
+                self.checks.gather(&coordinate, dimension);
+                checked.is_safe =
+                    checked.is_safe & (coordinate.below(&self.checks.size(dimension)) | self.strategy.stops_at_failure);
+            }
+            checked.at.push(coordinate);
+        }
+        checked
     }
 
     pub fn condition(self, condition: &Condition) -> Value {
@@ -239,11 +268,11 @@ impl Expressions<'_> {
             None => true.into(),
             Some(&Test::Holds(e)) => self.value(e),
             Some(&Test::Reaches { access, depth }) => {
-                self.producer.fill(access);
+                self.prepare(access);
                 self.cursors.beneath(access, depth).present
             }
             Some(&Test::HasEntries { access, level }) => {
-                self.producer.fill(access);
+                self.prepare(access);
                 let segment = self.cursors.segment(access, level);
                 segment.start.below(&segment.end)
             }

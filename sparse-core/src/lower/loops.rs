@@ -50,7 +50,7 @@ impl<'a> Loop<'a> {
         let chunk = bounded.as_ref().or(chunk);
         let mut iters = Vec::new();
         for &access in &plan.merge.operands {
-            values.producer.fill(access);
+            values.prepare(access);
             let Some(iterator) = plan.merge.iterators.iter().find(|iterator| iterator.access == access) else {
                 continue;
             };

@@ -6,14 +6,15 @@
 //! | Part | Keeps track of |
 //! | --- | --- |
 //! | `builder` | the blocks that are open, and their variables |
+//! | `ranges` | the extent and the present value of each index, and the variables |
 //! | `checks` | the failures that the kernel can report |
-//! | `ranges` | the extent and the present value of each index |
 //! | `cursors` | where each access has got to in its levels |
 //! | `iterators` | a loop's place in a segment |
 //! | `expressions` | the values that have been computed |
 //! | `writers` | running totals, marks, and the end of a sparse output |
 //! | `allocations` | how much room an output or a workspace needs |
 //! | `threads`, `grid` | one loop, whose steps run in turn or all at once |
+//! | `recurrences` | one `for` |
 //! | `steps` | the temporaries that are in scope, and which are filled |
 //!
 //! `steps` walks the plan. A plan is a tree, so the walk recurs: a loop is handed a function that writes its body, and
@@ -30,6 +31,7 @@ mod iterators;
 mod levels;
 mod loops;
 mod ranges;
+mod recurrences;
 mod shapes;
 mod steps;
 mod threads;
@@ -48,11 +50,10 @@ use ranges::Ranges;
 pub fn lower(plan: &Plan, strategy: Strategy) -> Bounded<Program> {
     let kernel = &plan.kernel;
     let code = Builder::new(&kernel.exprs.budget);
-    let checks = Checks::new(kernel, &code);
     let ranges = Ranges::new(kernel, &code);
+    let checks = Checks::new(kernel, &code, &ranges);
     let cursors = Cursors::new(kernel, &code, &ranges, strategy);
     let memo = Memo::new(&code);
-    shapes::check(kernel, &code, &checks, &ranges);
     steps::write(
         &plan.root,
         steps::Parts {

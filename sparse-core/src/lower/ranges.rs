@@ -1,17 +1,18 @@
-//! The extent and the present value of each index, and the values of subscripts.
+//! The extent and the present value of each index, and the values of variables and subscripts.
 //!
 //! On entry subscripts are reckoned in `i128`, where nothing overflows. The check there keeps them
 //! small enough that `i64` does inside the loops.
 
 use super::builder::{Builder, Scoped};
-use super::checks::Span;
-use crate::expr::{Op, Shift, Subscript, Type};
-use crate::ids::{AccessId, IndexId, IndexSet};
-use crate::kernel::Kernel;
-use crate::loops::{Value, ValueKind};
+use crate::expr::{Op, Shift, Stride, Subscript, Type};
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ScalarId, TensorId};
+use crate::kernel::{Kernel, Role};
+use crate::loops::{Query, Value, ValueKind};
 
 /// A shift beyond this is out of range of any dimension that passes the check, and so is this.
 const FARTHEST_SHIFT: i128 = 1 << 62;
+/// With a stride beyond this, an index that takes two values fails the check, and so it does with this.
+const LONGEST_STRIDE: i128 = 1 << 61;
 
 pub struct Ranges<'a> {
     kernel: &'a Kernel,
@@ -19,6 +20,15 @@ pub struct Ranges<'a> {
     extents: Scoped<'a, IndexId, Value>,
     values: Scoped<'a, IndexId, Value>,
     shifts: Scoped<'a, Shift, Value>,
+    variables: Scoped<'a, ScalarId, Value>,
+    computed: Scoped<'a, ExprId, Value>,
+}
+
+/// The least and the greatest value of a subscript.
+#[derive(Clone)]
+pub struct Span {
+    pub low: Value,
+    pub high: Value,
 }
 
 /// The value of a subscript.
@@ -30,7 +40,15 @@ pub struct Coordinate {
 
 impl<'a> Ranges<'a> {
     pub fn new(kernel: &'a Kernel, code: &'a Builder<'a>) -> Self {
-        Self { kernel, code, extents: Scoped::new(code), values: Scoped::new(code), shifts: Scoped::new(code) }
+        Self {
+            kernel,
+            code,
+            extents: Scoped::new(code),
+            values: Scoped::new(code),
+            shifts: Scoped::new(code),
+            variables: Scoped::new(code),
+            computed: Scoped::new(code),
+        }
     }
 
     pub fn is_sized(&self, index: IndexId) -> bool {
@@ -44,6 +62,46 @@ impl<'a> Ranges<'a> {
 
     pub fn extent(&self, index: IndexId) -> Value {
         self.extents.get(&index).expect("every index is sized on entry")
+    }
+
+    /// That of a tensor that the kernel makes is known before the tensor is.
+    pub fn size(&self, tensor: TensorId, dimension: usize) -> Value {
+        match &self.kernel.tensors[tensor] {
+            made if made.role == Role::Result => self.extent(made.indices[dimension]),
+            _ => Value::ask(Query::Size(tensor, dimension)),
+        }
+    }
+
+    pub fn define(&self, variable: ScalarId, value: Value) {
+        self.variables.insert(variable, value);
+    }
+
+    pub fn scalar(&self, scalar: ScalarId) -> Value {
+        let given = || Value::new(ValueKind::Scalar(scalar), self.kernel.scalars[scalar].ty, Vec::new());
+        self.variables.get(&scalar).unwrap_or_else(given)
+    }
+
+    /// The least depth at which the scalar has its value.
+    pub fn depth_of_scalar(&self, scalar: ScalarId) -> usize {
+        self.variables.depth_of(&scalar).unwrap_or(1)
+    }
+
+    /// The variable that a subscript is, if that is a `usize`, and so a coordinate as it stands.
+    pub fn plain_variable(&self, subscript: &Subscript) -> Option<Value> {
+        self.variables.get(&subscript.scalar()?).filter(|value| value.ty == Type::Usize)
+    }
+
+    /// Notes the present value of a computed subscript.
+    pub fn set_computed(&self, subscript: ExprId, value: Value) {
+        self.computed.insert(subscript, value);
+    }
+
+    pub fn stride(&self, stride: Stride, ty: Type) -> Value {
+        let exact = match stride {
+            Stride::Scalar(scalar) => self.scalar(scalar),
+            Stride::Extent(index) => self.extent(index).cast(Type::I128),
+        };
+        exact.min(Value::int(LONGEST_STRIDE, Type::I128)).cast(ty)
     }
 
     /// That of an output or a temporary.
@@ -76,7 +134,8 @@ impl<'a> Ranges<'a> {
         let mut low = shift.clone();
         let mut high = shift;
         for &(index, coefficient) in &subscript.terms {
-            let times = |value: Value| value.cast(ty) * Value::int(coefficient, ty);
+            let stride = subscript.stride(index).map_or(Value::int(1, ty), |stride| self.stride(stride, ty));
+            let times = |value: Value| value.cast(ty) * stride.clone() * Value::int(coefficient, ty);
             match self.values.get(&index) {
                 Some(value) => {
                     low = low + times(value.clone());
@@ -96,13 +155,14 @@ impl<'a> Ranges<'a> {
     fn shift(&self, shift: &Shift, ty: Type) -> Value {
         let wide = |number: i128| Value::int(number, Type::I128);
         let exact = shift.scalars.iter().fold(wide(shift.constant), |sum, &(scalar, factor)| {
-            sum + Value::new(ValueKind::Scalar(scalar), Type::I128, Vec::new()) * wide(factor)
+            sum + self.scalar(scalar).cast(Type::I128) * wide(factor)
         });
         if ty == Type::I128 {
             return exact;
         }
+        let has_variable = shift.scalars.iter().any(|&(scalar, _)| self.kernel.scalars[scalar].is_variable);
         self.shifts.get(shift).unwrap_or_else(|| {
-            self.code.at_depth(1, || {
+            self.code.at_depth(if has_variable { self.code.statement_depth() } else { 1 }, || {
                 let named =
                     self.code.name("shift", exact.max(wide(-FARTHEST_SHIFT)).min(wide(FARTHEST_SHIFT)).cast(ty));
                 self.shifts.insert(shift.clone(), named.clone());
@@ -113,9 +173,19 @@ impl<'a> Ranges<'a> {
 
     /// All its indices have values. It is held against `size`, if it may be outside that.
     pub fn coordinate(&self, subscript: &Subscript, size: Option<Value>) -> Coordinate {
-        if let Some(index) = subscript.whole() {
-            let value = self.index(index);
+        let computed = || subscript.computed.map(|it| self.computed.get(&it.value).expect("it has been computed"));
+        let direct = subscript
+            .whole()
+            .map(|index| self.index(index))
+            .or_else(computed)
+            .or_else(|| self.plain_variable(subscript));
+        if let Some(value) = direct {
             return Coordinate { is_inside: size.map_or(true.into(), |size| value.below(&size)), value };
+        }
+        // It has been checked, so arithmetic that wraps gives it exactly.
+        if size.is_none() && subscript.is_shift() && self.kernel.has_variable(subscript) {
+            let value = self.code.name("at", self.shift(&subscript.shift, Type::I128).cast(Type::Usize));
+            return Coordinate { value, is_inside: true.into() };
         }
         let signed = self.code.name("at", self.span(subscript, Type::I64).low);
         let is_inside =

@@ -1,6 +1,6 @@
 //! Walks the plan, and produces each temporary when an expression first needs it.
 
-use super::builder::{Builder, ScopeKind, Scoped};
+use super::builder::{Builder, ScopeKind, Scoped, variable_name};
 use super::checks::Checks;
 use super::cursors::Cursors;
 use super::expressions::{Expressions, Memo, Producer, Reduced};
@@ -8,9 +8,9 @@ use super::grid::{self, Lists};
 use super::loops::Loop;
 use super::ranges::Ranges;
 use super::writers::{Accumulator, Writers};
-use super::{allocations, threads};
-use crate::ids::{AccessId, IndexSet, ReductionId, TensorId};
-use crate::kernel::{Kernel, Role};
+use super::{allocations, recurrences, shapes, threads};
+use crate::ids::{AccessId, ExprId, ReductionId, TensorId};
+use crate::kernel::{Kernel, Returned, Role, Scalar, Use};
 use crate::loops::{Allocation, Effect, Stmt, Value};
 use crate::plan::{ForEntries, Forall, Parallelism, Step, Storage, Temporary, Terms};
 use crate::strategy::Strategy;
@@ -39,8 +39,15 @@ struct Walker<'a> {
 pub fn write<'a>(root: &'a Step, parts: Parts<'a>) {
     let code = parts.code;
     let declared = RefCell::default();
-    Walker { parts, writers: Writers::new(code), declared, allocated: Scoped::new(code), filled: Scoped::new(code) }
-        .step(root);
+    let walker = Walker {
+        parts,
+        writers: Writers::new(code),
+        declared,
+        allocated: Scoped::new(code),
+        filled: Scoped::new(code),
+    };
+    shapes::check(walker.values());
+    walker.step(root);
 }
 
 impl<'a> Walker<'a> {
@@ -51,13 +58,28 @@ impl<'a> Walker<'a> {
 
     fn step(&self, step: &'a Step) {
         let values = self.values();
-        let Expressions { kernel, code, .. } = values;
+        let Expressions { kernel, code, ranges, .. } = values;
         // The program will be thrown away.
         if kernel.exprs.budget.is_exhausted() {
             return;
         }
         match step {
             Step::Sequence(steps) => steps.iter().for_each(|step| self.step(step)),
+            Step::Action { bounds, defines, body } => {
+                if let Some(variable) = *defines {
+                    let Scalar { source, ty, .. } = &kernel.scalars[variable];
+                    ranges.define(variable, code.variable(&variable_name(source), Value::zero(*ty)));
+                }
+                code.inline(ScopeKind::way(), || {
+                    bounds.iter().for_each(|bound| shapes::check_bound(values, bound));
+                    self.step(body);
+                });
+            }
+            Step::If { condition, then, otherwise } => {
+                let [then, otherwise] = [then, otherwise].map(|steps| code.block(|| self.step(steps)));
+                code.emit(Stmt::If(ranges.scalar(*condition), then, otherwise));
+            }
+            Step::For(plan) => recurrences::write(values, plan, || self.step(&plan.body)),
             Step::Forall(forall) => self.forall(forall),
             Step::ForEntries(entries) => self.for_entries(entries),
             Step::Where { temporaries, consumer } => {
@@ -72,7 +94,7 @@ impl<'a> Walker<'a> {
                 code.emit(Stmt::If(are_few, few, code.block(|| self.step(many))));
             }
             Step::Branch { when, then, otherwise, .. } => {
-                let way = |step| code.scope(ScopeKind { is_way: true, ..ScopeKind::default() }, || self.step(step)).0;
+                let way = |step| code.scope(ScopeKind::way(), || self.step(step)).0;
                 code.emit(Stmt::If(values.value(*when), way(then), way(otherwise)));
             }
             &Step::Transpose { access, source } => {
@@ -80,12 +102,31 @@ impl<'a> Walker<'a> {
             }
             Step::Assign(assign) => self.writers.assign(values, *assign),
             Step::SortedScatter { scatter, producer } => Lists { values }.scatter(*scatter, || self.step(producer)),
-            Step::CheckSparsity(densifies) => {
-                values.checks.sparsity(values.value(*densifies), Vec::new());
-                values.memo.fresh.discard(IndexSet::of(&kernel.output_indices));
+            &Step::CheckSparsity { fills_up, indices } => {
+                values.checks.sparsity(values.value(fills_up), Vec::new());
+                values.memo.fresh.discard(indices);
+            }
+            &Step::Fill(access) => self.fill(access),
+            &Step::FindDiagonal { table, source } => {
+                code.effect(Effect::FindDiagonal { table, source });
+                values.cursors.set_diagonal(source, table);
+            }
+            &Step::Reopen(tensor) => code.effect(Effect::Reopen(tensor)),
+            Step::Remember { tensor, key } => {
+                code.effect(Effect::Remember {
+                    tensor: *tensor,
+                    key: key.iter().map(|&part| values.value(part)).collect(),
+                });
             }
             Step::Output { output, producer } => allocations::output(values, output, || self.step(producer)),
-            Step::Return(value) => code.effect(Effect::Return(values.value(*value))),
+            &Step::Set(variable, value) => code.set(&ranges.scalar(variable), values.value(value)),
+            Step::Return => {
+                let scalars = kernel.results.iter().filter_map(|result| match *result {
+                    Returned::Variable(variable) => Some(ranges.scalar(variable)),
+                    Returned::Tensor(_) => None,
+                });
+                code.effect(Effect::Return(scalars.collect()));
+            }
         }
     }
 
@@ -158,10 +199,14 @@ impl<'a> Walker<'a> {
         result
     }
 
-    /// Allocates a temporary once for each thread, which fills it again and again.
-    fn for_each_thread(&self, tensor: TensorId, allocate: impl FnOnce()) {
-        let code = self.parts.code;
-        code.at_depth(code.private_depth(), || {
+    /// Allocates a temporary once for each thread, which fills it again and again, or else as soon as what it `needs` is known.
+    fn for_each_thread(&self, tensor: TensorId, needs: Option<ExprId>, allocate: impl FnOnce()) {
+        let Parts { kernel, code, ranges, .. } = self.parts;
+        let depths = kernel.uses(needs.as_slice()).into_iter().map(|used| match used {
+            Use::Variable(variable) if ranges.depth_of_scalar(variable) <= code.private_depth() => 0,
+            _ => code.statement_depth(),
+        });
+        code.at_depth(depths.fold(code.private_depth(), usize::max), || {
             if self.allocated.depth_of(&tensor) != Some(code.depth()) {
                 allocate();
                 self.allocated.insert(tensor, ());
@@ -181,7 +226,7 @@ impl<'a> Walker<'a> {
             Storage::Table(access) if !values.kernel.exprs.access(access).context.is_empty() => {
                 let identity = Value::zero(values.kernel.exprs.access(access).ty);
                 let allocation = Allocation::Accumulators { identity, is_flagged: false };
-                self.for_each_thread(tensor, || {
+                self.for_each_thread(tensor, None, || {
                     code.effect(Effect::Allocate { tensor, shape: ranges.shape(access), allocation })
                 });
                 produce();
@@ -198,7 +243,17 @@ impl<'a> Walker<'a> {
                 code.effect(Effect::Seal(tensor));
             }
             Storage::Workspace { access, monoid } => {
-                self.for_each_thread(tensor, || allocations::workspace(values, access, monoid));
+                self.for_each_thread(tensor, monoid.map(|it| it.identity), || {
+                    allocations::workspace(values, access, monoid)
+                });
+                produce();
+                code.effect(Effect::Drain(tensor));
+            }
+            Storage::Best { access, count } => {
+                self.for_each_thread(tensor, Some(count), || {
+                    let allocation = Allocation::Best(values.value(count));
+                    code.effect(Effect::Allocate { tensor, shape: ranges.shape(access), allocation });
+                });
                 produce();
                 code.effect(Effect::Drain(tensor));
             }

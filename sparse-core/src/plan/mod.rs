@@ -6,7 +6,8 @@
 //! 1. `nests` orders the loops, and places each reduction. Reductions that cannot be computed where they stand, and
 //!    operands that are stored in the wrong order, become temporaries, each with a nest of loops that fills it.
 //! 2. `schedule` joins those nests into one tree, and says what runs in parallel. For each loop, `merger` works out
-//!    its iterators, its lattice and how it merges them. `probes` then finds the merges that can probe instead.
+//!    its iterators, its lattice and how it merges them. `probes` then finds the merges that can probe instead, and
+//!    `rows` says what each outermost loop touches, so that it can share a pass with others.
 
 mod merger;
 mod nests;
@@ -14,13 +15,14 @@ pub mod order;
 mod prefetch;
 mod print;
 mod probes;
+mod rows;
 mod schedule;
 mod tree;
 mod verify;
 
 use crate::budget::Bounded;
 use crate::kernel::Kernel;
-use crate::sparsity::Statement;
+use crate::sparsity::Analysed;
 use crate::strategy::Strategy;
 pub use merger::{
     Condition, Iteration, Lattice, Lead, LevelIterator, Merge, Point, SimdMerge, SimdSide, Source, Support, Test,
@@ -37,11 +39,12 @@ pub struct Plan {
     pub notes: Vec<String>,
 }
 
-pub(crate) fn plan(statement: Statement, strategy: Strategy) -> Bounded<Plan> {
-    let Statement { mut kernel, result, mut notes } = statement;
-    let nests = nests::place(&mut kernel, result, strategy, &mut notes)?;
-    let mut root = schedule::schedule(&mut kernel, &nests, strategy)?;
+pub(crate) fn plan(analysed: Analysed, strategy: Strategy) -> Bounded<Plan> {
+    let Analysed { mut kernel, statements, mut notes } = analysed;
+    let statements = nests::place(&mut kernel, &statements, strategy, &mut notes)?;
+    let mut root = schedule::schedule(&mut kernel, &statements, strategy)?;
     probes::choose(&mut kernel, &mut root);
+    rows::describe(&kernel, &mut root);
     kernel.exprs.budget.check()?;
     Ok(Plan { kernel, root, notes })
 }

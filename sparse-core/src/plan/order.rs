@@ -90,7 +90,7 @@ fn cost(kernel: &Kernel, accesses: &[AccessId], index: IndexId, bound: IndexSet,
         scatters: against_order(bound) - copies,
         is_dense: users.is_empty(),
         slides_along_output: !bound.is_empty()
-            && kernel.output_indices.contains(&index)
+            && kernel.indices[index].writes.is_some()
             && users.iter().any(|&access| slides(kernel, access, index, bound)),
         last_levels: accesses.iter().filter(is_last).count(),
     }
@@ -189,12 +189,25 @@ pub fn interleaves_subscripts(kernel: &Kernel, access: AccessId, loops: &[IndexI
 
 /// The order of dimensions in which these loops can read the access, unless its own does as well.
 pub fn reordering(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> Option<Vec<usize>> {
+    let conflicts = |depth: usize| precedes_parent(kernel, access, loops[depth], IndexSet::of(&loops[..depth]));
+    (0..loops.len()).any(conflicts).then(|| in_order_of(kernel, access, loops)).flatten()
+}
+
+/// The same inside a `for`. Each step would search every column for `a[[i, j]]` in CSC, where `i` is the loop's variable.
+pub fn reordering_for_steps(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> Option<Vec<usize>> {
+    let levels = kernel.format_of(access).levels.iter().zip(kernel.level_subscripts(access));
+    let mut beneath_an_index = levels.skip_while(|(_, subscript)| subscript.is_shift());
+    let searches = beneath_an_index.any(|(level, subscript)| level.is_iterated() && subscript.is_shift());
+    if searches { in_order_of(kernel, access, loops) } else { reordering(kernel, access, loops) }
+}
+
+/// `None` if that is the order that it is stored in.
+fn in_order_of(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> Option<Vec<usize>> {
     let stored = Vec::from_iter(kernel.format_of(access).levels.iter().map(|level| level.dimension));
     let mut dimensions = stored.clone();
     dimensions.sort_by_key(|&dimension| {
         let has = |&index: &IndexId| kernel.exprs.access(access).subscripts[dimension].indices().has(index);
         (loops.iter().rposition(has), loops.iter().position(has))
     });
-    let conflicts = |depth: usize| precedes_parent(kernel, access, loops[depth], IndexSet::of(&loops[..depth]));
-    ((0..loops.len()).any(conflicts) && dimensions != stored).then_some(dimensions)
+    (dimensions != stored).then_some(dimensions)
 }

@@ -1,12 +1,13 @@
 //! A plan as the text that `explain` shows.
 
 use super::{
-    Assign, Chunks, Condition, Destination, Forall, Iteration, Lead, LevelIterator, MOST_SINGLE_TERMS, Output,
+    Assign, Chunks, Condition, Destination, For, Forall, Iteration, Lead, LevelIterator, MOST_SINGLE_TERMS, Output,
     OutputStorage, Parallelism, Plan, Prefetch, Sharing, SimdMerge, Source, Step, Storage, Support, Temporary, Test,
     Traversal,
 };
+use crate::diagnostic::spelled;
 use crate::expr::{Monoid, MonoidKind, Node, Op, Text};
-use crate::ids::{AccessId, ExprId, ReductionId};
+use crate::ids::{AccessId, ExprId, ReductionId, ScalarId};
 use crate::kernel::{Kernel, Said};
 use crate::sparsity::Reason;
 
@@ -43,6 +44,14 @@ impl Printer<'_> {
         match step {
             Step::Sequence(steps) if steps.is_empty() => self.line("nothing"),
             Step::Sequence(steps) => steps.iter().for_each(|step| self.step(step)),
+            Step::Action { body, .. } => self.step(body),
+            Step::If { condition, then, otherwise } => {
+                self.nested(&format!("if {}", self.variable(*condition)), |printer| printer.step(then));
+                if !matches!(&**otherwise, Step::Sequence(steps) if steps.is_empty()) {
+                    self.nested("else", |printer| printer.step(otherwise));
+                }
+            }
+            Step::For(recurrence) => self.for_loop(recurrence),
             Step::Forall(forall) => self.forall(forall),
             Step::ForEntries(entries) => {
                 let heading = format!(
@@ -66,6 +75,8 @@ impl Printer<'_> {
                     Reason::Extremes => "if the extremes of the operands allow it",
                     Reason::FewerTerms => "if this way has the fewest terms",
                     Reason::EntriesEnough => "if there are entries enough for dense temporaries",
+                    Reason::SamePatterns => "if the target has this pattern already",
+                    Reason::NewEntries => "if the target gains entries",
                 };
                 self.nested(question, |printer| printer.step(then));
                 self.nested("else", |printer| printer.step(otherwise));
@@ -81,15 +92,38 @@ impl Printer<'_> {
                     format!("{target} {} the terms of each slot, once they are sorted", update(scatter.target.monoid));
                 self.nested(&heading, |printer| printer.step(producer));
             }
-            Step::CheckSparsity(densifies) => self.line(&format!("fail with Densifies if {}", self.show(*densifies))),
+            Step::CheckSparsity { fills_up, .. } => self.line(&format!("fail if {}", self.show(*fills_up))),
+            Step::Fill(access) => self.line(&format!("fill {}", kernel.tensor_of(*access).name)),
+            &Step::FindDiagonal { source, .. } => {
+                self.line(&format!("find the diagonal of {}, unless that is known", kernel.tensors[source].name))
+            }
+            &Step::Remember { tensor, .. } => {
+                self.line(&format!("remember the pattern of {}", kernel.tensors[tensor].name))
+            }
             Step::Output { output, producer } => self.nested(&self.output(output), |printer| printer.step(producer)),
-            Step::Return(value) => self.line(&format!("return {}", self.show(*value))),
+            &Step::Set(variable, value) => self.line(&format!("{} = {}", self.variable(variable), self.show(value))),
+            Step::Reopen(_) | Step::Return => {}
         }
+    }
+
+    fn for_loop(&mut self, For { counter, leader, is_one_pass, body }: &For) {
+        let [variable, start, end] = [counter.variable, counter.start, counter.end].map(|it| self.variable(it));
+        let mut heading = format!("for {variable} in {start}..{end}");
+        heading += if counter.is_reversed { ", backwards" } else { "" };
+        if let Some(leader) = leader {
+            heading += &format!(", along {}", self.kernel.show_access(leader.iterator.access));
+        }
+        heading += if *is_one_pass { ", on one thread" } else { "" };
+        self.nested(&heading, |printer| printer.step(body));
+    }
+
+    fn variable(&self, variable: ScalarId) -> String {
+        spelled(&self.kernel.scalars[variable].source)
     }
 
     fn output(&self, output: &Output) -> String {
         let storage = match output.storage {
-            OutputStorage::InPlace => "in place".to_owned(),
+            OutputStorage::InPlace { .. } => "in place".to_owned(),
             OutputStorage::Dense => "dense".to_owned(),
             OutputStorage::Like { model, condition } if self.kernel.exprs.is_true(condition) => {
                 format!("with the pattern of {}", self.kernel.show_access(model))
@@ -113,6 +147,7 @@ impl Printer<'_> {
             Storage::Table(access)
             | Storage::Built(access)
             | Storage::Workspace { access, .. }
+            | Storage::Best { access, .. }
             | Storage::List { access, .. } => self.kernel.show_access(access),
         };
         let kind = match storage {
@@ -128,6 +163,7 @@ impl Printer<'_> {
                 format!("built in order as ({})", Vec::from_iter(levels).join(", "))
             }
             Storage::Workspace { .. } => "a sparse workspace".to_owned(),
+            Storage::Best { count, .. } => format!("which keeps the {} largest", self.show(count)),
             Storage::List { terms: None, .. } => "a list".to_owned(),
             Storage::List { terms: Some(terms), .. } => format!("a list whose terms meet by {}", update(terms.monoid)),
         };
@@ -203,7 +239,9 @@ impl Printer<'_> {
             Iteration::Runs(_) => Some("run by run".to_owned()),
             Iteration::Blocks { size, .. } => Some(format!("in blocks of {size}")),
             Iteration::Shifted { offset, .. } => Some(format!("shifted by {}", self.kernel.show_subscript(offset))),
-            Iteration::Sliding { step, rest, .. } => {
+            Iteration::Sliding { step, stride, rest, .. } => {
+                let step =
+                    stride.map_or(step.to_string(), |stride| format!("{step} * {}", self.kernel.show_stride(stride)));
                 Some(format!("in sliding windows of {}, with step {step}", self.kernel.show_subscript(rest)))
             }
         }));
@@ -214,7 +252,7 @@ impl Printer<'_> {
         match parallelism {
             Parallelism::Sequential => "",
             Parallelism::AllAtOnce { .. } => ", all at once",
-            Parallelism::Chunks(Chunks { workload: None, .. }) => ", on one thread",
+            Parallelism::Chunks(Chunks { is_serial: true, .. }) => ", on one thread",
             Parallelism::Chunks(Chunks { sharing, .. }) => match sharing {
                 Sharing::Disjoint | Sharing::Whole(_) => ", in parallel",
                 Sharing::Parts(_) => ", in parallel parts",
@@ -267,6 +305,10 @@ impl Printer<'_> {
             Destination::Accumulate { access, monoid } => {
                 format!("{} {} {value}", kernel.show_access(access), update(monoid))
             }
+            Destination::Update { access, monoid, misses } => {
+                let misses = misses.map(|it| format!(", or else {}", kernel.show_access(it))).unwrap_or_default();
+                format!("{}{misses} {} {value}", kernel.show_access(access), update(monoid))
+            }
             Destination::Insert { tensor, .. } => format!("insert {value} into {}", kernel.tensors[tensor].name),
         };
         assignment + &guard
@@ -287,7 +329,9 @@ fn update(monoid: Monoid) -> &'static str {
         MonoidKind::Op(Op::Mul) => "*=",
         MonoidKind::Op(Op::Min) => "min=",
         MonoidKind::Op(Op::Max) => "max=",
-        MonoidKind::Any => "|=",
+        MonoidKind::Any | MonoidKind::Op(Op::Or) => "|=",
+        MonoidKind::Op(Op::And) => "&=",
+        MonoidKind::Op(Op::Xor) => "^=",
         MonoidKind::FirstGap => "first_gap=",
         MonoidKind::Op(_) | MonoidKind::Other => "reduce=",
     }

@@ -87,9 +87,9 @@ fn chosen_by(kernel: &Kernel, iterator: &LevelIterator) -> IndexSet {
 fn can_be_marked(kernel: &Kernel, iterator: &LevelIterator) -> bool {
     let tensor = kernel.tensor_of(iterator.access);
     let lasts = match tensor.role {
-        Role::Operand(_) => true,
+        Role::Operand(_) | Role::Result => true,
         Role::Temporary => kernel.exprs.access(iterator.access).context.is_empty(),
-        Role::Target(_) | Role::Result | Role::Condition => false,
+        Role::Target(_) | Role::Condition => false,
     };
     lasts && iterator.level + 1 == tensor.format.rank() && tensor.format.blocks.is_empty()
 }

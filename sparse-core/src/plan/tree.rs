@@ -1,13 +1,27 @@
 //! The steps of a plan. They follow the concrete index notation of Kjolstad and others' "Tensor Algebra Compilation
 //! with Workspaces".
 
-use super::merger::{Merge, SimdMerge};
+use super::merger::{LevelIterator, Merge, SimdMerge};
 use crate::expr::{Guarded, Monoid};
-use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId, TensorId};
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId, ScalarId, TensorId};
+use crate::kernel::{Bound, Counter};
 use crate::sparsity::Reason;
 
 pub enum Step {
     Sequence(Vec<Step>),
+    /// A statement of the kernel. Nothing that it computes is kept for the next, but the variable that it `defines`.
+    Action {
+        /// They are checked first.
+        bounds: Vec<Bound>,
+        defines: Option<ScalarId>,
+        body: Box<Step>,
+    },
+    If {
+        condition: ScalarId,
+        then: Box<Step>,
+        otherwise: Box<Step>,
+    },
+    For(Box<For>),
     Forall(Box<Forall>),
     ForEntries(Box<ForEntries>),
     /// Lets `consumer` read these temporaries, each of which may read those before it.
@@ -24,7 +38,7 @@ pub enum Step {
         few: Box<Step>,
         many: Box<Step>,
     },
-    /// Ends the kernel in one of two ways, by a condition on the operands.
+    /// One of two ways to the same values, by a condition on the operands.
     Branch {
         when: ExprId,
         reason: Reason,
@@ -42,15 +56,56 @@ pub enum Step {
         scatter: SortedScatter,
         producer: Box<Step>,
     },
-    /// Fails if this holds, as a sparse result would fill up.
-    CheckSparsity(ExprId),
-    /// Allocates a tensor, has `producer` write it, and ends the kernel with it.
+    /// Fails if this holds, as a sparse result over these indices would fill up.
+    CheckSparsity {
+        fills_up: ExprId,
+        indices: IndexSet,
+    },
+    /// Runs the producer of a temporary now.
+    Fill(AccessId),
+    /// Has `table` say where each entry on the diagonal of the matrix `source` is. That is kept with its pattern.
+    FindDiagonal {
+        table: TensorId,
+        source: TensorId,
+    },
+    /// Allocates a tensor unless it is written in place, has `producer` write it, and finishes it.
     Output {
         output: Output,
         producer: Box<Step>,
     },
-    /// Ends the kernel with a scalar.
-    Return(ExprId),
+    /// Lets the steps after it read a tensor that has been made or rebuilt.
+    Reopen(TensorId),
+    /// Notes that the pattern of a target follows from this key.
+    Remember {
+        tensor: TensorId,
+        key: Vec<ExprId>,
+    },
+    Set(ScalarId, ExprId),
+    /// Ends the kernel with its results.
+    Return,
+}
+
+/// A `for`, whose steps run in order.
+pub struct For {
+    pub counter: Counter,
+    pub leader: Option<Leader>,
+    /// Whether its steps are small, so that it is one pass on one thread. Otherwise each statement has passes of its own.
+    pub is_one_pass: bool,
+    pub body: Step,
+}
+
+/// A sparse tensor without whose entries the steps of a `for` do nothing.
+#[derive(Clone)]
+pub struct Leader {
+    /// Over the fibre of it that they look along, with `index` for the loop's variable. That may be in a copy.
+    pub iterator: LevelIterator,
+    pub index: IndexId,
+    /// The same with that variable, unless it is in a copy.
+    pub place: Option<AccessId>,
+    /// What the steps that are passed over would have checked.
+    pub bounds: Vec<Bound>,
+    /// The subscripts that pick the fibre. They may leave the shape.
+    pub padding: Vec<Bound>,
 }
 
 /// A loop over one index.
@@ -131,8 +186,28 @@ pub enum Parallelism {
 
 pub struct Chunks {
     pub sharing: Sharing,
-    /// `None` keeps the loop in one chunk, on the calling thread.
+    /// `None` if the loop cannot be split.
     pub workload: Option<Workload>,
+    /// Whether it stays in one chunk, on the calling thread.
+    pub is_serial: bool,
+    /// `None` if it cannot share a pass with another loop.
+    pub rows: Option<Rows>,
+}
+
+/// What a loop has to have in common with another, for the two to take turns with blocks of their steps.
+#[derive(Clone)]
+pub struct Rows {
+    pub range: RowRange,
+    /// Each tensor that a step touches only where this dimension has the step's own coordinate.
+    pub local: Vec<(TensorId, usize)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RowRange {
+    /// That of this index, which stands for all that have it.
+    Extent(IndexId),
+    /// The positions of this tensor's values.
+    Entries(TensorId),
 }
 
 /// How chunks share what they write.
@@ -167,6 +242,10 @@ pub enum Workload {
 pub struct OutputSegment {
     pub tensor: TensorId,
     pub level: usize,
+    /// Whether the segment starts with this loop, and whether its steps are the level's coordinates. They differ where an
+    /// index has a loop for each of its parts.
+    pub opens: bool,
+    pub steps: bool,
     /// Whether room for all the loop's entries is made before it, so that a step appends with no check.
     pub is_reserved: bool,
 }
@@ -200,6 +279,8 @@ pub enum Destination {
     Scatter(DenseTarget),
     /// Combines it into a workspace.
     Accumulate { access: AccessId, monoid: Monoid },
+    /// Combines it into the entry of a sparse target. If there is none, it goes to the workspace `misses`, or nowhere.
+    Update { access: AccessId, monoid: Monoid, misses: Option<AccessId> },
     /// Adds an entry to a workspace or a list.
     Insert { tensor: TensorId, key: Key },
 }
@@ -237,13 +318,15 @@ pub enum Storage {
     ListedScalar { reduction: ReductionId, tensor: TensorId, terms: TensorId },
     /// Over the slots of a dense tensor.
     Dense(DenseTarget),
-    /// A dense tensor, each slot of which is stored once.
+    /// A dense tensor, each slot of which is stored before it is read.
     Table(AccessId),
     /// A sparse tensor that is built once and in order, as an output is.
     Built(AccessId),
     /// A sparse tensor that takes entries in any order. Without a monoid, no place gets two.
     Workspace { access: AccessId, monoid: Option<Monoid> },
-    /// The same where steps run at once. They list their entries, and the first `unsorted` levels are then sorted.
+    /// A sparse vector that keeps only the `count` largest of its entries.
+    Best { access: AccessId, count: ExprId },
+    /// A workspace where steps run at once. They list their entries, and the first `unsorted` levels are then sorted.
     List { access: AccessId, unsorted: usize, terms: Option<Terms> },
 }
 
@@ -279,8 +362,10 @@ pub struct Output {
 }
 
 pub enum OutputStorage {
-    /// A target whose values are written where they are.
-    InPlace,
+    /// A target whose values are written where they are. The reads of single places of it come `first`.
+    InPlace {
+        first: Vec<ExprId>,
+    },
     Dense,
     /// It shares the pattern of `model` if `condition` holds, and otherwise has no entries.
     Like {
@@ -305,6 +390,34 @@ pub enum EntryBound {
     Total(Box<EntryBound>, Box<EntryBound>),
 }
 
+macro_rules! parts {
+    ($step:ident, $iter:ident $(, $mutable:tt)?) => {
+        match $step {
+            Self::Forall(forall) => vec![&$($mutable)? forall.body],
+            Self::ForEntries(entries) => vec![&$($mutable)? entries.body],
+            Self::For(recurrence) => vec![&$($mutable)? recurrence.body],
+            Self::Sequence(steps) => steps.$iter().collect(),
+            Self::Where { temporaries, consumer } => {
+                let producers = temporaries.$iter().map(|temporary| &$($mutable)? temporary.producer);
+                producers.chain([&$($mutable)? **consumer]).collect()
+            }
+            Self::Choose { few, many, .. } => vec![few, many],
+            Self::Branch { then, otherwise, .. } | Self::If { then, otherwise, .. } => vec![then, otherwise],
+            Self::Action { body, .. } => vec![body],
+            Self::SortedScatter { producer, .. } | Self::Output { producer, .. } => vec![producer],
+            Self::Assign(_)
+            | Self::Transpose { .. }
+            | Self::CheckSparsity { .. }
+            | Self::Fill(_)
+            | Self::FindDiagonal { .. }
+            | Self::Reopen(_)
+            | Self::Remember { .. }
+            | Self::Set(..)
+            | Self::Return => Vec::new(),
+        }
+    };
+}
+
 impl Step {
     /// What it comes to, if it has no loop but those of its temporaries.
     pub fn assignment(&self) -> Option<&Assign> {
@@ -325,36 +438,25 @@ impl Step {
     }
 
     /// The steps directly inside it, apart from the simpler bodies of a traversal.
+    pub fn parts(&self) -> Vec<&Self> {
+        parts!(self, iter)
+    }
+
     pub fn parts_mut(&mut self) -> Vec<&mut Self> {
-        match self {
-            Self::Forall(forall) => vec![&mut forall.body],
-            Self::ForEntries(entries) => vec![&mut entries.body],
-            Self::Sequence(steps) => steps.iter_mut().collect(),
-            Self::Where { temporaries, consumer } => {
-                temporaries.iter_mut().map(|temporary| &mut temporary.producer).chain([&mut **consumer]).collect()
-            }
-            Self::Choose { few, many, .. } => vec![few, many],
-            Self::Branch { then, otherwise, .. } => vec![then, otherwise],
-            Self::SortedScatter { producer, .. } | Self::Output { producer, .. } => vec![producer],
-            Self::Assign(_) | Self::Transpose { .. } | Self::CheckSparsity(_) | Self::Return(_) => Vec::new(),
-        }
+        parts!(self, iter_mut, mut)
+    }
+
+    /// Itself and all the steps inside it, each before those inside it.
+    pub fn all(&self) -> Vec<&Self> {
+        [self].into_iter().chain(self.parts().into_iter().flat_map(Self::all)).collect()
     }
 
     /// Its loops and those of its temporaries, each before those inside it.
     pub fn loops(&self) -> Vec<&Forall> {
-        let inside: Vec<&Self> = match self {
-            Self::Forall(forall) => return [vec![&**forall], forall.body.loops()].concat(),
-            Self::ForEntries(entries) => vec![&entries.body],
-            Self::Sequence(steps) => steps.iter().collect(),
-            Self::Where { temporaries, consumer } => {
-                temporaries.iter().map(|temporary| &temporary.producer).chain([&**consumer]).collect()
-            }
-            Self::Choose { few, many, .. } => vec![few, many],
-            Self::Branch { then, otherwise, .. } => vec![then, otherwise],
-            Self::SortedScatter { producer, .. } | Self::Output { producer, .. } => vec![producer],
-            Self::Assign(_) | Self::Transpose { .. } | Self::CheckSparsity(_) | Self::Return(_) => Vec::new(),
-        };
-        inside.into_iter().flat_map(Self::loops).collect()
+        self.all()
+            .into_iter()
+            .filter_map(|step| if let Self::Forall(forall) = step { Some(&**forall) } else { None })
+            .collect()
     }
 }
 
@@ -363,7 +465,12 @@ impl Storage {
     pub fn reduction(self) -> Option<ReductionId> {
         match self {
             Self::Scalar { reduction, .. } | Self::ListedScalar { reduction, .. } => Some(reduction),
-            Self::Dense(_) | Self::Table(_) | Self::Built(_) | Self::Workspace { .. } | Self::List { .. } => None,
+            Self::Dense(_)
+            | Self::Table(_)
+            | Self::Built(_)
+            | Self::Workspace { .. }
+            | Self::Best { .. }
+            | Self::List { .. } => None,
         }
     }
 
@@ -375,6 +482,7 @@ impl Storage {
             | Self::Table(access)
             | Self::Built(access)
             | Self::Workspace { access, .. }
+            | Self::Best { access, .. }
             | Self::List { access, .. } => Some(access),
         }
     }

@@ -13,23 +13,13 @@ type Verdict = Result<(), String>;
 
 /// An `Err` is a fault of the compiler's, not of the kernel's.
 pub fn verify(plan: &Plan) -> Verdict {
-    require(finishes(&plan.root), "the plan does not finish")?;
+    require(matches!(plan.root.parts().last(), Some(Step::Return)), "the plan does not finish")?;
     let outside = Scope { kernel: &plan.kernel, bound: IndexSet::EMPTY, readable: Vec::new(), produced: None };
     outside.step(&plan.root)
 }
 
 fn require(holds: bool, fault: &str) -> Verdict {
     if holds { Ok(()) } else { Err(fault.to_owned()) }
-}
-
-fn finishes(step: &Step) -> bool {
-    match step {
-        Step::Output { .. } | Step::Return(_) => true,
-        Step::Where { consumer, .. } => finishes(consumer),
-        Step::Branch { then, otherwise, .. } => finishes(then) && finishes(otherwise),
-        Step::Sequence(steps) => steps.last().is_some_and(finishes),
-        _ => false,
-    }
 }
 
 /// An output or a temporary.
@@ -66,6 +56,14 @@ impl Scope<'_> {
     fn step(&self, step: &Step) -> Verdict {
         match step {
             Step::Sequence(steps) => steps.iter().try_for_each(|step| self.step(step)),
+            Step::Action { .. } | Step::If { .. } => step.parts().into_iter().try_for_each(|part| self.step(part)),
+            Step::For(recurrence) => {
+                recurrence.leader.iter().try_for_each(|leader| self.declared(leader.iterator.access))?;
+                self.step(&recurrence.body)
+            }
+            Step::Fill(access) => self.declared(*access),
+            Step::Remember { key, .. } => self.reads(key),
+            Step::FindDiagonal { .. } | Step::Reopen(_) | Step::Return => Ok(()),
             Step::Forall(forall) => self.forall(forall),
             Step::ForEntries(entries) => {
                 self.declared(entries.operand)?;
@@ -89,7 +87,7 @@ impl Scope<'_> {
                 self.writes(self.tensor(scatter.target.access))?;
                 self.producing(Name::Tensor(scatter.reached)).step(producer)
             }
-            Step::CheckSparsity(e) | Step::Return(e) => self.reads(&[*e]),
+            Step::CheckSparsity { fills_up: e, .. } | Step::Set(_, e) => self.reads(&[*e]),
             Step::Output { output, producer } => {
                 self.reads(output.fill.as_slice())?;
                 self.producing(self.tensor(output.access)).step(producer)
@@ -176,6 +174,7 @@ impl Scope<'_> {
             Destination::Scalar(reduction) => Name::Scalar(reduction),
             Destination::Store { tensor, .. } | Destination::Insert { tensor, .. } => Name::Tensor(tensor),
             Destination::Append(access) | Destination::Accumulate { access, .. } => self.tensor(access),
+            Destination::Update { access, misses, .. } => self.tensor(misses.unwrap_or(access)),
             Destination::Scatter(target) => self.tensor(target.access),
         })
     }

@@ -105,7 +105,7 @@ fn alternatives(arena: &mut Arena, indices: &[IndexId], union: ExprId) -> Vec<Ex
 fn only_calls(arena: &Arena, e: ExprId) -> bool {
     let may_fail = |e: ExprId| match arena.node(e) {
         Node::Apply(op, operands) => arena.may_divide_by_zero(*op, operands),
-        other => matches!(other, Node::Gather(..)),
+        other => matches!(other, Node::Gather(..) | Node::Within(..)),
     };
     arena.facts(e).effects && !arena.nodes_under(&[e], &|_| true).into_iter().any(may_fail)
 }

@@ -79,7 +79,7 @@ impl Analysis<'_> {
         let (Some(_), Op::Min | Op::Max, &[x, y]) = (&self.assumptions, op, operands) else { return false };
         let is_sparse = |entry: Entry| !arena.sparse_accesses_under(&[entry.present]).is_empty();
         let lacks_an_index = |entry: Entry, other: Entry| !arena.free(entry.value).covers(arena.free(other.value));
-        let is_reduced = |entry: Entry| !IndexSet::of(&self.kernel.output_indices).covers(arena.free(entry.value));
+        let is_reduced = |entry: Entry| !IndexSet::of(&self.head.indices).covers(arena.free(entry.value));
         let matters = match (is_sparse(x), is_sparse(y)) {
             (true, true) => lacks_an_index(x, y) && lacks_an_index(y, x),
             (true, false) => lacks_an_index(y, x) && is_reduced(y),

@@ -26,9 +26,9 @@ impl Analysis<'_> {
         let accesses = Vec::from_iter(
             arena.accesses_under(&reduction.body().roots()).into_iter().map(|access| arena.access(access)),
         );
-        let dense_output = self.kernel.output.filter(|&output| !self.kernel.tensors[output].format.is_sparse());
+        let dense_output = self.head.tensor().filter(|&output| !self.kernel.tensors[output].format.is_sparse());
         let dense = accesses.iter().filter(|access| !access.is_sparse()).map(|access| access.indices());
-        let paid = Vec::from_iter(dense.chain(dense_output.map(|_| IndexSet::of(&self.kernel.output_indices))));
+        let paid = Vec::from_iter(dense.chain(dense_output.map(|_| IndexSet::of(&self.head.indices))));
         let is_unpaid =
             |&row: &IndexId| row != index && !paid.iter().any(|indices| indices.covers(IndexSet::of(&[row, index])));
         let mut stored = arena.sparse_accesses_under(&reduction.body().roots());

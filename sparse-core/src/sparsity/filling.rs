@@ -13,7 +13,7 @@ use crate::ids::{ExprId, IndexId};
 impl Analysis<'_> {
     /// Whether the body's absent value is other than zero in some gap.
     pub(super) fn fills_a_gap(&mut self, Split { absent, differs }: Split) -> ExprId {
-        let indices = self.kernel.output_indices.clone();
+        let indices = self.head.indices.clone();
         let arena = &mut self.kernel.exprs;
         let fills = arena.is_nonzero(absent);
         let (varying, rest): (Vec<_>, Vec<_>) = indices.iter().partition(|&&index| arena.free(fills).has(index));
@@ -38,7 +38,7 @@ impl Analysis<'_> {
         } else if varying.len() > 1 && varying.iter().all(|&index| self.is_sparse_along(differs, index)) {
             self.warn_of_gaps(&varying, "its value where nothing is stored has to be checked at each");
         }
-        questions.push(if self.strategy.steps_in_turn {
+        questions.push(if self.surroundings.strategy.steps_in_turn {
             self.fail_in_first_gap(&varying, &rest, fills, is_gap)
         } else {
             let has_gap = self.any_or_itself(&rest, is_gap);
@@ -60,7 +60,7 @@ impl Analysis<'_> {
     /// Walks the gaps where `fills` holds. It stops at the first, and so passes no more than the entries before that.
     fn fail_in_first_gap(&mut self, varying: &[IndexId], rest: &[IndexId], fills: ExprId, is_gap: ExprId) -> ExprId {
         let arena = &mut self.kernel.exprs;
-        let place = self.kernel.output_indices.iter().map(|&index| arena.index(index)).collect();
+        let place = self.head.indices.iter().map(|&index| arena.index(index)).collect();
         let failure = arena.add(Node::FillsUp(place), Type::Bool);
         let mut found = arena.and(is_gap, failure);
         if !rest.is_empty() {

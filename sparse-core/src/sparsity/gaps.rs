@@ -114,7 +114,7 @@ impl Analysis<'_> {
             Grouping::Free
         } else if self.kernel.options.strict {
             Grouping::Strict
-        } else if let Some(&family) = self.repeated.get(&written) {
+        } else if let Some(&family) = self.surroundings.repeated.get(&written) {
             Grouping::Sequential(family)
         } else {
             Grouping::Free
@@ -144,7 +144,7 @@ impl Analysis<'_> {
             [only] => is_along_rows(only),
             _ => false,
         };
-        if !self.strategy.steps_in_turn || !is_simple || varying.into_iter().any(is_costly) {
+        if !self.surroundings.strategy.steps_in_turn || !is_simple || varying.into_iter().any(is_costly) {
             return false;
         }
         // A condition on the gaps could be known where one copy stands, and not where another does.
@@ -158,7 +158,8 @@ impl Analysis<'_> {
         let ty = self.kernel.exprs.ty(term);
         let wide = if matches!(op, Op::Add | Op::Mul) { ty.accumulator() } else { ty };
         // Such a sum has no blocks, and may be scattered. A device need not have doubles.
-        let needs_doubles = op == Op::Add && matches!(grouping, Grouping::Sequential(_)) && self.strategy.has_doubles;
+        let needs_doubles =
+            op == Op::Add && matches!(grouping, Grouping::Sequential(_)) && self.surroundings.strategy.has_doubles;
         let running = if needs_doubles { wide.double() } else { wide };
         let arena = &mut self.kernel.exprs;
         let term = arena.apply_as(Op::Widen, &[term], wide);
@@ -331,7 +332,7 @@ impl Analysis<'_> {
     fn place(&mut self, op: Op, written: &ReduceTerm, guard: ExprId, term: ExprId) -> Reduced {
         let index = written.indices[0];
         let conditional = written.conditional;
-        let twin = self.kernel.indices.add(self.kernel.indices[index].clone());
+        let twin = self.kernel.twin(index);
         let [twin_guard, twin_term] = [guard, term].map(|e| self.kernel.exprs.renamed(e, index, twin));
         let over_twin = ReduceTerm { indices: vec![twin], ..written.clone() };
         // The extreme has to be one of the terms, to the last bit.
@@ -381,7 +382,7 @@ impl Analysis<'_> {
         let arena = &self.kernel.exprs;
         let is_top = |&access: &_| {
             let tensor = self.kernel.tensor_of(access);
-            tensor.is_parameter()
+            tensor.is_named()
                 && !tensor.format.levels[0].is_iterated()
                 && self.kernel.level_subscripts(access)[0].whole() == Some(index)
         };

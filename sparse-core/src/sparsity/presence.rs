@@ -2,15 +2,15 @@
 //!
 //! For sparse `a` and `b`, `a[i] * b[i]` is present where both have an entry, and `a[i] + b[i]` where either has.
 
-use super::{absent, repeats};
-use crate::budget::Bounded;
+use super::gathers::Need;
+use super::{Stoppable, Surroundings, absent};
 use crate::conditions;
-use crate::expr::{Absent, Access, Arena, Kinds, Node, Op, Presence, Type};
+use crate::diagnostic::Result;
+use crate::expr::{Absent, Arena, Kinds, Node, Op, Subscript, Type};
 use crate::format::Container;
-use crate::ids::{ExprId, Table, TermId};
-use crate::kernel::{Kernel, Warning};
-use crate::strategy::Strategy;
-use crate::syntax::{Place, TermKind, Terms};
+use crate::ids::{ExprId, TensorId, TermId};
+use crate::kernel::{Head, Kernel, Place, Warning};
+use crate::syntax::{Assigned, Body, Gathered, TermKind, Terms};
 use std::collections::HashMap;
 
 /// A value, which is zero wherever either of its conditions is false.
@@ -23,19 +23,32 @@ pub struct Entry {
     pub stored: ExprId,
 }
 
+/// Something for each term of one action.
+pub struct ByTerm<V>(HashMap<TermId, V>);
+
+impl<V> std::ops::Index<TermId> for ByTerm<V> {
+    type Output = V;
+
+    fn index(&self, term: TermId) -> &V {
+        &self.0[&term]
+    }
+}
+
 pub struct Analysis<'a> {
     pub kernel: &'a mut Kernel,
     pub terms: &'a Terms,
-    pub strategy: Strategy,
-    pub entries: Table<TermId, Entry>,
+    pub(super) surroundings: &'a Surroundings<'a>,
+    pub head: &'a Head,
+    pub assigned: &'a Assigned,
+    pub entries: ByTerm<Entry>,
     /// For each reduction of `Option`s, whether it is `Some`.
     pub non_empty: HashMap<TermId, ExprId>,
-    /// The reductions that are computed more than once, each with the number of those that it must agree with.
-    pub repeated: HashMap<TermId, usize>,
     /// Whether each term reads a sparse operand outside a reduction.
-    reads_sparse: Table<TermId, bool>,
+    pub reads_sparse: ByTerm<bool>,
     /// Whether each term may be evaluated in a gap, which one that reads only by `get` never is.
-    reads_gaps: Table<TermId, bool>,
+    reads_gaps: ByTerm<bool>,
+    /// What the computed subscripts of sparse tensors need, and nothing has checked yet.
+    pub(super) needs: Vec<Need>,
     pub notes: Vec<String>,
     /// What has been taken for granted, and has to be tested on entry. `None` if nothing may be.
     pub assumptions: Option<Vec<ExprId>>,
@@ -46,48 +59,35 @@ pub struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    pub fn new(
+    pub(super) fn new(
         kernel: &'a mut Kernel,
-        terms: &'a Terms,
-        strategy: Strategy,
+        surroundings: &'a Surroundings<'a>,
+        head: &'a Head,
+        assigned: &'a Assigned,
         assumptions: Option<Vec<ExprId>>,
-    ) -> Bounded<Self> {
-        let mut reads_sparse = Table::<TermId, bool>::default();
-        let mut reads_gaps = Table::<TermId, bool>::default();
-        for (_, term) in terms.terms.iter() {
-            reads_gaps.add(match &term.kind {
-                TermKind::Read(place) => kernel.tensors[place.tensor].format.is_sparse(),
-                TermKind::Reduce(reduction) => reduction.body.some.is_none(),
-                other => other.operands().into_iter().any(|operand| reads_gaps[operand]),
-            });
-            reads_sparse.add(match &term.kind {
-                TermKind::Read(place) | TermKind::Stored(place) | TermKind::Has(place) => {
-                    kernel.tensors[place.tensor].format.is_sparse()
-                }
-                TermKind::Reduce(_) => false,
-                TermKind::Apply(Op::Eq, sides) if is_diagonal(terms, sides) => true,
-                other => other.operands().into_iter().any(|operand| reads_sparse[operand]),
-            });
-        }
-        let repeated = repeats::repeated(kernel, terms)?;
+    ) -> Stoppable<Self> {
+        let terms = surroundings.terms;
         let mut analysis = Self {
             kernel,
             terms,
-            strategy,
-            repeated,
-            entries: Table::default(),
+            surroundings,
+            head,
+            assigned,
+            entries: ByTerm(HashMap::new()),
             non_empty: HashMap::new(),
-            reads_sparse,
-            reads_gaps,
+            reads_sparse: ByTerm(HashMap::new()),
+            reads_gaps: ByTerm(HashMap::new()),
+            needs: Vec::new(),
             notes: Vec::new(),
             assumptions,
             cliffs: Vec::new(),
-            blamed: terms.body.value,
+            blamed: assigned.body.value,
         };
-        for id in terms.terms.ids() {
+        for id in terms.under(assigned.roots(), |_| true) {
             analysis.kernel.exprs.budget.check()?;
             analysis.blamed = id;
-            let mut entry = analysis.entry(id);
+            analysis.note_reads(id);
+            let mut entry = analysis.entry(id)?;
             if analysis.kernel.exprs.ty(entry.value) == Type::Bool {
                 let value = conditions::recognised(analysis.kernel, entry.value);
                 let arena = &mut analysis.kernel.exprs;
@@ -97,43 +97,73 @@ impl<'a> Analysis<'a> {
                 }
                 entry.stored = arena.and(entry.present, entry.value);
             }
-            analysis.entries.add(entry);
+            analysis.entries.0.insert(id, entry);
         }
-        analysis.blamed = terms.body.value;
+        analysis.blamed = assigned.body.value;
         Ok(analysis)
     }
 
-    fn entry(&mut self, id: TermId) -> Entry {
+    fn note_reads(&mut self, id: TermId) {
+        let kind = &self.terms.terms[id].kind;
+        let is_sparse = |tensor: TensorId| self.kernel.tensors[tensor].format.is_sparse();
+        let reads_gaps = match kind {
+            TermKind::Read(Place { tensor, .. }) | TermKind::Gather(Gathered { tensor, .. }) if is_sparse(*tensor) => {
+                true
+            }
+            TermKind::Reduce(reduction) => reduction.body.some.is_none(),
+            other => other.operands().into_iter().any(|operand| self.reads_gaps[operand]),
+        };
+        // To the closure in `for i in .. { |j| a[[i, j]] /= a[[i, i]] }`, one place is a scalar.
+        let is_scalar = self.head.is_in_loop
+            && !self.head.indices.is_empty()
+            && kind.place().is_some_and(|place| place.subscripts.iter().all(Subscript::is_shift));
+        let reads_sparse = match (kind, kind.tensor()) {
+            _ if is_scalar => false,
+            (_, Some(tensor)) if let Some(local) = self.surroundings.locals.get(&tensor) => local.reads_sparse,
+            (_, Some(tensor)) if is_sparse(tensor) => true,
+            (TermKind::Reduce(_), _) => false,
+            (TermKind::Apply(Op::Eq, sides), _) if is_diagonal(self.terms, sides) => true,
+            _ => kind.operands().into_iter().any(|operand| self.reads_sparse[operand]),
+        };
+        self.reads_gaps.0.insert(id, reads_gaps);
+        self.reads_sparse.0.insert(id, reads_sparse);
+    }
+
+    fn entry(&mut self, id: TermId) -> Result<Entry> {
         let term = &self.terms.terms[id];
         let operands = Vec::from_iter(term.kind.operands().into_iter().map(|x| self.entries[x]));
+        let values = || operands.iter().map(|x| x.value).collect();
         let arena = &mut self.kernel.exprs;
-        let node = match &term.kind {
+        let mut plain = |node: Node| {
+            let value = arena.add(node, term.ty);
+            everywhere(arena, value)
+        };
+        Ok(match &term.kind {
             TermKind::Number(_) => unreachable!("the parser gives every literal its value"),
+            TermKind::Top(_) => unreachable!("each has become a local tensor"),
             &TermKind::Literal(value) => {
                 let value = arena.constant(value, term.ty);
-                return Entry { stored: arena.truth(!arena.is_zero(value)), ..everywhere(arena, value) };
+                Entry { stored: arena.truth(!arena.is_zero(value)), ..everywhere(arena, value) }
             }
-            &TermKind::Scalar(scalar) => Node::Scalar(scalar),
-            &TermKind::Index(index) => Node::Index(index),
-            &TermKind::Argument(number) => Node::Argument(number),
-            &TermKind::Call(call, _) => Node::Call(call, operands.iter().map(|x| x.value).collect()),
-            &TermKind::Gather(tensor, _) => Node::Gather(tensor, operands.iter().map(|x| x.value).collect()),
-            &TermKind::Size(tensor, dimension) => Node::Size(tensor, dimension),
-            TermKind::Stored(place) => return self.stored(place),
+            &TermKind::Scalar(scalar) => plain(Node::Scalar(scalar)),
+            &TermKind::Index(index) => plain(Node::Index(index)),
+            &TermKind::Argument(number) => plain(Node::Argument(number)),
+            &TermKind::Call(call, _) => plain(Node::Call(call, values())),
+            &TermKind::Within(tensor, _) => plain(Node::Within(tensor, values())),
+            &TermKind::Size(tensor, dimension) => plain(Node::Size(tensor, dimension)),
+            TermKind::Stored(place) => self.stored(place),
             TermKind::Read(place) => {
                 let entry = self.stored(place);
-                if self.kernel.tensors[place.tensor].format.container != Container::Filled {
-                    return entry;
-                }
-                let arena = &mut self.kernel.exprs;
-                let fill = arena.add(Node::Fill(place.tensor), term.ty);
-                let value = arena.choose(entry.present, entry.value, fill);
-                return everywhere(arena, value);
+                self.or_fill(place.tensor, entry)
             }
-            TermKind::Has(place) => {
-                let has = self.stored(place).present;
-                return Entry { value: has, present: has, stored: has };
+            TermKind::Gather(place) => {
+                let entry = self.gathered(id, place)?;
+                self.or_fill(place.tensor, entry)
             }
+            TermKind::Has(place) => whether(self.stored(place)),
+            TermKind::HasAt(place) => whether(self.gathered(id, place)?),
+            &TermKind::Entry(body) => self.as_stored(body),
+            TermKind::IsStored(_) => whether(operands[0]),
             TermKind::Apply(op, terms) => {
                 let absent = match op.law().absent {
                     _ if op.law().divides && self.reads_sparse[terms[1]] => Absent::IsZero,
@@ -142,14 +172,37 @@ impl<'a> Analysis<'a> {
                     }
                     usual => usual,
                 };
-                return apply(&mut self.kernel.exprs, *op, absent, &operands, term.ty);
+                apply(&mut self.kernel.exprs, *op, absent, &operands, term.ty)
             }
-            &TermKind::If(parts) => return self.branch(parts),
-            TermKind::Reduce(reduction) => return self.reduce(id, reduction),
-            TermKind::NonEmpty(reduction) => return sparse_if_zero(arena, self.non_empty[reduction]),
-        };
-        let value = arena.add(node, term.ty);
+            &TermKind::If(parts) => self.branch(parts),
+            TermKind::Reduce(reduction) => self.reduce(id, reduction),
+            TermKind::NonEmpty(reduction) => sparse_if_zero(arena, self.non_empty[reduction]),
+        })
+    }
+
+    /// In its gaps, a `Filled` operand reads as its fill.
+    fn or_fill(&mut self, tensor: TensorId, entry: Entry) -> Entry {
+        if self.kernel.tensors[tensor].format.container != Container::Filled {
+            return entry;
+        }
+        let arena = &mut self.kernel.exprs;
+        let fill = arena.add(Node::Fill(tensor), arena.ty(entry.value));
+        let value = arena.choose(entry.present, entry.value, fill);
         everywhere(arena, value)
+    }
+
+    /// What a sparse result with this body would read as.
+    pub(super) fn as_stored(&mut self, body: Body) -> Entry {
+        let entry = self.entries[body.value];
+        let stored = self.where_stored(body);
+        let arena = &mut self.kernel.exprs;
+        if body.some.is_none() {
+            return Entry { present: stored, stored, ..entry };
+        }
+        let value = arena.gate(stored, entry.value);
+        let reach = sparse_if_zero(arena, stored).present;
+        let stored = absent::narrowed(arena, stored, reach, arena.free(stored));
+        Entry { value, present: stored, stored }
     }
 
     /// Two nested branches on indices may leave a band between them, as `if i < j { .. } else if i > j { .. } else { 1.0 }`
@@ -173,20 +226,25 @@ impl<'a> Analysis<'a> {
         choose(&mut self.kernel.exprs, outer, self.entries[then], self.entries[otherwise])
     }
 
-    fn stored(&mut self, place: &Place) -> Entry {
-        let tensor = &self.kernel.tensors[place.tensor];
-        let arena = &mut self.kernel.exprs;
-        let presence = match (tensor.format.is_sparse(), place.is_padded) {
-            (true, _) => Presence::Iterated,
-            (false, true) => Presence::Inside,
-            (false, false) => Presence::Always,
-        };
-        let plain = Access::plain(place.tensor, &[], presence, tensor.element);
-        let access =
-            arena.add_access(Access { subscripts: place.subscripts.clone(), is_padded: place.is_padded, ..plain });
-        let has = arena.has(access);
-        Entry { value: arena.read(access), present: has, stored: has }
+    pub(super) fn stored(&mut self, place: &Place) -> Entry {
+        let access = self.kernel.access(place);
+        let value = self.kernel.exprs.read(access);
+        let mut present = self.kernel.exprs.has(access);
+        if let Some(held) = self.held(place.tensor) {
+            let is_there = held.at(self.kernel, value, |kernel, tensor, dimensions| {
+                let subscripts = dimensions.iter().map(|&dimension| place.subscripts[dimension].clone()).collect();
+                let access = kernel.access(&Place { tensor, subscripts, ..*place });
+                kernel.exprs.read(access)
+            });
+            present = self.kernel.exprs.and(present, is_there);
+        }
+        Entry { value, present, stored: present }
     }
+}
+
+/// Whether it is there, as an entry of its own.
+fn whether(Entry { present, .. }: Entry) -> Entry {
+    Entry { value: present, present, stored: present }
 }
 
 /// Whether these are two different indices, as in `i == j`.
@@ -257,7 +315,8 @@ fn product(arena: &mut Arena, value: ExprId, factors: &[Entry]) -> Entry {
     let always = arena.truth(true);
     let present = factors.iter().fold(always, |all, factor| arena.and(all, factor.present));
     let mut stored = factors.iter().fold(always, |all, factor| arena.and(all, factor.stored));
-    if arena.ty(value) == Type::Bool {
+    // A square is zero by itself where its factor is absent.
+    if arena.ty(value) == Type::Bool || matches!(factors, [x, y] if x.value == y.value && stored == present) {
         return Entry { value, present, stored };
     }
     if stored != present {

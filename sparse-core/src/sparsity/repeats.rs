@@ -5,10 +5,9 @@
 //! [`Grouping`](crate::expr::Grouping) that is the same wherever they stand.
 
 use crate::budget::Bounded;
-use crate::expr::{Kinds, Subscript};
-use crate::ids::{Id, IndexId, IndexSet, Table, TermId};
-use crate::kernel::Kernel;
-use crate::syntax::{Place, ReduceKind, ReduceTerm, TermKind, Terms};
+use crate::ids::{Id, IndexId, TermId};
+use crate::kernel::{Kernel, Place, Statement};
+use crate::syntax::{Gathered, ReduceKind, ReduceTerm, TermKind, Terms};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
@@ -26,8 +25,11 @@ struct Family {
 /// Gives each a number, which is the same for those that have to agree.
 pub fn repeated(kernel: &Kernel, terms: &Terms) -> Bounded<HashMap<TermId, usize>> {
     let budget = &kernel.exprs.budget;
-    let free = free_indices(terms);
-    let mut uses = BTreeMap::from_iter(nearest(terms, parts(terms.body)).into_iter().map(|id| (id, 1_usize)));
+    let free = terms.free_indices();
+    let mut uses = BTreeMap::<TermId, usize>::new();
+    for (_, assigned) in terms.statements.iter().flat_map(Statement::actions) {
+        nearest(terms, assigned.roots()).into_iter().for_each(|id| *uses.entry(id).or_default() += 1);
+    }
     let mut families = HashMap::<u64, Family>::new();
     // A term comes after its operands, so the last one has all its uses counted.
     while let Some((id, count)) = uses.pop_last() {
@@ -36,7 +38,7 @@ pub fn repeated(kernel: &Kernel, terms: &Terms) -> Bounded<HashMap<TermId, usize
         let is_closed = free[id].is_empty();
         let passes = if matches!(reduction.kind, ReduceKind::Place(_)) { 2 } else { 1 };
         let runs = if is_closed { passes } else { count.saturating_mul(passes) };
-        for inner in nearest(terms, parts(reduction.body)) {
+        for inner in nearest(terms, reduction.body.parts()) {
             let count = uses.entry(inner).or_default();
             *count = count.saturating_add(runs);
         }
@@ -44,7 +46,7 @@ pub fn repeated(kernel: &Kernel, terms: &Terms) -> Bounded<HashMap<TermId, usize
         let family = families.entry(shapes.of(id)).or_default();
         family.members.push(id);
         family.uses = family.uses.saturating_add(if is_closed { 1 } else { count });
-        family.is_lazy |= reduction.conditional && has_effects(terms, id);
+        family.is_lazy |= reduction.conditional && terms.have_effects(vec![id]);
     }
     // What depends on no index runs outside every loop, where its own text alone decides its grouping.
     let may_differ = |family: &Family| family.uses > 1 && (family.is_lazy || !free[family.members[0]].is_empty());
@@ -55,60 +57,11 @@ pub fn repeated(kernel: &Kernel, terms: &Terms) -> Bounded<HashMap<TermId, usize
     Ok(families.into_values().filter(may_differ).flat_map(numbered).collect())
 }
 
-fn parts(body: crate::syntax::Body) -> Vec<TermId> {
-    body.some.into_iter().chain([body.value]).collect()
-}
-
-fn children(kind: &TermKind) -> Vec<TermId> {
-    match kind {
-        TermKind::Reduce(ReduceTerm { kind: ReduceKind::Custom { identity, step }, body, .. }) => {
-            [parts(*body), vec![*identity, *step]].concat()
-        }
-        TermKind::Reduce(reduction) => parts(reduction.body),
-        &TermKind::NonEmpty(reduction) => vec![reduction],
-        other => other.operands(),
-    }
-}
-
-/// The terms under `roots`, looking only inside those that `enter` allows.
-fn under(terms: &Terms, mut roots: Vec<TermId>, enter: impl Fn(&TermKind) -> bool) -> BTreeSet<TermId> {
-    let mut seen = BTreeSet::new();
-    while let Some(id) = roots.pop() {
-        if seen.insert(id) && enter(&terms.terms[id].kind) {
-            roots.extend(children(&terms.terms[id].kind));
-        }
-    }
-    seen
-}
-
 /// The reductions under `roots` that are inside no other.
 fn nearest(terms: &Terms, roots: Vec<TermId>) -> Vec<TermId> {
     let is_reduction = |kind: &TermKind| matches!(kind, TermKind::Reduce(_));
-    let found = under(terms, roots, |kind| !is_reduction(kind));
+    let found = terms.under(roots, |kind| !is_reduction(kind));
     found.into_iter().filter(|&id| is_reduction(&terms.terms[id].kind)).collect()
-}
-
-fn has_effects(terms: &Terms, root: TermId) -> bool {
-    under(terms, vec![root], |_| true).into_iter().any(|id| match &terms.terms[id].kind {
-        TermKind::Apply(op, _) => op.law().divides && terms.terms[id].ty.may_be(Kinds::INTEGER),
-        other => matches!(other, TermKind::Call(..) | TermKind::Gather(..)),
-    })
-}
-
-fn free_indices(terms: &Terms) -> Table<TermId, IndexSet> {
-    let mut free = Table::<TermId, IndexSet>::default();
-    for (_, term) in terms.terms.iter() {
-        let inside = children(&term.kind).into_iter().fold(IndexSet::EMPTY, |all, child| all.with(free[child]));
-        free.add(match &term.kind {
-            &TermKind::Index(index) => index.into(),
-            TermKind::Read(place) | TermKind::Stored(place) | TermKind::Has(place) => {
-                place.subscripts.iter().map(Subscript::indices).fold(IndexSet::EMPTY, IndexSet::with)
-            }
-            TermKind::Reduce(reduction) => inside.without(IndexSet::of(&reduction.indices)),
-            _ => inside,
-        });
-    }
-    free
 }
 
 /// Hashes the terms of one reduction, so that renaming an index changes nothing. Two that collide only lose some speed.
@@ -127,7 +80,7 @@ impl Shapes<'_> {
         }
         self.kernel.exprs.budget.spend(4);
         let kind = &self.terms.terms[id].kind;
-        let mut operands = Vec::from_iter(children(kind).into_iter().map(|child| self.of(child)));
+        let mut operands = Vec::from_iter(kind.children().into_iter().map(|child| self.of(child)));
         // `x * y` is `y * x`.
         operands.sort_unstable();
         let hasher = &mut DefaultHasher::new();
@@ -138,7 +91,7 @@ impl Shapes<'_> {
             &TermKind::Call(call, _) => self.kernel.calls[call].source.to_string().hash(hasher),
             &TermKind::Index(index) => self.label(index).hash(hasher),
             TermKind::Read(place) | TermKind::Stored(place) | TermKind::Has(place) => self.hash_place(place, hasher),
-            TermKind::Gather(tensor, _) | TermKind::Size(tensor, _) => tensor.hash(hasher),
+            TermKind::Gather(Gathered { tensor, .. }) | TermKind::Size(tensor, _) => tensor.hash(hasher),
             TermKind::Apply(op, _) | TermKind::Reduce(ReduceTerm { kind: ReduceKind::Op(op), .. }) => op.hash(hasher),
             _ => {}
         }
@@ -154,6 +107,13 @@ impl Shapes<'_> {
         for subscript in &place.subscripts {
             let labelled = subscript.terms.iter().map(|&(index, coefficient)| (self.label(index), coefficient));
             (BTreeSet::from_iter(labelled), subscript.shift.constant).hash(hasher);
+            // What is read at another value of a loop's variable is another sum.
+            subscript
+                .shift
+                .scalars
+                .iter()
+                .filter(|it| self.kernel.scalars[it.0].is_variable)
+                .for_each(|it| it.hash(hasher));
         }
     }
 }

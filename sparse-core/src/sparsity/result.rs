@@ -4,35 +4,64 @@
 //! becomes the fill of a `Filled` result. For a plain sparse one it is a compile error if it is a constant, and is
 //! checked on entry if it is not.
 
-use super::Outcome;
 use super::absent::{self, Split, narrowed};
-use super::presence::Analysis;
+use super::presence::{Analysis, Entry};
+use super::{Outcome, witnesses};
 use crate::diagnostic::{Error, Result, at, error};
-use crate::expr::{Access, Guarded, Identity, Kinds, Node, Op, Type};
+use crate::expr::{Access, Guarded, Kinds, Node, Op, Type};
 use crate::format::Container;
-use crate::ids::{AccessId, ExprId, IndexSet, TensorId, TermId};
-use crate::kernel::Role;
+use crate::ids::{AccessId, ExprId, IndexSet, TermId};
+use crate::kernel::{Assignee, Returned};
+use crate::syntax::Body;
 use std::collections::HashSet;
 
 impl Analysis<'_> {
     pub(super) fn outcome(&mut self) -> Result<Outcome> {
-        let body = self.terms.body;
-        let value = self.entries[body.value].value;
-        let guard = self.kernel.exprs.truth(true);
-        let mut outcome = Outcome { body: Guarded { guard, value }, rivals: Vec::new(), fill: None, densifies: None };
-        let Some(output) = self.kernel.output else { return Ok(outcome) };
-        let format = &self.kernel.tensors[output].format;
-        match (format.container, format.is_sparse()) {
-            (Container::Filled, true) => self.filled(&mut outcome)?,
-            (Container::Filled, false) => outcome.fill = Some(self.fill(value)?.absent),
-            (_, true) => self.sparse(&mut outcome)?,
-            (_, false) => outcome.body.guard = self.changes(output).unwrap_or(guard),
+        let entry = self.entries[self.assigned.body.value];
+        let always = self.kernel.exprs.truth(true);
+        let mut outcome = Outcome::of(Guarded { guard: always, value: entry.value });
+        outcome.top = self.assigned.top.map(|count| self.entries[count].value);
+        match &self.head.assignee {
+            // In this form it shows which entries it needs.
+            Assignee::Variable(_) if self.kernel.exprs.ty(entry.value) == Type::Bool => {
+                outcome.body.value = entry.stored
+            }
+            Assignee::Variable(_) => {}
+            Assignee::Scatter(place, op) => outcome.body = self.scatter(place, *op)?,
+            Assignee::Place(place) => match &self.kernel.tensors[place.tensor].format {
+                format if format.container == Container::Filled && format.is_sparse() => self.filled(&mut outcome)?,
+                format if format.container == Container::Filled => outcome.fill = Some(self.fill(entry.value)?.absent),
+                format if format.is_sparse() && self.head.is_in_place() => outcome.body.guard = self.in_place(place)?,
+                format if format.is_sparse() => self.sparse(&mut outcome)?,
+                _ if self.assigned.body.some.is_some() => outcome.body.value = self.as_stored(self.assigned.body).value,
+                _ => outcome.body.guard = self.changes(place).unwrap_or(always),
+            },
         }
+        outcome.body = witnesses::simplified(self.kernel, outcome.body);
+        let checks = self.subscript_check().into_iter().chain(outcome.check);
+        outcome.check = checks.reduce(|first, second| self.kernel.exprs.or(first, second));
         Ok(outcome)
     }
 
     fn indices(&self) -> IndexSet {
-        IndexSet::of(&self.kernel.output_indices)
+        IndexSet::of(&self.head.indices)
+    }
+
+    /// Where a sparse result with this body has an entry.
+    pub(super) fn where_stored(&mut self, body: Body) -> ExprId {
+        let Entry { value, stored, .. } = self.entries[body.value];
+        let stored = body.some.map_or(stored, |some| self.entries[some].value);
+        let may_be_false = body.some.is_none() && self.kernel.exprs.ty(value).is_hidden() && self.may_be_bool(value);
+        let arena = &mut self.kernel.exprs;
+        let is_kept = if self.kernel.options.drop_zeros {
+            arena.is_nonzero(value)
+        } else if may_be_false {
+            let is_false = arena.apply(Op::IsFalse, &[value]);
+            arena.not(is_false)
+        } else {
+            return stored;
+        };
+        arena.and(stored, is_kept)
     }
 
     /// What the body is where its sparse operands store nothing.
@@ -46,7 +75,7 @@ impl Analysis<'_> {
         let operands = arena.sparse_accesses_under(&[subject]).into_iter().map(|access| arena.access(access));
         let stored = operands.filter(|access| access.condition.is_none()).map(Access::indices);
         let reached = stored.fold(IndexSet::EMPTY, IndexSet::with).within(indices);
-        let further = indices.without(reached).pick(&self.kernel.output_indices);
+        let further = indices.without(reached).pick(&self.head.indices);
         let whole = absent::across(arena, subject, indices);
         if arena.is_zero(whole.absent) && !further.is_empty() {
             return whole;
@@ -66,29 +95,11 @@ impl Analysis<'_> {
         let equations = Vec::from_iter(
             arena.accesses_under(&[split.absent]).into_iter().filter(is_equation).map(|id| arena.access(id).clone()),
         );
-        if equations.is_empty() || self.kernel.output_indices.len() > 2 {
+        if equations.is_empty() || self.head.indices.len() > 2 {
             return split;
         }
         let rest = absent::along_some(arena, split.absent, indices, &|access| equations.contains(access));
         Split { absent: rest.absent, differs: arena.or(split.differs, rest.differs) }
-    }
-
-    /// Where `y += e` and its like can change a dense target.
-    fn changes(&mut self, target: TensorId) -> Option<ExprId> {
-        let root = &self.terms.terms[self.terms.body.value].kind;
-        let indices = self.indices();
-        let value = self.entries[self.terms.body.value].value;
-        let arena = &mut self.kernel.exprs;
-        let Node::Apply(op, operands) = arena.node(value).clone() else { return None };
-        let is_old = matches!(*arena.node(operands[0]), Node::Read(old) if arena.access(old).tensor == target);
-        let mut written = root.operands().into_iter().map(|term| self.entries[term]);
-        let change =
-            written.find(|entry| is_old && op.law().identity != Identity::None && entry.value == operands[1])?;
-        let split = absent::along(arena, change.value, indices);
-        Some(match arena.is_zero(split.absent) {
-            true => narrowed(arena, change.stored, split.differs, indices),
-            false => change.stored,
-        })
     }
 
     /// Sets the guard of a sparse output, by what the body is where no operand stores anything:
@@ -100,20 +111,11 @@ impl Analysis<'_> {
     ///
     /// `allow_dense` lets the last two fill the output.
     fn sparse(&mut self, outcome: &mut Outcome) -> Result<()> {
-        let body = self.terms.body;
+        let body = self.assigned.body;
         let indices = self.indices();
         let value = outcome.body.value;
         let subject = body.some.map_or(value, |some| self.entries[some].value);
-        let arena = &mut self.kernel.exprs;
-        let mut stored = body.some.map_or(self.entries[body.value].stored, |_| subject);
-        if self.kernel.options.drop_zeros {
-            let nonzero = arena.is_nonzero(value);
-            stored = arena.and(stored, nonzero);
-        } else if body.some.is_none() && arena.ty(value).is_hidden() && self.may_be_bool(value) {
-            let is_false = self.kernel.exprs.apply(Op::IsFalse, &[value]);
-            let is_kept = self.kernel.exprs.not(is_false);
-            stored = self.kernel.exprs.and(stored, is_kept);
-        }
+        let stored = self.where_stored(body);
         let Split { absent, differs } = self.split(subject);
         let arena = &mut self.kernel.exprs;
         let is_full = |&id: &_| !arena.access(id).is_sparse() && arena.access(id).indices().covers(indices);
@@ -131,7 +133,7 @@ impl Analysis<'_> {
         } else if self.is_constant(absent) {
             return Err(self.fills_up(body.some.unwrap_or(body.value), absent));
         } else {
-            outcome.densifies = Some(self.fills_a_gap(Split { absent, differs }));
+            outcome.check = Some(self.fills_a_gap(Split { absent, differs }));
             (self.kernel.exprs.and(differs, stored), "which is checked on entry to be zero")
         };
         outcome.body.guard = guard;
@@ -142,7 +144,7 @@ impl Analysis<'_> {
 
     fn filled(&mut self, outcome: &mut Outcome) -> Result<()> {
         let value = outcome.body.value;
-        let stored = self.entries[self.terms.body.value].stored;
+        let stored = self.entries[self.assigned.body.value].stored;
         let Split { absent: fill, differs } = self.fill(value)?;
         let may_be_bool = self.may_be_bool(value);
         let arena = &mut self.kernel.exprs;
@@ -166,14 +168,14 @@ impl Analysis<'_> {
 
     fn fill(&mut self, value: ExprId) -> Result<Split> {
         let split = self.split(value);
-        let varies = self.kernel.exprs.free(split.absent).pick(&self.kernel.output_indices);
+        let varies = self.kernel.exprs.free(split.absent).pick(&self.head.indices);
         if varies.is_empty() {
             return Ok(split);
         }
         let gap = self.kernel.show(split.absent);
         let varies = self.kernel.names(&varies);
         Err(error(
-            at(self.terms.terms[self.terms.body.value].span),
+            at(self.terms.terms[self.assigned.body.value].span),
             format!(
                 "a `Filled` result has one fill, but where nothing is stored this is `{gap}`, which varies with `{varies}`"
             ),
@@ -216,9 +218,14 @@ impl Analysis<'_> {
         }) {
             culprit = inner;
         }
-        let gap = if self.terms.body.some.is_some() { "Some(..)".to_owned() } else { self.kernel.show(absent) };
-        let is_target = self.kernel.output.is_some_and(|output| self.kernel.tensors[output].role != Role::Result);
-        let help = match is_target || self.terms.body.some.is_some() {
+        let gap = if self.assigned.body.some.is_some() { "Some(..)".to_owned() } else { self.kernel.show(absent) };
+        let output = &self.kernel.tensors[self.head.tensor().expect("it is sparse")];
+        let is_returned =
+            self.head.tensor().is_some_and(|tensor| self.kernel.results.contains(&Returned::Tensor(tensor)));
+        let help = match output.is_target() || self.assigned.body.some.is_some() {
+            false if !is_returned => {
+                "give it a dense type such as `Array2<f64>`, or compute only stored entries with `.get(..)?`"
+            }
             true => "compute only stored entries with `.get(..)?`, use a dense array, or add `allow_dense`",
             false => "return `Filled<..>` or a dense array, or compute only stored entries with `.get(..)?`",
         };

@@ -1,22 +1,23 @@
 //! Pins where a result is stored, and what is computed there.
 
-use super::{Statement, analyse};
+use super::{Analysed, analyse};
 use crate::strategy::Strategy;
 use crate::syntax::{self, Given};
 
-fn statement(result: &str, body: &str) -> Result<Statement, String> {
+fn statement(result: &str, body: &str) -> Result<Analysed, String> {
     let parameters = "a: &SparseVec<i32>, b: &SparseVec<i32>, f: &Filled<SparseVec<i32>>, d: &[i32], s: i32";
     let function = syn::parse_str(&format!("fn k({parameters}) -> {result} {{ {body} }}")).unwrap();
     let (kernel, terms) = syntax::parse(Default::default(), &function, Given::default()).unwrap();
-    analyse(kernel, &terms, Strategy::THREADS).unwrap().map_err(|mistake| mistake.to_string())
+    analyse(kernel, &terms, Strategy::THREADS, Vec::new()).unwrap().map_err(|mistake| mistake.to_string())
 }
 
 /// Without the subscripts.
 fn shown(result: &str, body: &str) -> String {
-    let Statement { kernel, result, .. } = statement(result, body).unwrap();
+    let Analysed { kernel, statements, .. } = statement(result, body).unwrap();
+    let (_, result) = statements[0].actions()[0];
     let mut text = format!("{} where {}", kernel.show(result.body.value), kernel.show(result.body.guard));
     text.extend(result.fill.map(|fill| format!(", else {}", kernel.show(fill))));
-    text.extend(result.densifies.map(|densifies| format!(", failing if {}", kernel.show(densifies))));
+    text.extend(result.check.map(|check| format!(", failing if {}", kernel.show(check))));
     ["a", "b", "f", "d"].iter().fold(text, |text, name| text.replace(&format!("{name}[i]"), name))
 }
 
@@ -67,7 +68,7 @@ fn a_sparse_result_that_is_sure_to_fill_up_is_a_mistake() {
 fn warned(format: &str, result: &str, body: &str, strategy: Strategy) -> Option<String> {
     let text = format!("fn k(a: &{format}<f32>, x: &[f32]) -> {result} {{ {body} }}");
     let (kernel, terms) = syntax::parse(Default::default(), &syn::parse_str(&text).unwrap(), Given::default()).unwrap();
-    let warnings = analyse(kernel, &terms, strategy).unwrap().unwrap().kernel.warnings;
+    let warnings = analyse(kernel, &terms, strategy, Vec::new()).unwrap().unwrap().kernel.warnings;
     warnings.first().map(|warning| warning.message.split('`').nth(1).unwrap().to_owned())
 }
 

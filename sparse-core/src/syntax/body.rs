@@ -1,56 +1,19 @@
-//! A kernel's last expression: the closure, its indices, and the assignment to a target.
+//! A closure's indices, and what its body may give.
 
-use super::annotations::{check_attributes, check_qualifiers};
-use super::operators::assignment;
-use super::signature::unknown_result;
-use super::{Binding, Body, Parser, TermKind, Value, name_of, peel};
-use crate::diagnostic::{Result, error, spelled};
+use super::{Binding, Body, Parser, TermKind, Value, name_of};
+use crate::diagnostic::{Result, at, error, spelled};
 use crate::expr::Type;
 use crate::format::Container;
-use crate::ids::{IndexId, IndexSet, TensorId, TypeVar};
+use crate::ids::{IndexId, IndexSet, TensorId};
 use crate::kernel::{Index, Role};
 use quote::ToTokens;
-use syn::{Expr, Pat, ReturnType, Stmt, ext::IdentExt, spanned::Spanned, visit::Visit};
+use syn::{Expr, Pat, ext::IdentExt};
 
 impl Parser {
-    pub(super) fn body(&mut self, function: &syn::ItemFn, ty: TypeVar) -> Result<Body> {
-        let Some((Stmt::Expr(last, _), before)) = function.block.stmts.split_last() else {
-            let help = "end it with a closure such as `|i, j| a[[i, j]]`, or for a scalar with an expression";
-            return Err(error(&function.block, "this kernel computes nothing", help));
-        };
-        self.opening(before, &function.sig)?;
-        check_attributes(|attributes| attributes.visit_expr(last))?;
-        let value = match (peel(last), self.kernel.output) {
-            (Expr::Closure(closure), Some(output)) => self.output_closure(closure, output)?,
-            (_, Some(_)) => {
-                let help = "give it one parameter for each index, as in `|i, j| ..`";
-                return Err(error(last, "a kernel that gives a tensor ends with a closure", help));
-            }
-            (Expr::Closure(closure), None) => {
-                return Err(match &function.sig.output {
-                    ReturnType::Type(_, alias) if self.types.peek(ty).is_none() => unknown_result(alias),
-                    _ => error(
-                        &closure.inputs,
-                        "a scalar result has no indices",
-                        "reduce over them, as in `sum(|i| ..)`",
-                    ),
-                });
-            }
-            (_, None) => self.closed(|parser| parser.value(last))?,
-        };
-        let body = self.as_body(value, last)?;
-        if body.some.is_some() {
-            self.check_optional(last)?;
-        }
-        self.expect(body.value, ty)?;
-        self.place_extents();
-        Ok(body)
-    }
-
     /// A body that is an `Option` needs an output that can leave an entry out, and has no fill to give.
-    fn check_optional(&self, body: &Expr) -> Result<()> {
-        let format = self.kernel.output.map(|output| &self.kernel.tensors[output].format);
-        match format {
+    pub(super) fn check_optional(&self, parsed: Body, output: Option<TensorId>, body: &dyn ToTokens) -> Result<()> {
+        match output.map(|output| &self.kernel.tensors[output].format) {
+            _ if parsed.some.is_none() => Ok(()),
             Some(format) if format.container == Container::Filled => {
                 let message = "this is an `Option`, which gives a `Filled` result no fill";
                 Err(error(body, message, "return a plain sparse tensor, or give the fill with `.unwrap_or(..)`"))
@@ -63,11 +26,11 @@ impl Parser {
         }
     }
 
-    fn output_closure(&mut self, closure: &syn::ExprClosure, output: TensorId) -> Result<Value> {
+    pub(super) fn check_rank(&self, closure: &syn::ExprClosure, output: TensorId) -> Result<()> {
         let tensor = &self.kernel.tensors[output];
         let found = closure.inputs.len();
         let rank = tensor.format.rank();
-        let is_result = tensor.role == Role::Result;
+        let is_result = tensor.role == Role::Result && tensor.name == "result";
         if found != rank {
             let what = if is_result { "the result".to_owned() } else { format!("`{}`", tensor.name) };
             let message = format!("{what} has rank {rank}, but the closure takes {found}");
@@ -77,53 +40,7 @@ impl Parser {
             let help = format!("take one index for each dimension: `|{}|`", example_indices(rank));
             return Err(error(quote::quote!(#begin #inputs #end), message, help));
         }
-        self.kernel.output_indices = self.indices(closure)?;
-        if is_result {
-            return self.closure_value(closure, |parser| parser.value(&closure.body));
-        }
-        check_qualifiers(closure)?;
-        if let ReturnType::Type(_, written) = &closure.output {
-            self.annotate(&Value::Tuple(Vec::new()), written)
-                .map_err(|_| error(written, "a closure that assigns to a target has no result", "remove the type"))?;
-        }
-        self.closed(|parser| parser.update(&closure.body, output))
-    }
-
-    /// The new value of a target, from the assignment that ends its closure.
-    fn update(&mut self, expr: &Expr, target: TensorId) -> Result<Value> {
-        let expected = self.computed_element(target);
-        let missing = |tokens: &dyn ToTokens| {
-            error(tokens, "a kernel with a target assigns to it", format!("write `{expected} = ..`"))
-        };
-        let (left, op, right) = match peel(expr) {
-            Expr::Block(block) => {
-                let Some((Stmt::Expr(last, _), before)) = block.block.stmts.split_last() else {
-                    return Err(missing(block));
-                };
-                self.locals(before)?;
-                return self.update(last, target);
-            }
-            Expr::Assign(assign) => (&assign.left, None, &assign.right),
-            Expr::Binary(binary) => match assignment(binary.op) {
-                Some(op) => (&binary.left, Some((op, binary.op.span())), &binary.right),
-                None => return Err(missing(expr)),
-            },
-            _ => return Err(missing(expr)),
-        };
-        if !matches!(peel(left), Expr::Index(place) if self.tensor_named(&place.expr) == Some(target)) {
-            return Err(missing(left));
-        }
-        let old = self.plain(left)?;
-        let Some((op, span)) = op else { return self.value(right) };
-        let operand = self.plain(right)?;
-        self.apply(op, vec![old, operand], span).map(Value::Plain)
-    }
-
-    /// How the closure refers to the element of `target` that it computes.
-    pub(super) fn computed_element(&self, target: TensorId) -> String {
-        let name = &self.kernel.tensors[target].name;
-        let indices = &self.kernel.output_indices;
-        subscripted(name, &self.kernel.names(indices), indices.len())
+        Ok(())
     }
 
     pub(super) fn as_body(&self, value: Value, source: &Expr) -> Result<Body> {
@@ -164,19 +81,26 @@ impl Parser {
     }
 
     fn new_index(&mut self, name: &syn::Ident) -> Result<IndexId> {
-        if self.kernel.indices.count() == IndexSet::CAPACITY {
-            return Err(error(name, "this kernel has too many indices", "split it in two"));
-        }
-        let given = self.extents.iter().find(|extent| extent.index.unraw() == name.unraw());
-        let extent = given.map(|extent| extent.value.to_token_stream()).map(|source| {
-            let ty = self.types.known(Type::Usize);
-            self.new_scalar(source, ty)
+        let given = self.extents.iter().position(|extent| extent.index.unraw() == name.unraw());
+        let extent = given.map(|place| {
+            let scalar = self.extents[place].scalar.unwrap_or_else(|| {
+                let ty = self.types.known(Type::Usize);
+                self.new_scalar(self.extents[place].value.to_token_stream(), ty)
+            });
+            *self.extents[place].scalar.insert(scalar)
         });
-        Ok(self.kernel.indices.add(Index { extent, ..Index::new(name.unraw().to_string(), name.span()) }))
+        self.add_index(Index { extent, ..Index::new(name.unraw().to_string(), name.span()) })
+    }
+
+    pub(super) fn add_index(&mut self, index: Index) -> Result<IndexId> {
+        if self.kernel.indices.count() == IndexSet::CAPACITY {
+            return Err(error(at(index.span), "this kernel has too many indices", "split it in two"));
+        }
+        Ok(self.kernel.indices.add(index))
     }
 
     /// An extent sees the parameters, wherever its index stands.
-    fn place_extents(&mut self) {
+    pub(super) fn place_extents(&mut self) {
         for (_, index) in self.kernel.indices.iter() {
             let is_early = self.extents.iter().any(|extent| extent.is_early && extent.index.unraw() == index.name);
             if let Some(scalar) = index.extent {

@@ -31,9 +31,10 @@ impl Parser {
     pub(super) fn locals(&mut self, statements: &[Stmt]) -> Result<()> {
         statements.iter().try_for_each(|statement| match statement {
             Stmt::Local(local) => self.local(local),
+            Stmt::Expr(Expr::Try(attempt), Some(_)) => self.attempt(attempt).map(drop),
             other => Err(error(
                 other,
-                "inside a kernel, the only statement is `let`",
+                "inside a closure, the only statements are `let` and `..?;`",
                 "move this into a function, and call that",
             )),
         })

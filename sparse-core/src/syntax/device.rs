@@ -26,7 +26,7 @@ impl Parser {
     }
 
     pub(super) fn check_target(&self) -> Result<()> {
-        let is_sparse_target = |tensor: &Tensor| matches!(tensor.role, Role::Target(_)) && tensor.format.is_sparse();
+        let is_sparse_target = |tensor: &Tensor| tensor.is_target() && tensor.format.is_sparse();
         match self.kernel.tensors.iter().zip(&self.places).find(|((_, tensor), _)| is_sparse_target(tensor)) {
             Some((_, (ty, _))) if self.kernel.options.backend == Backend::Spirv => {
                 Err(error(ty, "a target on a device has to be dense", "return the sparse tensor instead"))

@@ -127,7 +127,9 @@ impl Parser {
 
 pub(super) fn unsupported(expr: &Expr) -> syn::Error {
     let help = match peel(expr) {
-        Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) => "write a loop as a reduction, such as `sum(|k| ..)`",
+        Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) => {
+            "write a loop as a reduction, such as `sum(|k| ..)`, or as a `for` outside the closure"
+        }
         Expr::Return(_) => "use `if .. else`, or `?` to give `None`",
         Expr::Assign(_) => "return the value, or borrow a target with `&mut` and assign to it last",
         Expr::Closure(_) => "a closure goes inside a reduction, as in `sum(|k| ..)`",

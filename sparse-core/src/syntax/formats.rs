@@ -2,12 +2,10 @@
 //! names are resolved, so the spelling is all that it has.
 
 use crate::diagnostic::{Result, error, spelled};
-use crate::format::{Block, Container, Format, Level, LevelKind};
+use crate::format::{Block, Container, Format, Level, LevelKind, MAX_RANK};
 use LevelKind::Dense;
 use quote::{ToTokens, quote};
 use syn::{GenericArgument, PathArguments, Type};
-
-const MAX_RANK: usize = 6;
 
 /// The levels of each alias, but for the blocks of `Bsr`.
 const ALIASES: [(&str, &str); 12] = [

@@ -5,6 +5,7 @@
 use super::reductions::is_reduction;
 use super::{Binding, Parser, peel};
 use crate::format::Container;
+use crate::kernel::Role;
 use proc_macro2::{Delimiter, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit::Visit;
@@ -18,6 +19,22 @@ pub struct Mention {
 }
 
 impl Mention {
+    /// Whether `[..]` or `.get` follows it.
+    pub fn is_subscripted(&self) -> bool {
+        match &self.after[..] {
+            [TokenTree::Punct(_), TokenTree::Ident(method)] => method == "get",
+            [TokenTree::Group(group), ..] => group.delimiter() == Delimiter::Bracket,
+            _ => false,
+        }
+    }
+
+    /// Whether a method follows it that gives what no kernel changes.
+    pub fn asks_shape(&self) -> bool {
+        let is_shape =
+            |method: &Ident| ["dim", "is_empty", "len", "ncols", "nrows", "shape"].iter().any(|name| method == name);
+        matches!(&self.after[..], [TokenTree::Punct(_), TokenTree::Ident(method)] if is_shape(method))
+    }
+
     /// Whether no field, method or subscript follows it.
     pub fn is_bare(&self) -> bool {
         match self.after.first() {
@@ -33,19 +50,24 @@ impl Parser {
     pub(super) fn uses_kernel(&self, source: impl ToTokens) -> bool {
         mentions(source).iter().any(|mention| match (self.scope.lookup(&mention.name), &mention.after[..]) {
             (Some(Binding::Index(_)), _) => true,
-            (Some(Binding::Tensor(_)), [TokenTree::Punct(_), TokenTree::Ident(method)]) => method == "get",
-            // Plain Rust cannot index a sparse tensor.
-            (Some(&Binding::Tensor(tensor)), [TokenTree::Group(group), ..])
-                if group.delimiter() == Delimiter::Bracket =>
-            {
-                let container = self.kernel.tensors[tensor].format.container;
-                !matches!(container, Container::Slice | Container::Vec | Container::Array)
-            }
-            _ => self.is_computed(mention),
+            (Some(Binding::Tensor(_)), [TokenTree::Punct(_), TokenTree::Ident(method)]) if method == "get" => true,
+            _ => self.subscripts_sparse(mention) || self.is_computed(mention),
         })
     }
 
-    /// Whether an expression outside every closure holds a reduction, or a name for one.
+    /// Plain Rust cannot index a sparse tensor.
+    pub(super) fn subscripts_sparse(&self, mention: &Mention) -> bool {
+        let (Some(&Binding::Tensor(tensor)), [TokenTree::Group(group), ..]) =
+            (self.scope.lookup(&mention.name), &mention.after[..])
+        else {
+            return false;
+        };
+        let container = self.kernel.tensors[tensor].format.container;
+        group.delimiter() == Delimiter::Bracket
+            && !matches!(container, Container::Slice | Container::Vec | Container::Array)
+    }
+
+    /// Whether an expression outside every closure holds a reduction or a name for one, or reads what the loops write.
     pub(super) fn needs_loops(&self, source: &Expr) -> bool {
         mentions(source).iter().any(|mention| self.is_computed(mention))
     }
@@ -53,6 +75,10 @@ impl Parser {
     fn is_computed(&self, mention: &Mention) -> bool {
         match (self.scope.lookup(&mention.name), &mention.after[..]) {
             (Some(Binding::Value(_)), _) => true,
+            (Some(&Binding::Tensor(tensor)), _) => match self.kernel.tensors[tensor].role {
+                Role::Target(_) => self.has_written && !mention.asks_shape(),
+                ref other => *other == Role::Result,
+            },
             (_, [TokenTree::Group(arguments), ..]) if arguments.delimiter() == Delimiter::Parenthesis => {
                 let ends_in_closure =
                     |call: syn::ExprCall| matches!(call.args.last().map(peel), Some(Expr::Closure(_)));

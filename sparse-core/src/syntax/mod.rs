@@ -6,14 +6,17 @@
 
 mod accesses;
 mod annotations;
+mod assignments;
 mod body;
 mod branches;
 mod constants;
+mod control;
 mod device;
 mod effects;
 mod expressions;
 mod formats;
 mod inference;
+mod locals;
 mod mentions;
 mod opaque;
 mod opening;
@@ -21,25 +24,27 @@ mod operators;
 mod optionals;
 mod options;
 mod patterns;
+mod program;
 mod reductions;
 mod scope;
 mod signature;
 mod subscripts;
 mod terms;
+mod top;
 mod typing;
 
 use crate::budget::Exhausted;
 use crate::diagnostic::{Result, at, error, too_complex};
 use crate::expr::{Constant, Op, Type};
 use crate::ids::{ScalarId, Table, TensorId, TermId, TypeVar};
-use crate::kernel::{Backend, Bound, Kernel};
+use crate::kernel::{Backend, Bound, Kernel, Place, Statement};
 pub use constants::element_constant;
 pub use formats::element_type;
 use inference::Inference;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use scope::{Binding, Host, Scope};
-pub use terms::{Body, Place, ReduceKind, ReduceTerm, Term, TermKind, Terms};
+pub use terms::{Assigned, Body, Gathered, ReduceKind, ReduceTerm, Term, TermKind, Terms, Top};
 pub use typing::Supplied;
 
 /// What is known of a kernel besides its tokens.
@@ -56,16 +61,17 @@ pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> 
     let mut parser = Parser { name_span: Some(function.sig.ident.span()), ..Parser::default() };
     parser.kernel.options.backend = given.backend;
     let settings = options::parse(options, &mut parser.kernel.options)?;
-    let extent = |(index, value)| Extent { is_early: opening::is_disturbed(&value, function), index, value };
+    let extent =
+        |(index, value)| Extent { is_early: opening::is_disturbed(&value, function), index, value, scalar: None };
     parser.extents = settings.extents.into_iter().map(extent).collect();
-    let result = parser.signature(&function.sig, settings.returns.as_ref())?;
-    let body = parser.body(function, result);
+    let results = parser.signature(&function.sig, settings.returns.as_ref())?;
+    let parsed = parser.program(function, &results);
     // A subscript that was too much work to read may have been taken for a mistake.
     parser.check_budget()?;
-    let body = body?;
+    parsed?;
     parser.size_indices()?;
-    parser.supply(given.types, result);
-    let (kernel, terms) = parser.finish(body)?;
+    parser.supply(given.types);
+    let (kernel, terms) = parser.finish()?;
     if kernel.options.backend == Backend::Spirv {
         device::check(&kernel, &terms)?;
     }
@@ -92,6 +98,8 @@ struct Extent {
     value: syn::Expr,
     /// Whether it has to be evaluated before the function's first statement.
     is_early: bool,
+    /// Once an index has it.
+    scalar: Option<ScalarId>,
 }
 
 #[derive(Default)]
@@ -110,6 +118,8 @@ struct Parser {
     scope: Scope,
     /// Each of the kernel's bounds, with the subscripts that it was first written in.
     bounds: Vec<(Bound, syn::Expr)>,
+    /// Subscripts of dense tensors with strides. They are gathers, but may give an index its range.
+    strided: Vec<(Bound, syn::Expr)>,
     /// The types of casts and annotations, as they are written and as they are taken.
     annotations: Vec<(TokenStream, TypeVar)>,
     /// The types of the values that are used in subscripts.
@@ -120,6 +130,34 @@ struct Parser {
     conditional: bool,
     /// Whether this point is in the first two arguments of `reduce`.
     in_step: bool,
+    block: Block,
+    /// Whether the function has more than one statement that the loops run.
+    is_program: bool,
+    /// Whether one of those has written to a target, so that plain Rust would see values that are out of date.
+    has_written: bool,
+    /// What the present action has read of the targets.
+    target_reads: Vec<TargetRead>,
+    /// The place that it writes, once that is known.
+    written: Option<Place>,
+    /// Its subscripts that depend on variables.
+    late_bounds: Vec<Bound>,
+}
+
+/// The innermost list of statements.
+#[derive(Default)]
+struct Block {
+    statements: Vec<Statement<Assigned>>,
+    /// The variables of the loops around it.
+    counters: Vec<TermId>,
+    /// The places that the `if`s around it have found to be stored.
+    stored: Vec<Place>,
+}
+
+struct TargetRead {
+    tensor: TensorId,
+    /// `None` for a gather.
+    place: Option<Place>,
+    written: syn::Expr,
 }
 
 impl Parser {

@@ -4,8 +4,8 @@
 //! the others may have any type: `lookup(a[i], &table)` becomes `lookup(__x0, &table)`.
 
 use super::effects::{check_exits, is_place};
-use super::mentions::mentions;
-use super::{Binding, Parser, TermKind, peel};
+use super::mentions::{Mention, mentions};
+use super::{Parser, TermKind, peel};
 use crate::diagnostic::{Result, at, error, spelled};
 use crate::expr::Type;
 use crate::ids::{ScalarId, TermId, TypeVar};
@@ -55,7 +55,8 @@ impl Parser {
     ) -> Option<ScalarId> {
         let text = source.to_token_stream().to_string();
         let is_same = |&(id, scalar): &(ScalarId, &Scalar)| {
-            scalar.source.to_string() == text
+            !scalar.is_variable
+                && scalar.source.to_string() == text
                 && scalar.after == after
                 && (self.types.peek(self.scalar_types[id]) == Some(Type::I128)) == (reading == Reading::Exact)
                 && self.kernel.indices.iter().all(|(_, index)| index.extent != Some(id))
@@ -70,7 +71,7 @@ impl Parser {
 
     pub(super) fn new_scalar(&mut self, source: TokenStream, ty: TypeVar) -> ScalarId {
         self.scalar_types.add(ty);
-        self.kernel.scalars.add(Scalar { source, ty: Type::Bool, after: self.kernel.prelude.len() })
+        self.kernel.scalars.add(Scalar { source, is_variable: false, ty: Type::Bool, after: self.kernel.prelude.len() })
     }
 
     /// An expression that needs nothing from the kernel.
@@ -136,19 +137,20 @@ impl Parser {
             "use the kernel's own operators and methods, or pass the value as a parameter",
         )?;
         check_exits(source)?;
-        let is_target = |name: &Ident| match self.scope.lookup(name) {
-            Some(&Binding::Tensor(tensor)) => self.kernel.output == Some(tensor),
-            _ => false,
-        };
-        if let Some(target) = mentions(source).into_iter().map(|mention| mention.name).find(is_target) {
+        let uses_target = |mention: &Mention| self.target_called(&mention.name).is_some();
+        if let Some(Mention { name: target, .. }) = mentions(source).into_iter().find(uses_target) {
             let message = format!("a call cannot use the target `{target}`, which is being written");
             return Err(error(&target, message, "compute this in a `let` before the closure"));
         }
         self.check_hidden_values(source);
         // Taking every index as an argument keeps the call inside their loops, and apart from its other values.
-        let fresh_along = self.is_fresh(source).then(|| self.scope.indices());
-        for &index in fresh_along.iter().flatten() {
-            arguments.push(self.typed(TermKind::Index(index), Type::Usize, span));
+        let written = arguments.len();
+        let is_fresh = self.is_fresh(source);
+        if is_fresh {
+            arguments.extend(&self.block.counters);
+            for index in self.scope.indices() {
+                arguments.push(self.typed(TermKind::Index(index), Type::Usize, span));
+            }
         }
         let call = self.kernel.calls.add(Call {
             name,
@@ -156,7 +158,7 @@ impl Parser {
             source: source.to_token_stream(),
             ty: Type::Bool,
             after: self.kernel.prelude.len(),
-            fresh_along: fresh_along.map(|indices| indices.len()),
+            fresh_along: is_fresh.then(|| arguments.len() - written),
         });
         let ty = self.types.opaque(None);
         Ok(self.term(TermKind::Call(call, arguments), ty, span))

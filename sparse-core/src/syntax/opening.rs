@@ -1,6 +1,6 @@
-//! The statements before a kernel's closure.
+//! The `let`s and the plain Rust among a kernel's statements.
 //!
-//! A `let` that holds a reduction names a term, which the loops compute later. Every other statement is plain Rust, and
+//! A `let` that holds a reduction names a term, which the loops compute later, or in a program a variable. Every other statement is plain Rust, and
 //! is kept as it is. Scalars and calls note how many of those came before them, so each sees the names of its own line.
 
 use super::annotations::check_attributes;
@@ -32,32 +32,27 @@ const STATEMENT_MACROS: [&str; 11] = [
 ];
 
 impl Parser {
-    pub(super) fn opening(&mut self, statements: &[Stmt], signature: &syn::Signature) -> Result<()> {
-        // A function is in scope from the start of its block.
+    /// A function is in scope from the start of its block.
+    pub(super) fn declare_functions(&mut self, statements: &[Stmt]) {
         for statement in statements {
             if let Stmt::Item(Item::Fn(function)) = statement
-                && is_reduction(&function.sig.ident)
+                && (is_reduction(&function.sig.ident) || function.sig.ident == "top")
             {
                 self.scope.bind(&function.sig.ident, Binding::Host(Host { ty: None, may_be_called: true }));
             }
         }
-        statements.iter().try_for_each(|statement| self.statement(statement, signature))
     }
 
-    fn statement(&mut self, statement: &Stmt, signature: &syn::Signature) -> Result<()> {
+    pub(super) fn opening(&mut self, statement: &Stmt, signature: &syn::Signature) -> Result<()> {
         match statement {
             Stmt::Local(local) => {
                 let names = bound_names(&local.pat);
-                let is_tensor = |name: &&Ident| matches!(self.scope.lookup(name), Some(Binding::Tensor(_)));
-                if let Some(name) = names.iter().find(is_tensor) {
-                    return Err(error(
-                        name,
-                        format!("this hides the tensor parameter `{name}`"),
-                        "choose another name",
-                    ));
-                }
+                names.iter().try_for_each(|name| self.check_hides_no_parameter(name))?;
                 if local.init.as_ref().is_some_and(|init| self.needs_loops(&init.expr)) {
                     check_attributes(|attributes| attributes.visit_local(local))?;
+                    if self.is_program {
+                        return self.kept_let(local);
+                    }
                     return self.closed(|parser| parser.local(local).map(|()| Value::Tuple(Vec::new()))).map(drop);
                 }
                 self.plain_let(local, &names, signature)?;
@@ -105,13 +100,26 @@ impl Parser {
         // If it may bind a name itself and nothing older has that name, rustc finds any use that is not of its own.
         let may_bind = found.iter().any(|word| word.name == "for" || word.name == "let" || word.name == "match")
             || source.to_token_stream().to_string().contains('|');
-        for Mention { name, .. } in &found {
+        for mention @ Mention { name, .. } in &found {
             match self.scope.lookup(name) {
+                _ if self.target_called(name).is_some()
+                    && self.kernel.indices.count() > 0
+                    && self.is_program
+                    && !mention.asks_shape() =>
+                {
+                    let message =
+                        format!("plain Rust runs before the loops, so this could change the `{name}` that they read");
+                    return Err(error(name, message, "move this statement above the others"));
+                }
                 Some(Binding::Value(_)) if !may_bind || self.scope.has_host_called(name) => {
                     let message = format!("`{name}` comes from a reduction, so only a `let` or the closure can use it");
                     let help =
                         format!("give a new value with `let {name} = ..;`, or compute it in a kernel of its own");
                     return Err(error(name, message, help));
+                }
+                Some(&Binding::Tensor(tensor)) if self.kernel.tensors[tensor].role == Role::Result => {
+                    let help = "return it, and do this in the caller";
+                    return Err(error(name, format!("`{name}` is a local tensor, which plain Rust cannot see"), help));
                 }
                 _ if self.may_have_been_read(name) && mutable_parameters(signature).contains(&name.unraw()) => {
                     let message = format!("`{name}` is `mut`, so this could change what an earlier reduction reads");

@@ -37,7 +37,7 @@ impl Parser {
         let Some(op) = infix(&spelled(binary.op)) else {
             return Err(error(
                 binary.op,
-                "only a kernel's last step assigns, and only to a target",
+                "an assignment is a statement, and only to a target",
                 "use `let` for a new name",
             ));
         };
@@ -80,6 +80,10 @@ impl Parser {
                 self.types.demand(self.terms[operands[1]].ty, Kinds::INTEGER, &written(op), span);
                 operands[1] = self.typed(TermKind::Apply(Op::Cast, vec![operands[1]]), count, span);
             }
+            // The narrower side is the one to convert, so that no digit is lost.
+            _ if known[..] == [Some(Type::F32), Some(Type::F64)] => {
+                self.expect(operands[0], self.terms[operands[1]].ty)?
+            }
             _ => operands[1..].iter().try_for_each(|&other| self.expect(other, ty))?,
         }
         self.types.demand(ty, law.accepts, &written(op), span);
@@ -95,7 +99,13 @@ impl Parser {
     pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Result<Value> {
         let name = call.method.to_string();
         let span = call.method.span();
-        let tensor = self.tensor_named(&call.receiver);
+        if let Some(size) = self.size(&Expr::MethodCall(call.clone())) {
+            return Ok(Value::Plain(size));
+        }
+        let mut tensor = self.tensor_named(&call.receiver);
+        if tensor.is_none() && name == "get" && self.uses_kernel(&call.args) {
+            tensor = self.lent(&call.receiver)?;
+        }
         if let (Some(tensor), "get", 1) = (tensor, name.as_str(), call.args.len()) {
             refuse_turbofish(call)?;
             return self.get(tensor, &call.args[0], span);
@@ -161,6 +171,9 @@ impl Parser {
             let option = Value::Optional { value: self.plain(&call.args[0])?, some: self.truth(true, span) };
             return self.with_contents(option, contents);
         }
+        if let Some(largest) = self.top(call)? {
+            return Ok(largest);
+        }
         match self.reduction(call)? {
             Some(value) => Ok(value),
             None => self.opaque_call(call).map(Value::Plain),
@@ -213,7 +226,7 @@ fn arity(op: Op) -> usize {
     }
 }
 
-fn written(op: Op) -> String {
+pub fn written(op: Op) -> String {
     match op.law().notation {
         Notation::Infix(symbol) | Notation::Prefix(symbol) => symbol.to_owned(),
         _ => op.law().name.to_owned(),

@@ -29,12 +29,14 @@ struct Matched {
 
 impl Parser {
     pub(super) fn local(&mut self, local: &syn::Local) -> Result<()> {
+        let value = self.initialiser(local)?;
+        self.bind_always(&local.pat, value)
+    }
+
+    pub(super) fn initialiser(&mut self, local: &syn::Local) -> Result<Value> {
         local.modifiers.require_empty()?;
         match &local.init {
-            Some(init) if init.diverge.is_none() => {
-                let value = self.value(&init.expr)?;
-                self.bind_always(&local.pat, value)
-            }
+            Some(init) if init.diverge.is_none() => self.value(&init.expr),
             _ => Err(error(
                 local,
                 "inside a kernel, a `let` has a value and no `else`",

@@ -104,6 +104,25 @@ impl Scope {
         self.entries.push(Entry { name: name.unraw(), number: self.bound, binding });
     }
 
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The name and the meaning of a binding, by its place among those in scope.
+    pub fn at(&self, place: usize) -> (Ident, Binding) {
+        (self.entries[place].name.clone(), self.entries[place].binding.clone())
+    }
+
+    pub fn set_at(&mut self, place: usize, binding: Binding) {
+        self.entries[place].binding = binding;
+    }
+
+    /// Gives the innermost binding of a name another meaning.
+    pub fn rebind(&mut self, name: &Ident, binding: Binding) {
+        let place = self.entries.iter().rposition(|entry| entry.name == name.unraw());
+        self.set_at(place.expect("it is bound"), binding);
+    }
+
     pub fn enter(&mut self) -> Outside {
         Outside { entries: self.entries.len(), outline: std::mem::take(&mut self.outline) }
     }

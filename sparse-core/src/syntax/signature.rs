@@ -1,4 +1,4 @@
-//! Reads a function's signature for the kernel's tensors, and for the type that its body must have.
+//! Reads a function's signature for the kernel's tensors, and for the results that its body must give.
 
 use super::formats::{self, Spelling, peel, recognise};
 use super::mentions::bound_names;
@@ -11,9 +11,22 @@ use crate::kernel::{Role, Tensor};
 use quote::ToTokens;
 use syn::{FnArg, Pat, ReturnType};
 
+/// The longest tuple that a compiled text can give.
+const MOST_RESULTS: usize = 12;
+
+/// One result of the signature.
+#[derive(Clone)]
+pub enum Expected {
+    Tensor(TensorId),
+    Scalar { ty: TypeVar, written: Box<syn::Type> },
+}
+
 impl Parser {
-    /// Gives the type that the body must have.
-    pub(super) fn signature(&mut self, signature: &syn::Signature, returns: Option<&syn::Type>) -> Result<TypeVar> {
+    pub(super) fn signature(
+        &mut self,
+        signature: &syn::Signature,
+        returns: Option<&syn::Type>,
+    ) -> Result<Vec<Expected>> {
         self.kernel.name = signature.ident.to_string();
         let qualifier =
             signature.constness.map(|x| x.to_token_stream()).or(signature.asyncness.map(|x| x.to_token_stream()));
@@ -30,13 +43,13 @@ impl Parser {
                 self.parameter(parameter)?;
             }
         }
-        let result = self.result(signature, returns)?;
+        let results = self.results(signature, returns)?;
         self.place_tensors(signature)?;
         self.check_target()?;
         if let Some(parameter) = signature.generics.type_params().next() {
             self.needs_rust(&parameter.ident, "generics exist", "name the type, such as `f64`")?;
         }
-        Ok(result)
+        Ok(results)
     }
 
     fn parameter(&mut self, parameter: &syn::PatType) -> Result<()> {
@@ -66,24 +79,16 @@ impl Parser {
                 return Err(error(ty, "a kernel borrows its tensors", help));
             }
         };
-        if is_target && self.kernel.output.is_some() {
-            return Err(error(
-                &parameter.ty,
-                "a kernel has only one target",
-                "borrow this one with `&`, or write two kernels",
-            ));
-        }
         if is_target && spelling.format.container == Container::Filled {
             return Err(error(&parameter.ty, "a target cannot be `Filled`", "return the `Filled<..>` instead"));
         }
         let role = if is_target { Role::Target(name.clone()) } else { Role::Operand(name.clone()) };
         let tensor = self.spelled_tensor(&name.to_string(), role, ty, spelling);
         self.scope.bind(name, Binding::Tensor(tensor));
-        self.kernel.output = self.kernel.output.or(is_target.then_some(tensor));
         Ok(())
     }
 
-    fn result(&mut self, signature: &syn::Signature, returns: Option<&syn::Type>) -> Result<TypeVar> {
+    fn results(&mut self, signature: &syn::Signature, returns: Option<&syn::Type>) -> Result<Vec<Expected>> {
         let written = match &signature.output {
             ReturnType::Type(_, ty) => Some(&**ty),
             ReturnType::Default => None,
@@ -93,33 +98,51 @@ impl Parser {
             formats::types(&arguments).first().copied().filter(|_| name == "Result")
         };
         self.kernel.fallible = written.into_iter().chain(returns).any(|ty| succeeding(ty).is_some());
-        let ty = returns.or(written).map(|ty| succeeding(ty).unwrap_or(ty));
-        let ty = ty.filter(|ty| !matches!(peel(ty), syn::Type::Tuple(unit) if unit.elems.is_empty()));
-        match (ty, self.kernel.output) {
-            (None, Some(target)) => Ok(self.elements[target]),
-            (Some(ty), Some(_)) => {
-                Err(error(ty, "a kernel with a target has no result", "return `()` or `Result<(), Error>`"))
+        let parts = |ty| match peel(succeeding(ty).unwrap_or(ty)) {
+            syn::Type::Tuple(tuple) => (true, Vec::from_iter(&tuple.elems)),
+            one => (false, vec![one]),
+        };
+        let (is_tuple, spelled) = returns.or(written).map(parts).unwrap_or_default();
+        let (_, written) = written.map(parts).unwrap_or_default();
+        self.kernel.returns_tuple = is_tuple && !spelled.is_empty();
+        if spelled.is_empty() && !self.kernel.tensors.iter().any(|(_, tensor)| tensor.is_target()) {
+            let help = "add a return type, or borrow a tensor with `&mut`";
+            return Err(error(&signature.ident, "this kernel has neither a result nor a target", help));
+        }
+        if let Some(extra) = spelled.get(MOST_RESULTS) {
+            return Err(error(
+                extra,
+                format!("a kernel has at most {MOST_RESULTS} results"),
+                "write some into targets",
+            ));
+        }
+        let result = |(number, &ty)| {
+            let name = if is_tuple { format!("result{number}") } else { "result".to_owned() };
+            self.result(
+                &name,
+                ty,
+                written.get(number).copied().filter(|_| written.len() == spelled.len()).unwrap_or(ty),
+            )
+        };
+        spelled.iter().enumerate().map(result).collect()
+    }
+
+    /// `ty` spells its format, and `written` may be an alias for that.
+    fn result(&mut self, name: &str, ty: &syn::Type, written: &syn::Type) -> Result<Expected> {
+        match (recognise(ty)?, formats::split(ty)) {
+            (Some(spelling), _) if spelling.view.is_none() => {
+                Ok(Expected::Tensor(self.spelled_tensor(name, Role::Result, written, spelling)))
             }
-            (None, None) => Err(error(
-                &signature.ident,
-                "this kernel has neither a result nor a target",
-                "add a return type, or borrow one tensor with `&mut`",
-            )),
-            (Some(ty), None) => match recognise(ty)? {
-                Some(spelling) if spelling.view.is_none() => {
-                    let written = written.map_or(ty, |written| succeeding(written).unwrap_or(written));
-                    let tensor = self.spelled_tensor("result", Role::Result, written, spelling);
-                    self.kernel.output = Some(tensor);
-                    Ok(self.elements[tensor])
-                }
-                _ => match formats::split(ty) {
-                    Some((name, _)) if name == "Option" => {
-                        Err(error(ty, "a kernel cannot return an `Option`", "end the body with `.unwrap_or(..)`"))
-                    }
-                    Some((name, arguments)) if arguments.is_empty() || name == "Complex" => Ok(self.element(ty)),
-                    _ => Err(unknown_result(ty)),
-                },
-            },
+            (_, Some((name, _))) if name == "Option" => {
+                Err(error(ty, "a kernel cannot return an `Option`", "end the body with `.unwrap_or(..)`"))
+            }
+            (_, Some((name, arguments))) if arguments.is_empty() || name == "Complex" => {
+                Ok(Expected::Scalar { ty: self.element(ty), written: Box::new(written.clone()) })
+            }
+            _ if matches!(peel(ty), syn::Type::Tuple(_)) => {
+                Err(error(ty, "a kernel's results are not nested", "list them all in one tuple"))
+            }
+            _ => Err(unknown_result(ty)),
         }
     }
 
@@ -133,7 +156,7 @@ impl Parser {
 
     pub(super) fn tensor(&mut self, name: &str, role: Role, format: Format, element: TypeVar) -> TensorId {
         self.elements.add(element);
-        self.kernel.tensors.add(Tensor { name: name.to_owned(), role, format, element: Type::Bool })
+        self.kernel.tensors.add(Tensor::new(name.to_owned(), role, format, Type::Bool))
     }
 
     /// The element type with this spelling. An alias is left for rustc to check.

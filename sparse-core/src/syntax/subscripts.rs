@@ -5,7 +5,7 @@ use super::effects::check_exits;
 use super::opaque::Reading;
 use super::{Binding, Parser, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, at, error, spelled};
-use crate::expr::{Op, Shift, Subscript, Type};
+use crate::expr::{Op, Shift, Stride, Subscript, Type};
 use crate::format::Container;
 use crate::ids::{IndexSet, TermId};
 use crate::kernel::{Bound, Index, Kernel};
@@ -33,7 +33,7 @@ impl Parser {
             }
             other => return self.affine_leaf(other),
         };
-        match x.zip(y).map(|(x, y)| combined(op, &x, &y)) {
+        match x.zip(y).map(|(x, y)| combined(&self.kernel, op, &x, &y)) {
             Some(Some(Some(subscript))) => Ok(Some(subscript)),
             Some(Some(None)) => {
                 let help =
@@ -92,12 +92,16 @@ impl Parser {
         match self.terms[term].kind.clone() {
             TermKind::Index(index) => Some(index.into()),
             TermKind::Number(digits) => constant(&digits),
+            TermKind::Scalar(variable) if self.kernel.scalars[variable].is_variable => {
+                Some(Shift { scalars: vec![(variable, 1)], constant: 0 }.into())
+            }
             TermKind::Scalar(scalar) => {
                 let scalar = &self.kernel.scalars[scalar];
                 Some(self.shift(scalar.source.clone(), scalar.after))
             }
             TermKind::Apply(op @ (Op::Add | Op::Sub | Op::Mul), sides) => {
-                combined(op, &self.affine_term(sides[0])?, &self.affine_term(sides[1])?)?
+                let [x, y] = [self.affine_term(sides[0])?, self.affine_term(sides[1])?];
+                combined(&self.kernel, op, &x, &y)?
             }
             _ => None,
         }
@@ -128,16 +132,15 @@ impl Parser {
             let sized =
                 IndexSet::of(&Vec::from_iter(kernel.indices.ids().filter(|&index| is_sized(&kernel.indices[index]))));
             let fitting = |bound: &Bound| {
-                let mut open = bound.subscript.terms.iter().filter(|&&(index, _)| !sized.has(index));
-                let &(index, coefficient) = open.next().filter(|_| open.next().is_none() && !bound.is_padded)?;
-                Some((index, coefficient, Bound { subscript: bound.subscript.without(index), ..*bound }))
+                let mut open = bound.subscript.indices().without(sized).iter();
+                let index = open.next().filter(|_| open.next().is_none() && !bound.is_padded)?;
+                Some((index, bound.clone()))
             };
-            let fits = Vec::from_iter(kernel.bounds.iter().filter_map(fitting));
+            let fits = Vec::from_iter(self.bounds.iter().chain(&self.strided).filter_map(|(bound, _)| fitting(bound)));
             if fits.is_empty() {
                 break;
             }
-            fits.into_iter()
-                .for_each(|(index, coefficient, rest)| kernel.indices[index].fits.push((coefficient, rest)));
+            fits.into_iter().for_each(|(index, bound)| kernel.indices[index].fits.push(bound));
         }
         if let Some((_, Index { name, span, .. })) = kernel.indices.iter().find(|(_, index)| !is_sized(index)) {
             let mut help = format!("use it as a whole subscript, or add the option `extent({name} = ..)`");
@@ -150,18 +153,13 @@ impl Parser {
             return Err(error(at(*span), format!("nothing gives the index `{name}` a range"), help));
         }
         for (id, index) in kernel.indices.iter() {
-            if let Some((coefficient, rest)) = index.fits.iter().find(|(_, rest)| starts_below_zero(&rest.subscript)) {
-                let subscript = rest.subscript.plus(*coefficient, &id.into()).expect("it was written so");
-                let whole = Bound { subscript, ..*rest };
-                let (_, written) =
-                    self.bounds.iter().find(|(bound, _)| *bound == whole).expect("every bound is written");
-                return Err(below_zero(kernel, index, rest, written));
+            if let Some(whole) = index.fits.iter().find(|bound| starts_below_zero(&bound.subscript.without(id))) {
+                let mut all = self.bounds.iter().chain(&self.strided);
+                let (_, written) = all.find(|(bound, _)| bound == whole).expect("every bound is written");
+                return Err(below_zero(kernel, index, whole, written));
             }
         }
-        // Later stages add indices: a twin of each written one, as `argmax` needs, and one for each dimension of a
-        // tensor that is copied. All have to fit in an `IndexSet`.
-        let dimensions: usize = kernel.tensors.iter().map(|(_, tensor)| tensor.format.rank()).sum();
-        match kernel.indices.iter().last().filter(|_| 2 * kernel.indices.count() + dimensions > IndexSet::CAPACITY) {
+        match kernel.indices.iter().last().filter(|_| !kernel.has_room_for(0)) {
             Some((_, last)) => {
                 Err(error(at(last.span), "this kernel has too many indices and tensors", "split it in two"))
             }
@@ -205,11 +203,18 @@ fn constant(digits: &str) -> Option<Subscript> {
 }
 
 /// `None` if the result is not affine, and `Some(None)` if its numbers are too large.
-fn combined(op: Op, x: &Subscript, y: &Subscript) -> Option<Option<Subscript>> {
-    Some(match (op, x.constant(), y.constant()) {
-        (Op::Add, ..) => x.plus(1, y),
-        (Op::Sub, ..) => x.plus(-1, y),
-        (_, Some(factor), _) => Subscript::default().plus(factor, y),
-        (_, _, factor) => Subscript::default().plus(factor?, x),
-    })
+fn combined(kernel: &Kernel, op: Op, x: &Subscript, y: &Subscript) -> Option<Option<Subscript>> {
+    let none = &Subscript::default();
+    let strided = |stride: &Subscript, index: &Subscript| {
+        let stride = stride.scalar().filter(|&scalar| !kernel.scalars[scalar].is_variable)?;
+        Some(Subscript::strided(index.whole()?, Stride::Scalar(stride)))
+    };
+    let (start, factor, term) = match (op, x.constant(), y.constant()) {
+        (Op::Add, ..) => (x, 1, y),
+        (Op::Sub, ..) => (x, -1, y),
+        (_, Some(factor), _) => (none, factor, y),
+        (_, _, Some(factor)) => (none, factor, x),
+        _ => return strided(x, y).or(strided(y, x)).map(Some),
+    };
+    start.may_add(factor, term).then(|| start.plus(factor, term))
 }

@@ -1,13 +1,37 @@
-//! What `syntax` gives `sparsity`: the kernel's body as the user meant it, before any thought of what is stored where.
+//! What `syntax` gives `sparsity`: the kernel's statements as the user meant them, before any thought of what is stored where.
 
-use crate::expr::{Constant, Op, Subscript, Type};
-use crate::ids::{CallId, IndexId, ScalarId, Table, TensorId, TermId};
+use crate::expr::{Constant, Kinds, Op, Subscript, Type};
+use crate::ids::{CallId, IndexId, IndexSet, ScalarId, Table, TensorId, TermId};
+use crate::kernel::{Place, Statement};
 use proc_macro2::Span;
+use std::collections::BTreeSet;
 
 pub struct Terms {
     /// A term comes after those that it refers to.
     pub terms: Table<TermId, Term<Type>>,
+    pub statements: Vec<Statement<Assigned>>,
+}
+
+/// What an action assigns.
+#[derive(Clone)]
+pub struct Assigned {
     pub body: Body,
+    /// For a scatter, the subscripts that are computed.
+    pub at: Vec<TermId>,
+    /// Whether an `if` around it has found that its place is stored.
+    pub is_stored: bool,
+    /// If it keeps only the largest entries along its last index, how many.
+    pub top: Option<TermId>,
+}
+
+impl Assigned {
+    pub fn of(body: Body) -> Self {
+        Self { body, at: Vec::new(), is_stored: false, top: None }
+    }
+
+    pub fn roots(&self) -> Vec<TermId> {
+        [self.body.some.as_slice(), &[self.body.value], &self.at, self.top.as_slice()].concat()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -15,6 +39,35 @@ pub struct Body {
     pub value: TermId,
     /// For a body of type `Option`, whether it is `Some`.
     pub some: Option<TermId>,
+}
+
+impl Body {
+    pub fn parts(self) -> Vec<TermId> {
+        self.some.into_iter().chain([self.value]).collect()
+    }
+
+    pub fn map(self, replace: &mut impl FnMut(TermId) -> TermId) -> Self {
+        Self { some: self.some.map(&mut *replace), value: replace(self.value) }
+    }
+}
+
+/// A place, some of whose subscripts are not affine.
+#[derive(Clone)]
+pub struct Gathered {
+    pub tensor: TensorId,
+    pub at: Vec<TermId>,
+    /// The affine form of each that has one.
+    pub affine: Vec<Option<Subscript>>,
+    /// Whether it is in a `get`, which has tested that it is inside the shape.
+    pub is_tested: bool,
+}
+
+/// `top(count, along, body)`.
+#[derive(Clone)]
+pub struct Top {
+    pub count: TermId,
+    pub along: IndexId,
+    pub body: Body,
 }
 
 pub struct Term<T> {
@@ -38,8 +91,18 @@ pub enum TermKind {
     /// What `a.get(..)` holds if it is `Some`.
     Stored(Place),
     Has(Place),
-    /// A dense operand at computed subscripts.
-    Gather(TensorId, Vec<TermId>),
+    /// An operand at computed subscripts.
+    Gather(Gathered),
+    /// Whether it stores an entry there. They are inside its shape.
+    HasAt(Gathered),
+    /// What a sparse result with this body would hold: a local tensor that is not built.
+    Entry(Body),
+    /// Only until `locals` has named it.
+    Top(Top),
+    /// Whether one of those two is stored.
+    IsStored(TermId),
+    /// True, unless it fails as a gather would.
+    Within(TensorId, Vec<TermId>),
     Size(TensorId, usize),
     Apply(Op, Vec<TermId>),
     Call(CallId, Vec<TermId>),
@@ -47,13 +110,6 @@ pub enum TermKind {
     Reduce(ReduceTerm),
     /// Whether this reduction of `Option`s met a `Some`.
     NonEmpty(TermId),
-}
-
-#[derive(Clone)]
-pub struct Place {
-    pub tensor: TensorId,
-    pub subscripts: Vec<Subscript>,
-    pub is_padded: bool,
 }
 
 #[derive(Clone)]
@@ -80,12 +136,112 @@ pub enum ReduceKind {
 }
 
 impl TermKind {
+    /// The terms that its value is made from.
     pub fn operands(&self) -> Vec<TermId> {
         match self {
-            Self::Apply(_, operands) | Self::Call(_, operands) | Self::Gather(_, operands) => operands.clone(),
+            Self::Apply(_, operands) | Self::Call(_, operands) | Self::Within(_, operands) => operands.clone(),
+            Self::Gather(place) | Self::HasAt(place) => place.at.clone(),
             Self::If(parts) => parts.to_vec(),
+            Self::Entry(body) => body.parts(),
+            &Self::IsStored(entry) => vec![entry],
             Self::Reduce(reduction) => vec![reduction.body.value],
             _ => Vec::new(),
         }
+    }
+
+    /// All the terms that it refers to.
+    pub fn children(&self) -> Vec<TermId> {
+        let mut children = Vec::new();
+        self.map(&mut |child| {
+            children.push(child);
+            child
+        });
+        children
+    }
+
+    /// The same over other children.
+    pub fn map(&self, replace: &mut impl FnMut(TermId) -> TermId) -> Self {
+        let mut kind = self.clone();
+        match &mut kind {
+            Self::Apply(_, operands)
+            | Self::Call(_, operands)
+            | Self::Within(_, operands)
+            | Self::Gather(Gathered { at: operands, .. })
+            | Self::HasAt(Gathered { at: operands, .. }) => operands.iter_mut().for_each(|term| *term = replace(*term)),
+            Self::If(parts) => *parts = parts.map(replace),
+            Self::Entry(body) => *body = body.map(replace),
+            Self::Top(top) => *top = Top { count: replace(top.count), along: top.along, body: top.body.map(replace) },
+            Self::IsStored(term) | Self::NonEmpty(term) => *term = replace(*term),
+            Self::Reduce(reduction) => {
+                reduction.body = reduction.body.map(replace);
+                if let ReduceKind::Custom { identity, step } = &mut reduction.kind {
+                    [*identity, *step] = [*identity, *step].map(replace);
+                }
+            }
+            _ => {}
+        }
+        kind
+    }
+
+    /// Where it reads, if that is affine.
+    pub fn place(&self) -> Option<&Place> {
+        if let Self::Read(place) | Self::Stored(place) | Self::Has(place) = self { Some(place) } else { None }
+    }
+
+    /// The tensor that it reads.
+    pub fn tensor(&self) -> Option<TensorId> {
+        match self {
+            Self::Gather(place) | Self::HasAt(place) => Some(place.tensor),
+            other => other.place().map(|place| place.tensor),
+        }
+    }
+
+    /// Its own indices, given those of its children.
+    pub fn free(&self, of: impl Fn(TermId) -> IndexSet) -> IndexSet {
+        let inside = self.children().into_iter().map(of).fold(IndexSet::EMPTY, IndexSet::with);
+        match self {
+            &Self::Index(index) => index.into(),
+            Self::Top(top) => inside.with(top.along.into()),
+            Self::Reduce(reduction) => inside.without(IndexSet::of(&reduction.indices)),
+            other => other
+                .place()
+                .iter()
+                .flat_map(|place| &place.subscripts)
+                .map(Subscript::indices)
+                .fold(inside, IndexSet::with),
+        }
+    }
+}
+
+impl Terms {
+    /// The terms under `roots`, looking only inside those that `enter` allows. Each comes after those that it refers to.
+    pub fn under(&self, mut roots: Vec<TermId>, enter: impl Fn(&TermKind) -> bool) -> BTreeSet<TermId> {
+        let mut seen = BTreeSet::new();
+        while let Some(id) = roots.pop() {
+            if seen.insert(id) && enter(&self.terms[id].kind) {
+                roots.extend(self.terms[id].kind.children());
+            }
+        }
+        seen
+    }
+
+    /// Whether any of them could fail or call.
+    pub fn have_effects(&self, roots: Vec<TermId>) -> bool {
+        self.under(roots, |_| true).into_iter().any(|id| match &self.terms[id].kind {
+            TermKind::Apply(op, sides) if op.law().divides => {
+                let is_safe = matches!(self.terms[sides[1]].kind, TermKind::Literal(divisor) if !divisor.is_zero());
+                self.terms[id].ty.may_be(Kinds::INTEGER) && !is_safe
+            }
+            other => matches!(other, TermKind::Call(..) | TermKind::Gather(..) | TermKind::Within(..)),
+        })
+    }
+
+    pub fn free_indices(&self) -> Table<TermId, IndexSet> {
+        let mut free = Table::<TermId, IndexSet>::default();
+        for (_, term) in self.terms.iter() {
+            let indices = term.kind.free(|child| free[child]);
+            free.add(indices);
+        }
+        free
     }
 }

@@ -1,15 +1,15 @@
 //! Reports mismatched types, and settles every type when parsing ends. The [`Terms`] that it gives have no type
 //! variables, and each literal has a value that fits its type.
 
-use super::{Body, Parser, Term, TermKind, Terms};
+use super::{Parser, Term, TermKind, Terms};
 use crate::diagnostic::{Result, at, error};
 use crate::expr::{Constant, Kinds, Op, Type};
 use crate::ids::{Table, TermId, TypeVar};
-use crate::kernel::{Annotation, Kernel, Role};
+use crate::kernel::{Annotation, Kernel, Returned};
 use proc_macro2::Span;
 use quote::ToTokens;
 
-/// The element and index types of each tensor parameter, then of each scalar, and last of the result.
+/// The element and index types of each tensor parameter, then of each scalar, and last of each result.
 pub type Supplied = [[Option<Type>; 2]];
 
 impl Parser {
@@ -38,29 +38,24 @@ impl Parser {
     }
 
     /// Takes rustc's word for the types that aliases and constants hid.
-    pub(super) fn supply(&mut self, types: &Supplied, result: TypeVar) {
-        let Some((result_types, types)) = types.split_last() else { return };
-        let mut types = types.iter();
-        let mut settle =
-            |var: TypeVar, ty: Option<Type>| ty.map(|ty| self.types.known(ty)).map(|ty| self.types.unify(var, ty));
-        for (id, &element) in self.elements.iter() {
-            let tensor = &mut self.kernel.tensors[id];
-            let supplied = match tensor.role {
-                Role::Result => Some(result_types),
-                Role::Operand(_) | Role::Target(_) => types.next(),
-                Role::Condition | Role::Temporary => None,
+    pub(super) fn supply(&mut self, types: &Supplied) {
+        let kernel = &self.kernel;
+        let parameters = kernel.parameters().map(|(id, _)| Returned::Tensor(id));
+        let scalars = kernel.given_scalars().map(|(id, _)| Returned::Variable(id));
+        let all = Vec::from_iter(parameters.chain(scalars).chain(kernel.results.iter().copied()));
+        for (supplied, &[element, index]) in all.into_iter().zip(types) {
+            let var = match supplied {
+                Returned::Tensor(id) => self.elements[id],
+                Returned::Variable(id) => self.scalar_types[id],
             };
-            let [ty, index] = supplied.copied().unwrap_or_default();
-            settle(element, ty);
-            if let Some(index) = index {
-                tensor.format.index_type = syn::Ident::new(index.name(), Span::call_site()).into_token_stream();
+            if let Some(element) = element.map(|element| self.types.known(element)) {
+                self.types.unify(var, element);
+            }
+            if let (Returned::Tensor(id), Some(index)) = (supplied, index) {
+                self.kernel.tensors[id].format.index_type =
+                    syn::Ident::new(index.name(), Span::call_site()).into_token_stream();
             }
         }
-        for ((_, &scalar), &[ty, _]) in self.scalar_types.iter().zip(types) {
-            settle(scalar, ty);
-        }
-        let [element, _] = *result_types;
-        settle(result, element);
     }
 
     /// As in Rust, a number that is used in a subscript, and that nothing else gives a type, is a `usize`.
@@ -78,7 +73,7 @@ impl Parser {
     }
 
     /// Gives everything its final type.
-    pub(super) fn finish(mut self, body: Body) -> Result<(Kernel, Terms)> {
+    pub(super) fn finish(mut self) -> Result<(Kernel, Terms)> {
         self.type_subscripts();
         let kernel = &mut self.kernel;
         let types = &mut self.types;
@@ -111,7 +106,7 @@ impl Parser {
             }
             terms.add(Term { kind, ty, span: term.span });
         }
-        Ok((self.kernel, Terms { terms, body }))
+        Ok((self.kernel, Terms { terms, statements: self.block.statements }))
     }
 }
 

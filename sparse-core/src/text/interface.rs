@@ -5,19 +5,20 @@ use crate::diagnostic::{Result, error, spelled};
 use crate::expr::Type;
 use crate::format::{Block, Container, Level};
 use crate::ids::{ScalarId, Table, TensorId};
-use crate::kernel::{Kernel, Role, Tensor};
+use crate::kernel::{Kernel, Returned, Role, Tensor};
 use crate::syntax::element_type;
 use syn::{FnArg, Pat};
 
 pub struct Interface {
     pub name: String,
     pub parameters: Vec<Parameter>,
-    /// `None` if there is a target.
-    pub result: Option<Spelling>,
-    pub output: Option<TensorId>,
+    /// Each with its tensor, unless it is a scalar.
+    pub results: Vec<(Spelling, Option<TensorId>)>,
+    /// Whether they are in a tuple.
+    pub returns_tuple: bool,
     pub tensors: Table<TensorId, Stored>,
-    /// Each with its source, for messages.
-    pub scalars: Table<ScalarId, (Formula, Type, String)>,
+    /// Each that is not a variable, with its source for messages.
+    pub scalars: Vec<(ScalarId, Formula, Type, String)>,
 }
 
 pub struct Parameter {
@@ -52,7 +53,7 @@ pub struct Stored {
 
 pub(super) struct Declared {
     parameters: Vec<Parameter>,
-    scalars: Table<ScalarId, (Formula, Type, String)>,
+    scalars: Vec<(ScalarId, Formula, Type, String)>,
 }
 
 fn spelling(tensor: &Tensor) -> Spelling {
@@ -93,8 +94,8 @@ pub(super) fn declared(kernel: &Kernel, signature: &syn::Signature, is_supplied:
         true => kernel.tensors.iter().filter_map(|(_, tensor)| tensor_parameter(tensor)).collect(),
         false => written(kernel, signature)?,
     };
-    let mut scalars = Table::default();
-    for (id, scalar) in kernel.scalars.iter() {
+    let mut scalars = Vec::new();
+    for (id, scalar) in kernel.given_scalars() {
         let formula = if is_supplied {
             parameters.push(scalar_parameter(spelled(&scalar.source), scalar.ty));
             Formula::Parameter(parameters.len() - 1)
@@ -103,7 +104,7 @@ pub(super) fn declared(kernel: &Kernel, signature: &syn::Signature, is_supplied:
                 scalar.ty == Type::I128 || kernel.indices.iter().any(|(_, index)| index.extent == Some(id));
             Formula::read(&syn::parse2(scalar.source.clone())?, scalar.ty, is_arithmetic, &parameters)?
         };
-        scalars.add((formula, scalar.ty, spelled(&scalar.source)));
+        scalars.push((id, formula, scalar.ty, spelled(&scalar.source)));
     }
     Ok(Declared { parameters, scalars })
 }
@@ -131,12 +132,11 @@ fn written(kernel: &Kernel, signature: &syn::Signature) -> Result<Vec<Parameter>
 }
 
 impl Interface {
-    /// `body` is the type of the kernel's body.
-    pub(super) fn new(kernel: &Kernel, Declared { parameters, scalars }: Declared, body: Type) -> Self {
-        let result = match kernel.output.map(|output| &kernel.tensors[output]) {
-            Some(output) => (output.role == Role::Result).then(|| spelling(output)),
-            None => Some(Spelling { element: body, format: None }),
-        };
+    pub(super) fn new(kernel: &Kernel, Declared { parameters, scalars }: Declared) -> Self {
+        let results = kernel.results.iter().map(|&result| match result {
+            Returned::Tensor(tensor) => (spelling(&kernel.tensors[tensor]), Some(tensor)),
+            Returned::Variable(scalar) => (Spelling { element: kernel.scalars[scalar].ty, format: None }, None),
+        });
         let tensors = kernel.tensors.iter().map(|(_, tensor)| Stored {
             element: tensor.element,
             index: tensor.format.index().expect("every index type has been checked"),
@@ -147,8 +147,8 @@ impl Interface {
         });
         Self {
             name: kernel.name.clone(),
-            result,
-            output: kernel.output,
+            results: results.collect(),
+            returns_tuple: kernel.returns_tuple,
             tensors: tensors.collect(),
             scalars,
             parameters,

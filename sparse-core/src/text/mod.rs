@@ -27,11 +27,10 @@ pub fn compile(source: Source<'_>, backend: Backend) -> std::result::Result<(Com
         let (options, function) = function(source.text)?;
         limits::check_parameters(&function.sig)?;
         let given = Given { backend, types: source.supplied.unwrap_or_default() };
-        let (compiled, (declared, body)) = Compiled::checked(options, &function, given, |kernel, terms| {
-            let declared = interface::declared(kernel, &function.sig, source.supplied.is_some())?;
-            Ok((declared, terms.terms[terms.body.value].ty))
+        let (compiled, declared) = Compiled::checked(options, &function, given, |kernel| {
+            interface::declared(kernel, &function.sig, source.supplied.is_some())
         })?;
-        let interface = Interface::new(compiled.kernel(), declared, body);
+        let interface = Interface::new(compiled.kernel(), declared);
         Ok((compiled, interface))
     };
     compile().map_err(Error::at)
@@ -40,7 +39,7 @@ pub fn compile(source: Source<'_>, backend: Backend) -> std::result::Result<(Com
 /// Compiles it as the attribute would, which leaves some checks to rustc. The text may name another back end.
 pub fn unchecked(text: &str, backend: Backend) -> std::result::Result<Compiled, Error> {
     let (options, function) = function(text).map_err(Error::at)?;
-    Ok(Compiled::checked(options, &function, Given { backend, types: &[] }, |_, _| Ok(())).map_err(Error::at)?.0)
+    Ok(Compiled::checked(options, &function, Given { backend, types: &[] }, |_| Ok(())).map_err(Error::at)?.0)
 }
 
 /// The function, and the options of its attribute if it has one.

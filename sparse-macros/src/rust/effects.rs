@@ -6,7 +6,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use sparse_core::expr::Type;
 use sparse_core::format::Container;
 use sparse_core::ids::{FailureId, TensorId};
-use sparse_core::kernel::Role;
+use sparse_core::kernel::{Returned, Role};
 use sparse_core::loops::{Allocation, Effect, Failure, Finished, Value};
 
 impl Emitter<'_> {
@@ -18,46 +18,74 @@ impl Emitter<'_> {
         }
         let builder = |tensor: TensorId| local("builder", tensor);
         let call = |receiver: &dyn quote::ToTokens, method: TokenStream| code!(#receiver.#method;);
-        let result = match effect.map(|operand| self.value(operand)) {
-            Effect::Store { array: into, at, value, when: None } => {
-                return call(&array(into), code!(store(#at, #value)));
-            }
+        match effect.map(|operand| self.value(operand)) {
+            Effect::Store { array: into, at, value, when: None } => call(&array(into), code!(store(#at, #value))),
             Effect::Store { array: into, at, value, when: Some(when) } => {
-                return call(&array(into), code!(store_if(#at, #value, #when)));
+                call(&array(into), code!(store_if(#at, #value, #when)))
             }
-            Effect::Prefetch { array: from, at, count } => return call(&array(from), code!(prefetch(#at, #count))),
+            Effect::Prefetch { array: from, at, count } => call(&array(from), code!(prefetch(#at, #count))),
             Effect::Check { .. } => unreachable!("its numbers have to be widened, as they were above"),
-            Effect::Allocate { tensor, shape, allocation } => return self.allocate(tensor, &shape, allocation),
-            Effect::Open { tensor, level, parent } => return call(&builder(tensor), code!(open(#level, #parent)?)),
-            Effect::Keep { tensor, level, coordinate } => {
-                return call(&builder(tensor), code!(keep(#level, #coordinate)?));
-            }
-            Effect::Put { tensor, position, value } => return call(&builder(tensor), code!(set(#position, #value)?)),
+            Effect::Allocate { tensor, shape, allocation } => self.allocate(tensor, &shape, allocation),
+            Effect::Open { tensor, level, parent } => call(&builder(tensor), code!(open(#level, #parent)?)),
+            Effect::Keep { tensor, level, coordinate } => call(&builder(tensor), code!(keep(#level, #coordinate)?)),
+            Effect::Put { tensor, position, value } => call(&builder(tensor), code!(set(#position, #value)?)),
             Effect::Push { tensor, coordinate, value, keep } => {
-                return call(&local("writer", tensor), code!(push(#coordinate, #value, #keep)));
+                call(&local("writer", tensor), code!(push(#coordinate, #value, #keep)))
             }
-            Effect::Insert { tensor, at, value } => {
-                return call(&local("storage", tensor), code!(insert([#(#at),*], #value)?));
-            }
+            Effect::Insert { tensor, at, value } => call(&local("storage", tensor), code!(insert([#(#at),*], #value)?)),
             Effect::Drain(tensor) => {
                 let workspace = local("storage", tensor);
                 let operand = operand(tensor);
-                return code!(let #operand = #workspace.drain()?;);
+                code!(let #operand = #workspace.drain()?;)
             }
             Effect::Transpose { tensor, source } => {
                 let source = operand(source);
-                return call(&builder(tensor), code!(transpose(#source)?));
+                call(&builder(tensor), code!(transpose(#source)?))
             }
             Effect::Seal(tensor) => {
                 let builder = builder(tensor);
                 let rank = self.kernel.tensors[tensor].format.rank();
                 let operand = operand(tensor);
-                return code!(let #operand = #builder.seal::<#rank>()?;);
+                code!(let #operand = #builder.seal::<#rank>()?;)
             }
-            Effect::Return(value) => value,
             Effect::Finish { tensor, source, fill } => self.finish(tensor, source, fill),
+            Effect::Reopen(tensor) => self.operand_of(tensor),
+            Effect::Free(tensor) if self.kernel.tensors[tensor].role == Role::Result => {
+                let made = local("made", tensor);
+                code!(::core::mem::drop(#made.take());)
+            }
+            Effect::Free(tensor) => {
+                let storage = local("storage", tensor);
+                code!(::core::mem::drop(#storage);)
+            }
+            Effect::FindDiagonal { table, source } => {
+                let table = operand(table);
+                let source = self.stored(source);
+                code!(let #table = __rt::Operand::slice(__rt::diagonal(#source)?);)
+            }
+            Effect::Remember { tensor, key } => {
+                let target = self.stored(tensor);
+                code!(__rt::remember(#target, &[#(#key),*]);)
+            }
+            Effect::Return(scalars) => self.returned(scalars),
+        }
+    }
+
+    fn returned(&self, scalars: Vec<TokenStream>) -> TokenStream {
+        let mut scalars = scalars.into_iter();
+        let each = self.kernel.results.iter().map(|result| match *result {
+            Returned::Tensor(tensor) => {
+                let made = local("made", tensor);
+                code!(::core::option::Option::unwrap(#made))
+            }
+            Returned::Variable(_) => scalars.next().expect("each is given"),
+        });
+        let results = if self.kernel.results.len() == 1 && !self.kernel.returns_tuple {
+            code!(#(#each)*)
+        } else {
+            code!((#(#each,)*))
         };
-        code!(let __result = #result; ::core::result::Result::Ok(__result))
+        code!(let __results = #results; ::core::result::Result::Ok(__results))
     }
 
     /// The arguments of the runtime's `fail`.
@@ -93,6 +121,8 @@ impl Emitter<'_> {
                 let zeroed = (!tensor.format.is_packed()).then(|| code!(.zeroed()));
                 slots(code!(counted(#shape, #model.values.count())? #zeroed))
             }
+            Allocation::Window(count) => slots(code!(counted(#shape, #count)?)),
+            Allocation::Best(count) => code!(let mut #storage = __rt::Best::<#element>::new(#shape, #count);),
             Allocation::Accumulators { identity, is_flagged } => {
                 slots(code!(workspace(#shape, #identity, #is_flagged)?))
             }
@@ -121,22 +151,18 @@ impl Emitter<'_> {
         let storage = local("storage", id);
         let levels = self.levels(id);
         let index = &tensor.format.index_type;
-        let is_target = tensor.role != Role::Result;
+        if tensor.is_target() {
+            let target = local("source", id);
+            return code!(#storage.replace(#target)?;);
+        }
         let stored = match (source, tensor.format.container) {
-            (Finished::Built, _) if is_target => {
-                let target = local("source", id);
-                code!(#storage.replace(#target)?)
-            }
             (Finished::Built, _) => {
                 let shape = local("shape", id);
                 code!(#storage.finish::<#levels, #index>(#shape)?)
             }
-            _ if is_target => code!(()),
             (Finished::Like { model, is_written }, _) => {
-                let is_filled = self.kernel.tensors[model].format.container == Container::Filled;
-                let stored = is_filled.then(|| code!(.stored()));
-                let model = local("source", model);
-                code!(#storage.into_pattern_of::<#levels, _, _, #index>(#model #stored, #is_written)?)
+                let model = self.stored(model);
+                code!(#storage.into_pattern_of::<#levels, _, _, #index>(#model, #is_written)?)
             }
             (_, Container::Slice | Container::Vec) => code!(#storage.into_vec()),
             (_, Container::Array) => code!(#storage.into_array()),
@@ -145,6 +171,8 @@ impl Emitter<'_> {
             }
         };
         let runtime = self.runtime();
-        fill.map_or(stored.clone(), |fill| code!(#runtime::Filled::new(#stored, #fill)))
+        let whole = fill.map_or(stored.clone(), |fill| code!(#runtime::Filled::new(#stored, #fill)));
+        let made = local("made", id);
+        code!(#made = ::core::option::Option::Some(#whole);)
     }
 }

@@ -14,65 +14,68 @@ impl Emitter<'_> {
         let to = local("var", region.range.end);
         let setup = self.block(&region.setup);
         let body = self.block(&region.body);
-        let (left, merge) = match &region.combining {
-            Combining::Partials { left, merge } => {
-                (Vec::from_iter(left.iter().map(|&var| local("var", var))), self.block(merge))
-            }
-            _ => Default::default(),
-        };
+        let Combining { appends, sums, left, merge } = &region.combining;
+        let has_partials = !left.is_empty();
+        let left = left.iter().map(|&var| local("var", var));
         let left = code!((#(#left,)*));
+        let merge = self.block(merge);
         // Without threads, what the kernel calls need not be `Sync`.
         let Some(work) = &region.work else {
-            let loops = self.dispatched(region, &code!(#setup let (#from, #to) = (0, #extent); #body), &left);
+            let loops = self.dispatched(region, &code!(#setup let (#from, #to) = (0_usize, #extent); #body), &left);
             return code!({ let #left = #loops?; #merge });
         };
-        let worker = |pattern: TokenStream, take: TokenStream, start: TokenStream, end: TokenStream| {
-            let chunks = code!(#setup while let ::core::option::Option::Some(#pattern) = #take { #start #body #end });
+
+        let copies = Vec::from_iter(sums.iter().map(|sums| local("sums", sums.tensor)));
+        let totals = Vec::from_iter(sums.iter().map(|sums| operand(sums.tensor)));
+        let strided = region.uses().strided;
+        let units = sums.iter().filter(|sums| strided.contains(&sums.tensor)).map(|sums| assume_unit(sums.tensor));
+        let give = has_partials.then(|| code!(__partials.give(__chunk, #left);));
+        let each = code! {
+            let (#from, #to) = (__chunk.start, __chunk.end);
+            #(let #totals = #copies.part(__chunk, #totals)?;)*
+            #(#units)*
+            #body
+            #give
+        };
+        let worker = |pattern: TokenStream, take: TokenStream| {
+            let chunks = code!(#setup while let ::core::option::Option::Some(#pattern) = #take { #each });
             self.dispatched(region, &chunks, &code!(()))
         };
-        let range = code!((#from, #to));
-        let nothing = TokenStream::new;
-        let run = match &region.combining {
-            Combining::Nothing => {
-                let worker = worker(range, code!(__chunks.take()), nothing(), nothing());
-                code!(__rt::disjoint(&__chunks, &|| #worker)?;)
-            }
-            &Combining::Append(tensor) => {
+        let run = match *appends {
+            Some(tensor) => {
                 let builder = local("builder", tensor);
-                let worker = worker(code!((#range, #builder)), code!(__task.take()?), nothing(), nothing());
+                let worker = worker(code!((__chunk, #builder)), code!(__task.take()?));
                 code!(__rt::append(&__chunks, #builder, &|__task| #worker)?;)
             }
-            &Combining::Sums { tensor, .. } => {
-                let total = operand(tensor);
-                let is_strided = region.uses().strided.contains(&tensor);
-                let start = if is_strided { assume_unit(tensor) } else { nothing() };
-                let worker = worker(code!((#range, #total)), code!(__task.take(#total)?), start, nothing());
-                code!(__rt::sums(&__chunks, #total, &|__task| #worker)?;)
-            }
-            Combining::Partials { .. } => {
-                let worker = worker(range, code!(__task.take()), nothing(), code!(__task.give(#left);));
-                code!(for #left in __rt::partials(&__chunks, &|__task| #worker)? { #merge })
+            None => {
+                let worker = worker(code!(__chunk), code!(__chunks.claim()));
+                code!(__rt::disjoint(&__chunks, &|| #worker)?;)
             }
         };
         let chunks = self.chunks(region, work);
-        code!({ let __chunks = #chunks; #run })
+        let partials = has_partials.then(|| code!(let __partials = __rt::Partials::new(&__chunks);));
+        let merged = has_partials.then(|| code!(for #left in __partials.in_order() { #merge }));
+        code!({
+            let __chunks = #chunks;
+            #partials
+            #(let #copies = __rt::Sums::new(&__chunks, &#totals);)*
+            #run
+            #(#copies.add_up();)*
+            #merged
+        })
     }
 
     fn chunks(&self, region: &Region, work: &Work) -> TokenStream {
         let extent = self.value(&region.extent);
         let scale = self.value(&work.scale);
         let each = self.value(&work.per_coordinate);
-        let split = match &region.combining {
-            Combining::Sums { slots, .. } => {
-                let slots = self.value(slots);
-                code!(__rt::Split::Private(#slots))
-            }
-            &Combining::Append(tensor) => {
-                let builder = local("builder", tensor);
-                code!(#builder.split())
-            }
-            _ => code!(__rt::Split::Freely),
-        };
+        let slots = region.combining.sums.iter().map(|sums| sums.slots.clone()).reduce(|all, slots| all + slots);
+        let split =
+            match (slots.map(|slots| self.value(&slots)), region.combining.appends.map(|it| local("builder", it))) {
+                (Some(slots), _) => code!(__rt::Split::Private(#slots)),
+                (None, Some(builder)) => code!(#builder.split()),
+                (None, None) => code!(__rt::Split::Freely),
+            };
         let tensors = work.weights.iter().map(|weight| operand(weight.tensor));
         let strides = work.weights.iter().map(|weight| weight.stride);
         code!(__rt::Chunks::split(#extent, #scale, #split, &|__at| {

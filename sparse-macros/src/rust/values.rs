@@ -6,7 +6,6 @@ use crate::names::{array, code, key, local, operand};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;
 use sparse_core::expr::{Kinds, Notation, Op, Signature, Type};
-use sparse_core::format::Container;
 use sparse_core::loops::{Part, Query, Value, ValueKind};
 
 impl Emitter<'_> {
@@ -51,6 +50,10 @@ impl Emitter<'_> {
                 code!(__rt::add_product(__tuned, #running, #(#factors),*))
             }
             ValueKind::Accumulate => self.apply(Op::Add, value.ty, value.ty, &operands),
+            ValueKind::Recalls(tensor) => {
+                let tensor = self.stored(tensor);
+                code!(__rt::recalls(#tensor, &[#(#operands),*]))
+            }
             ValueKind::Skipping => code!(__rt::skipping(#(#operands),*)),
             ValueKind::Seldom => code!(__rt::seldom(#(#operands),*)),
             ValueKind::Select => code!(__rt::select(#(#operands),*)),
@@ -146,10 +149,12 @@ impl Emitter<'_> {
                 code!(#of.count())
             }
             Query::Crowding(tensor) => {
-                let source = local("source", tensor);
-                let stored =
-                    (self.kernel.tensors[tensor].format.container == Container::Filled).then(|| code!(.stored()));
-                code!(__rt::crowding(#source #stored)?)
+                let tensor = self.stored(tensor);
+                code!(__rt::crowding(#tensor)?)
+            }
+            Query::Identity(tensor) => {
+                let tensor = self.stored(tensor);
+                code!(__rt::identity(#tensor))
             }
             Query::Appended(tensor, level) => of_builder(tensor, code!(count(#level))),
             Query::Origin(tensor) => of_builder(tensor, code!(origin())),

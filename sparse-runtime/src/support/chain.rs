@@ -7,7 +7,7 @@
 //! For a result with blocks, a fragment is put in those first. One thread then builds fragments too.
 
 use super::builder::UntypedBuilder;
-use super::chunks::{Chunks, disjoint, lock};
+use super::chunks::{Chunk, Chunks, disjoint, lock};
 use super::forecast::Forecast;
 use super::{Builder, Outcome};
 use crate::buffer::SharedBuffer;
@@ -110,7 +110,7 @@ impl<'a> Task<'a> {
     }
 
     /// Ends the previous chunk and starts another.
-    pub fn take(&mut self) -> Outcome<Option<(usize, usize)>> {
+    pub fn take(&mut self) -> Outcome<Option<Chunk>> {
         match (self.whole, self.chunk.take()) {
             (Some(whole), Some(chunk)) => self.hand_in(whole, chunk)?,
             (None, Some(_)) => {
@@ -118,14 +118,14 @@ impl<'a> Task<'a> {
             }
             (_, None) => {}
         }
-        let Some((chunk, (start, end))) = self.chunks.claim() else { return Ok(None) };
+        let Some(chunk @ Chunk { number, start, end }) = self.chunks.claim() else { return Ok(None) };
         let top = self.builder.layout.levels[0];
         if self.whole.is_some() && !top.is_sparse() {
             self.builder.origin = start;
             self.builder.layout.shape[top.dimension] = end - start;
         }
-        self.chunk = Some(chunk);
-        Ok(Some((start, end)))
+        self.chunk = Some(number);
+        Ok(Some(chunk))
     }
 
     fn hand_in(&mut self, whole: &Whole, chunk: usize) -> Outcome {
@@ -149,13 +149,12 @@ impl<'a> Task<'a> {
 pub struct Appender<'a, 'b, T, I>(&'a mut Task<'b>, PhantomData<(T, I)>);
 
 impl<T, I> Appender<'_, '_, T, I> {
-    #[allow(clippy::type_complexity)]
     #[inline(always)]
-    pub fn take(&mut self) -> Outcome<Option<((usize, usize), &mut Builder<T, I>)>> {
-        let range = self.0.take()?;
+    pub fn take(&mut self) -> Outcome<Option<(Chunk, &mut Builder<T, I>)>> {
+        let chunk = self.0.take()?;
         // SAFETY: only `append` makes an appender, and its tasks build in the result or in storages of the same types.
         let builder = unsafe { Builder::from_untyped_mut(self.0.builder) };
-        Ok(range.map(|range| (range, builder)))
+        Ok(chunk.map(|chunk| (chunk, builder)))
     }
 }
 

@@ -27,6 +27,13 @@ pub enum Split {
     Blocks(usize),
 }
 
+#[derive(Clone, Copy)]
+pub struct Chunk {
+    pub number: usize,
+    pub start: usize,
+    pub end: usize,
+}
+
 pub struct Chunks {
     extent: usize,
     /// Where each chunk but the first starts. Empty, and unallocated, for a serial loop.
@@ -69,17 +76,11 @@ impl Chunks {
         self.starts.len() + 1
     }
 
-    /// The number and the range of the next chunk that no worker has.
-    pub(super) fn claim(&self) -> Option<(usize, (usize, usize))> {
-        let chunk = self.claimed.fetch_add(1, Ordering::Relaxed);
-        let start = if chunk == 0 { 0 } else { *self.starts.get(chunk - 1)? };
-        Some((chunk, (start, self.starts.get(chunk).copied().unwrap_or(self.extent))))
-    }
-
-    /// The range of the next chunk that no worker has.
-    #[inline]
-    pub fn take(&self) -> Option<(usize, usize)> {
-        self.claim().map(|(_, range)| range)
+    /// The next that no worker has.
+    pub fn claim(&self) -> Option<Chunk> {
+        let number = self.claimed.fetch_add(1, Ordering::Relaxed);
+        let start = if number == 0 { 0 } else { *self.starts.get(number - 1)? };
+        Some(Chunk { number, start, end: self.starts.get(number).copied().unwrap_or(self.extent) })
     }
 }
 
@@ -119,7 +120,7 @@ mod tests {
         let work_before = |c: usize| c * c;
         let overrides = Overrides { chunk: Some(2500), ..Overrides::default() };
         let chunks = overrides.during(|| Chunks::split(100, 1, Split::Freely, &work_before));
-        let ranges = Vec::from_iter(std::iter::from_fn(|| chunks.take()));
+        let ranges = Vec::from_iter(std::iter::from_fn(|| chunks.claim()).map(|chunk| (chunk.start, chunk.end)));
         assert_eq!(ranges, [(0, 50), (50, 71), (71, 87), (87, 100)]);
     }
 }

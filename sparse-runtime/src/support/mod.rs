@@ -7,6 +7,7 @@
 pub(crate) mod accumulator;
 mod agreement;
 mod array;
+mod best;
 pub(crate) mod builder;
 pub(crate) mod chain;
 mod chunks;
@@ -33,18 +34,19 @@ pub(crate) mod workspace;
 
 pub use crate::element::Scalar;
 pub use crate::error::{Outcome, or_panic};
-pub use crate::tensor::crowding;
+pub use crate::tensor::findings::{crowding, diagonal, identity, recalls, remember};
 pub use agreement::{Agreed, Binding};
 pub use array::Array;
+pub use best::Best;
 pub use builder::{Builder, Writer};
 pub use chain::append;
-pub use chunks::{Chunks, Split, disjoint};
+pub use chunks::{Chunk, Chunks, Split, disjoint};
 pub use dense::Slots;
 pub use dispatch::{Overrides, Tuning, dispatch};
 pub use failures::{FailureKind, attempt, fail};
 pub use memo::{Memo, memo_key};
 pub use operand::Operand;
-pub use partials::{partials, sums};
+pub use partials::{Partials, Sums};
 #[cfg(target_arch = "x86_64")]
 pub use simd::Simd;
 pub use std::hint::select_unpredictable as select;

@@ -1,7 +1,7 @@
 //! Parallel reductions. Partial results are combined in chunk order, whichever thread finishes first, so the same
 //! chunks always give the same total.
 
-use super::chunks::{Chunks, disjoint, lock};
+use super::chunks::{Chunk, Chunks, lock};
 use super::operand::nest;
 use super::{Array, Operand, Outcome, Slots};
 use crate::{Element, IndexType, memory};
@@ -14,37 +14,25 @@ struct ByChunk<R> {
     rest: Vec<Option<R>>,
 }
 
-/// One worker's way to hand in a result for each chunk.
-pub struct Partials<'a, R> {
-    chunks: &'a Chunks,
-    results: &'a Mutex<ByChunk<R>>,
-    chunk: usize,
-}
-
-impl<R> Partials<'_, R> {
-    pub fn take(&mut self) -> Option<(usize, usize)> {
-        let range;
-        (self.chunk, range) = self.chunks.claim()?;
-        Some(range)
-    }
-
-    pub fn give(&mut self, result: R) {
-        let ByChunk { first, rest } = &mut *lock(self.results);
-        *self.chunk.checked_sub(1).map_or(first, |k| &mut rest[k]) = Some(result);
-    }
-}
+/// Takes a result from each chunk.
+pub struct Partials<R>(Mutex<ByChunk<R>>);
 
 pub type Results<R> = iter::Chain<option::IntoIter<R>, iter::Flatten<vec::IntoIter<Option<R>>>>;
 
-/// The result of each chunk, in order.
-pub fn partials<R: Copy + Send>(
-    chunks: &Chunks,
-    worker: &(dyn Fn(&mut Partials<'_, R>) -> Outcome + Sync),
-) -> Outcome<Results<R>> {
-    let results = Mutex::new(ByChunk { first: None, rest: vec![None; chunks.count() - 1] });
-    disjoint(chunks, &|| worker(&mut Partials { chunks, results: &results, chunk: 0 }))?;
-    let ByChunk { first, rest } = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-    Ok(first.into_iter().chain(rest.into_iter().flatten()))
+impl<R: Copy> Partials<R> {
+    pub fn new(chunks: &Chunks) -> Self {
+        Self(Mutex::new(ByChunk { first: None, rest: vec![None; chunks.count() - 1] }))
+    }
+
+    pub fn give(&self, chunk: Chunk, result: R) {
+        let ByChunk { first, rest } = &mut *lock(&self.0);
+        *chunk.number.checked_sub(1).map_or(first, |k| &mut rest[k]) = Some(result);
+    }
+
+    pub fn in_order(self) -> Results<R> {
+        let ByChunk { first, rest } = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        first.into_iter().chain(rest.into_iter().flatten())
+    }
 }
 
 /// Dense slots, with a flag for each or for none.
@@ -56,99 +44,85 @@ pub(crate) struct Block<'a, T> {
     pub flags: Array<bool>,
 }
 
-type Claim<X> = Outcome<Option<((usize, usize), X)>>;
-
-/// One worker's way to get, with each chunk, a dense block that no other chunk adds to.
+/// Gives each chunk a dense block that no other adds to. The first gets the total itself.
 pub struct Sums<'a, T> {
-    chunks: &'a Chunks,
     total: Block<'a, T>,
-    private_strides: &'a [usize],
-    private: &'a Mutex<Vec<Option<Slots<T, 1>>>>,
+    /// The dimensions as the total nests them, which a private block does too. Both are empty for one chunk.
+    order: Vec<usize>,
+    private_strides: Vec<usize>,
+    private: Mutex<Vec<Option<Slots<T, 1>>>>,
 }
 
 impl<'a, T: Element> Sums<'a, T> {
-    /// `total` is what was given to [`sums`].
     #[inline]
-    pub fn take<I: IndexType, const N: usize>(&mut self, total: Operand<T, I, N>) -> Claim<Operand<T, I, N>> {
-        Ok(self.claim()?.map(|(range, Block { strides, values, flags, .. })| {
-            let mut private = total;
-            private.strides = std::array::from_fn(|k| strides[k]);
-            private.values = values;
-            private.flags = flags;
-            (range, private)
-        }))
+    pub fn new<I: IndexType, const N: usize>(chunks: &Chunks, total: &'a Operand<T, I, N>) -> Self {
+        Self::of(
+            chunks,
+            Block { shape: &total.shape, strides: &total.strides, values: total.values, flags: total.flags },
+        )
     }
 
-    pub(crate) fn claim(&mut self) -> Claim<Block<'a, T>> {
-        let Some((chunk, range)) = self.chunks.claim() else { return Ok(None) };
-        if chunk == 0 {
-            return Ok(Some((range, self.total)));
-        }
+    pub(crate) fn of(chunks: &Chunks, total: Block<'a, T>) -> Self {
+        let rank = if chunks.count() == 1 { 0 } else { total.shape.len() };
+        let mut order = Vec::from_iter(0..rank);
+        let mut private_strides = total.strides[..rank].to_vec();
+        // Dimensions of size 1 have any stride, and go outermost.
+        order.sort_by_key(|&k| (total.shape[k] > 1, std::cmp::Reverse(total.strides[k].cast_signed().unsigned_abs())));
+        nest(&mut private_strides, total.shape, order.iter().copied());
+        Self { total, order, private_strides, private: Mutex::new((1..chunks.count()).map(|_| None).collect()) }
+    }
+
+    /// `total` is what was given to [`new`](Self::new).
+    #[inline]
+    pub fn part<I: IndexType, const N: usize>(
+        &self,
+        chunk: Chunk,
+        total: Operand<T, I, N>,
+    ) -> Outcome<Operand<T, I, N>> {
+        let Block { strides, values, flags, .. } = self.block(chunk)?;
+        Ok(Operand { strides: std::array::from_fn(|k| strides[k]), values, flags, ..total })
+    }
+
+    /// Each chunk asks once.
+    pub(crate) fn block(&self, chunk: Chunk) -> Outcome<Block<'_, T>> {
+        let Some(place) = chunk.number.checked_sub(1) else { return Ok(self.total) };
         // A slot of the total that is `-0.0` for having no term has to stay so.
         let volume = memory::volume(self.total.shape)?;
         let mut slots = Slots::workspace([volume], T::ADDS_NOTHING, self.total.flags.count() > 0)?;
         let Operand { values, flags, .. } = slots.operand();
-        lock(self.private)[chunk - 1] = Some(slots);
-        Ok(Some((range, Block { strides: self.private_strides, values, flags, ..self.total })))
+        lock(&self.private)[place] = Some(slots);
+        Ok(Block { strides: &self.private_strides, values, flags, ..self.total })
     }
-}
 
-/// Runs chunks that add to any slots of `total`. The first adds to it directly.
-///
-/// # Safety
-/// `total` is dense, initialised and mutably borrowed.
-#[inline]
-pub unsafe fn sums<T: Element, I: IndexType, const N: usize>(
-    chunks: &Chunks,
-    total: Operand<T, I, N>,
-    worker: &(dyn Fn(&mut Sums<'_, T>) -> Outcome + Sync),
-) -> Outcome {
-    let Operand { shape, strides, values, flags, .. } = total;
-    // SAFETY: as the caller promises.
-    unsafe { add_to(chunks, Block { shape: &shape, strides: &strides, values, flags }, worker) }
-}
-
-/// # Safety
-/// As for [`sums`].
-pub(crate) unsafe fn add_to<T: Element>(
-    chunks: &Chunks,
-    total: Block<'_, T>,
-    worker: &(dyn Fn(&mut Sums<'_, T>) -> Outcome + Sync),
-) -> Outcome {
-    let private = &Mutex::new(Vec::from_iter((1..chunks.count()).map(|_| None)));
-    if chunks.count() == 1 {
-        return worker(&mut Sums { chunks, total, private_strides: &[], private });
-    }
-    // A private block nests its dimensions as the total does. Those of size 1 have any stride, and go outermost.
-    let mut order = Vec::from_iter(0..total.shape.len());
-    let mut strides = total.strides.to_vec();
-    order.sort_by_key(|&k| (total.shape[k] > 1, std::cmp::Reverse(total.strides[k].cast_signed().unsigned_abs())));
-    nest(&mut strides, total.shape, order.iter().copied());
-    disjoint(chunks, &|| worker(&mut Sums { chunks, total, private_strides: &strides, private }))?;
-
-    let (&last, outer) = order.split_last().expect("a tensor has a dimension");
-    let width = total.shape[last];
-    let step = total.strides[last];
-    for part in lock(private).iter_mut().flatten().map(Slots::operand) {
-        for row in 0..part.values.count().checked_div(width).unwrap_or(0) {
-            let mut rest = row;
-            let mut start = 0_usize;
-            for &dimension in outer.iter().rev() {
-                let coordinate = rest % total.shape[dimension];
-                start = start.wrapping_add(coordinate.wrapping_mul(total.strides[dimension]));
-                rest /= total.shape[dimension];
-            }
-            // SAFETY: both rows are those of one place in the shape, both blocks are initialised,
-            // and the workers have finished.
-            unsafe {
-                add_row(total.values, start, step, part.values, row * width..(row + 1) * width);
-                if part.flags.count() > 0 {
-                    add_row(total.flags, start, step, part.flags, row * width..(row + 1) * width);
+    /// Adds the private blocks to the total.
+    ///
+    /// # Safety
+    /// The total is dense, initialised and mutably borrowed, and the chunks have finished.
+    pub unsafe fn add_up(self) {
+        let total = self.total;
+        let Some((&last, outer)) = self.order.split_last() else { return };
+        let width = total.shape[last];
+        let step = total.strides[last];
+        for part in lock(&self.private).iter_mut().flatten().map(Slots::operand) {
+            for row in 0..part.values.count().checked_div(width).unwrap_or(0) {
+                let mut rest = row;
+                let mut start = 0_usize;
+                for &dimension in outer.iter().rev() {
+                    let coordinate = rest % total.shape[dimension];
+                    start = start.wrapping_add(coordinate.wrapping_mul(total.strides[dimension]));
+                    rest /= total.shape[dimension];
+                }
+                // SAFETY: both rows are those of one place in the shape, both blocks are initialised,
+                // and the workers have finished.
+                unsafe {
+                    add_row(total.values, start, step, part.values, row * width..(row + 1) * width);
+                    if part.flags.count() > 0 {
+                        add_row(total.flags, start, step, part.flags, row * width..(row + 1) * width);
+                    }
                 }
             }
         }
     }
-    Ok(())
 }
 
 /// Adds a run of `part` to every `step`th slot of `total` from `start`.

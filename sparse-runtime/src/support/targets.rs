@@ -1,12 +1,13 @@
 //! A sparse target whose pattern changes.
 //!
 //! The new entries are built apart, since any kernel can fail and the target must then be as it was. Once they are whole
-//! they are copied into the target's own buffers, where those are large enough.
+//! they are copied into the target's own buffers, where those are large enough. If the pattern turns out to be the same, the
+//! target keeps that, with all that is known of it.
 
 use super::builder::UntypedBuilder;
 use super::{Builder, Outcome};
 use crate::buffer::Buffer;
-use crate::tensor::{Crowding, Layout, Pattern, Storage};
+use crate::tensor::{Findings, Layout, Pattern, Storage};
 use crate::{Element, IndexType, Levels, Tensor};
 use std::sync::Arc;
 
@@ -16,6 +17,9 @@ pub(crate) trait Target: Send + Sync {
 
     #[cfg(feature = "llvm")]
     fn levels(&self) -> crate::tensor::LevelLists;
+
+    /// Takes the values of a finished storage, if that has its pattern.
+    fn take_values_of(&mut self, storage: &mut Storage) -> bool;
 
     /// An empty storage for its types.
     fn fresh(&self) -> Storage;
@@ -49,6 +53,9 @@ impl UntypedBuilder {
     /// As for [`Builder::replace`].
     pub unsafe fn replace(mut self, target: &mut dyn Target) -> Outcome {
         self.finish(&target.layout(), target.fresh().index())?;
+        if target.take_values_of(&mut self.storage) {
+            return Ok(());
+        }
         // SAFETY: the buffers are put back at once, and hold the tensor that the caller vouches for.
         unsafe {
             let mut old = target.take_storage();
@@ -83,6 +90,14 @@ impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {
         crate::tensor::LevelLists::of::<L>()
     }
 
+    fn take_values_of(&mut self, storage: &mut Storage) -> bool {
+        let is_same = self.values.len() == storage.values.len() && *self.pattern == storage.levels;
+        if is_same {
+            self.values.copy_from_slice(&storage.values.take().into_vec());
+        }
+        is_same
+    }
+
     fn fresh(&self) -> Storage {
         Storage::of::<T, I>()
     }
@@ -91,7 +106,7 @@ impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {
         let mut storage = Storage::of::<T, I>();
         storage.values = Buffer::from_vec(std::mem::take(&mut self.values));
         swap_pattern(&mut self.pattern, &mut storage.levels);
-        storage.levels.iter_mut().for_each(|level| level.crowding = Crowding::default());
+        storage.levels[0].findings = Findings::default();
         storage
     }
 

@@ -14,10 +14,10 @@ mod assemble;
 mod check;
 mod convert;
 pub(crate) mod counting;
-mod crowding;
 mod duplicates;
 mod entries;
 mod filled;
+pub(crate) mod findings;
 mod layout;
 pub(crate) mod level_types;
 mod levels;
@@ -35,14 +35,13 @@ use crate::{Element, IndexType};
 pub(crate) use assemble::Assembly;
 #[cfg(feature = "mpi")]
 pub(crate) use assemble::check_entry;
-pub(crate) use crowding::Crowding;
-pub use crowding::crowding;
 #[cfg(feature = "mpi")]
 pub(crate) use duplicates::Merge;
 pub(crate) use duplicates::summed;
 pub use entries::Entries;
 pub(crate) use entries::Walk;
 pub use filled::Filled;
+pub(crate) use findings::Findings;
 pub(crate) use layout::{Layout, first_where};
 use level_types::*;
 #[cfg(feature = "llvm")]

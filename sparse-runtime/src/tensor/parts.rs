@@ -73,7 +73,7 @@ fn arrays<I: IndexType>(positions: Vec<I>, coordinates: Vec<I>) -> LevelArrays {
     LevelArrays {
         positions: IndexBuffer::from_vec(positions),
         coordinates: IndexBuffer::from_vec(coordinates),
-        crowding: Default::default(),
+        findings: Default::default(),
     }
 }
 

@@ -4,7 +4,7 @@
 //! Until [`Storage::convert_levels`], every sparse level is written as a compressed one.
 
 use super::levels::MAX_RANK;
-use super::{Crowding, Description, Layout, Walk};
+use super::{Description, Findings, Layout, Walk};
 use crate::buffer::{Buffer, IndexBuffer, Item};
 use crate::error::{Outcome, too_large};
 use crate::{Element, IndexType};
@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(crate) struct LevelArrays {
     pub positions: IndexBuffer,
     pub coordinates: IndexBuffer,
-    pub crowding: Crowding,
+    pub findings: Findings,
 }
 
 /// The arrays of each level that is not a block. Those past the rank stay empty.
@@ -24,7 +24,7 @@ pub(crate) type Pattern = [LevelArrays; MAX_RANK];
 impl LevelArrays {
     #[inline]
     pub fn new(index: Item) -> Self {
-        Self { positions: IndexBuffer::new(index), coordinates: IndexBuffer::new(index), crowding: Crowding::default() }
+        Self { positions: IndexBuffer::new(index), coordinates: IndexBuffer::new(index), findings: Findings::default() }
     }
 
     /// Starts the segment of `parent`. Those skipped are empty, and any later ones, which were

@@ -34,6 +34,10 @@ impl Fragment {
     }
 
     pub fn open(&mut self, level: usize, parent: usize) {
+        // Every block of a pass opens the first level's one segment.
+        if level == 0 && parent == 0 && !self.positions[0].is_empty() {
+            return;
+        }
         let start = self.coordinates[level].len();
         self.positions[level].resize(parent, start);
         self.positions[level].push(start);

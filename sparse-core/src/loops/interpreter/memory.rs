@@ -6,9 +6,13 @@ use super::{Data, Entry, count, number};
 use crate::expr::Constant;
 use crate::format::Container;
 use crate::ids::TensorId;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Returned};
 use crate::loops::{Allocation, Array, Effect, Finished, Part};
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
+
+/// The table of a diagonal stops here, so that the search for what it lacks is run too.
+const MOST_DIAGONAL_ENTRIES: usize = 3;
 
 pub struct Memory<'a> {
     kernel: &'a Kernel,
@@ -16,9 +20,15 @@ pub struct Memory<'a> {
     workspaces: HashMap<TensorId, Workspace>,
     lists: HashMap<TensorId, List>,
     builders: HashMap<TensorId, Builder>,
+    /// How often each target has been rebuilt.
+    rebuilt: HashMap<TensorId, usize>,
+    /// What the pattern of each follows from, where that is known.
+    keys: HashMap<TensorId, Vec<Constant>>,
 }
 
 struct Workspace {
+    /// How many of its entries are kept, if only the largest are.
+    best: Option<usize>,
     shape: Vec<usize>,
     identity: Constant,
     slots: BTreeMap<Vec<usize>, Constant>,
@@ -42,6 +52,8 @@ pub struct Builder {
     /// The level that is being pushed to, and how many more entries it may keep.
     level: usize,
     room: usize,
+    /// Whether `entries` has them all, unless another chunk follows.
+    is_ended: bool,
 }
 
 impl Builder {
@@ -62,13 +74,24 @@ impl Builder {
         let start = std::mem::replace(&mut self.origin, end);
         let top = chunk.levels[0];
         let offset = if top.is_iterated() { 0 } else { start };
-        chunk.shape[top.dimension] = end - offset;
+        if !top.is_iterated() {
+            chunk.shape[top.dimension] = end - start;
+        }
         chunk.close();
+        let past = self.entries.last().map_or(0, |last| last.0[top.dimension] + 1);
         for (mut at, value) in chunk.entries() {
             at[top.dimension] += offset;
-            assert!(at[top.dimension] >= start, "a chunk appends outside its range");
+            assert!(at[top.dimension] >= past, "a chunk appends before the end of the last");
             self.entries.push((at, value));
         }
+        self.is_ended = true;
+    }
+}
+
+fn by_value(x: Constant, y: Constant) -> Ordering {
+    match (x, y) {
+        (Constant::Int(x), Constant::Int(y)) => x.cmp(&y),
+        _ => x.float().partial_cmp(&y.float()).expect("neither is NaN"),
     }
 }
 
@@ -89,6 +112,8 @@ impl<'a> Memory<'a> {
             workspaces: HashMap::new(),
             lists: HashMap::new(),
             builders: HashMap::new(),
+            rebuilt: HashMap::new(),
+            keys: HashMap::new(),
         }
     }
 
@@ -140,10 +165,44 @@ impl<'a> Memory<'a> {
         self.workspaces.get_mut(&tensor).expect("it has been allocated")
     }
 
-    /// Gives the kernel's result, if the effect ends it.
-    pub fn apply(&mut self, effect: Effect<Constant>) -> Option<Data> {
+    pub fn identity(&self, tensor: TensorId) -> usize {
+        self.rebuilt.get(&tensor).copied().unwrap_or(0)
+    }
+
+    pub fn recalls(&self, tensor: TensorId, key: &[Constant]) -> bool {
+        self.keys.get(&tensor).is_some_and(|known| known == key)
+    }
+
+    /// The targets and the results, given those that are scalars.
+    pub fn outputs(&self, scalars: Vec<Constant>) -> Vec<Data> {
+        let mut scalars = scalars.into_iter();
+        let targets =
+            self.kernel.parameters().filter(|(_, tensor)| tensor.is_target()).map(|(id, _)| Returned::Tensor(id));
+        let each = targets.chain(self.kernel.results.iter().copied()).map(|output| match output {
+            Returned::Tensor(tensor) => {
+                let store = self.store(tensor);
+                Data { shape: store.shape.clone(), entries: store.entries(), fill: store.fill }
+            }
+            Returned::Variable(_) => {
+                Data { shape: Vec::new(), entries: Vec::new(), fill: scalars.next().expect("each is given") }
+            }
+        });
+        each.collect()
+    }
+
+    pub fn apply(&mut self, effect: Effect<Constant>) {
         match effect {
-            Effect::Prefetch { .. } | Effect::Check { .. } => {}
+            Effect::Prefetch { .. } | Effect::Check { .. } | Effect::Return(_) | Effect::Reopen(_) => {}
+            Effect::Free(tensor) => drop(self.stores.remove(&tensor)),
+            Effect::Remember { tensor, key } => drop(self.keys.insert(tensor, key)),
+            Effect::FindDiagonal { table, source } => {
+                let positions = self.store(source).diagonal(MOST_DIAGONAL_ENTRIES);
+                let entries = positions.iter().enumerate().map(|(row, &position)| (vec![row], count(position)));
+                self.stores.insert(
+                    table,
+                    Store::of(&self.kernel.tensors[table].format, &[positions.len()], count(0), entries),
+                );
+            }
             Effect::Store { when: Some(condition), .. } | Effect::Push { keep: condition, .. }
                 if condition.is_zero() => {}
             Effect::Store { array, at, value, .. } => {
@@ -170,20 +229,32 @@ impl<'a> Memory<'a> {
             Effect::Drain(tensor) if self.lists.contains_key(&tensor) => self.sort(tensor),
             Effect::Drain(tensor) => {
                 let format = &self.kernel.tensors[tensor].format;
-                let Workspace { shape, identity, slots } = self.workspace(tensor);
-                let sorted = Store::of(format, shape, *identity, std::mem::take(slots));
+                let Workspace { best, shape, identity, slots } = self.workspace(tensor);
+                let mut entries = Vec::from_iter(std::mem::take(slots));
+                if let Some(count) = *best {
+                    entries.retain(|entry| !entry.1.float().is_nan());
+                    entries.sort_by(|x, y| by_value(y.1, x.1));
+                    entries.truncate(count);
+                }
+                let sorted = Store::of(format, shape, *identity, entries);
                 self.stores.insert(tensor, sorted);
             }
             Effect::Transpose { tensor, source } => self.transpose(tensor, source),
-            Effect::Seal(tensor) => {
-                let Builder { chunk, entries, .. } = self.builders.remove(&tensor).expect("it has been allocated");
-                let built = Store::of(&self.kernel.tensors[tensor].format, &chunk.shape, chunk.fill, entries);
-                self.stores.insert(tensor, built);
-            }
-            Effect::Return(value) => return Some(Data { shape: Vec::new(), entries: Vec::new(), fill: value }),
-            Effect::Finish { tensor, source, fill } => return Some(self.finish(tensor, source, fill)),
+            Effect::Seal(tensor) => self.seal(tensor),
+            Effect::Finish { tensor, source, fill } => self.finish(tensor, source, fill),
         }
-        None
+    }
+
+    fn seal(&mut self, tensor: TensorId) {
+        let mut builder = self.builders.remove(&tensor).expect("it has been allocated");
+        let shape = builder.chunk.shape.clone();
+        if !builder.is_ended {
+            builder.end_chunk(shape[builder.chunk.levels[0].dimension]);
+        }
+        self.stores.insert(
+            tensor,
+            Store::of(&self.kernel.tensors[tensor].format, &shape, builder.chunk.fill, builder.entries),
+        );
     }
 
     fn transpose(&mut self, tensor: TensorId, source: TensorId) {
@@ -198,6 +269,7 @@ impl<'a> Memory<'a> {
         let mut entries = Vec::from_iter(from.entries().into_iter().map(|(at, value)| (swapped(&at), value)));
         entries.sort_by_key(|entry| format.in_level_order(&entry.0));
         let earlier = std::mem::replace(&mut self.builder(tensor).entries, entries);
+        self.builder(tensor).is_ended = true;
         assert!(earlier.is_empty(), "a transpose goes into a builder that is not new");
     }
 
@@ -233,6 +305,17 @@ impl<'a> Memory<'a> {
             Allocation::Like(model) => {
                 self.stores.insert(tensor, self.stores[&model].clone().unwritten(format, &shape));
             }
+            Allocation::Window(count) => {
+                let zero = Constant::zero(self.kernel.tensors[tensor].element);
+                let mut store = Store::of(format, &vec![0; shape.len()], zero, []);
+                store.values = vec![None; number(count)];
+                self.stores.insert(tensor, store);
+            }
+            Allocation::Best(count) => {
+                let identity = Constant::zero(self.kernel.tensors[tensor].element);
+                self.workspaces
+                    .insert(tensor, Workspace { best: Some(number(count)), shape, identity, slots: BTreeMap::new() });
+            }
             Allocation::Accumulators { identity, is_flagged } => {
                 let mut store = Store::of(format, &shape, identity, []);
                 store.flags = vec![false; if is_flagged { store.values.len() } else { 0 }];
@@ -240,30 +323,32 @@ impl<'a> Memory<'a> {
             }
             Allocation::Builder { fill, .. } => {
                 let chunk = Fragment::empty(&format.levels, &shape, fill);
-                self.builders.insert(tensor, Builder { chunk, origin: 0, entries: Vec::new(), level: 0, room: 0 });
+                self.builders.insert(
+                    tensor,
+                    Builder { chunk, origin: 0, entries: Vec::new(), level: 0, room: 0, is_ended: false },
+                );
             }
             Allocation::List { fill, unsorted, terms } => {
                 self.lists.insert(tensor, List { shape, fill, unsorted, terms, entries: Vec::new() });
             }
             Allocation::Workspace { identity, .. } => {
-                self.workspaces.insert(tensor, Workspace { shape, identity, slots: BTreeMap::new() });
+                self.workspaces.insert(tensor, Workspace { best: None, shape, identity, slots: BTreeMap::new() });
             }
         }
     }
 
-    fn finish(&mut self, tensor: TensorId, source: Finished<Constant>, fill: Option<Constant>) -> Data {
+    fn finish(&mut self, tensor: TensorId, source: Finished<Constant>, fill: Option<Constant>) {
         let fill = fill.unwrap_or(Constant::zero(self.kernel.tensors[tensor].element));
         match source {
-            Finished::Built => {
-                let builder = self.builders.remove(&tensor).expect("it has been allocated");
-                Data { shape: builder.chunk.shape, entries: builder.entries, fill }
-            }
+            Finished::Built => self.seal(tensor),
             Finished::Like { is_written, .. } if is_written.is_zero() => {
-                Data { shape: self.store(tensor).shape.clone(), entries: Vec::new(), fill }
+                let empty = Store::of(&self.kernel.tensors[tensor].format, &self.store(tensor).shape, fill, []);
+                self.stores.insert(tensor, empty);
             }
-            Finished::Like { .. } | Finished::Stored => {
-                Data { shape: self.store(tensor).shape.clone(), entries: self.store(tensor).entries(), fill }
-            }
+            Finished::Like { .. } | Finished::Stored => {}
         }
+        self.stores.get_mut(&tensor).expect("it has been allocated").fill = fill;
+        *self.rebuilt.entry(tensor).or_default() += 1;
+        self.keys.remove(&tensor);
     }
 }

@@ -1,7 +1,7 @@
 //! Runs the loop IR with every access checked, and counts its steps.
 //!
 //! It defines what each statement means, and is the second opinion on lowering: where a back end would read out of
-//! bounds, overrun its room or build an invalid tensor, this panics. It splits every parallel region and takes the
+//! bounds, overrun its room or build an invalid tensor, this panics. It splits every parallel region into chunks and blocks, and takes the
 //! tuned paths, however small the input.
 
 mod fragment;
@@ -49,7 +49,8 @@ pub struct Host<'a> {
 }
 
 pub struct Run {
-    pub result: Data,
+    /// The targets, and then the results.
+    pub outputs: Vec<Data>,
     /// One for each statement that ran, and one for each slot of a dense array that was allocated.
     pub steps: usize,
 }
@@ -66,7 +67,7 @@ pub fn run(kernel: &Kernel, program: &Program, host: &Host<'_>) -> Result<Run, F
         steps: 0,
     };
     match machine.block(&program.body) {
-        Err(Exit::Finish(result)) => Ok(Run { result, steps: machine.steps }),
+        Err(Exit::Return(scalars)) => Ok(Run { outputs: machine.memory.outputs(scalars), steps: machine.steps }),
         Err(Exit::Fault(fault)) => Err(fault),
         Ok(()) | Err(Exit::Leave(_)) => unreachable!("a verified program finishes"),
     }
@@ -74,7 +75,7 @@ pub fn run(kernel: &Kernel, program: &Program, host: &Host<'_>) -> Result<Run, F
 
 enum Exit {
     Leave(LabelId),
-    Finish(Data),
+    Return(Vec<Constant>),
     Fault(Fault),
 }
 
@@ -171,23 +172,29 @@ impl Machine<'_> {
         match effect {
             Effect::Check { fails, .. } if fails.is_zero() => Ok(()),
             Effect::Check { failure, .. } => Err(Exit::Fault(Fault::Failure(self.program.failures[failure].kind))),
-            other => self.memory.apply(other).map_or(Ok(()), |result| Err(Exit::Finish(result))),
+            Effect::Return(scalars) => Err(Exit::Return(scalars)),
+            other => {
+                self.memory.apply(other);
+                Ok(())
+            }
         }
     }
 
     fn region(&mut self, region: &Region) -> Result<(), Exit> {
         let extent = self.number(&region.extent);
         let cuts = if region.work.is_some() { vec![0, extent / 3, extent] } else { vec![0, extent] };
+        region
+            .block_rows
+            .into_iter()
+            .for_each(|rows| self.bind(rows, count(self.number(&Value::var(rows, Type::Usize)).min(extent / 4 + 1))));
         self.block(&region.setup)?;
         for chunk in cuts.windows(2).map(|cuts| cuts[0]..cuts[1]) {
             self.bind(region.range.start, count(chunk.start));
             self.bind(region.range.end, count(chunk.end));
             self.block(&region.body)?;
-            match &region.combining {
-                Combining::Partials { merge, .. } => self.block(merge)?,
-                Combining::Append(tensor) => self.memory.builder(*tensor).end_chunk(chunk.end),
-                Combining::Nothing | Combining::Sums { .. } => {}
-            }
+            let Combining { appends, merge, .. } = &region.combining;
+            merge.iter().try_for_each(|stmt| self.stmt(stmt))?;
+            appends.iter().for_each(|&tensor| self.memory.builder(tensor).end_chunk(chunk.end));
         }
         Ok(())
     }
@@ -253,6 +260,7 @@ impl Machine<'_> {
             ValueKind::Apply(op) => {
                 op.evaluate(&operands, value.operands[0].ty, value.ty).expect("an operator has no value here")
             }
+            ValueKind::Recalls(tensor) => Constant::Bool(self.memory.recalls(tensor, &operands)),
             ValueKind::Seldom => operands[0],
             ValueKind::Accumulate => Op::Add.evaluate(&operands, value.ty, value.ty).expect("an addition cannot fail"),
             ValueKind::Skipping if operand(1) < operand(2) => Constant::zero(value.ty),
@@ -271,6 +279,7 @@ impl Machine<'_> {
             Query::Count(Array { tensor, part: Part::Coordinates(level) }) => store(tensor).coordinates[level].len(),
             Query::Count(Array { tensor, part: Part::Positions(level) }) => store(tensor).positions[level].len(),
             Query::Count(Array { tensor, .. }) | Query::Crowding(tensor) => store(tensor).values.len(),
+            Query::Identity(tensor) => self.memory.identity(tensor),
             Query::Base(tensor) => store(tensor).base,
             Query::Appended(tensor, level) => self.memory.built(tensor).chunk.coordinates[level].len(),
             Query::Origin(tensor) => self.memory.built(tensor).origin,

@@ -116,6 +116,13 @@ impl Store {
         Self { format: format.clone(), shape: shape.to_vec(), values: vec![None; self.values.len()], ..self }
     }
 
+    /// The positions of the first values on the diagonal of a matrix, with `usize::MAX` for those that are absent.
+    pub fn diagonal(&self, most: usize) -> Vec<usize> {
+        let position =
+            |row: usize| self.places.iter().find(|(at, _)| *at == [row, row]).map_or(usize::MAX, |place| place.1);
+        (0..self.shape.iter().copied().fold(most, usize::min)).map(position).collect()
+    }
+
     pub fn entries(&self) -> Vec<Entry> {
         let entry = |(in_levels, position): &(Vec<usize>, usize)| {
             let mut at = in_levels.clone();

@@ -10,7 +10,7 @@ use super::{Vars, new_var};
 use crate::expr::{Kinds, Type};
 use crate::ids::VarId;
 use crate::loops::sums::carry;
-use crate::loops::{Block, Combining, Shape, Stmt, Value, ValueKind, each_stmt};
+use crate::loops::{Block, Shape, Stmt, Value, ValueKind, each_stmt};
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -159,9 +159,8 @@ impl Counted<'_> {
                 }
                 // Each chunk has a sum of its own, which is a block of this one.
                 Stmt::Region(region) => {
-                    if let Combining::Partials { merge, .. } = &mut region.combining
-                        && self.count(merge, place)
-                    {
+                    let merge = &mut region.combining.merge;
+                    if self.count(merge, place) {
                         merge.extend(self.end_block());
                     }
                 }

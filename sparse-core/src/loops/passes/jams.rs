@@ -7,7 +7,7 @@
 use super::varying::Varying;
 use super::{Vars, declared, lanes, new_var, renamed, steps};
 use crate::expr::Type;
-use crate::ids::VarId;
+use crate::ids::{TensorId, VarId};
 use crate::loops::{Block, Effect, Query, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
 use crate::tuning::{JAM_LANES, JAM_STEPS};
 use std::collections::{HashMap, HashSet};
@@ -18,6 +18,7 @@ pub fn jam(
     var: VarId,
     Range { start: from, end: to }: &Range<Value>,
     body: &Block,
+    fenced: &[TensorId],
     vars: &mut Vars,
 ) -> Option<(Block, Value)> {
     let mut head = body.clone();
@@ -26,7 +27,7 @@ pub fn jam(
     if count(&mut head, is_dense_sum) > 1 || !is_separable(var, &mut head, &mut tail) {
         return None;
     }
-    widen_sum(&mut head, vars)?;
+    widen_sum(&mut head, fenced, vars)?;
     let varying = Varying::with(var, &mut [&head[..], &tail].concat());
     let in_head = Vec::from_iter(declared(&mut head).into_iter().filter(|var| varying.vars.contains(var)));
     let repeated = [vec![var], in_head, declared(&mut tail)].concat();
@@ -84,13 +85,18 @@ fn is_separable(var: VarId, head: &mut Block, tail: &mut Block) -> bool {
     suits && !local.iter().any(|var| assigned.contains(var))
 }
 
-fn widen_sum(block: &mut Block, vars: &mut Vars) -> Option<()> {
+fn widen_sum(block: &mut Block, fenced: &[TensorId], vars: &mut Vars) -> Option<()> {
     for mut stmt in std::mem::take(block) {
         if let Stmt::For { var, range, body, shape: Shape::Sum { running, .. } } = &stmt {
-            block.extend(lanes::dense_sum(*var, range, body, *running, JAM_LANES, vars)?);
+            block.extend(lanes::dense_sum(
+                lanes::Counted { var: *var, range, body, fenced },
+                *running,
+                JAM_LANES,
+                vars,
+            )?);
             continue;
         }
-        stmt.blocks_mut().into_iter().try_for_each(|inner| widen_sum(inner, vars))?;
+        stmt.blocks_mut().into_iter().try_for_each(|inner| widen_sum(inner, fenced, vars))?;
         block.push(stmt);
     }
     Some(())

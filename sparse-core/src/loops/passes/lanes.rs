@@ -8,12 +8,22 @@ use super::blocks::{self, Pace, Piece};
 use super::{Vars, lane_of, new_var, steps, substitute};
 use crate::expr::{Op, Type};
 use crate::ids::{TensorId, VarId};
-use crate::loops::{Array, Block, Effect, Query, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
+use crate::loops::{Array, Block, Effect, Part, Query, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
 use crate::tuning::{AHEAD_IN_LANES, LONG_SEGMENT, PREDICTED_ENTRIES, SPARSE_LANES};
 use std::ops::Range;
 
 /// A block of a long sum has this many terms in each lane.
 const BLOCK_STEPS: usize = 32;
+
+/// An innermost loop.
+#[derive(Clone, Copy)]
+pub struct Counted<'a> {
+    pub var: VarId,
+    pub range: &'a Range<Value>,
+    pub body: &'a Block,
+    /// The tensors whose values a step that reaches back must not load.
+    pub fenced: &'a [TensorId],
+}
 
 /// The body of a sum: statements, and the term that they lead to.
 struct Sum<'a> {
@@ -47,9 +57,11 @@ impl<'a> Sum<'a> {
     }
 
     /// The step that ends at `end`, and skips what is before `base`.
-    fn last_step(&self, base: &Value, end: &Value) -> Stmt {
+    fn last_step(&self, base: &Value, end: &Value, fenced: &[TensorId]) -> Stmt {
         let start = end.clone() - SPARSE_LANES;
-        self.step(SPARSE_LANES, &start, Some(base.clone() - start.clone()))
+        let mut step = self.step(SPARSE_LANES, &start, Some(base.clone() - start.clone()));
+        fence(std::slice::from_mut(&mut step), fenced, &base.compare(Op::Le, &Value::var(self.var, Type::Usize)));
+        step
     }
 
     fn finish(mut self, vars: &mut Vars) -> Block {
@@ -95,9 +107,7 @@ impl<'a> Sum<'a> {
 /// A sum over a dense range. It takes `width` steps at a time while it can, and then halves its accumulators down to
 /// [`SPARSE_LANES`] for the rest. `None` if the body does not end in an addition to `running`.
 pub fn dense_sum(
-    var: VarId,
-    range: &Range<Value>,
-    body: &Block,
+    Counted { var, range, body, fenced }: Counted<'_>,
     running: VarId,
     width: usize,
     vars: &mut Vars,
@@ -116,7 +126,7 @@ pub fn dense_sum(
                 return Some([block, sum.finish(vars)].concat());
             }
             let whole = steps(&base, to, SPARSE_LANES, vec![sum.step(SPARSE_LANES, &base, None)]);
-            block.push(Stmt::If(base.below(to), vec![whole, sum.last_step(&base, to)], Vec::new()));
+            block.push(Stmt::If(base.below(to), vec![whole, sum.last_step(&base, to, fenced)], Vec::new()));
             block.extend(sum.finish(vars));
             let plain = vec![Stmt::counted(var, range.clone(), body.clone())];
             Some(vec![Stmt::If(to.below(&SPARSE_LANES.into()), plain, block)])
@@ -126,9 +136,7 @@ pub fn dense_sum(
 
 /// A sum over a segment of a sparse level, [`SPARSE_LANES`] entries at a time. `streams` are the arrays to prefetch.
 pub fn sparse_sum(
-    var: VarId,
-    range: &Range<Value>,
-    body: &Block,
+    Counted { var, range, body, fenced }: Counted<'_>,
     running: VarId,
     streams: &[Array],
     vars: &mut Vars,
@@ -148,7 +156,7 @@ pub fn sparse_sum(
                 return Some([block, sum.finish(vars)].concat());
             }
             block.extend(all_but_last_step(start, range, streams, step));
-            block.push(sum.last_step(&base, to));
+            block.push(sum.last_step(&base, to, fenced));
             block.extend(sum.finish(vars));
             Some(unless_short(var, range, body, streams[0], block))
         },
@@ -188,9 +196,7 @@ pub fn block_sum(
 
 /// Unrolls a loop, so that asking for its arrays ahead costs little. It ends as a sum does.
 pub fn scatter(
-    var: VarId,
-    range: &Range<Value>,
-    body: &Block,
+    Counted { var, range, body, fenced }: Counted<'_>,
     target: TensorId,
     streams: &[Array],
     vars: &mut Vars,
@@ -206,13 +212,7 @@ pub fn scatter(
     };
     let mut masked = body.clone();
     let is_new = base.compare(Op::Le, &Value::var(var, Type::Usize));
-    each_value(&mut masked, &mut |value| match value.kind {
-        ValueKind::Load(array) if array.tensor == target => {
-            let when = value.operands.get(1).map_or(is_new.clone(), |when| when.clone() & is_new.clone());
-            *value = Value::load(array, value.ty, value.operands[0].clone(), when);
-        }
-        _ => {}
-    });
+    fence(&mut masked, &[fenced, &[target]].concat(), &is_new);
     each_stmt(&mut masked, &mut |stmt| {
         if let Stmt::Do(Effect::Store { when, .. }) = stmt {
             *when = Some(is_new.clone());
@@ -222,6 +222,17 @@ pub fn scatter(
     let mut widened = all_but_last_step(start, range, streams, whole);
     widened.push(step(range.end.clone() - SPARSE_LANES, &masked));
     unless_short(var, range, body, streams[0], widened)
+}
+
+/// Has a step load the values of these tensors only if it `is_new`.
+fn fence(step: &mut [Stmt], tensors: &[TensorId], is_new: &Value) {
+    each_value(step, &mut |value| match value.kind {
+        ValueKind::Load(array @ Array { part: Part::Values | Part::Flags, .. }) if tensors.contains(&array.tensor) => {
+            let when = value.operands.get(1).map_or(is_new.clone(), |when| when.clone() & is_new.clone());
+            *value = Value::load(array, value.ty, value.operands[0].clone(), when);
+        }
+        _ => {}
+    });
 }
 
 /// Steps from `base` that end in a store, each to a place of its own. Their values are computed as one vector.

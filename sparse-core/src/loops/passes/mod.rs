@@ -3,55 +3,82 @@
 
 mod blocks;
 mod counts;
+mod footprints;
+mod fusion;
 mod jams;
 mod lanes;
+mod lifetimes;
 pub(super) mod tidy;
 mod tiles;
 mod varying;
+mod windows;
 
-use super::{Block, Program, Shape, Stmt, Value, ValueKind, Var, each_stmt, each_value};
+use super::{Block, Effect, Program, Shape, Stmt, Value, ValueKind, Var, each_stmt, each_value};
 use crate::expr::Type;
-use crate::ids::{Table, VarId};
+use crate::ids::{Table, TensorId, VarId};
+use crate::kernel::Kernel;
 use crate::tuning::{DENSE_LANES, JAM_LANES};
 use std::collections::HashMap;
 
 type Vars = Table<VarId, Var>;
 
-pub fn optimise(mut program: Program) -> Program {
+pub fn optimise(kernel: &Kernel, mut program: Program) -> Program {
+    fusion::fuse(kernel, &mut program.body, &mut program.vars);
     tidy::tidy(&mut program.body);
+    lifetimes::free(kernel, &mut program.body);
     counts::close_counts(&mut program.body);
     blocks::count_terms(&mut program.body, &mut program.vars);
-    widen(&mut program.body, &mut program.vars);
+    widen(&mut program.body, &[], &mut program.vars);
     program
 }
 
-fn widen(block: &mut Block, vars: &mut Vars) {
+/// No step may reach back, out of its loop's range, in the tensors that are `fenced`.
+fn widen(block: &mut Block, fenced: &[TensorId], vars: &mut Vars) {
     for mut stmt in std::mem::take(block) {
         let widened = match &stmt {
             Stmt::For { var, range, body, shape } => match shape {
                 Shape::Vector(_) => None,
-                Shape::Plain => jams::jam(*var, range, body, vars).map(|(mut block, rest)| {
+                Shape::Plain => jams::jam(*var, range, body, fenced, vars).map(|(mut block, rest)| {
                     let mut body = body.clone();
-                    widen(&mut body, vars);
+                    widen(&mut body, fenced, vars);
                     block.push(Stmt::counted(*var, rest..range.end.clone(), body));
                     block
                 }),
                 Shape::Independent => tiles::tiles(*var, range, body, vars),
                 Shape::Sum { running, streams, is_fixed } if streams.is_empty() => {
                     let width = if *is_fixed { JAM_LANES } else { DENSE_LANES };
-                    lanes::dense_sum(*var, range, body, *running, width, vars)
+                    lanes::dense_sum(lanes::Counted { var: *var, range, body, fenced }, *running, width, vars)
                 }
-                Shape::Sum { running, streams, .. } => lanes::sparse_sum(*var, range, body, *running, streams, vars),
+                Shape::Sum { running, streams, .. } => {
+                    lanes::sparse_sum(lanes::Counted { var: *var, range, body, fenced }, *running, streams, vars)
+                }
                 &Shape::Blocks { running, width } => lanes::block_sum(*var, range, body, running, width, vars),
-                Shape::Scatter { target, streams } => Some(lanes::scatter(*var, range, body, *target, streams, vars)),
+                Shape::Scatter { target, streams } => {
+                    Some(lanes::scatter(lanes::Counted { var: *var, range, body, fenced }, *target, streams, vars))
+                }
             },
             _ => None,
         };
         block.extend(widened.unwrap_or_else(|| {
-            stmt.blocks_mut().into_iter().for_each(|inner| widen(inner, vars));
+            let fenced = match &mut stmt {
+                Stmt::Region(region) if region.block_rows.is_some() => &stored(&mut region.body),
+                _ => fenced,
+            };
+            stmt.blocks_mut().into_iter().for_each(|inner| widen(inner, fenced, vars));
             vec![stmt]
         }));
     }
+}
+
+/// The tensors that a pass stores to. Outside the rows of a block they may be unwritten, or another thread's.
+fn stored(body: &mut Block) -> Vec<TensorId> {
+    let mut tensors = Vec::new();
+    each_stmt(body, &mut |stmt| {
+        if let Stmt::Do(Effect::Store { array, .. }) = stmt {
+            tensors.push(array.tensor);
+        }
+    });
+    tensors
 }
 
 fn new_var(vars: &mut Vars, name: &str, ty: Type) -> (VarId, Value) {

@@ -1,7 +1,7 @@
 //! Removes what nothing uses: lowering offers more than most kernels need.
 
 use crate::ids::VarId;
-use crate::loops::{Block, Combining, Effect, Stmt, Value, ValueKind, each_stmt, each_value};
+use crate::loops::{Block, Effect, Stmt, Value, ValueKind, each_stmt, each_value};
 use std::collections::{HashMap, HashSet};
 
 pub fn tidy(body: &mut Block) {
@@ -80,9 +80,7 @@ fn sweep(block: &mut Block, live: &HashSet<VarId>) -> bool {
                 !grid.body.is_empty()
             }
             Stmt::Region(region) => {
-                if let Combining::Partials { left, .. } = &mut region.combining {
-                    left.retain(|var| live.contains(var));
-                }
+                region.combining.left.retain(|var| live.contains(var));
                 true
             }
             _ => true,

@@ -3,13 +3,13 @@
 mod streams;
 
 use super::builder::Builder;
-use super::checks::Span;
 use super::cursors::{Cursor, Cursors};
 use super::ranges::Ranges;
+use super::ranges::Span;
 use crate::expr::{Op, Type};
 use crate::ids::IndexId;
 use crate::kernel::Kernel;
-use crate::loops::{Array, Part, Value};
+use crate::loops::{Array, Value};
 use crate::plan::{Iteration, LevelIterator};
 use crate::tuning::UNSEARCHED_ENTRIES;
 use std::ops::Range;
@@ -26,6 +26,8 @@ pub struct Iter<'p> {
     pub end: Value,
     /// Its level's array, if that has one.
     pub coordinates: Array,
+    /// Those of its access, which may share the level with another tensor.
+    pub values: Array,
     /// If it slides, how many of its windows can cover one entry.
     pub overlap: Option<Value>,
 }
@@ -48,18 +50,19 @@ struct Layer {
 impl<'a> Opener<'a> {
     /// At the start of the loop over `index`, or of its `chunk`.
     pub fn open(&self, plan: &'a LevelIterator, index: IndexId, chunk: Option<&Range<Value>>) -> Iter<'a> {
-        let Layer { stream, positions, overlap } = self.layer(plan, &plan.iteration);
+        let Layer { stream, positions, overlap } = self.layer(plan, index, &plan.iteration);
         let name = &self.kernel.tensor_of(plan.access).name;
-        let tensor = self.kernel.exprs.access(plan.access).tensor;
-        let coordinates = Array { tensor, part: Part::Coordinates(plan.level) };
-        let mut iter = Iter { plan, name, stream, position: positions.start, end: positions.end, coordinates, overlap };
+        let values = Array::values(self.kernel.exprs.access(plan.access).tensor);
+        let coordinates = self.cursors.level(plan.access, plan.level).coordinates();
+        let mut iter =
+            Iter { plan, name, stream, position: positions.start, end: positions.end, coordinates, values, overlap };
 
         // The level's coordinates may lie on either side of the loop's range.
         let first = chunk.map(|chunk| chunk.start.clone()).or(plan.is_mapped().then(|| 0.into()));
         if let Some(first) = first {
             iter.position = self.code.name(&iter.named("start"), iter.seek(self.code, first));
         }
-        let may_overshoot = plan.is_mapped() || self.kernel.indices[index].extent.is_some();
+        let may_overshoot = plan.is_mapped() || self.kernel.indices[index].has_own_range();
         let past = chunk.map(|chunk| chunk.end.clone()).or(may_overshoot.then(|| self.ranges.extent(index)));
         if let Some(past) = past.filter(|_| !plan.slides()) {
             iter.end = iter.seek(self.code, past);
@@ -68,7 +71,7 @@ impl<'a> Opener<'a> {
         iter
     }
 
-    fn layer(&self, plan: &LevelIterator, iteration: &Iteration) -> Layer {
+    fn layer(&self, plan: &LevelIterator, index: IndexId, iteration: &Iteration) -> Layer {
         let code = self.code;
         match iteration {
             Iteration::Level => {
@@ -78,11 +81,11 @@ impl<'a> Opener<'a> {
                 Layer { stream: Rc::new(level), positions, overlap: None }
             }
             Iteration::Runs(inner) => {
-                let inner = self.layer(plan, inner);
+                let inner = self.layer(plan, index, inner);
                 Layer { stream: Rc::new(Runs { inner: inner.stream, end: inner.positions.end.clone() }), ..inner }
             }
             &Iteration::Blocks { size, ref inner } => {
-                let inner = self.layer(plan, inner);
+                let inner = self.layer(plan, index, inner);
                 let blocks = Blocks { inner: inner.stream, size };
                 let slots = inner.positions.start * size..inner.positions.end * size;
                 // The last block of a dimension may overhang it.
@@ -95,16 +98,18 @@ impl<'a> Opener<'a> {
             }
             Iteration::Shifted { offset, inner } => {
                 let offset = code.name("shift", self.ranges.span(offset, Type::I64).low);
-                let inner = self.layer(plan, inner);
+                let inner = self.layer(plan, index, inner);
                 Layer { stream: Rc::new(Shifted { inner: inner.stream, offset }), ..inner }
             }
-            &Iteration::Sliding { step, ref rest, ref inner } => {
+            &Iteration::Sliding { step, stride, ref rest, ref inner } => {
                 let Span { low, high } = self.ranges.span(rest, Type::I64);
                 let span = Span { low: code.name("lowest", low), high: code.name("highest", high) };
-                let Layer { stream, positions, .. } = self.layer(plan, inner);
-                let sliding = Sliding { inner: stream, step, span };
+                let Layer { stream, positions, .. } = self.layer(plan, index, inner);
+                let stride = stride.map_or(Value::int(1, Type::I64), |stride| self.ranges.stride(stride, Type::I64));
+                let pace = code.name("pace", stride * Value::int(step.abs(), Type::I64));
+                let sliding = Sliding { inner: stream, pace, is_reversed: step < 0, span };
                 let positions = if step < 0 { positions.end..positions.start } else { positions };
-                Layer { overlap: Some(sliding.overlap()), stream: Rc::new(sliding), positions }
+                Layer { overlap: Some(sliding.overlap(self.ranges.extent(index))), stream: Rc::new(sliding), positions }
             }
         }
     }

@@ -5,9 +5,9 @@
 use crate::expr::{Op, Type};
 use crate::loops::Value;
 use crate::lower::builder::Builder;
-use crate::lower::checks::Span;
 use crate::lower::cursors::Cursor;
 use crate::lower::levels::StoredLevel;
+use crate::lower::ranges::Span;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -162,7 +162,7 @@ impl Stream for Shifted {
     }
 
     fn seek(&self, code: &Builder<'_>, left: Range<Value>, target: Value) -> Value {
-        self.inner.seek(code, left, inner_coordinate(&target, 1, self.offset.clone()))
+        self.inner.seek(code, left, inner_coordinate(&target, Value::int(1, Type::I64), self.offset.clone()))
     }
 
     fn cursor(&self, code: &Builder<'_>, cursor: Cursor) -> Option<Cursor> {
@@ -174,38 +174,47 @@ impl Stream for Shifted {
     }
 }
 
-/// Its coordinate `i` covers those of the inner stream from `step * i + span.low` to `step * i + span.high`. With a
-/// negative step, it runs backward.
+/// Its coordinate `i` covers those of the inner stream from `step * i + span.low` to `step * i + span.high`. The
+/// step is `pace`, or if it runs backward, minus that. It may be zero.
 pub struct Sliding {
     pub inner: Rc<dyn Stream>,
-    pub step: i128,
+    pub pace: Value,
+    pub is_reversed: bool,
     pub span: Span,
 }
 
 impl Sliding {
-    /// How many windows can cover one coordinate.
-    pub fn overlap(&self) -> Value {
+    /// How many windows, of `all`, can cover one coordinate.
+    pub fn overlap(&self, all: Value) -> Value {
         let width = self.span.high.clone() - self.span.low.clone();
-        (width / Value::int(self.step.abs(), Type::I64)).cast(Type::Usize) + 1
+        Value::zero(Type::I64).below(&self.pace).select((width / self.divisor()).cast(Type::Usize) + 1, all)
+    }
+
+    fn divisor(&self) -> Value {
+        self.pace.clone().max(Value::int(1, Type::I64))
     }
 }
 
 impl Stream for Sliding {
     /// The first window that can hold the entry there.
     fn coordinate(&self, position: &Value, when: Value) -> Value {
-        let entry = self.inner.coordinate(&(position.clone() - usize::from(self.step < 0)), when).cast(Type::I64);
-        let distance = if self.step > 0 { entry - self.span.high.clone() } else { self.span.low.clone() - entry };
-        let rounded_up = distance.max(Value::zero(Type::I64)) + Value::int(self.step.abs() - 1, Type::I64);
-        (rounded_up / Value::int(self.step.abs(), Type::I64)).cast(Type::Usize)
+        let entry = self.inner.coordinate(&(position.clone() - usize::from(self.is_reversed)), when).cast(Type::I64);
+        let distance = if self.is_reversed { self.span.low.clone() - entry } else { entry - self.span.high.clone() };
+        let rounded_up = distance.max(Value::zero(Type::I64)) + (self.divisor() - Value::int(1, Type::I64));
+        (rounded_up / self.divisor()).cast(Type::Usize)
     }
 
     /// Passes over the entries that only earlier windows hold.
     fn seek(&self, code: &Builder<'_>, left: Range<Value>, target: Value) -> Value {
-        if self.step > 0 {
-            return self.inner.seek(code, left, inner_coordinate(&target, self.step, self.span.low.clone()));
+        if !self.is_reversed {
+            return self.inner.seek(code, left, inner_coordinate(&target, self.pace.clone(), self.span.low.clone()));
         }
         let past_window = self.span.high.clone() + Value::int(1, Type::I64);
-        self.inner.seek(code, left.end..left.start, inner_coordinate(&target, self.step, past_window))
+        self.inner.seek(
+            code,
+            left.end..left.start,
+            inner_coordinate(&target, Value::zero(Type::I64) - self.pace.clone(), past_window),
+        )
     }
 
     /// A window has many entries, so the level is searched once the rest of its subscript is known.
@@ -219,6 +228,6 @@ impl Stream for Sliding {
 }
 
 /// `step * outer + offset`, or zero if that is less.
-fn inner_coordinate(outer: &Value, step: i128, offset: Value) -> Value {
-    (outer.cast(Type::I64) * Value::int(step, Type::I64) + offset).max(Value::zero(Type::I64)).cast(Type::Usize)
+fn inner_coordinate(outer: &Value, step: Value, offset: Value) -> Value {
+    (outer.cast(Type::I64) * step + offset).max(Value::zero(Type::I64)).cast(Type::Usize)
 }

@@ -2,8 +2,8 @@
 
 use crate::expr::Type;
 use crate::ids::{AccessId, IndexId};
-use crate::loops::{Combining, Query, Region, Stmt, Value, Weight, Work};
-use crate::lower::builder::ScopeKind;
+use crate::loops::{Combining, Region, Stmt, Sums, Value, Weight, Work};
+use crate::lower::builder::{Builder, ScopeKind};
 use crate::lower::expressions::Expressions;
 use crate::lower::writers::{Accumulator, Writers};
 use crate::plan::{Chunks, Sharing, Workload};
@@ -25,16 +25,17 @@ pub fn in_chunks(
     let chunk = || match chunks.sharing {
         Sharing::Disjoint => {
             write(from..to);
-            Combining::Nothing
+            Combining::default()
         }
         Sharing::Parts(tensor) => {
             write(from..to);
-            Combining::Append(tensor)
+            Combining { appends: Some(tensor), ..Combining::default() }
         }
         Sharing::Copies(access) => {
             write(from..to);
             let slots = values.ranges.shape(access).into_iter().fold(1.into(), |slots: Value, size| slots * size);
-            Combining::Sums { tensor: values.kernel.exprs.access(access).tensor, slots }
+            let sums = vec![Sums { tensor: values.kernel.exprs.access(access).tensor, slots }];
+            Combining { sums, ..Combining::default() }
         }
         Sharing::Partials(reduction) | Sharing::Whole(reduction) => {
             let total = writers.accumulator(reduction);
@@ -49,10 +50,8 @@ pub fn in_chunks(
                     _ => total.absorb(values, &part),
                 })
             });
-            Combining::Partials {
-                left: [&part.running, &part.non_empty].into_iter().flat_map(Value::variable).collect(),
-                merge,
-            }
+            let left = [&part.running, &part.non_empty].into_iter().flat_map(Value::variable).collect();
+            Combining { left, merge, ..Combining::default() }
         }
     };
     // What is invariant is hoisted past both scopes: out of the region if it is pure, and otherwise into the block that
@@ -61,7 +60,35 @@ pub fn in_chunks(
     let (setup, (body, combining)) =
         code.scope(ScopeKind { is_worker: true, ..varying }, || code.scope(varying, chunk));
     let work = chunks.workload.as_ref().map(|workload| work(values, workload));
-    code.emit(Stmt::Region(Box::new(Region { range: from_var..to_var, extent, work, combining, setup, body })));
+    let rows = chunks.rows.clone().zip(work.clone());
+    let work = work.filter(|_| !chunks.is_serial);
+    code.emit(Stmt::Region(Box::new(Region {
+        range: from_var..to_var,
+        extent,
+        work,
+        combining,
+        setup,
+        body,
+        rows,
+        block_rows: None,
+    })));
+}
+
+/// Puts what `write` lowers in a region of one step, so that it is compiled for the processor as other loops are.
+pub fn in_one_pass(code: &Builder<'_>, write: impl FnOnce()) {
+    let [from, to] = ["from", "to"].map(|name| code.new_var(name, Type::Usize).0);
+    let (setup, body) = code.scope(ScopeKind { is_worker: true, ..ScopeKind::default() }, || code.block(write));
+    let region = Region {
+        range: from..to,
+        extent: 1.into(),
+        work: None,
+        combining: Combining::default(),
+        setup,
+        body,
+        rows: None,
+        block_rows: None,
+    };
+    code.emit(Stmt::Region(region.into()));
 }
 
 /// The work beneath a coordinate is the entries that the operands have there, times what one entry leads to: the dense
@@ -73,8 +100,12 @@ fn work(values: Expressions<'_>, workload: &Workload) -> Work {
     };
     let index = loops[0];
     // One that the loops turned out not to read has no entries to count.
-    let operands: Vec<AccessId> =
-        operands.iter().copied().filter(|&access| values.producer.is_filled(access)).collect();
+    let mut operands: Vec<AccessId> = operands
+        .iter()
+        .filter(|&&access| values.producer.is_filled(access))
+        .map(|&access| kernel.exprs.pattern_of(access))
+        .collect();
+    operands.dedup();
     let is_iterated = |index: IndexId| operands.iter().any(|&access| kernel.iterates(access, index));
     let volume = |indices: &[IndexId], iterated: bool| {
         let chosen = indices.iter().filter(|&&other| other != index && is_iterated(other) == iterated);
@@ -92,7 +123,7 @@ fn work(values: Expressions<'_>, workload: &Workload) -> Work {
                 other if width.known().is_some() => other,
                 other => width.max(other),
             };
-        } else if let stride @ 1.. = subscripts[0].coefficient(index) {
+        } else if let (stride @ 1.., None) = (subscripts[0].coefficient(index), subscripts[0].stride(index)) {
             weights.push(Weight { tensor: access.tensor, stride: stride as usize });
             // An entry is met once for each place that it can have in a sliding window.
             let sliding = subscripts.iter().filter(|subscript| subscript.terms.len() > 1);
@@ -100,7 +131,7 @@ fn work(values: Expressions<'_>, workload: &Workload) -> Work {
                 .filter_map(|subscript| subscript.terms.iter().map(|term| ranges.extent(term.0)).reduce(Value::min));
             fan_out = places.reduce(|all, places| all * places).into_iter().fold(fan_out, Value::max);
         } else if subscripts.len() > 1 {
-            let rows = Value::ask(Query::Size(access.tensor, kernel.format_of(id).levels[0].dimension));
+            let rows = ranges.size(access.tensor, kernel.format_of(id).levels[0].dimension);
             fan_out = fan_out.max(Value::entries(access.tensor) / rows.max(1.into()));
         }
     }

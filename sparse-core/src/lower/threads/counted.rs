@@ -54,7 +54,7 @@ pub fn scan<'p>(active: &Loop<'_>, iter: &Iter<'_>, body: &'p Step, write: Write
     let (var, position) = code.new_var(&iter.named("at"), Type::Usize);
     // The last step in lanes reaches back, perhaps past the start of the segment.
     let may_use_lanes = active.iters.len() == 1 && iter.plan.is_safe_to_over_read(kernel);
-    let streams = vec![iter.coordinates, Array::values(iter.coordinates.tensor)];
+    let streams = vec![iter.coordinates, iter.values];
     let shape = body.assignment().filter(|_| may_use_lanes).and_then(|assign| match assign.destination {
         Destination::Scatter(target) => {
             let slots = kernel.exprs.access(target.access);

@@ -11,7 +11,7 @@ mod vectors;
 
 use super::loops::{Loop, WriteBody};
 use crate::plan::{Forall, Traversal};
-pub use chunks::in_chunks;
+pub use chunks::{in_chunks, in_one_pass};
 pub use counted::over_entries;
 
 pub fn write<'p>(mut active: Loop<'_>, plan: &'p Forall, write: WriteBody<'_, 'p>) {

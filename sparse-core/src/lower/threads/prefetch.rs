@@ -87,14 +87,14 @@ pub fn block_values(active: &Loop<'_>, iter: &Iter<'_>, block: &Value) {
     if iter.plan.level + 1 == format.rank() {
         let volume: usize = format.blocks_after(iter.plan.level).iter().map(|block| block.size).product();
         let at = block.clone() * volume + AHEAD_BLOCK_VALUES;
-        ask(active.values, Array::values(iter.coordinates.tensor), at, (volume / 2 + 1).into());
+        ask(active.values, iter.values, at, (volume / 2 + 1).into());
     }
 }
 
 /// Requests for far rows crowd out the processor's own, for the segment itself.
 fn own_segment(values: Expressions<'_>, iter: &Iter<'_>) {
     let has_values = iter.plan.level + 1 == values.kernel.format_of(iter.plan.access).rank();
-    for array in [iter.coordinates].into_iter().chain(has_values.then_some(Array::values(iter.coordinates.tensor))) {
+    for array in [iter.coordinates].into_iter().chain(has_values.then_some(iter.values)) {
         ask(values, array, iter.position.clone() + AHEAD_BESIDE_ROWS, 1.into());
     }
 }
@@ -116,7 +116,7 @@ fn sparse_row(values: Expressions<'_>, access: AccessId, far: Value, near: Value
     let positions = Array { tensor: level.tensor, part: Part::Positions(1) };
     ask(values, positions, far, 1.into());
     let start = values.code.name("ahead", Value::index(positions, near) - level.base.clone());
-    for array in [level.coordinates(), Array::values(level.tensor)] {
+    for array in [level.coordinates(), Array::values(values.kernel.exprs.access(access).tensor)] {
         ask(values, array, start.clone(), SPARSE_ROW_ENTRIES.into());
     }
 }

@@ -76,7 +76,7 @@ fn allocated(active: &Loop<'_>, probe: &Probe) -> Marks {
 fn hold(active: &Loop<'_>, probe: &Probe, Marks { held, .. }: &Marks, marked: &Iter<'_>) {
     let Expressions { kernel, code, cursors, .. } = active.values;
     let level = cursors.level(marked.plan.access, marked.plan.level);
-    let element = kernel.tensors[level.tensor].element;
+    let element = kernel.tensors[marked.values.tensor].element;
     let each_entry = |write: &dyn Fn(Value, Value)| {
         let (var, position) = code.new_var(&marked.named("at"), Type::Usize);
         let coordinate = level.kind.coordinate_at(&level, held.start.clone(), position.clone());
@@ -90,7 +90,7 @@ fn hold(active: &Loop<'_>, probe: &Probe, Marks { held, .. }: &Marks, marked: &I
         code.set(&held.start, marked.position.clone());
         code.set(&held.end, marked.end.clone());
         each_entry(&|coordinate, position| {
-            let value = Value::load(Array::values(level.tensor), element, position, true.into());
+            let value = Value::load(marked.values, element, position, true.into());
             let truth = if element == Type::Bool { value.cast(Type::U8) * byte(IS_TRUE) } else { byte(0) };
             store(probe.marks, coordinate.clone(), truth | byte(IS_STORED));
             if let Some(values) = probe.values {
@@ -106,7 +106,7 @@ fn each_probe<'p>(active: &Loop<'_>, probe: &Probe, body: &'p Step, write: Write
     let marked = &active.iters[probe.marked];
     let probing = &active.iters[1 - probe.marked];
     let element = kernel.exprs.access(marked.plan.access).ty;
-    let streams = vec![probing.coordinates, Array::values(probing.coordinates.tensor)];
+    let streams = vec![probing.coordinates, probing.values];
     let in_lanes = body.assignment().filter(|_| probing.plan.is_safe_to_over_read(kernel));
     let shape = in_lanes.and_then(|assign| counted::sum_shape(active.values, active.writers, assign, streams));
 

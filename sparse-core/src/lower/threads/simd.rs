@@ -16,7 +16,7 @@ use super::vectors::{Matches, Vectors, first_lanes, lanes, word};
 use crate::expr::{Op, Type};
 use crate::ids::{FlagsId, ItemsId, WordsId};
 use crate::loops::{
-    Array, Instruction, ItemOp, LaneInput, Lanewise, Map, PADDING, Query, Stmt, Value, Vector, WordOp, WriteOp,
+    Instruction, ItemOp, LaneInput, Lanewise, Map, PADDING, Query, Stmt, Value, Vector, WordOp, WriteOp,
 };
 use crate::lower::builder::ScopeKind;
 use crate::lower::cursors::Cursor;
@@ -155,7 +155,7 @@ impl VectorLoop<'_, '_> {
         let last = iter.at(at.clone() + lanes() - 1).coordinate(true.into()).cast(Type::U32);
         let limit = code.name(&iter.named("limit"), lanes().below(&left).select(last, word(PADDING - 1)));
         let ty = self.active.values.kernel.tensor_of(iter.plan.access).element;
-        let values = self.vectors.items(ty, ItemOp::Load { array: Array::values(iter.coordinates.tensor), at });
+        let values = self.vectors.items(ty, ItemOp::Load { array: iter.values, at });
         Loaded { coordinates: Coordinates { stored, padded }, values, ty, inside, limit }
     }
 

@@ -32,8 +32,8 @@ impl<'a> Appender<'a> {
 
     /// Writes a loop that fills a segment. If that is reserved, `room` bounds its entries.
     pub fn around_loop(&self, kernel: &Kernel, segment: OutputSegment, room: Value, write: impl FnOnce()) {
-        let OutputSegment { tensor, level, is_reserved } = segment;
-        if kernel.tensors[tensor].format.levels[level].is_iterated() {
+        let OutputSegment { tensor, level, opens, is_reserved, .. } = segment;
+        if opens && kernel.tensors[tensor].format.levels[level].is_iterated() {
             self.code.effect(Effect::Open { tensor, level, parent: self.parent(tensor) });
         }
         if !is_reserved {
@@ -55,7 +55,7 @@ impl<'a> Appender<'a> {
         extent: Value,
         write: impl FnOnce(),
     ) {
-        let OutputSegment { tensor, level, .. } = segment;
+        let OutputSegment { tensor, level, steps: true, .. } = segment else { return write() };
         let code = self.code;
         let format = &kernel.tensors[tensor].format;
         let is_sparse = format.levels[level].is_iterated();

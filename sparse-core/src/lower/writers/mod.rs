@@ -3,9 +3,12 @@
 mod accumulator;
 mod appender;
 
-use super::builder::{Builder, Scoped};
-use super::expressions::{Expressions, Speculated};
-use crate::ids::{AccessId, ReductionId, TensorId};
+use super::builder::{Builder, ScopeKind, Scoped};
+use super::checks::Dimension;
+use super::cursors::Cursor;
+use super::expressions::{Checked, Expressions, Speculated};
+use crate::expr::{Monoid, Node};
+use crate::ids::{AccessId, ExprId, IndexId, ReductionId, TensorId};
 use crate::loops::{Array, Effect, Part, Stmt, Value};
 use crate::plan::{Assign, DenseTarget, Destination, Key};
 pub use accumulator::Accumulator;
@@ -49,8 +52,10 @@ impl<'a> Writers<'a> {
         if takes_rejects && values.is_speculatable(body) {
             return self.write(values, destination, values.speculate(body, &[]));
         }
-        values.guarded(body.guard, &|| {
-            self.write(values, destination, Speculated { value: values.value(body.value), keep: true.into() });
+        let write = |value: Value| self.write(values, destination, Speculated { value, keep: true.into() });
+        values.guarded(body.guard, &|| match values.kernel.exprs.node(body.value) {
+            Node::Placed(indices, parts) => at_place(values, indices, parts, write),
+            _ => write(values.value(body.value)),
         });
     }
 
@@ -69,11 +74,18 @@ impl<'a> Writers<'a> {
                 let running = code.name("running", Value::load(slots, value.ty, slot.clone(), true.into()));
                 store_slot(values, target, slot, values.step(target.monoid, running, value));
             }
-            Destination::Accumulate { access, monoid } => {
-                let (slot, running) = code.new_var("running", value.ty);
-                let body = code.block(|| code.set(&running, values.step(monoid, running.clone(), value)));
-                let tensor = kernel.exprs.access(access).tensor;
-                code.emit(Stmt::Update { tensor, at: coordinates(values, access), slot, body });
+            Destination::Accumulate { access, monoid } => accumulate(values, access, monoid, value),
+            Destination::Update { access, monoid, misses } => {
+                let term = code.name("term", value);
+                let entries = Array::values(kernel.exprs.access(access).tensor);
+                let Cursor { position, present, .. } = cursors.leaf(access);
+                let found = code.block(|| {
+                    let running = code.name("running", Value::load(entries, term.ty, position.clone(), true.into()));
+                    code.effect(Effect::store(entries, position, values.step(monoid, running, term.clone())));
+                });
+                let missed = code
+                    .block(|| misses.into_iter().for_each(|misses| accumulate(values, misses, monoid, term.clone())));
+                code.emit(Stmt::If(present, found, missed));
             }
             Destination::Insert { tensor, key } => {
                 let at = match key {
@@ -85,6 +97,31 @@ impl<'a> Writers<'a> {
             }
         }
     }
+}
+
+/// Gives `write` the term of a scatter, where its computed subscripts are the values of `indices`.
+fn at_place(values: Expressions<'_>, indices: &[IndexId], parts: &[ExprId], write: impl FnOnce(Value)) {
+    let Expressions { kernel, code, ranges, .. } = values;
+    let term = values.value(parts[0]);
+    let dimensions = indices.iter().map(|&index| {
+        let (tensor, number) = kernel.indices[index].dimensions[0];
+        Dimension { tensor, number }
+    });
+    let Checked { at, is_safe } = values.within(dimensions.zip(parts[1..].iter().copied()));
+    code.when(is_safe, || {
+        code.inline(ScopeKind::default(), || {
+            indices.iter().zip(at).for_each(|(&index, coordinate)| ranges.bind(index, coordinate));
+            write(term);
+        });
+    });
+}
+
+fn accumulate(values: Expressions<'_>, workspace: AccessId, monoid: Monoid, term: Value) {
+    let code = values.code;
+    let (slot, running) = code.new_var("running", term.ty);
+    let body = code.block(|| code.set(&running, values.step(monoid, running.clone(), term)));
+    let tensor = values.kernel.exprs.access(workspace).tensor;
+    code.emit(Stmt::Update { tensor, at: coordinates(values, workspace), slot, body });
 }
 
 /// Sets a slot of a dense tensor that terms are scattered into.

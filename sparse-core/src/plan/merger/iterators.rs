@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::conditions::Interval;
-use crate::expr::Subscript;
+use crate::expr::{Stride, Subscript};
 use crate::ids::{AccessId, IndexId};
 use crate::kernel::Kernel;
 
@@ -31,8 +31,8 @@ pub enum Iteration {
     Shifted { offset: Subscript, inner: Box<Iteration> },
     /// The subscript is `step * index + rest`, where `rest` may have indices of inner loops. Each value of the index
     /// then covers a *sliding window* of coordinates, and this gives those whose window may hold an entry. For
-    /// `x[i + p]` outside `p`, an entry at 7 and a filter of 3 give 5, 6 and 7.
-    Sliding { step: i128, rest: Subscript, inner: Box<Iteration> },
+    /// `x[i + p]` outside `p`, an entry at 7 and a filter of 3 give 5, 6 and 7. The step may also be multiplied by a `stride`.
+    Sliding { step: i128, stride: Option<Stride>, rest: Subscript, inner: Box<Iteration> },
 }
 
 impl LevelIterator {
@@ -52,9 +52,13 @@ impl LevelIterator {
             return None;
         }
         let subscript = &kernel.level_subscripts(access)[level];
+        if subscript.computed.is_some() {
+            return None;
+        }
         let step = subscript.coefficient(index);
+        let stride = subscript.stride(index);
         let rest = subscript.without(index);
-        let slides = step != 1 || !context.bound.covers(rest.indices());
+        let slides = step != 1 || stride.is_some() || !context.bound.covers(rest.indices());
         // The `p` of `image[i + p] * filter[p]` is soon walked, and every entry lies in nearly all of its windows.
         let is_long = |&(other, _): &(IndexId, i128)| !context.bound.has(other) && !kernel.has_dense_range(other);
         let is_filter = kernel.has_dense_range(index) && rest.terms.iter().any(is_long);
@@ -72,12 +76,21 @@ impl LevelIterator {
             iteration = Iteration::Blocks { size, inner: iteration.into() };
         }
         if slides {
-            iteration = Iteration::Sliding { step, rest, inner: iteration.into() };
+            iteration = Iteration::Sliding { step, stride, rest, inner: iteration.into() };
         } else if subscript.whole().is_none() {
             iteration = Iteration::Shifted { offset: rest, inner: iteration.into() };
         }
         let is_whole = kernel.spanning(subscript).is_some() && !(is_chunked && size > 1);
         Some(Self { access, level, iteration, is_whole, interval: None })
+    }
+
+    /// Over the coordinates of an access's last level, from anywhere in their range.
+    pub fn along_fibre(kernel: &Kernel, access: AccessId) -> Self {
+        let level = kernel.format_of(access).rank() - 1;
+        let size = kernel.format_of(access).block(level);
+        let iteration =
+            if size > 1 { Iteration::Blocks { size, inner: Iteration::Level.into() } } else { Iteration::Level };
+        Self { access, level, iteration, is_whole: size == 1, interval: None }
     }
 
     /// From the outermost in.

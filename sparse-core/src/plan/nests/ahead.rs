@@ -87,8 +87,7 @@ fn is_dense_row(placer: &Placer<'_>, site: Site<'_>, presence: Option<ExprId>) -
 fn is_dense(placer: &mut Placer<'_>, site: Site<'_>) -> bool {
     let kernel = &*placer.kernel;
     // It costs no more than a dense output of the same shape.
-    let has_dense_output = kernel.output.is_some_and(|output| !kernel.tensors[output].format.is_sparse());
-    if has_dense_output && site.obstacle != Obstacle::Repeated && site.slots == kernel.output_indices {
+    if site.obstacle != Obstacle::Repeated && placer.dense_output.as_deref() == Some(site.slots) {
         return true;
     }
     if !placer.strategy.steps_in_turn {
@@ -135,8 +134,11 @@ fn fill_sparse(placer: &mut Placer<'_>, site: Site<'_>, written: &Reduction) -> 
     let monoid = reduction.monoid;
 
     // A table that is filled once gets its entries in order, so threads can build it as they do a result.
-    let is_built =
-        is_tabulated && outer.is_empty() && placer.strategy.steps_in_turn && slots.len() <= MOST_BUILT_LEVELS;
+    let is_built = is_tabulated
+        && outer.is_empty()
+        && placer.strategy.steps_in_turn
+        && !placer.is_in_one_pass
+        && slots.len() <= MOST_BUILT_LEVELS;
     let has_dense_rows = is_built
         && slots.len() > 1
         && site.reader.needs_no_guide(placer.kernel, slots[0])

@@ -79,24 +79,12 @@ impl Sentinel {
 /// Whether a reduction has a term, if that depends on fewer indices than its value. A row of `A X` is empty or full as a
 /// whole, for sparse `A` and dense `X`, so one test serves for all of it.
 pub fn presence_of_fibres(arena: &mut Arena, id: ReductionId) -> Option<ExprId> {
-    fn of_sparse_operands(arena: &mut Arena, e: ExprId) -> ExprId {
-        arena.rewrite(e, &mut |arena, e| match *arena.node(e) {
-            Node::Has(access) if arena.access(access).presence == Presence::Always => Some(arena.truth(true)),
-            Node::NonEmpty(id) => {
-                let Reduction { indices, guard, conditional, .. } = arena.reduction(id).clone();
-                let guard = of_sparse_operands(arena, guard);
-                Some(arena.any(&indices, guard, conditional))
-            }
-            Node::Reduce(_) => Some(e),
-            _ => None,
-        })
-    }
     let reduction = arena.reduction(id).clone();
     if reduction.monoid.kind == MonoidKind::Any || arena.facts(reduction.guard).effects {
         return None;
     }
     let non_empty = arena.non_empty(reduction);
-    let non_empty = of_sparse_operands(arena, non_empty);
+    let non_empty = arena.structure(non_empty);
     (!arena.free(non_empty).covers(arena.outer_indices(id))).then_some(non_empty)
 }
 

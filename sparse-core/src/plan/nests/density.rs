@@ -7,6 +7,7 @@
 //! Formats do not always show the first: `Csr` may have far more columns than entries. The plan then assumes it, and has
 //! a fallback for the inputs of which it is untrue.
 
+use super::gathers;
 use crate::expr::{Access, Guarded, Node, Op, Type};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet};
 use crate::kernel::Kernel;
@@ -38,6 +39,7 @@ impl Reader<'_> {
         let Some(guard) = self.guard_of(kernel, index) else { return false };
         let leads = |&access: &AccessId| {
             kernel.iterates(access, index)
+                && !gathers::computes(kernel, access, index)
                 && IndexSet::of(self.loops).covers(kernel.exprs.access(access).indices())
                 && order::reordering(kernel, access, self.loops).is_none()
         };
@@ -88,8 +90,7 @@ pub fn needs_an_entry(kernel: &mut Kernel, guard: ExprId, index: IndexId) -> boo
 /// A result that is dense along it does. So does an operand, unless some sparse first level may lead the loops past
 /// nearly all of that: a step of a search from one vertex, `any(|i| q[i] && a[[i, j]])`, must not pay for the graph.
 pub fn is_surely_affordable(kernel: &Kernel, index: IndexId, operands: &[AccessId]) -> bool {
-    let dimension = kernel.output_indices.iter().position(|&other| other == index);
-    let fills_output = kernel.output.zip(dimension).is_some_and(|(output, dimension)| {
+    let fills_output = kernel.indices[index].writes.is_some_and(|(output, dimension)| {
         let levels = &kernel.tensors[output].format.levels;
         levels.iter().take_while(|level| !level.is_iterated()).any(|level| level.dimension == dimension)
     });
@@ -107,6 +108,22 @@ pub fn is_affordable(kernel: &mut Kernel, index: IndexId, guard: ExprId) -> Opti
     Some(arena.apply(Op::Le, &[extent, most_slots]))
 }
 
+/// The condition on which a matrix is about as large as a dense level for this dimension would be.
+pub fn has_entries_for(kernel: &mut Kernel, access: AccessId, dimension: usize) -> ExprId {
+    let tensor = kernel.exprs.access(access).tensor;
+    let first = kernel.format_of(access).levels[0];
+    let arena = &mut kernel.exprs;
+    let mut size = arena.add(Node::Entries(tensor), Type::Usize);
+    if !first.is_iterated() {
+        let lines = arena.add(Node::Size(tensor, first.dimension), Type::Usize);
+        size = arena.apply(Op::Add, &[size, lines]);
+    }
+    let slots_for_each = arena.int(SLOTS_FOR_EACH_ENTRY as i128, Type::Usize);
+    let most_slots = arena.apply(Op::Mul, &[size, slots_for_each]);
+    let slots = arena.add(Node::Size(tensor, dimension), Type::Usize);
+    arena.apply(Op::Le, &[slots, most_slots])
+}
+
 /// About how many entries the loops of a guard pass: those of the least operand of an intersection, and those of all
 /// the operands of a union. `None` if no operand says.
 fn entries_passed(kernel: &mut Kernel, guard: ExprId) -> Option<ExprId> {
@@ -114,7 +131,7 @@ fn entries_passed(kernel: &mut Kernel, guard: ExprId) -> Option<ExprId> {
     arena.budget.spend(8);
     match arena.node(guard).clone() {
         _ if arena.budget.is_exhausted() => None,
-        Node::Has(access) if arena.access(access).is_sparse() && kernel.tensor_of(access).is_parameter() => {
+        Node::Has(access) if arena.access(access).is_sparse() && kernel.tensor_of(access).is_named() => {
             let tensor = arena.access(access).tensor;
             Some(kernel.exprs.add(Node::Entries(tensor), Type::Usize))
         }

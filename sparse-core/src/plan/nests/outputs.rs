@@ -1,50 +1,77 @@
-//! The nests that write a kernel's output.
+//! The nests that write a statement's output.
 
 use super::reductions::Placer;
-use super::{Nest, OutputNests, Sink, scatters};
+use super::{Nest, OutputNests, Product, Sink, remembered, scatters};
 use crate::budget::Bounded;
 use crate::expr::{Access, Guarded, Node, Presence};
-use crate::format::Container;
-use crate::ids::{AccessId, ExprId, IndexId, TensorId};
-use crate::kernel::{Kernel, Role};
+use crate::format::LevelKind;
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TensorId};
+use crate::kernel::{Head, Place};
 use crate::plan::order;
-use crate::strategy::Strategy;
+use crate::sparsity::patterns;
 
-pub fn nests(placer: &mut Placer<'_>, output: TensorId, body: Guarded) -> Bounded<OutputNests> {
-    let kernel = &mut *placer.kernel;
-    let tensor = &kernel.tensors[output];
-    let is_sparse = tensor.format.is_sparse();
-    let presence = if is_sparse { Presence::Iterated } else { Presence::Always };
-    let access = kernel.exprs.add_access(Access::plain(output, &kernel.output_indices, presence, tensor.element));
-    if is_sparse { sparse(placer, access, body) } else { dense(placer, access, body) }
+pub fn nests(placer: &mut Placer<'_>, head: &Head, place: &Place, body: Guarded) -> Bounded<Product> {
+    let access = placer.kernel.access(place);
+    if !placer.kernel.format_of(access).is_sparse() {
+        return dense(placer, access, &head.indices, body).map(Product::Tensor);
+    }
+    if head.is_in_place() {
+        let loops = order::choose(placer.kernel, &[], &head.indices, &[], &body.roots());
+        return in_place(placer, access, loops, body);
+    }
+    sparse(placer, access, body)
+}
+
+/// The guard holds only where the sparse target has entries.
+pub fn in_place(placer: &mut Placer<'_>, access: AccessId, loops: Vec<IndexId>, body: Guarded) -> Bounded<Product> {
+    let arena = &mut placer.kernel.exprs;
+    let sink = Sink::Pattern { output: arena.access(access).tensor, model: access, condition: arena.truth(true) };
+    Ok(Product::Tensor(OutputNests::of(access, vec![placer.nest(loops, body, sink)?])))
 }
 
 /// A sparse output is written in the order of its levels, so it fixes the order of the loops.
-fn sparse(placer: &mut Placer<'_>, access: AccessId, body: Guarded) -> Bounded<OutputNests> {
+pub fn sparse(placer: &mut Placer<'_>, access: AccessId, body: Guarded) -> Bounded<Product> {
+    let only = |nest: Nest| Ok(Product::Tensor(OutputNests::of(access, vec![nest])));
     let output = placer.kernel.exprs.access(access).tensor;
-    let loops = placer.kernel.format_of(access).in_level_order(&placer.kernel.output_indices);
+    let loops = placer.kernel.indices_by_level(access);
     if let Some(source) = transposed(placer, output, &loops, body) {
         placer.note(format!(
             "the output is {} transposed, which is done by counting",
             placer.kernel.tensors[source].name
         ));
-        let nest = Nest { loops: Vec::new(), body, sink: Sink::Transpose { access, source } };
-        return Ok(OutputNests { access, nests: vec![nest], shortcut: None });
+        return only(Nest { loops: Vec::new(), body, sink: Sink::Transpose { access, source } });
     }
+    let loops = placer.kernel.with_parts(&loops, placer.kernel.exprs.free(body.guard));
     placer.note(format!("the loops run over {}, as the output is stored", placer.kernel.names(&loops)));
-    let shared = placer.kernel.exprs.sparse_accesses_under(&[body.guard]).into_iter().find_map(|model| {
-        Some((model, shares_pattern(placer.kernel, placer.strategy, output, &loops, body.guard, model)?))
-    });
-    let nest = match shared {
-        Some((model, condition)) => {
-            let name = placer.kernel.show_access(model);
-            placer.note(format!("the output has the pattern of {name}, so only values are written"));
-            let guard = placer.kernel.exprs.has(model);
-            placer.nest(loops, Guarded { guard, ..body }, Sink::Pattern { output, model, condition })?
-        }
-        None => placer.nest(loops, body, Sink::Append(access))?,
+    let Some((model, condition)) = shared(placer, access, body.guard) else {
+        let nest = placer.nest(loops, body, Sink::Append(access))?;
+        return Ok(remembered::or_appended(placer, access, body, nest));
     };
-    Ok(OutputNests { access, nests: vec![nest], shortcut: None })
+    let name = placer.kernel.show_access(model);
+    placer.note(format!("the output has the pattern of {name}, so only values are written"));
+    let guard = placer.kernel.exprs.has(model);
+    only(placer.nest(loops, Guarded { guard, ..body }, Sink::Pattern { output, model, condition })?)
+}
+
+/// A sparse output that has, of each fibre of its last level, only the `count` largest entries.
+pub fn largest(placer: &mut Placer<'_>, place: &Place, body: Guarded, count: ExprId) -> Bounded<Product> {
+    let output = placer.kernel.access(place);
+    let loops = placer.kernel.indices_by_level(output);
+    let body = placer.fit(&loops, body)?;
+    let (outer, last) = loops.split_at(loops.len() - 1);
+
+    let kernel = &mut *placer.kernel;
+    let ty = kernel.exprs.ty(body.value);
+    let tensor = kernel.add_temporary(format!("best{}", kernel.tensors.count()), LevelKind::Compressed, 1, ty);
+    let plain = Access::plain(tensor, last, Presence::Iterated, ty);
+    let access = kernel.exprs.add_access(Access { context: IndexSet::of(outer), ..plain });
+    let kept = Guarded { guard: kernel.exprs.has(access), value: kernel.exprs.read(access) };
+    placer.note(format!("the largest entries along {} are picked as they come", placer.kernel.names(last)));
+    placer
+        .temporaries
+        .producers
+        .insert(tensor, Nest { loops: last.to_vec(), body, sink: Sink::Best { access, count } });
+    Ok(Product::Tensor(OutputNests::of(output, vec![Nest { loops, body: kept, sink: Sink::Append(output) }])))
 }
 
 /// The matrix whose entries are just the output's, with the levels in the other order, as in `|i, j| a[[j, i]]`.
@@ -52,49 +79,32 @@ fn transposed(placer: &mut Placer<'_>, output: TensorId, loops: &[IndexId], body
     let kernel = &mut *placer.kernel;
     let Node::Read(source) = *kernel.exprs.node(body.value) else { return None };
     let suits = placer.strategy.steps_in_turn
+        && loops.len() == 2
         && body.guard == kernel.exprs.has(source)
         && kernel.format_of(source).transposes_into(&kernel.tensors[output].format)
         && kernel.level_indices(source)? == [loops[1], loops[0]];
     suits.then_some(kernel.exprs.access(source).tensor)
 }
 
-/// If the output can have the index arrays of `model`, the condition on which it does.
-///
-/// It can if it is stored alike, and has an entry exactly where `model` has. So it is for `a[[i, j]] * x[j]`. The
-/// condition has to be the same for every entry, as in `if scale > 0.0 { a[[i, j]] } else { 0.0 }`.
-fn shares_pattern(
-    kernel: &mut Kernel,
-    strategy: Strategy,
-    output: TensorId,
-    loops: &[IndexId],
-    guard: ExprId,
-    model: AccessId,
-) -> Option<ExprId> {
-    let is_target = kernel.tensors[output].role != Role::Result;
-    let is_stored_alike = kernel.level_indices(model).is_some_and(|indices| indices == loops)
-        && kernel.tensors[output].format.is_stored_as(kernel.format_of(model))
-        && kernel.format_of(model).container != Container::View
-        && (kernel.exprs.access(model).tensor == output || !is_target);
-    let arena = &mut kernel.exprs;
-    let elsewhere = arena.without(guard, &|id, _| id == model);
-    let there = arena.given(guard, &[model]);
-    let condition = arena.settled(there);
-    let facts = arena.facts(condition);
+/// The operand whose index arrays the output can have, and the condition on which it does.
+fn shared(placer: &mut Placer<'_>, output: AccessId, guard: ExprId) -> Option<(AccessId, ExprId)> {
+    let (model, condition) = patterns::shared(placer.kernel, output, guard)?;
+    let is_target = placer.kernel.tensor_of(output).is_target();
     // A target that is written in place, and a result on a device, cannot turn out to be empty instead.
-    let is_uniform = match is_target || !strategy.steps_in_turn {
-        true => arena.is_true(condition),
-        false => facts.free.is_empty() && !facts.effects && !facts.loops,
-    };
-    (is_stored_alike && arena.is_zero(elsewhere) && is_uniform).then_some(condition)
+    let may_be_empty = !is_target && placer.strategy.steps_in_turn;
+    let suits = (model == output || !is_target) && (may_be_empty || placer.kernel.exprs.is_true(condition));
+    suits.then_some((model, condition))
 }
 
 /// A dense output can be written in any order, so the operands choose it.
-fn dense(placer: &mut Placer<'_>, access: AccessId, body: Guarded) -> Bounded<OutputNests> {
+fn dense(placer: &mut Placer<'_>, access: AccessId, indices: &[IndexId], body: Guarded) -> Bounded<OutputNests> {
     let written = placer.kernel.exprs.read(access);
-    let loops = order::choose(placer.kernel, &[], &placer.kernel.output_indices, &[], &[body.value, written]);
+    let loops = order::choose(placer.kernel, &[], indices, &[], &[body.value, written]);
     if let Some(nests) = scatters::into_output(placer, access, &loops, body.value)? {
         return Ok(nests);
     }
-    placer.note(format!("the loops run over {}, which suits the operands", placer.kernel.names(&loops)));
-    Ok(OutputNests { access, nests: vec![placer.nest(loops, body, Sink::Store(access))?], shortcut: None })
+    if !loops.is_empty() {
+        placer.note(format!("the loops run over {}, which suits the operands", placer.kernel.names(&loops)));
+    }
+    Ok(OutputNests::of(access, vec![placer.nest(loops, body, Sink::Store(access))?]))
 }

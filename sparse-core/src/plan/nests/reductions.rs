@@ -3,13 +3,13 @@
 use super::density::Reader;
 use super::placement::{self, Excuse, Obstacle, Placement};
 use super::temporaries::{Reordering, Temporaries, built_format};
-use super::{Nest, Product, Sink, ahead, dense, density};
+use super::{Nest, Product, Sink, ahead, dense, density, gathers};
 use crate::budget::Bounded;
 use crate::conditions;
 use crate::expr::{Access, Grouping, Guarded, Node, Op, Presence, Reduction, Type};
 use crate::format::LevelKind;
-use crate::ids::{AccessId, ExprId, IndexId, ReductionId};
-use crate::kernel::Kernel;
+use crate::ids::{AccessId, ExprId, IndexId, ReductionId, TensorId};
+use crate::kernel::{Assignee, Head, Kernel};
 use crate::plan::order;
 use crate::sparsity::Reason;
 use crate::strategy::Strategy;
@@ -26,6 +26,22 @@ pub struct Placer<'a> {
     placed: HashMap<(ReductionId, Vec<IndexId>), Placed>,
     /// The conditions on which the ranges that were made dense are affordable. `None` where there is no fallback.
     assumed: Option<Vec<ExprId>>,
+    /// The indices of the present action, if it writes every slot of a dense tensor.
+    pub dense_output: Option<Vec<IndexId>>,
+    /// Whether that action is repeated by a `for`, and so must not cost the whole range of any index.
+    pub is_small_step: bool,
+    /// Whether some `for` around it runs as one pass.
+    pub is_in_one_pass: bool,
+    /// The outermost `for` around it.
+    pub repetition: Option<Repetition>,
+}
+
+/// What the copies that are made before a `for` depend on.
+pub struct Repetition {
+    /// The targets that it writes. A copy of one has only its pattern right.
+    pub written: Vec<TensorId>,
+    /// The conditions on which the copies that are dense in their first level are affordable. `None` if none may be.
+    pub assumed: Option<Vec<ExprId>>,
 }
 
 #[derive(Clone, Copy)]
@@ -37,7 +53,28 @@ pub struct Placed {
 impl<'a> Placer<'a> {
     pub fn new(kernel: &'a mut Kernel, strategy: Strategy, notes: &'a mut Vec<String>) -> Self {
         let temporaries = Temporaries::default();
-        Self { kernel, strategy, temporaries, notes, around: Vec::new(), placed: HashMap::new(), assumed: None }
+        Self {
+            kernel,
+            strategy,
+            temporaries,
+            notes,
+            around: Vec::new(),
+            placed: HashMap::new(),
+            assumed: None,
+            dense_output: None,
+            is_small_step: false,
+            is_in_one_pass: false,
+            repetition: None,
+        }
+    }
+
+    /// Starts on another action. Its operands may have changed since the last.
+    pub fn begin(&mut self, head: &Head, is_small_step: bool) {
+        let is_dense = head.tensor().is_some_and(|output| !self.kernel.tensors[output].format.is_sparse());
+        self.dense_output =
+            (is_dense && !is_small_step && matches!(head.assignee, Assignee::Place(_))).then(|| head.indices.clone());
+        self.is_small_step = is_small_step;
+        self.placed.clear();
     }
 
     pub fn note(&mut self, note: String) {
@@ -69,9 +106,11 @@ impl<'a> Placer<'a> {
         let fitted = match *self.kernel.exprs.node(e) {
             Node::Reduce(id) => self.place(id, loops)?.value,
             Node::NonEmpty(id) => self.place(id, loops)?.non_empty,
+            Node::Read(access) if self.is_written_by_steps(access) => e,
             Node::Read(access) | Node::Has(access) => {
-                let reordered = self.reordered(access, loops);
-                self.kernel.exprs.redirected(e, &mut |_, _| reordered)
+                let reordered = self.reordered(access, loops).unwrap_or(access);
+                let listed = gathers::listed(self, reordered, loops)?.unwrap_or(reordered);
+                self.kernel.exprs.redirected(e, &mut |_, _| Some(listed))
             }
             _ => {
                 let children = self.kernel.exprs.children(e).into_iter().map(|child| self.fit_node(child, loops, done));
@@ -83,8 +122,13 @@ impl<'a> Placer<'a> {
         Ok(fitted)
     }
 
+    /// A copy of it would soon have stale values.
+    pub fn is_written_by_steps(&self, access: AccessId) -> bool {
+        self.repetition.as_ref().is_some_and(|it| it.written.contains(&self.kernel.exprs.access(access).tensor))
+    }
+
     /// Another access to read instead, if these loops cannot read this one as it is stored.
-    fn reordered(&mut self, access: AccessId, loops: &[IndexId]) -> Option<AccessId> {
+    pub fn reordered(&mut self, access: AccessId, loops: &[IndexId]) -> Option<AccessId> {
         if self.kernel.exprs.access(access).condition.is_some() {
             let innermost = *self.kernel.exprs.access(access).indices().pick(loops).last()?;
             if (Reader { loops, around: &self.around }).needs_inverse(self.kernel, access, innermost) {
@@ -97,7 +141,10 @@ impl<'a> Placer<'a> {
             }
             return Some(conditions::with_innermost(&mut self.kernel.exprs, access, innermost));
         }
-        let dimensions = order::reordering(self.kernel, access, loops)?;
+        let dimensions = match self.repetition {
+            Some(_) => order::reordering_for_steps(self.kernel, access, loops)?,
+            None => order::reordering(self.kernel, access, loops)?,
+        };
         let is_counted = self.may_count(access, dimensions[0], loops);
         let source = self.kernel.exprs.access(access).tensor;
         let copy = self.temporaries.copy(self.kernel, access, Reordering { source, dimensions, is_counted });
@@ -113,16 +160,26 @@ impl<'a> Placer<'a> {
     /// Whether a copy of a matrix may have a dense level for this dimension, and so be made by counting. That of `b` in
     /// `a[[i, j]] + b[[j, i]]` may, as `a` has such a level too.
     fn may_count(&mut self, access: AccessId, dimension: usize, loops: &[IndexId]) -> bool {
-        let Some(index) = self.kernel.spanning(&self.kernel.exprs.access(access).subscripts[dimension]) else {
-            return false;
-        };
+        let transposes = self.kernel.format_of(access).transposes_into(&built_format(LevelKind::Dense, 2));
+        let subscript = &self.kernel.exprs.access(access).subscripts[dimension];
+        if let (true, Some(Repetition { assumed, .. })) = (subscript.is_shift(), &mut self.repetition) {
+            let assumed = assumed.as_mut().filter(|_| transposes);
+            return assumed
+                .map(|assumed| assumed.push(density::has_entries_for(self.kernel, access, dimension)))
+                .is_some();
+        }
+        let Some(index) = self.kernel.spanning(subscript) else { return false };
         let guard = self.kernel.exprs.has(access);
         self.strategy.steps_in_turn
             // A padded subscript need not be as long as its dimension.
             && self.kernel.indices[index].dimensions.contains(&(self.kernel.exprs.access(access).tensor, dimension))
-            && self.kernel.format_of(access).transposes_into(&built_format(LevelKind::Dense, 2))
+            && transposes
             && Reader { loops, around: &self.around }.needs_no_guide(self.kernel, index)
-            && self.affords(index, guard)
+            && match self.repetition {
+                // It is made before the loop, whichever way the action goes.
+                Some(_) => density::is_surely_affordable(self.kernel, index, &[access]),
+                None => self.affords(index, guard),
+            }
     }
 
     /// A reduction is hoisted out of the innermost loops that it does not depend on, and placed in those that remain.
@@ -177,6 +234,9 @@ impl<'a> Placer<'a> {
 
     /// Whether a temporary may be dense along `index`, if it is filled where `guard` holds.
     pub fn affords(&mut self, index: IndexId, guard: ExprId) -> bool {
+        if self.is_small_step {
+            return false;
+        }
         if density::is_surely_affordable(self.kernel, index, &self.kernel.exprs.sparse_accesses_under(&[guard])) {
             return true;
         }
@@ -184,7 +244,7 @@ impl<'a> Placer<'a> {
         density::is_affordable(self.kernel, index, guard).map(|condition| assumed.push(condition)).is_some()
     }
 
-    /// Has `place` give the kernel's result. If that assumed a range to be affordable, it gives another way without.
+    /// Has `place` give the action's result. If that assumed a range to be affordable, it gives another way without.
     pub fn with_fallback(&mut self, place: impl Fn(&mut Self) -> Bounded<Product>) -> Bounded<Product> {
         let placed_before = self.placed.clone();
         self.assumed = Some(Vec::new());
@@ -205,7 +265,7 @@ impl<'a> Placer<'a> {
         let arena = &mut self.kernel.exprs;
         let single = arena.ty(reduction.term);
         (adds_one_by_one && single.double() != single).then(|| Reduction {
-            term: arena.apply_as(Op::ToDouble, &[reduction.term], single.double()),
+            term: arena.converted(reduction.term, Op::ToDouble, single.double()),
             monoid: arena.monoid(Op::Add, single.double(), Grouping::Free),
             ..reduction.clone()
         })

@@ -34,7 +34,10 @@ pub fn into_output(
     let &Node::Reduce(id) = arena.node(reduced) else { return Ok(None) };
     let mut reduction = arena.reduction(id).clone();
     if arena.free(reduced) != IndexSet::of(loops)
-        || arena.accesses_under(&[reduced]).contains(&output)
+        || arena
+            .accesses_under(&[reduced])
+            .into_iter()
+            .any(|read| arena.access(read).tensor == arena.access(output).tensor)
         || (update.is_some() && !reduction.monoid.adds_freely())
         || placement::obstacle(placer.kernel, id, loops).is_none()
     {
@@ -44,19 +47,31 @@ pub fn into_output(
         reduction.term = placer.kernel.exprs.apply(Op::Neg, &[reduction.term]);
     }
     let written = placer.kernel.exprs.read(output);
-    let old = update.map(|_| written);
     let order = order::for_reduction(placer.kernel, &[], loops, &reduction, &[written]);
     let names = placer.kernel.names(&order);
     placer.note(format!("the loops run over {names}, as the operands are stored, and scatter into the output"));
+    terms_into(placer, output, order, reduction, update.is_some()).map(Some)
+}
 
-    let slots = placer.kernel.format_of(output).in_level_order(&placer.kernel.output_indices);
+/// Sends the terms of a reduction, in loops of this `order`, to the slots of a dense output. Unless it `is_update`, those
+/// start at the identity.
+pub fn terms_into(
+    placer: &mut Placer<'_>,
+    output: AccessId,
+    order: Vec<IndexId>,
+    reduction: Reduction,
+    is_update: bool,
+) -> Bounded<OutputNests> {
+    let written = placer.kernel.exprs.read(output);
+    let old = is_update.then_some(written);
+    let slots = placer.kernel.indices_by_level(output);
     let store = |body: Guarded| Nest { loops: slots.clone(), body, sink: Sink::Store(output) };
     let always = placer.kernel.exprs.truth(true);
     let start = old.is_none().then(|| store(Guarded { guard: always, value: reduction.monoid.identity }));
     let sink = Sink::Scatter { access: output, monoid: reduction.monoid };
     let in_place = Vec::from_iter(start.into_iter().chain([placer.nest(order.clone(), reduction.body(), sink)?]));
-    let Some(doubled) = placer.in_doubles(&reduction) else {
-        return Ok(Some(OutputNests { access: output, nests: in_place, shortcut: None }));
+    let Some(doubled) = placer.in_doubles(&reduction).filter(|_| !placer.is_small_step) else {
+        return Ok(OutputNests::of(output, in_place));
     };
 
     let totals = scatter_doubles(placer, &doubled, &slots, order)?;
@@ -68,7 +83,7 @@ pub fn into_output(
         None => Guarded { guard: always, value: sum },
     });
     let terms = TermBound { operand: crowding_operand(placer.kernel, &reduction), reduced: reduction.indices };
-    Ok(Some(OutputNests { access: output, nests: vec![copy], shortcut: Some(Shortcut { nests: in_place, terms }) }))
+    Ok(OutputNests { shortcut: Some(Shortcut { nests: in_place, terms }), ..OutputNests::of(output, vec![copy]) })
 }
 
 /// A dense workspace over `slots`, which these loops fill with the reduction.

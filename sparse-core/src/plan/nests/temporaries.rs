@@ -12,8 +12,12 @@ use std::collections::HashMap;
 #[derive(Default)]
 pub struct Temporaries {
     pub producers: Producers,
+    /// Those of the copies, which outlast the steps of a `for`.
+    copiers: Producers,
     copies: HashMap<Reordering, TensorId>,
     inverses: HashMap<AccessId, AccessId>,
+    /// The workspace that stands for a gather, inside some loops.
+    pub listings: HashMap<(AccessId, Vec<IndexId>), AccessId>,
     /// For each tensor that is copied, an index that spans each dimension.
     copy_indices: HashMap<TensorId, Vec<IndexId>>,
 }
@@ -29,6 +33,33 @@ pub struct Reordering {
 }
 
 impl Temporaries {
+    /// Those of the action that has just been placed.
+    pub fn take(&mut self, is_in_loop: bool) -> Producers {
+        self.inverses.clear();
+        self.listings.clear();
+        let mut producers = std::mem::take(&mut self.producers);
+        if !is_in_loop {
+            producers.append(&mut self.take_copies());
+        }
+        producers
+    }
+
+    pub fn take_copies(&mut self) -> Producers {
+        self.copies.clear();
+        std::mem::take(&mut self.copiers)
+    }
+
+    /// The tensor that this one is a copy of, if any, and the dimension of it that one of this one's is.
+    pub fn original(&self, tensor: TensorId, dimension: usize) -> (TensorId, usize) {
+        let copied = self.copies.iter().find(|&(_, &copy)| copy == tensor);
+        copied.map_or((tensor, dimension), |(reordering, _)| (reordering.source, reordering.dimensions[dimension]))
+    }
+
+    /// An index for each dimension of a tensor, with that dimension's range.
+    pub fn spanning(&mut self, kernel: &mut Kernel, tensor: TensorId) -> Vec<IndexId> {
+        self.copy_indices.entry(tensor).or_insert_with(|| spanning_indices(kernel, tensor)).clone()
+    }
+
     /// The access, through a copy. All accesses that want the same one share it.
     pub fn copy(&mut self, kernel: &mut Kernel, access: AccessId, reordering: Reordering) -> AccessId {
         let original = kernel.exprs.access(access).clone();
@@ -39,7 +70,7 @@ impl Temporaries {
             None => self.declare_copy(kernel, &reordering),
         };
         self.copies.insert(reordering, tensor);
-        kernel.exprs.add_access(Access { tensor, subscripts, ..original })
+        kernel.exprs.add_access(Access { tensor, subscripts, pattern: None, ..original })
     }
 
     /// A condition on two indices as a stored pattern, whose last level has `innermost`. It is thin along the other.
@@ -65,7 +96,7 @@ impl Temporaries {
         let &Reordering { source, ref dimensions, is_counted } = reordering;
         let ty = kernel.tensors[source].element;
         let name = format!("{}_by_{}", kernel.tensors[source].name, dimensions[0]);
-        let indices = self.copy_indices.entry(source).or_insert_with(|| spanning_indices(kernel, source));
+        let indices = &self.spanning(kernel, source);
         let reordered = Vec::from_iter(dimensions.iter().map(|&dimension| indices[dimension]));
         let copy = match is_counted {
             true => add_built(kernel, name, LevelKind::Dense, &reordered, ty),
@@ -80,7 +111,7 @@ impl Temporaries {
             true => Nest { loops: Vec::new(), body, sink: Sink::Transpose { access: to, source } },
             false => Nest { loops, body, sink: Sink::Collect { access: to, monoid: None } },
         };
-        self.producers.insert(copy, nest);
+        self.copiers.insert(copy, nest);
         copy
     }
 }
@@ -94,15 +125,8 @@ pub fn built_format(first: LevelKind, rank: usize) -> Format {
 
 /// Declares a temporary that is built in order. It has narrow indices if operands do, along all of `indices`.
 pub fn add_built(kernel: &mut Kernel, name: String, first: LevelKind, indices: &[IndexId], element: Type) -> TensorId {
-    let is_narrow = |&(tensor, _): &(TensorId, usize)| {
-        let format = &kernel.tensors[tensor].format;
-        format.is_sparse() && format.blocks.is_empty() && matches!(format.index(), Some(Type::U16 | Type::U32))
-    };
-    let mut format = built_format(first, indices.len());
-    if indices.iter().all(|&index| kernel.indices[index].dimensions.iter().any(is_narrow)) {
-        format.index_type = quote::quote!(u32);
-    }
-    kernel.tensors.add(Tensor { name, role: Role::Temporary, format, element })
+    let format = Format { index_type: kernel.index_type_along(indices), ..built_format(first, indices.len()) };
+    kernel.tensors.add(Tensor::new(name, Role::Temporary, format, element))
 }
 
 fn spanning_indices(kernel: &mut Kernel, tensor: TensorId) -> Vec<IndexId> {

@@ -6,24 +6,39 @@
 
 mod outputs;
 mod parallelism;
+mod statements;
 mod storage;
 mod traversal;
 
 use super::merger::{Context, Merge, Test};
-use super::nests::{Nest, Nests, Product, Sink};
+use super::nests::{Nest, Nests, Producers, Product, Sink};
 use super::{Assign, Case, Destination, ForEntries, Forall, Parallelism, Step, Temporary, Traversal, prefetch};
 use crate::budget::Bounded;
 use crate::expr::{Guarded, Node};
-use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId};
+use crate::ids::{AccessId, ExprId, IndexId, IndexSet, ReductionId, TensorId};
 use crate::kernel::{Kernel, Role};
 use crate::strategy::Strategy;
+pub use statements::schedule;
 use storage::Job;
 use traversal::Shape;
 
+/// Where a statement stands.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    strategy: Strategy,
+    /// Whether a `for` around it runs on one thread.
+    is_in_one_pass: bool,
+    /// The temporaries that have been filled before the loops around it.
+    lasting: &'a [TensorId],
+}
+
 struct Scheduler<'a> {
     kernel: &'a mut Kernel,
-    nests: &'a Nests,
-    strategy: Strategy,
+    /// All those of the statement.
+    nests: Vec<&'a Nest>,
+    /// Every expression that it evaluates lies under one of these.
+    roots: Vec<ExprId>,
+    setting: Setting<'a>,
     /// The expressions that are sure to have been evaluated before any loop.
     on_entry: Vec<ExprId>,
     /// The first is outside every loop.
@@ -37,16 +52,29 @@ struct Frame<'a> {
     temporaries: Vec<Temporary>,
 }
 
-pub fn schedule(kernel: &mut Kernel, nests: &Nests, strategy: Strategy) -> Bounded<Step> {
-    let before_loops = Vec::from_iter(nests.densifies.into_iter().chain(nests.fill));
+fn action(kernel: &mut Kernel, nests: &Nests, setting: Setting<'_>) -> Bounded<Step> {
+    let before_loops = Vec::from_iter(nests.check.into_iter().chain(nests.fill));
     let on_entry = kernel.exprs.surely_evaluated(&before_loops);
-    let mut scheduler = Scheduler { kernel, nests, strategy, on_entry, frames: Vec::new() };
+    let mut scheduler =
+        Scheduler { kernel, nests: nests.all().collect(), roots: nests.roots(), setting, on_entry, frames: Vec::new() };
     let outside = Context { producers: &nests.producers, bound: IndexSet::EMPTY, present: Vec::new() };
     scheduler.in_frame(outside, &Parallelism::Sequential, |scheduler| {
         scheduler.require(&before_loops)?;
-        let result = scheduler.result(&nests.result)?;
-        Ok(sequence(nests.densifies.map(Step::CheckSparsity).into_iter().chain([result]).collect()))
+        let check =
+            nests.check.map(|fills_up| Step::CheckSparsity { fills_up, indices: IndexSet::of(&nests.head.indices) });
+        let result = scheduler.result(&nests.result, nests.fill)?;
+        Ok(sequence(check.into_iter().chain([result]).collect()))
     })
+}
+
+/// Temporaries that read nothing but operands.
+fn copies(kernel: &mut Kernel, producers: &Producers, setting: Setting<'_>) -> Bounded<Vec<Temporary>> {
+    let context = Context { producers, bound: IndexSet::EMPTY, present: Vec::new() };
+    let frames = vec![Frame { context, is_in_chunks: false, temporaries: Vec::new() }];
+    let mut scheduler =
+        Scheduler { kernel, nests: Vec::new(), roots: Vec::new(), setting, on_entry: Vec::new(), frames };
+    producers.values().filter_map(|nest| nest.sink.access()).try_for_each(|access| scheduler.require_tensor(access))?;
+    Ok(scheduler.frames.remove(0).temporaries)
 }
 
 fn sequence(mut steps: Vec<Step>) -> Step {
@@ -54,21 +82,26 @@ fn sequence(mut steps: Vec<Step>) -> Step {
 }
 
 impl<'a> Scheduler<'a> {
-    fn result(&mut self, result: &Product) -> Bounded<Step> {
+    fn result(&mut self, result: &Product, fill: Option<ExprId>) -> Bounded<Step> {
         let written = match result {
-            &Product::Scalar(value) => return self.require(&[value]).map(|()| Step::Return(value)),
+            Product::Nothing => return Ok(Step::Sequence(Vec::new())),
+            &Product::Scalar(variable, value) => return self.require(&[value]).map(|()| Step::Set(variable, value)),
+            &Product::After(first, ref then) => {
+                self.require_tensor(first)?;
+                return Ok(Step::Sequence(vec![Step::Fill(first), self.result(then, fill)?]));
+            }
             Product::Tensor(written) => written,
             &Product::Either { when, reason, ref then, ref otherwise } => {
                 self.require(&[when])?;
                 return Ok(Step::Branch {
                     when,
                     reason,
-                    then: self.result(then)?.into(),
-                    otherwise: self.result(otherwise)?.into(),
+                    then: self.result(then, fill)?.into(),
+                    otherwise: self.result(otherwise, fill)?.into(),
                 });
             }
         };
-        let output = outputs::output(self.kernel, written, self.nests.fill, self.strategy)?;
+        let output = outputs::output(self.kernel, written, fill, self.setting.strategy)?;
         for access in outputs::operands(&output.storage) {
             self.require_tensor(access)?;
         }
@@ -81,26 +114,43 @@ impl<'a> Scheduler<'a> {
                 many: all(&written.nests)?.into(),
             },
         };
-        Ok(Step::Output { output, producer: producer.into() })
+        let tensor = self.kernel.exprs.access(written.access).tensor;
+        let remember = written.key.clone().map(|key| Step::Remember { tensor, key });
+        Ok(sequence([Step::Output { output, producer: producer.into() }].into_iter().chain(remember).collect()))
     }
 
     fn nest(&mut self, nest: &Nest) -> Bounded<Step> {
         if let Sink::Transpose { access, source } = nest.sink {
             return Ok(Step::Transpose { access, source });
         }
-        let job = storage::job(self.kernel, self.nests, nest, self.strategy);
-        let may_be_flat = matches!(nest.sink, Sink::Pattern { .. });
-        self.job(&nest.loops, nest.body, job, may_be_flat)
+        let job = storage::job(self.kernel, &self.roots, nest, self.setting.strategy);
+        let mut steps = Vec::new();
+        let mut may_be_flat = false;
+        match nest.sink {
+            // A statement that reads the output may share a pass with this one, by rows.
+            Sink::Pattern { output, .. } => may_be_flat = !self.kernel.tensors[output].is_read,
+            Sink::Best { count, .. } => self.require(&[count])?,
+            Sink::Row { access, monoid, pattern } => {
+                let arena = &mut self.kernel.exprs;
+                let clear = Guarded { guard: arena.has(pattern), value: monoid.identity };
+                let store = Destination::Store { tensor: arena.access(access).tensor, at: access };
+                let column = arena.access(access).whole();
+                steps.push(self.job(&column, clear, store.into(), false)?);
+            }
+            _ => {}
+        }
+        steps.push(self.job(&nest.loops, nest.body, job, may_be_flat)?);
+        Ok(sequence(steps))
     }
 
     /// The loops that send a body where the job says. If they `may_be_flat`, they need not visit it in any order.
     fn job(&mut self, loops: &[IndexId], body: Guarded, job: Job, may_be_flat: bool) -> Bounded<Step> {
         let assign = Assign { destination: job.destination, body };
-        let is_outermost = self.frames.len() == 1;
+        let is_outermost = self.frames.len() == 1 && !self.setting.is_in_one_pass && !loops.is_empty();
         let flat = if may_be_flat && is_outermost { traversal::flat_operand(self.kernel, loops, body) } else { None };
-        let parallelism = match is_outermost && self.strategy.steps_in_turn {
+        let parallelism = match is_outermost && self.setting.strategy.steps_in_turn {
             true => parallelism::outermost(self.kernel, self.context(), loops, assign, flat.is_some())?,
-            false => parallelism::inner(self.strategy, assign),
+            false => parallelism::inner(self.setting.strategy, assign),
         };
         let step = match flat {
             Some(operand) => self.for_entries(operand, loops, assign, parallelism)?,
@@ -134,14 +184,14 @@ impl<'a> Scheduler<'a> {
             return Ok(Step::Sequence(Vec::new()));
         };
         self.require_before(&merge)?;
-        let segment = outputs::segment(self.kernel, &merge, index, assign.destination);
+        let segment = outputs::segment(self.kernel, &merge, index, outside.bound, assign.destination);
         let site = traversal::Site { index, is_innermost: inner.is_empty(), segment, on_entry: &self.on_entry };
-        let shape = traversal::choose(self.kernel, &merge, assign.body, &site, self.strategy);
+        let shape = traversal::choose(self.kernel, &merge, assign.body, &site, self.setting.strategy);
 
         let inside = merge.inside(self.kernel, &outside, index);
         let mut body_for = |body: Guarded| {
             let assign = Assign { body, ..assign };
-            let next = parallelism::inner(self.strategy, assign);
+            let next = parallelism::inner(self.setting.strategy, assign);
             self.in_frame(inside.clone(), &parallelism, |scheduler| scheduler.loops(inner, assign, next))
         };
         let body = body_for(assign.body)?;
@@ -156,7 +206,7 @@ impl<'a> Scheduler<'a> {
             }
         };
         let prefetches = match traversal {
-            _ if !self.strategy.steps_in_turn => Vec::new(),
+            _ if !self.setting.strategy.steps_in_turn => Vec::new(),
             Traversal::Count => {
                 prefetch::next_rows(self.kernel, index, inner, &self.kernel.exprs.accesses_under(&assign.body.roots()))
             }
@@ -227,7 +277,7 @@ impl<'a> Scheduler<'a> {
         let home = self.home(facts.free);
         // One that may fail or call has to wait for its first use. No thread can wait for another to get there, and
         // where steps run at once, no step can.
-        let depth = match (facts.effects, self.strategy.steps_in_turn) {
+        let depth = match (facts.effects, self.setting.strategy.steps_in_turn) {
             (false, _) => home,
             (true, true) => home.max(self.frames.iter().position(|frame| frame.is_in_chunks).unwrap_or(0)),
             (true, false) => self.frames.len() - 1,
@@ -237,7 +287,7 @@ impl<'a> Scheduler<'a> {
         }
         self.declare(depth, |scheduler| {
             let reduction = scheduler.kernel.exprs.reduction(id).clone();
-            let (storage, job) = storage::scalar(scheduler.kernel, scheduler.nests, id, scheduler.strategy);
+            let (storage, job) = storage::scalar(scheduler.kernel, &scheduler.nests, id, scheduler.setting.strategy);
             let may_be_flat = job.destination == Destination::Scalar(id);
             Ok(Temporary { storage, producer: scheduler.job(&reduction.indices, reduction.body(), job, may_be_flat)? })
         })
@@ -245,10 +295,12 @@ impl<'a> Scheduler<'a> {
 
     /// Does nothing for a tensor that is not a temporary.
     fn require_tensor(&mut self, access: AccessId) -> Bounded<()> {
-        if self.kernel.tensor_of(access).role != Role::Temporary {
+        let arena = &self.kernel.exprs;
+        if self.kernel.tensor_of(access).role != Role::Temporary
+            || self.setting.lasting.contains(&arena.access(access).tensor)
+        {
             return Ok(());
         }
-        let arena = &self.kernel.exprs;
         let depth = self.home(arena.access(access).context);
         let is_same = |other: AccessId| arena.access(other).tensor == arena.access(access).tensor;
         if self.frames[depth].temporaries.iter().any(|temporary| temporary.storage.access().is_some_and(is_same)) {
@@ -256,7 +308,7 @@ impl<'a> Scheduler<'a> {
         }
         let nest = self.context().producer(self.kernel, access);
         self.declare(depth, |scheduler| {
-            let storage = storage::tensor(scheduler.kernel, scheduler.nests, nest, scheduler.strategy);
+            let storage = storage::tensor(scheduler.kernel, &scheduler.roots, nest, scheduler.setting.strategy);
             Ok(Temporary { storage, producer: scheduler.nest(nest)? })
         })
     }

@@ -5,9 +5,9 @@
 
 use crate::expr::{Monoid, Node, Presence, Type};
 use crate::format::LevelKind;
-use crate::ids::{AccessId, IndexId, ReductionId, TensorId};
+use crate::ids::{AccessId, ExprId, IndexId, ReductionId, TensorId};
 use crate::kernel::Kernel;
-use crate::plan::nests::{Nest, Nests, Sink};
+use crate::plan::nests::{Nest, Sink};
 use crate::plan::{DenseTarget, Destination, Key, SortedScatter, Storage, Terms};
 use crate::strategy::Strategy;
 
@@ -24,7 +24,7 @@ impl From<Destination> for Job {
     }
 }
 
-pub fn job(kernel: &mut Kernel, nests: &Nests, nest: &Nest, strategy: Strategy) -> Job {
+pub fn job(kernel: &mut Kernel, roots: &[ExprId], nest: &Nest, strategy: Strategy) -> Job {
     let tensor_of = |access: AccessId| kernel.exprs.access(access).tensor;
     match (nest.sink, strategy.steps_in_turn) {
         (Sink::Store(at), _) => Destination::Store { tensor: tensor_of(at), at }.into(),
@@ -32,15 +32,16 @@ pub fn job(kernel: &mut Kernel, nests: &Nests, nest: &Nest, strategy: Strategy) 
         (Sink::Transpose { .. }, _) => unreachable!("it has no loops"),
         (Sink::Append(access), true) => Destination::Append(access).into(),
         (Sink::Collect { access, monoid: Some(monoid) }, true) => Destination::Accumulate { access, monoid }.into(),
-        (Sink::Append(access) | Sink::Collect { access, .. }, _) => {
+        (Sink::Update { access, monoid, misses }, _) => Destination::Update { access, monoid, misses }.into(),
+        (Sink::Append(access) | Sink::Collect { access, .. } | Sink::Best { access, .. }, _) => {
             Destination::Insert { tensor: tensor_of(access), key: Key::Coordinates(access) }.into()
         }
-        (Sink::Scatter { access, monoid }, true) => {
-            Destination::Scatter(dense_target(kernel, nests, access, monoid)).into()
+        (Sink::Scatter { access, monoid }, true) | (Sink::Row { access, monoid, .. }, _) => {
+            Destination::Scatter(dense_target(kernel, roots, access, monoid)).into()
         }
         (Sink::Scatter { access, monoid }, false) => {
             let ty = kernel.exprs.access(access).ty;
-            let target = dense_target(kernel, nests, access, monoid);
+            let target = dense_target(kernel, roots, access, monoid);
             let reached = list(kernel, "reached", 1, ty);
             let sorted = SortedScatter { target, reached, terms: list(kernel, "terms", 1, ty) };
             Job { destination: Destination::Insert { tensor: reached, key: Key::Offset(access) }, sorted: Some(sorted) }
@@ -49,23 +50,25 @@ pub fn job(kernel: &mut Kernel, nests: &Nests, nest: &Nest, strategy: Strategy) 
 }
 
 /// For the temporary that a nest fills.
-pub fn tensor(kernel: &mut Kernel, nests: &Nests, nest: &Nest, strategy: Strategy) -> Storage {
+pub fn tensor(kernel: &mut Kernel, roots: &[ExprId], nest: &Nest, strategy: Strategy) -> Storage {
     match nest.sink {
-        Sink::Scatter { access, monoid } => Storage::Dense(dense_target(kernel, nests, access, monoid)),
+        Sink::Scatter { access, monoid } => Storage::Dense(dense_target(kernel, roots, access, monoid)),
         Sink::Collect { access, monoid } if strategy.steps_in_turn => Storage::Workspace { access, monoid },
         Sink::Collect { access, monoid } => {
             let ty = kernel.exprs.access(access).ty;
             let terms = monoid.map(|monoid| Terms { tensor: list(kernel, "terms", 1, ty), monoid });
             Storage::List { access, unsorted: unsorted_levels(kernel, access, &nest.loops), terms }
         }
-        Sink::Store(access) => Storage::Table(access),
+        Sink::Update { monoid, misses: Some(access), .. } => Storage::Workspace { access, monoid: Some(monoid) },
+        Sink::Best { access, count } => Storage::Best { access, count },
+        Sink::Store(access) | Sink::Row { access, .. } => Storage::Table(access),
         Sink::Append(access) | Sink::Transpose { access, .. } => Storage::Built(access),
-        Sink::Pattern { .. } => unreachable!("only an output is written so"),
+        Sink::Pattern { .. } | Sink::Update { misses: None, .. } => unreachable!("only an output is written so"),
     }
 }
 
 /// For an inner reduction.
-pub fn scalar(kernel: &mut Kernel, nests: &Nests, reduction: ReductionId, strategy: Strategy) -> (Storage, Job) {
+pub fn scalar(kernel: &mut Kernel, nests: &[&Nest], reduction: ReductionId, strategy: Strategy) -> (Storage, Job) {
     let monoid = kernel.exprs.reduction(reduction).monoid;
     if monoid.is_ordered() && !strategy.steps_in_turn {
         let ty = kernel.exprs.ty(monoid.identity);
@@ -74,13 +77,13 @@ pub fn scalar(kernel: &mut Kernel, nests: &Nests, reduction: ReductionId, strate
         return (storage, Destination::Insert { tensor, key: Key::None }.into());
     }
     // A slot of a scatter cannot keep what it rounds away, and every copy of a sum has to round alike.
-    let scatters_a_copy = |nest: &Nest| match nest.sink {
+    let scatters_a_copy = |nest: &&Nest| match nest.sink {
         Sink::Scatter { monoid: other, .. } | Sink::Collect { monoid: Some(other), .. } => {
             other.grouping == monoid.grouping
         }
         _ => false,
     };
-    let is_compensated = monoid.adds_sequentially() && !nests.all().any(scatters_a_copy);
+    let is_compensated = monoid.adds_sequentially() && !nests.iter().any(scatters_a_copy);
     (Storage::Scalar { reduction, is_compensated }, Destination::Scalar(reduction).into())
 }
 
@@ -96,10 +99,10 @@ pub fn unsorted_levels(kernel: &Kernel, access: AccessId, loops: &[IndexId]) -> 
 }
 
 /// A dense temporary has flags only if something asks which of its slots had a term.
-fn dense_target(kernel: &Kernel, nests: &Nests, access: AccessId, monoid: Monoid) -> DenseTarget {
+fn dense_target(kernel: &Kernel, roots: &[ExprId], access: AccessId, monoid: Monoid) -> DenseTarget {
     let arena = &kernel.exprs;
     let is_flagged = arena.access(access).presence == Presence::Flagged
-        && arena.nodes_under(&nests.roots(), &|_| true).into_iter().any(|e| *arena.node(e) == Node::Has(access));
+        && arena.nodes_under(roots, &|_| true).into_iter().any(|e| *arena.node(e) == Node::Has(access));
     DenseTarget { access, monoid, is_flagged }
 }
 

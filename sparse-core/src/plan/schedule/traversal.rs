@@ -15,7 +15,7 @@
 
 use crate::expr::{Guarded, Node};
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Role};
 use crate::plan::{Merge, OutputSegment, SimdMerge, Source, Support, Traversal};
 use crate::strategy::Strategy;
 use crate::tuning::MOST_POINTS;
@@ -96,14 +96,20 @@ pub fn flat_operand(kernel: &mut Kernel, loops: &[IndexId], body: Guarded) -> Op
     let arena = &kernel.exprs;
     let varies = |e: ExprId| arena.free(e).meets(IndexSet::of(loops));
     let mut operand = None;
+    // The loop may then share a pass with the one that makes it, by rows.
+    let mut is_made = false;
     for e in arena.nodes_under(&body.roots(), &varies).into_iter().filter(|&e| varies(e)) {
         match *arena.node(e) {
-            Node::Read(access) | Node::Has(access) if *operand.get_or_insert(access) == access => {}
+            Node::Read(access) | Node::Has(access)
+                if *operand.get_or_insert(arena.pattern_of(access)) == arena.pattern_of(access) =>
+            {
+                is_made |= kernel.tensor_of(access).role == Role::Result;
+            }
             Node::Apply(..) | Node::Call(..) | Node::If(_) => {}
             _ => return None,
         }
     }
-    let operand = operand.filter(|&operand| arena.access(operand).is_sparse())?;
+    let operand = operand.filter(|&operand| arena.access(operand).is_sparse() && !is_made)?;
     let is_whole = kernel.level_indices(operand)? == loops && kernel.format_of(operand).is_packed();
     let elsewhere = kernel.exprs.without(body.guard, &|access, _| access == operand);
     (is_whole && kernel.exprs.is_zero(elsewhere)).then_some(operand)

@@ -102,7 +102,7 @@ fn moved(options: &TokenStream, function: &ItemFn, kernel: &Kernel) -> syn::Resu
         ReturnType::Type(_, ty) => ty.to_token_stream(),
         ReturnType::Default => quote!(()),
     };
-    let is_tensor = kernel.output.is_some() && restore.is_none();
+    let is_tensor = matches!(kernel.results[..], [sparse_core::kernel::Returned::Tensor(_)]) && restore.is_none();
     let (result, download) = if is_tensor {
         (quote!(::sparse_runtime::gpu::Gpu<#result>), quote!(?.download()))
     } else {

@@ -1,0 +1,74 @@
+//! Conjugate gradients, Gauss-Seidel smoothing and Galerkin products.
+
+use sparse_runtime::prelude::*;
+use std::hint::black_box;
+
+#[sparse_kernel]
+fn jacobi(a: &Csr<f64>, b: &[f64]) -> (Vec<f64>, Vec<f64>, f64) {
+    let inverse = |i| 1.0 / a[[i, i]];
+    let direction = |i| inverse[i] * b[i];
+    (inverse, direction, sum(|i| direction[i] * b[i]))
+}
+
+#[sparse_kernel]
+fn curvature(image: &mut [f64], a: &Csr<f64>, direction: &[f64]) -> f64 {
+    |i| image[i] = sum(|j| a[[i, j]] * direction[j]);
+    sum(|i| direction[i] * image[i])
+}
+
+#[sparse_kernel]
+fn shrink(residual: &mut [f64], length: f64, image: &[f64], inverse: &[f64]) -> f64 {
+    |i| residual[i] -= length * image[i];
+    sum(|i| residual[i] * inverse[i] * residual[i])
+}
+
+#[sparse_kernel]
+fn advance(x: &mut [f64], direction: &mut [f64], length: f64, keep: f64, residual: &[f64], inverse: &[f64]) {
+    |i| x[i] += length * direction[i];
+    |i| direction[i] = inverse[i] * residual[i] + keep * direction[i];
+}
+
+pub fn cg(a: &Csr<f64>, b: &[f64]) -> Vec<f64> {
+    let (inverse, mut direction, mut size) = jacobi(a, b);
+    let mut residual = b.to_vec();
+    let mut x = vec![0.0; b.len()];
+    let mut image = vec![0.0; b.len()];
+    for _ in 0..50 {
+        let length = size / curvature(&mut image, a, &direction);
+        let next = shrink(&mut residual, length, &image, &inverse);
+        advance(&mut x, &mut direction, length, next / size, &residual, &inverse);
+        size = next;
+    }
+    x
+}
+
+#[sparse_kernel]
+fn sweep(x: &mut [f64], a: &Csr<f64>, b: &[f64]) {
+    for i in 0..b.len() {
+        x[i] += (b[i] - sum(|j| a[[i, j]] * x[j])) / a[[i, i]];
+    }
+    for i in (0..b.len()).rev() {
+        x[i] += (b[i] - sum(|j| a[[i, j]] * x[j])) / a[[i, i]];
+    }
+}
+
+pub fn smooth(a: &Csr<f64>, b: &[f64]) -> Vec<f64> {
+    let mut x = vec![0.0; b.len()];
+    (0..10).for_each(|_| sweep(&mut x, a, b));
+    x
+}
+
+#[sparse_kernel]
+fn coarsen(half: &mut Csr<f64>, coarse: &mut Csr<f64>, r: &Csr<f64>, a: &Csr<f64>, p: &Csr<f64>) {
+    |i, l| half[[i, l]] = sum(|k| r[[i, k]] * a[[k, l]]);
+    |i, j| coarse[[i, j]] = sum(|l| half[[i, l]] * p[[l, j]]);
+}
+
+/// Both targets remember their patterns.
+pub fn galerkin(a: &Csr<f64>, p: &Csr<f64>) -> Result<Csr<f64>, Error> {
+    let r: Csr<f64> = p.clone().transpose().convert();
+    let mut half = Csr::from_entries(r.shape(), [])?;
+    let mut coarse = Csr::from_entries([p.shape()[1]; 2], [])?;
+    (0..5).for_each(|_| coarsen(&mut half, &mut coarse, &r, black_box(a), p));
+    Ok(coarse)
+}

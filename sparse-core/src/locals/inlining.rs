@@ -1,0 +1,152 @@
+//! Puts a local tensor's formula where it is read, so that it is never built.
+//!
+//! | Its formula is | It is inlined if it is read |
+//! | --- | --- |
+//! | one read | anywhere |
+//! | a few cheap operators | only by loops that visit each of its places once, unless it is returned anyway |
+//! | one reduction | at one place in the text. The plan stores it if the loops would repeat it |
+//! | anything else | at one place in the text, by loops that visit each of its places once |
+//!
+//! It has to give the same values there, so it may neither fail nor call, and nothing that it reads may change first.
+
+use super::copier::{Copies, renamed};
+use crate::budget::Bounded;
+use crate::ids::{IndexId, IndexSet, TensorId, TermId};
+use crate::kernel::{Head, Kernel, Returned, Statement};
+use crate::syntax::{Assigned, Body, ReduceKind, Term, TermKind, Terms};
+use crate::tuning::MOST_INLINED_OPERATORS;
+use std::collections::{HashMap, HashSet};
+
+/// Gives a note for each that it inlines.
+pub fn inline(kernel: &mut Kernel, terms: &mut Terms) -> Bounded<Vec<String>> {
+    let mut statements = std::mem::take(&mut terms.statements);
+    let mut notes = Vec::new();
+    let mut place = 0;
+    while let Some((statement, later)) = statements[place..].split_first_mut() {
+        kernel.exprs.budget.spend(16 * terms.terms.count());
+        kernel.exprs.budget.check()?;
+        match statement {
+            Statement::Action(head, assigned) if let Some(tensor) = inlined(kernel, terms, head, assigned, later) => {
+                for (_, reader) in later.iter_mut().flat_map(Statement::bodies_mut) {
+                    substitute(kernel, terms, tensor, assigned.body, reader);
+                }
+                notes.push(format!(
+                    "{} is never built, since it is computed where it is read",
+                    kernel.tensors[tensor].name
+                ));
+                statements.remove(place);
+            }
+            _ => place += 1,
+        }
+    }
+    terms.statements = statements;
+    Ok(notes)
+}
+
+/// Where a tensor is read.
+#[derive(PartialEq, Eq, Hash)]
+struct Site {
+    indices: Vec<IndexId>,
+    /// Whether some loop around it is not over one of those.
+    is_repeated: bool,
+}
+
+/// The tensor that the action makes, if it should be inlined in the `later` statements.
+fn inlined(
+    kernel: &Kernel,
+    terms: &Terms,
+    head: &Head,
+    assigned: &Assigned,
+    later: &[Statement<Assigned>],
+) -> Option<TensorId> {
+    let tensor = head.tensor().filter(|&tensor| kernel.tensors[tensor].is_open && assigned.top.is_none())?;
+    if terms.have_effects(assigned.roots()) || head.indices.iter().any(|&index| kernel.indices[index].has_own_range()) {
+        return None;
+    }
+    let formula = Vec::from_iter(terms.under(assigned.roots(), |_| true).into_iter().map(|id| &terms.terms[id].kind));
+    let mut finder = Finder { terms, tensor, sites: HashSet::new(), seen: HashSet::new() };
+    let mut is_stale = false;
+    for statement in later {
+        is_stale |=
+            statement.written().iter().any(|&written| formula.iter().any(|kind| kind.tensor() == Some(written)));
+        for (reader, assigned) in statement.actions() {
+            let before = finder.sites.len();
+            assigned
+                .roots()
+                .into_iter()
+                .try_for_each(|root| finder.visit(root, IndexSet::of(&reader.indices), true))?;
+            if finder.sites.len() > before && (is_stale || reader.is_in_loop) {
+                return None;
+            }
+        }
+    }
+
+    let operators = Vec::from_iter(formula.iter().filter(|kind| !kind.children().is_empty()));
+    let is_cheap = operators.len() <= MOST_INLINED_OPERATORS
+        && operators.iter().all(|kind| match kind {
+            TermKind::Apply(op, _) => !op.law().is_transcendental,
+            other => !matches!(other, TermKind::Reduce(_)),
+        });
+    let is_reduction = matches!(&terms.terms[assigned.body.value].kind, TermKind::Reduce(it) if !matches!(it.kind, ReduceKind::Place(_)));
+    let is_repeated = finder.sites.iter().any(|site| site.is_repeated);
+    let is_returned = later.iter().flat_map(Statement::actions).any(|(reader, assigned)| {
+        let is_result = reader.tensor().is_some_and(|result| kernel.results.contains(&Returned::Tensor(result)));
+        is_result && terms.terms[assigned.body.value].kind.tensor() == Some(tensor)
+    });
+    let pays = match finder.sites.len() {
+        0 => false,
+        _ if operators.is_empty() => true,
+        1 => !is_repeated || is_reduction,
+        _ => !is_repeated && is_cheap && !is_returned,
+    };
+    (pays && head.bounds.is_empty()).then_some(tensor)
+}
+
+struct Finder<'a> {
+    terms: &'a Terms,
+    tensor: TensorId,
+    sites: HashSet<Site>,
+    seen: HashSet<(TermId, IndexSet, bool)>,
+}
+
+impl Finder<'_> {
+    /// `None` if the tensor is read at anything but indices of its own, or where no formula `may_stand`.
+    fn visit(&mut self, id: TermId, loops: IndexSet, may_stand: bool) -> Option<()> {
+        if !self.seen.insert((id, loops, may_stand)) {
+            return Some(());
+        }
+        let kind = &self.terms.terms[id].kind;
+        if kind.tensor() == Some(self.tensor) {
+            let place = kind.place().filter(|place| may_stand && !place.is_padded)?;
+            let indices = place.subscripts.iter().map(|subscript| subscript.whole()).collect::<Option<Vec<_>>>()?;
+            let own = IndexSet::of(&indices);
+            (own.iter().count() == indices.len()).then_some(())?;
+            self.sites.insert(Site { indices, is_repeated: !own.covers(loops) });
+        }
+        let loops =
+            if let TermKind::Reduce(reduction) = kind { loops.with(IndexSet::of(&reduction.indices)) } else { loops };
+        // The subscript of a sparse tensor has to be simple.
+        let may_stand = may_stand && !matches!(kind, TermKind::Gather(_) | TermKind::HasAt(_));
+        kind.children().into_iter().try_for_each(|child| self.visit(child, loops, may_stand))
+    }
+}
+
+fn substitute(kernel: &mut Kernel, terms: &mut Terms, tensor: TensorId, formula: Body, reader: &mut Assigned) {
+    let own = kernel.tensors[tensor].indices.clone();
+    let mut bodies = HashMap::<Vec<IndexId>, Body>::new();
+    let copies = Copies::new(terms, reader.roots(), |terms, id, kind| {
+        let place = kind.place().filter(|place| place.tensor == tensor)?;
+        let indices = Vec::from_iter(place.subscripts.iter().filter_map(|subscript| subscript.whole()));
+        for (&from, &to) in own.iter().zip(&indices) {
+            kernel.inherit_dimensions(to, from);
+        }
+        let body = *bodies.entry(indices).or_insert_with_key(|indices| renamed(terms, formula, &own, indices));
+        let entry = TermKind::Entry(body);
+        if !matches!(kind, TermKind::Has(_)) {
+            return Some(entry);
+        }
+        let span = terms.terms[id].span;
+        Some(TermKind::IsStored(terms.terms.add(Term { kind: entry, ty: kernel.tensors[tensor].element, span })))
+    });
+    copies.apply(reader);
+}
