@@ -6,7 +6,8 @@ use crate::names::{code, local};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use sparse_core::expr::Type;
-use sparse_core::kernel::Returned;
+use sparse_core::kernel::{Annotation, Returned};
+use sparse_core::loops::Value;
 use syn::ItemFn;
 
 /// The kernel's text.
@@ -36,6 +37,7 @@ impl Emitter<'_> {
             if scalar.ty == Type::I128 { code!(__rt::shift(#name)) } else { name.into_token_stream() }
         });
         let arguments = tensors.map(ToTokens::into_token_stream).chain(scalars);
+        let inner = self.inner_types();
         let result = self.result_type();
         let name = &kernel.name;
         let message = format!(
@@ -43,10 +45,24 @@ impl Emitter<'_> {
         );
         code!(__rt::with_llvm!({
             static __KERNEL: __rt::LazyKernel = __rt::LazyKernel::new(#text);
-            __KERNEL.call::<#result>(&mut [#(#runtime::jit::Argument::from(#arguments)),*])
+            __KERNEL.call::<#result>(&mut [#(#runtime::jit::Argument::from(#arguments)),*], &[#(#inner),*])
         } else {
             ::core::compile_error!(#message)
         }))
+    }
+
+    /// What rustc knows of the types that are written in the body.
+    fn inner_types(&self) -> Vec<TokenStream> {
+        let locals = self.kernel.typed_locals().map(|(_, tensor)| {
+            let index = &tensor.format.index_type;
+            let example = self.value(&Value::zero(tensor.element));
+            code!(__rt::inner_types::<_, #index>(::core::option::Option::Some(#example)))
+        });
+        let annotations = self.kernel.annotations.iter().map(|Annotation { written, ty }| {
+            let element = if ty.is_hidden() { written.clone() } else { self.ty(*ty) };
+            code!(__rt::inner_types::<#element, ::core::primitive::usize>(::core::option::Option::None))
+        });
+        locals.chain(annotations).collect()
     }
 
     /// The result type as the compiler read it, so that rustc refuses one which names another type.

@@ -83,7 +83,7 @@ fn interpret(text: &str, original: &Kernel, draw: &mut Draw) -> Result<bool, spa
         (Some(scalar), None) => scalar.fill as i128,
         (None, _) => sizes[place - inputs.len()] as i128,
     };
-    let scalars = interface.scalars.iter().map(|(_, (formula, _, name))| Some((name, formula.evaluate(&leaf).ok()?)));
+    let scalars = interface.scalars.iter().map(|scalar| Some((&scalar.source, scalar.formula.evaluate(&leaf).ok()?)));
     let Some(scalars) = Option::<Vec<_>>::from_iter(scalars) else { return Ok(false) };
     let input = |name: &str| match scalars.iter().find(|scalar| scalar.0 == name) {
         Some(&(_, whole)) => Data { shape: Vec::new(), entries: Vec::new(), fill: Constant::Int(whole) },

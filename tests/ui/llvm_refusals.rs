@@ -10,12 +10,6 @@ fn calls(x: &[f64]) -> Vec<f64> {
 }
 
 #[sparse_kernel(llvm)]
-fn prepares(x: &[f64]) -> Vec<f64> {
-    let n = x.len() as f64;
-    |i| x[i] / n
-}
-
-#[sparse_kernel(llvm)]
 fn generic<T: Number>(x: &[T]) -> T {
     sum(|i| x[i])
 }

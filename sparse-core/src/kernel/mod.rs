@@ -291,6 +291,13 @@ impl Kernel {
         self.tensors.iter().filter(|(_, tensor)| tensor.is_parameter())
     }
 
+    /// The local tensors whose types are written, and that are not results.
+    pub fn typed_locals(&self) -> impl Iterator<Item = (TensorId, &Tensor)> {
+        self.tensors.iter().filter(|&(id, tensor)| {
+            tensor.role == Role::Result && !tensor.is_open && !self.results.contains(&Returned::Tensor(id))
+        })
+    }
+
     /// Every level is of one kind.
     pub fn add_temporary(&mut self, name: String, kind: LevelKind, rank: usize, element: Type) -> TensorId {
         let format = Format::uniform(Container::Tensor, kind, rank);

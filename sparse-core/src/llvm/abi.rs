@@ -10,13 +10,13 @@ use std::ffi::{CStr, c_void};
 /// Holds any one value, at its start.
 pub type Word = [u64; 2];
 pub const WORD: usize = size_of::<Word>();
-/// How many values a chunk may leave for the merge of partial results.
-pub const LEFT: usize = 2;
 /// Slots past a reservation that may be overwritten.
 pub const SPARE: usize = 32;
 
 /// The runtime's state for one call of a [`Function`].
 pub type Frame = *mut c_void;
+/// A sparse tensor of the runtime's, while entries are appended to it.
+pub type Builder = *mut c_void;
 /// A boxed error of the runtime's, or null.
 pub type Failure = *mut c_void;
 /// The kernel, or one of its workers with the variables that it captures.
@@ -37,21 +37,20 @@ pub struct Requests {
 pub struct Request {
     pub effect: Effect<usize>,
     pub words: usize,
+    /// The number of the request that allocated its tensor, if one has. An allocation has its own.
+    ///
+    /// What a site allocates lasts until it is freed or finished, or the site is reached again.
+    pub site: Option<usize>,
 }
 
+/// A [`loops::Region`], without its code.
 pub struct Region {
-    pub combining: Combining,
     /// As in [`Work`](crate::loops::Work).
     pub weights: Vec<Weight>,
-}
-
-/// A [`loops::Combining`], without its code.
-#[derive(Clone, Copy)]
-pub enum Combining {
-    Nothing,
-    Append,
-    Sums(TensorId),
-    Partials,
+    /// The dense tensors that any chunk may add to.
+    pub sums: Vec<TensorId>,
+    /// How many words each chunk leaves.
+    pub left: usize,
 }
 
 macro_rules! services {
@@ -75,28 +74,36 @@ macro_rules! services {
 }
 
 services! {
-    /// The address of a parameter's or a temporary's fields.
-    operand(frame: Frame, tensor: usize) -> *const c_void;
+    /// Answers with the fields of a parameter, or of a tensor that has been finished, as they are now.
+    operand(frame: Frame, tensor: usize, answer: *mut c_void) -> Failure;
     scalar(frame: Frame, scalar: usize, answer: *mut Word) -> Failure;
-    /// Allocating, draining or sealing a tensor answers with its fields, a workspace with a [`Workspace`], and
-    /// one to be built with the address of its builder. Draining takes the number of slots listed, in word 0.
-    effect(frame: Frame, number: usize, operands: *const Word, answer: *mut c_void) -> Failure;
+    /// `builder` is that of the effect's tensor, and `source` the fields of the other one that it names. Each is null if
+    /// there is none.
+    ///
+    /// Allocating, draining or sealing a tensor and finding a diagonal answer with fields, but a workspace with a
+    /// [`Workspace`], and one to be built with the address of its builder. Draining a workspace takes the number of slots
+    /// listed, in word 0. Offering an entry to the best ones answers with the least value that can still be among them.
+    effect(frame: Frame, number: usize, operands: *const Word, builder: Builder, source: *mut c_void, answer: *mut c_void) -> Failure;
+    identity(frame: Frame, tensor: usize) -> u64;
+    /// One if this is the key that was last remembered with the tensor's pattern, and otherwise zero.
+    recalls(frame: Frame, tensor: usize, key: *const u64, count: usize) -> u64;
     function(frame: Frame, number: usize, operand: *const Word, answer: *mut Word) -> Failure;
-    /// Makes room for more entries in the output's last level.
-    reserve(frame: Frame, level: usize, count: usize) -> Failure;
+    /// Makes room for more entries in a builder's last level.
+    reserve(frame: Frame, builder: Builder, level: usize, count: usize) -> Failure;
     /// Finds a running value in a workspace that has no sparse accumulator.
-    slot(frame: Frame, tensor: usize, at: *const usize, answer: *mut Slot) -> Failure;
+    slot(frame: Frame, site: usize, at: *const usize, answer: *mut Slot) -> Failure;
     /// How many of these coordinates, of `size` bytes each, are below `target`.
     seek(start: *const c_void, size: usize, count: usize, target: usize) -> usize;
     /// As for `seek`, where coordinates repeat.
     seek_run(start: *const c_void, size: usize, count: usize, target: usize) -> usize;
-    /// Splits a region into chunks, and runs `worker` on each thread.
-    region(frame: Frame, number: usize, worker: Function, captured: *const Word, extent: usize, scale: usize, per_coordinate: usize, slots: usize) -> Failure;
-    /// Ends a worker's chunk and gives it the next. `exchange` gives what the one left, and takes the
-    /// other's builder, or the fields of its private sums.
-    take(frame: Frame, chunk: *mut Chunk, exchange: *mut c_void) -> Failure;
-    /// What the next chunk of the last region left. Zero if there is no more.
-    partial(frame: Frame, answer: *mut [Word; LEFT]) -> usize;
+    /// Splits a region into chunks, and runs its worker on each thread.
+    region(frame: Frame, number: usize, launch: *const Launch) -> Failure;
+    /// Ends a worker's chunk and gives it the next.
+    take(frame: Frame, chunk: *mut Chunk) -> Failure;
+    /// Answers with the fields of the block that a chunk adds to, for one of its region's sums. It asks once for each.
+    sums(frame: Frame, chunk: *const Chunk, place: usize, answer: *mut c_void) -> Failure;
+    /// The `count` words that the next chunk of the last region left, from the second on. Zero if there is no more.
+    partial(frame: Frame, answer: *mut Word, count: usize) -> usize;
 }
 
 pub(super) fn symbol(service: &str, arguments: usize) -> &'static str {
@@ -104,11 +111,34 @@ pub(super) fn symbol(service: &str, arguments: usize) -> &'static str {
     row.expect("there is such a service").1.trim_end_matches('\0')
 }
 
+/// One run of a [`Region`].
+#[repr(C)]
+pub struct Launch {
+    pub worker: Function,
+    pub captured: *const Word,
+    pub extent: usize,
+    pub scale: usize,
+    pub per_coordinate: usize,
+    /// How many slots each chunk's private sums would take.
+    pub slots: usize,
+    /// What the chunks append to, or null.
+    pub builder: Builder,
+    /// The addresses of the fields of each weight, and then of each sum.
+    pub tensors: *const *mut c_void,
+    /// Room for what the first chunk leaves.
+    pub left: *mut Word,
+}
+
 #[repr(C)]
 pub struct Chunk {
     pub exists: usize,
+    pub number: usize,
     pub from: usize,
     pub to: usize,
+    /// For its part of the tensor that the region appends to.
+    pub builder: Builder,
+    /// Room for what it leaves.
+    pub left: *mut Word,
 }
 
 /// The arrays of the runtime's sparse accumulator, which explains them. They are null for a hash table.
@@ -168,10 +198,11 @@ pub const BUFFER_START: usize = 0;
 pub const BUFFER_LEN: usize = 8;
 pub const BUFFER_CAPACITY: usize = 16;
 const BUFFER_SIZE: usize = 40;
-const LEVEL_SIZE: usize = 2 * BUFFER_SIZE + 8;
+const LEVEL_SIZE: usize = 2 * BUFFER_SIZE + FINDINGS_SIZE;
+const FINDINGS_SIZE: usize = 24;
 pub const BUILDER_ORIGIN: usize = 0;
 
-/// Where a builder has the buffer of one of the output's arrays.
+/// Where a builder has the buffer of one of its tensor's arrays.
 pub const fn builder_buffer(part: Part) -> usize {
     let levels = 8 + BUFFER_SIZE;
     match part {

@@ -233,7 +233,7 @@ impl Effect {
 }
 
 impl<V> Allocation<V> {
-    fn map<'v, W>(&'v self, convert: &mut impl FnMut(&'v V) -> W) -> Allocation<W> {
+    pub fn map<'v, W>(&'v self, convert: &mut impl FnMut(&'v V) -> W) -> Allocation<W> {
         match *self {
             Self::Dense => Allocation::Dense,
             Self::Like(model) => Allocation::Like(model),

@@ -44,6 +44,7 @@ use inference::Inference;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use scope::{Binding, Host, Scope};
+pub use signature::MOST_RESULTS;
 pub use terms::{Assigned, Body, Gathered, ReduceKind, ReduceTerm, Term, TermKind, Terms, Top};
 pub use typing::Supplied;
 

@@ -9,7 +9,7 @@ use super::operators::assignment;
 use super::reductions::is_reduction;
 use super::{Binding, Host, Parser, Value, name_of, peel};
 use crate::diagnostic::{Result, error};
-use crate::kernel::Role;
+use crate::kernel::{Backend, Role};
 use proc_macro2::Ident;
 use quote::ToTokens;
 use syn::ext::IdentExt;
@@ -62,11 +62,14 @@ impl Parser {
             Stmt::Macro(call) => self.check_plain(call, signature).and(self.check_macro(&call.mac))?,
             _ => self.check_plain(statement, signature)?,
         }
-        self.needs_rust(
-            statement,
-            "statements before the closure exist",
-            "pass the value as a parameter, or move a `let` into the closure",
-        )?;
+        // For LLVM, the attribute runs it and hands over what the loops read. Text that has one is refused later.
+        if self.kernel.options.backend != Backend::Llvm {
+            self.needs_rust(
+                statement,
+                "statements before the closure exist",
+                "pass the value as a parameter, or move a `let` into the closure",
+            )?;
+        }
         self.kernel.prelude.push(statement.clone());
         Ok(())
     }

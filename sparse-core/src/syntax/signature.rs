@@ -12,7 +12,7 @@ use quote::ToTokens;
 use syn::{FnArg, Pat, ReturnType};
 
 /// The longest tuple that a compiled text can give.
-const MOST_RESULTS: usize = 12;
+pub const MOST_RESULTS: usize = 12;
 
 /// One result of the signature.
 #[derive(Clone)]

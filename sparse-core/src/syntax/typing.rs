@@ -9,7 +9,8 @@ use crate::kernel::{Annotation, Kernel, Returned};
 use proc_macro2::Span;
 use quote::ToTokens;
 
-/// The element and index types of each tensor parameter, then of each scalar, and last of each result.
+/// The element and index types of each tensor parameter, each scalar, each result, each local tensor that has a type,
+/// and last each cast or annotation.
 pub type Supplied = [[Option<Type>; 2]];
 
 impl Parser {
@@ -42,7 +43,13 @@ impl Parser {
         let kernel = &self.kernel;
         let parameters = kernel.parameters().map(|(id, _)| Returned::Tensor(id));
         let scalars = kernel.given_scalars().map(|(id, _)| Returned::Variable(id));
-        let all = Vec::from_iter(parameters.chain(scalars).chain(kernel.results.iter().copied()));
+        let locals = kernel.typed_locals().map(|(id, _)| Returned::Tensor(id));
+        let all = Vec::from_iter(parameters.chain(scalars).chain(kernel.results.iter().copied()).chain(locals));
+        for (&(_, var), &[element, _]) in self.annotations.iter().zip(types.iter().skip(all.len())) {
+            if let Some(element) = element.map(|element| self.types.known(element)) {
+                self.types.unify(var, element);
+            }
+        }
         for (supplied, &[element, index]) in all.into_iter().zip(types) {
             let var = match supplied {
                 Returned::Tensor(id) => self.elements[id],

@@ -17,14 +17,24 @@ pub struct Interface {
     /// Whether they are in a tuple.
     pub returns_tuple: bool,
     pub tensors: Table<TensorId, Stored>,
-    /// Each that is not a variable, with its source for messages.
-    pub scalars: Vec<(ScalarId, Formula, Type, String)>,
+    /// Those that are not variables.
+    pub scalars: Vec<Scalar>,
+}
+
+pub struct Scalar {
+    pub id: ScalarId,
+    pub formula: Formula,
+    pub ty: Type,
+    /// For messages.
+    pub source: String,
 }
 
 pub struct Parameter {
     pub name: String,
     pub spelling: Spelling,
     pub is_target: bool,
+    /// `None` for a scalar.
+    pub tensor: Option<TensorId>,
 }
 
 pub struct Spelling {
@@ -40,47 +50,52 @@ pub struct Layout {
     pub index: Type,
 }
 
-/// A parameter, the result or a temporary.
+/// A parameter, a result, a local tensor or a temporary.
 pub struct Stored {
     pub element: Type,
-    pub index: Type,
-    pub rank: usize,
-    /// Whether its first level is dense.
-    pub starts_dense: bool,
+    pub layout: Layout,
     /// Its place among the parameters.
     pub place: Option<usize>,
 }
 
 pub(super) struct Declared {
     parameters: Vec<Parameter>,
-    scalars: Vec<(ScalarId, Formula, Type, String)>,
+    scalars: Vec<Scalar>,
+}
+
+fn layout(Tensor { format, .. }: &Tensor) -> Layout {
+    let index = format.index().expect("every index type has been checked");
+    Layout { container: format.container, levels: format.levels.clone(), blocks: format.blocks.clone(), index }
 }
 
 fn spelling(tensor: &Tensor) -> Spelling {
-    let format = &tensor.format;
-    let index = format.index().expect("every index type has been checked");
-    let layout =
-        Layout { container: format.container, levels: format.levels.clone(), blocks: format.blocks.clone(), index };
-    Spelling { element: tensor.element, format: Some(layout) }
+    Spelling { element: tensor.element, format: Some(layout(tensor)) }
 }
 
-fn tensor_parameter(tensor: &Tensor) -> Option<Parameter> {
-    let is_target = matches!(tensor.role, Role::Target(_));
-    tensor.is_parameter().then(|| Parameter { name: tensor.name.clone(), spelling: spelling(tensor), is_target })
+fn tensor_parameter((id, tensor): (TensorId, &Tensor)) -> Parameter {
+    Parameter { name: tensor.name.clone(), spelling: spelling(tensor), is_target: tensor.is_target(), tensor: Some(id) }
 }
 
 fn scalar_parameter(name: String, element: Type) -> Parameter {
-    Parameter { name, spelling: Spelling { element, format: None }, is_target: false }
+    Parameter { name, spelling: Spelling { element, format: None }, is_target: false, tensor: None }
 }
 
 /// Checks what rustc would have. If the scalars are `supplied`, they follow the tensors as parameters.
 pub(super) fn declared(kernel: &Kernel, signature: &syn::Signature, is_supplied: bool) -> Result<Declared> {
+    if let Some(statement) = kernel.prelude.first().filter(|_| !is_supplied) {
+        let message = "plain Rust statements before the closure exist only with the attribute, and this kernel is text";
+        return Err(error(statement, message, "pass the value as a parameter, or move a `let` into the closure"));
+    }
     if let Some(alias) = kernel.aliases.first().filter(|_| !is_supplied) {
         return Err(error(
             alias,
             format!("`{}` is not an element type", spelled(alias)),
             "name one, such as `f64` or `i32`",
         ));
+    }
+    if let Some((_, tensor)) = kernel.tensors.iter().find(|(_, tensor)| is_supplied && tensor.element.is_hidden()) {
+        let message = format!("LLVM has to know the element type of `{}`", tensor.name);
+        return Err(error(&signature.ident, message, "give its `let` a type, such as `Vec<f64>`"));
     }
     if let Some((_, tensor)) = kernel.tensors.iter().find(|(_, tensor)| tensor.format.index().is_none()) {
         let index = &tensor.format.index_type;
@@ -91,7 +106,7 @@ pub(super) fn declared(kernel: &Kernel, signature: &syn::Signature, is_supplied:
         ));
     }
     let mut parameters = match is_supplied {
-        true => kernel.tensors.iter().filter_map(|(_, tensor)| tensor_parameter(tensor)).collect(),
+        true => kernel.parameters().map(tensor_parameter).collect(),
         false => written(kernel, signature)?,
     };
     let mut scalars = Vec::new();
@@ -104,7 +119,7 @@ pub(super) fn declared(kernel: &Kernel, signature: &syn::Signature, is_supplied:
                 scalar.ty == Type::I128 || kernel.indices.iter().any(|(_, index)| index.extent == Some(id));
             Formula::read(&syn::parse2(scalar.source.clone())?, scalar.ty, is_arithmetic, &parameters)?
         };
-        scalars.push((id, formula, scalar.ty, spelled(&scalar.source)));
+        scalars.push(Scalar { id, formula, ty: scalar.ty, source: spelled(&scalar.source) });
     }
     Ok(Declared { parameters, scalars })
 }
@@ -120,8 +135,8 @@ fn written(kernel: &Kernel, signature: &syn::Signature) -> Result<Vec<Parameter>
             return Err(error(ident, format!("two parameters are called `{ident}`"), "rename one"));
         }
         let is_named =
-            |tensor: &&Tensor| matches!(&tensor.role, Role::Operand(name) | Role::Target(name) if name == ident);
-        let tensor = kernel.tensors.iter().map(|(_, tensor)| tensor).find(is_named).and_then(tensor_parameter);
+            |tensor: &Tensor| matches!(&tensor.role, Role::Operand(name) | Role::Target(name) if name == ident);
+        let tensor = kernel.parameters().find(|(_, tensor)| is_named(tensor)).map(tensor_parameter);
         let scalar = || element_type(&typed.ty).map(|element| scalar_parameter(ident.to_string(), element));
         parameters.push(tensor.or_else(scalar).ok_or_else(|| {
             let message = format!("`{}` is neither a tensor nor an element", spelled(&typed.ty));
@@ -137,13 +152,10 @@ impl Interface {
             Returned::Tensor(tensor) => (spelling(&kernel.tensors[tensor]), Some(tensor)),
             Returned::Variable(scalar) => (Spelling { element: kernel.scalars[scalar].ty, format: None }, None),
         });
-        let tensors = kernel.tensors.iter().map(|(_, tensor)| Stored {
+        let tensors = kernel.tensors.iter().map(|(id, tensor)| Stored {
             element: tensor.element,
-            index: tensor.format.index().expect("every index type has been checked"),
-            rank: tensor.format.rank(),
-            starts_dense: tensor.format.levels.first().is_some_and(|level| !level.is_iterated()),
-            place: tensor_parameter(tensor)
-                .and_then(|wanted| parameters.iter().position(|other| other.name == wanted.name)),
+            layout: layout(tensor),
+            place: parameters.iter().position(|parameter| parameter.tensor == Some(id)),
         });
         Self {
             name: kernel.name.clone(),

@@ -8,10 +8,10 @@ mod limits;
 use crate::diagnostic::{Result, error, helped, unreadable};
 use crate::kernel::Backend;
 use crate::syntax::Given;
-pub use crate::syntax::Supplied;
+pub use crate::syntax::{MOST_RESULTS, Supplied};
 use crate::{Compiled, Error};
 pub use formula::{Fault, Formula};
-pub use interface::{Interface, Layout, Parameter, Spelling};
+pub use interface::{Interface, Layout, Parameter, Scalar, Spelling, Stored};
 pub use limits::guarded;
 
 #[derive(Clone, Copy)]

@@ -10,6 +10,23 @@
 //! # Ok::<(), Error>(())
 //! ```
 //!
+//! A program may have several statements, targets and results:
+//!
+//! ```
+//! use sparse_runtime::{jit::Kernel, prelude::*};
+//!
+//! let step = Kernel::compile(
+//!     "fn step(x: &mut [f64], p: &[f64], length: f64) -> (Vec<bool>, f64) {
+//!         |i| x[i] += length * p[i];
+//!         (|i| x[i] > 0.0, sum(|i| x[i] * x[i]))
+//!     }",
+//! )?;
+//! let mut x = [1.0, 1.0];
+//! let (positive, norm): (Vec<bool>, f64) = step.call((&mut x, &[1.0, -1.0], 2.0))?;
+//! assert_eq!((x, positive, norm), ([3.0, -1.0], vec![true, false], 10.0));
+//! # Ok::<(), Error>(())
+//! ```
+//!
 //! What text may hold, and its limits, are in `docs/llvm.md`.
 
 mod arguments;
@@ -21,9 +38,10 @@ mod signature;
 use crate::Error;
 use crate::support::{Outcome, Overrides};
 pub use arguments::{Argument, Arguments};
+use host::Loaded;
 pub use results::Output;
 pub use signature::{Signature, Type};
-use sparse_core::llvm::{self, Code, Translated};
+use sparse_core::llvm;
 use sparse_core::text::{Source, Supplied};
 use std::fmt;
 use std::sync::OnceLock;
@@ -33,9 +51,9 @@ pub struct Kernel {
     text: String,
     supplied: Option<Box<Supplied>>,
     signature: Signature,
-    tuned: Translated<Code>,
+    tuned: Loaded,
     /// For arrays of any strides. It is compiled when the first of those comes.
-    general: OnceLock<Translated<Code>>,
+    general: OnceLock<Loaded>,
 }
 
 impl Kernel {
@@ -59,7 +77,7 @@ impl Kernel {
     }
 
     /// Runs the kernel. `arguments` is a tuple, such as `(&a,)` or `(&mut y, &a, 2.0)`, or a `Vec`.
-    /// With a target, the result is `()`.
+    /// The result is `()` if the kernel only writes to targets, and a tuple if it gives several.
     ///
     /// # Errors
     /// [`Error::Type`] if the arguments or the result are not those of the signature, and whatever
@@ -72,10 +90,10 @@ impl Kernel {
         self.signature.check(arguments, &R::TYPE)?;
         let code = self.code_for(arguments)?;
         // SAFETY: the code suits the strides, and the types have just been checked.
-        unsafe { Ok(R::from_made(host::run(code, arguments, R::LEVELS)?)) }
+        unsafe { code.run(arguments, |results| R::from_results(results)) }
     }
 
-    fn code_for(&self, arguments: &[Argument<'_>]) -> Outcome<&Translated<Code>> {
+    fn code_for(&self, arguments: &[Argument<'_>]) -> Outcome<&Loaded> {
         if !Overrides::current().general && arguments.iter().all(|argument| argument.is_unit) {
             return Ok(&self.tuned);
         }
@@ -94,9 +112,10 @@ enum Strides {
     Any,
 }
 
-fn translate(source: Source<'_>, strides: Strides) -> Outcome<Translated<Code>> {
+fn translate(source: Source<'_>, strides: Strides) -> Outcome<Loaded> {
     let tuning = llvm::Tuning { unit_strides: strides == Strides::Unit, narrow: Overrides::current().narrow };
     llvm::compile(source, tuning, &host::SERVICES)
+        .map(Loaded::new)
         .map_err(|sparse_core::Error { line, column, message, .. }| Box::new(Error::Compile { line, column, message }))
 }
 

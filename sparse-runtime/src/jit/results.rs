@@ -2,33 +2,68 @@
 
 use super::host::{CountedPattern, Made};
 use super::signature::{OWNED, Type, row_major};
-use crate::tensor::LevelLists;
 use crate::{Element, Filled, IndexType, Levels, Tensor};
 use ndarray::{Array, Dim, Dimension, IntoDimension};
 use sparse_core::format::Container;
 use std::marker::PhantomData;
 
-/// What a call can give: a tensor, `Filled`, `Vec`, an array, an element or `()`. This trait is sealed.
+/// What a call can give: a tensor, `Filled`, `Vec`, an array, an element, a tuple of up to 12 of those, or `()`.
+/// This trait is sealed.
 pub trait Output: Assembled {}
 
 impl<R: Assembled> Output for R {}
 
 pub trait Assembled {
     const TYPE: Type;
-    const LEVELS: LevelLists = LevelLists::without_blocks(&[]);
 
     /// # Safety
-    /// A kernel with this result made it. A tensor's pattern is not checked again.
+    /// A kernel with this result made them. A tensor's pattern is not checked again.
+    unsafe fn from_results(results: &mut dyn Iterator<Item = Made>) -> Self;
+}
+
+/// One of the results.
+pub trait Part {
+    const TYPE: Type;
+
+    /// # Safety
+    /// A kernel made it for a result of this type.
     unsafe fn from_made(made: Made) -> Self;
 }
 
 impl Assembled for () {
     const TYPE: Type = Type::scalar("()");
 
-    unsafe fn from_made(_: Made) {}
+    unsafe fn from_results(_: &mut dyn Iterator<Item = Made>) {}
 }
 
-impl<T: Element> Assembled for T {
+impl<R: Part> Assembled for R {
+    const TYPE: Type = <R as Part>::TYPE;
+
+    unsafe fn from_results(results: &mut dyn Iterator<Item = Made>) -> Self {
+        // SAFETY: as the caller promises.
+        unsafe { Self::from_made(results.next().expect("a kernel finishes each of its results")) }
+    }
+}
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<$first: Part, $($rest: Part),*> Assembled for ($first, $($rest,)*) {
+            const TYPE: Type = Type::tuple(const { &[<$first as Part>::TYPE, $(<$rest as Part>::TYPE),*] });
+
+            unsafe fn from_results(results: &mut dyn Iterator<Item = Made>) -> Self {
+                // SAFETY: as the caller promises, and the results come in order.
+                unsafe { ($first::from_results(results), $($rest::from_results(results),)*) }
+            }
+        }
+
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A B C D E F G H I J K L);
+
+impl<T: Element> Part for T {
     const TYPE: Type = Type::scalar(T::LABEL);
 
     unsafe fn from_made(made: Made) -> Self {
@@ -36,22 +71,20 @@ impl<T: Element> Assembled for T {
     }
 }
 
-impl<T: Element> Assembled for Vec<T> {
+impl<T: Element> Part for Vec<T> {
     const TYPE: Type = Type::tensor(OWNED, Container::Vec, [T::LABEL, "usize"], row_major(1));
-    const LEVELS: LevelLists = LevelLists::without_blocks(row_major(1));
 
     unsafe fn from_made(made: Made) -> Self {
         made.into_values()
     }
 }
 
-impl<T: Element, const N: usize> Assembled for Array<T, Dim<[usize; N]>>
+impl<T: Element, const N: usize> Part for Array<T, Dim<[usize; N]>>
 where
     Dim<[usize; N]>: Dimension,
     [usize; N]: IntoDimension<Dim = Dim<[usize; N]>>,
 {
     const TYPE: Type = Type::tensor(OWNED, Container::Array, [T::LABEL, "usize"], row_major(N));
-    const LEVELS: LevelLists = LevelLists::without_blocks(row_major(N));
 
     unsafe fn from_made(made: Made) -> Self {
         let shape: [usize; N] = std::array::from_fn(|k| made.shape[k]);
@@ -59,9 +92,8 @@ where
     }
 }
 
-impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Assembled for Tensor<T, L, I> {
+impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Part for Tensor<T, L, I> {
     const TYPE: Type = Type::tensor(OWNED, Container::Tensor, [T::LABEL, I::INDEX_LABEL], L::LEVELS);
-    const LEVELS: LevelLists = LevelLists::of::<L>();
 
     unsafe fn from_made(mut made: Made) -> Self {
         let shape = std::array::from_fn(|k| made.shape[k]);
@@ -70,9 +102,8 @@ impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> As
     }
 }
 
-impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Assembled for Filled<Tensor<T, L, I>> {
+impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Part for Filled<Tensor<T, L, I>> {
     const TYPE: Type = Type::tensor(OWNED, Container::Filled, [T::LABEL, I::INDEX_LABEL], L::LEVELS);
-    const LEVELS: LevelLists = LevelLists::of::<L>();
 
     unsafe fn from_made(made: Made) -> Self {
         let fill = made.scalar_or_fill();

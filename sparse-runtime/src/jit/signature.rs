@@ -1,12 +1,13 @@
 //! The types of a compiled kernel as values, so that a call can be checked against them.
 
 use super::Argument;
+use super::host::descriptions;
 use crate::support::Outcome;
-use crate::tensor::{Description, Listed, MAX_RANK, spelling};
+use crate::tensor::{Description, Listed, spelling};
 use crate::{Dense, Error};
 use sparse_core::format::Container;
-use sparse_core::text::{Interface, Layout, Spelling};
-use std::{borrow::Cow, fmt};
+use sparse_core::text::{Interface, Spelling};
+use std::{borrow::Cow, fmt, slice};
 
 /// A kernel's name, and the types that it takes and gives. It displays as Rust would have it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,13 +20,15 @@ pub struct Signature {
 /// The type of a parameter or a result. It displays as Rust would have it, as in `&Csr<f64>`.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Type {
-    /// `None` for a scalar, and for `()`.
+    /// `None` for a scalar, for `()` and for a tuple.
     container: Option<Container>,
     element: &'static str,
     index: &'static str,
     levels: Cow<'static, [Description]>,
     /// `&`, `&mut ` or nothing.
     borrow: &'static str,
+    /// Empty unless it is a tuple.
+    parts: Cow<'static, [Type]>,
 }
 
 pub(super) const SHARED: &str = "&";
@@ -39,7 +42,22 @@ pub(super) const fn row_major(rank: usize) -> &'static [Description] {
 
 impl Type {
     pub(super) const fn scalar(element: &'static str) -> Self {
-        Self { container: None, element, index: "", levels: Cow::Borrowed(&[]), borrow: OWNED }
+        Self {
+            container: None,
+            element,
+            index: "",
+            levels: Cow::Borrowed(&[]),
+            borrow: OWNED,
+            parts: Cow::Borrowed(&[]),
+        }
+    }
+
+    pub(super) const fn tuple(parts: &'static [Self]) -> Self {
+        Self::with_parts(Cow::Borrowed(parts))
+    }
+
+    const fn with_parts(parts: Cow<'static, [Self]>) -> Self {
+        Self { container: None, element: "(..)", index: "", levels: Cow::Borrowed(&[]), borrow: OWNED, parts }
     }
 
     pub(super) const fn tensor(
@@ -48,7 +66,14 @@ impl Type {
         [element, index]: [&'static str; 2],
         levels: &'static [Description],
     ) -> Self {
-        Self { container: Some(container), element, index, levels: Cow::Borrowed(levels), borrow }
+        Self {
+            container: Some(container),
+            element,
+            index,
+            levels: Cow::Borrowed(levels),
+            borrow,
+            parts: Cow::Borrowed(&[]),
+        }
     }
 
     fn of(Spelling { element, format }: &Spelling, borrow: &'static str) -> Self {
@@ -56,26 +81,44 @@ impl Type {
         let borrow = if format.container == Container::View { OWNED } else { borrow };
         let container = Some(format.container);
         let levels = Cow::Owned(descriptions(format));
-        Self { container, element: element.name(), index: format.index.name(), levels, borrow }
+        Self {
+            container,
+            element: element.name(),
+            index: format.index.name(),
+            levels,
+            borrow,
+            parts: Cow::Borrowed(&[]),
+        }
     }
 
-    /// The name of its element type, such as `f64` or `Complex<f32>`; `()` for no result.
+    /// The name of its element type, such as `f64` or `Complex<f32>`; `()` for no result, and `(..)` for a tuple.
     pub fn element(&self) -> &str {
         self.element
     }
 
-    /// Its number of dimensions, which is 0 for a scalar.
+    /// Its number of dimensions, which is 0 for a scalar and for a tuple.
     pub fn rank(&self) -> usize {
         self.levels.iter().filter(|level| !level.is_block).count()
     }
 
-    /// Whether it is the parameter that the kernel writes to.
+    /// The types in a tuple, in order. Any other type has none.
+    pub fn parts(&self) -> &[Self] {
+        &self.parts
+    }
+
+    /// Whether it is a parameter that the kernel writes to.
     pub fn is_target(&self) -> bool {
         self.borrow == MUTABLE
     }
 
-    pub(super) fn names(&self) -> [Option<sparse_core::expr::Type>; 2] {
-        [self.element, self.index].map(sparse_core::expr::Type::named)
+    /// The names of its element type and its index type.
+    pub(super) fn labels(&self) -> [&'static str; 2] {
+        [self.element, self.index]
+    }
+
+    /// The results of a kernel that gives this.
+    pub(super) fn results(&self) -> &[Self] {
+        if self.element == "()" || !self.parts.is_empty() { &self.parts } else { slice::from_ref(self) }
     }
 
     /// A `Vec` and a slice may stand for each other.
@@ -88,19 +131,11 @@ impl Type {
                 ty.borrow,
             )
         };
-        key(self) == key(other) && self.levels == other.levels
+        key(self) == key(other)
+            && self.levels == other.levels
+            && self.parts.len() == other.parts.len()
+            && self.parts.iter().zip(other.parts()).all(|(own, other)| own.matches(other))
     }
-}
-
-fn descriptions(Layout { levels, blocks, .. }: &Layout) -> Vec<Description> {
-    let mut all = Vec::with_capacity(2 * MAX_RANK);
-    for (number, level) in levels.iter().enumerate() {
-        let block = blocks.iter().find(|block| block.level == number).map_or(1, |block| block.size);
-        all.push(Description { block, arrays: number, ..Description::level(level.kind, level.dimension) });
-        let beneath = blocks.iter().filter(|block| block.after == number);
-        all.extend(beneath.map(|block| Description::block(levels[block.level].dimension, block.size)));
-    }
-    all
 }
 
 impl fmt::Display for Type {
@@ -108,7 +143,11 @@ impl fmt::Display for Type {
         let Self { element, borrow, levels, index, .. } = self;
         let tensor = spelling::tensor(element, levels, index);
         match self.container {
-            None => write!(f, "{element}"),
+            None => match self.parts() {
+                [] => write!(f, "{element}"),
+                [only] => write!(f, "({only},)"),
+                parts => write!(f, "({})", Vec::from_iter(parts.iter().map(Self::to_string)).join(", ")),
+            },
             Some(Container::Tensor) => write!(f, "{borrow}{tensor}"),
             Some(Container::Filled) => write!(f, "{borrow}Filled<{tensor}>"),
             Some(Container::View) => f.write_str(&spelling::view(element, levels, index)),
@@ -130,7 +169,11 @@ impl Signature {
         let parameters = interface.parameters.iter().map(|parameter| {
             (parameter.name.clone(), Type::of(&parameter.spelling, if parameter.is_target { MUTABLE } else { SHARED }))
         });
-        let result = interface.result.as_ref().map_or(Type::scalar("()"), |result| Type::of(result, OWNED));
+        let mut results = interface.results.iter().map(|(spelling, _)| Type::of(spelling, OWNED));
+        let result = match interface.returns_tuple {
+            true => Type::with_parts(results.collect()),
+            false => results.next().unwrap_or(Type::scalar("()")),
+        };
         Self { name: interface.name.clone(), parameters: parameters.collect(), result }
     }
 

@@ -52,6 +52,12 @@ impl<T: Element> Best<T> {
         }
     }
 
+    /// No smaller value can be kept until it is next drained.
+    #[cfg(feature = "llvm")]
+    pub(crate) fn floor(&self) -> T {
+        self.floor.value
+    }
+
     /// No coordinate is offered twice between two drains.
     #[inline(always)]
     pub fn insert(&mut self, [coordinate]: [usize; 1], value: T) -> Outcome {

@@ -72,7 +72,7 @@ impl Chunks {
         Self { extent, starts, claimed: AtomicUsize::new(0) }
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.starts.len() + 1
     }
 

@@ -60,7 +60,7 @@ pub use crate::gpu::{
     job::{Input, Job},
 };
 #[cfg(feature = "llvm")]
-pub use crate::jit::lazy::{LazyKernel, shift};
+pub use crate::jit::lazy::{LazyKernel, inner_types, shift};
 pub use crate::{__sparse_with_llvm as with_llvm, __sparse_with_vectors as with_vectors};
 
 /// Gives its contents if the feature `llvm` is on, and otherwise says that it is needed.

@@ -16,7 +16,15 @@ pub(crate) trait Target: Send + Sync {
     fn layout(&self) -> Layout;
 
     #[cfg(feature = "llvm")]
-    fn levels(&self) -> crate::tensor::LevelLists;
+    fn pattern(&self) -> &Arc<Pattern>;
+
+    /// How many entries it has.
+    #[cfg(feature = "llvm")]
+    fn count(&self) -> usize;
+
+    /// They may be written.
+    #[cfg(feature = "llvm")]
+    fn values(&mut self) -> super::Array<u8>;
 
     /// Takes the values of a finished storage, if that has its pattern.
     fn take_values_of(&mut self, storage: &mut Storage) -> bool;
@@ -86,8 +94,18 @@ impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {
     }
 
     #[cfg(feature = "llvm")]
-    fn levels(&self) -> crate::tensor::LevelLists {
-        crate::tensor::LevelLists::of::<L>()
+    fn pattern(&self) -> &Arc<Pattern> {
+        &self.pattern
+    }
+
+    #[cfg(feature = "llvm")]
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    #[cfg(feature = "llvm")]
+    fn values(&mut self) -> super::Array<u8> {
+        super::Array::new(self.values.as_mut_ptr().cast(), self.values.len())
     }
 
     fn take_values_of(&mut self, storage: &mut Storage) -> bool {

@@ -146,25 +146,6 @@ const fn unblocked<const N: usize>(levels: [Description; N]) -> ([Description; N
     (kept, rank)
 }
 
-/// The two lists of a [`Levels`], for code that knows a format only at run time.
-#[cfg(feature = "llvm")]
-#[derive(Clone, Copy)]
-pub struct LevelLists {
-    pub(crate) all: &'static [Description],
-    pub(crate) unblocked: &'static [Description],
-}
-
-#[cfg(feature = "llvm")]
-impl LevelLists {
-    pub(crate) const fn of<L: Levels>() -> Self {
-        Self { all: L::LEVELS, unblocked: L::UNBLOCKED }
-    }
-
-    pub(crate) const fn without_blocks(levels: &'static [Description]) -> Self {
-        Self { all: levels, unblocked: levels }
-    }
-}
-
 macro_rules! rank_of {
     () => { [usize; 0] };
     ($first:ident $($rest:ident)*) => { $first::Over<rank_of!($($rest)*)> };

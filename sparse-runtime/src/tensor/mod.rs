@@ -44,8 +44,6 @@ pub use filled::Filled;
 pub(crate) use findings::Findings;
 pub(crate) use layout::{Layout, first_where};
 use level_types::*;
-#[cfg(feature = "llvm")]
-pub(crate) use levels::LevelLists;
 pub(crate) use levels::{Description, Listed, MAX_RANK, point};
 pub use levels::{Level, Levels, Subscript};
 pub(crate) use listing::{Listing, Order, Place};

@@ -2,7 +2,9 @@
 
 use super::Emitter;
 use super::ir::V;
+use super::scope::Bound;
 use crate::expr::Type;
+use crate::ids::TensorId;
 use crate::llvm::abi::{Request, WORD};
 use crate::loops::{Allocation, Effect};
 
@@ -38,13 +40,14 @@ impl<'c> Emitter<'c> {
             Effect::Allocate { tensor, allocation: Allocation::Builder { .. }, .. } => {
                 let answer = self.words(1);
                 self.request(effect, &[], Some(answer));
-                self.local.builders.insert(tensor, answer.load(self.pointer()));
+                let builder = answer.load(self.pointer());
+                self.local.scope.bind(tensor, Bound::Builder(builder));
             }
-            Effect::Allocate { tensor, .. } | Effect::Seal(tensor) => {
-                let address = self.new_operand(tensor);
-                self.request(effect, &[], Some(address));
-                self.bind_operand(tensor, address);
+            Effect::Allocate { tensor, allocation: Allocation::Best(_), .. } => self.open_best(tensor, effect),
+            Effect::Allocate { tensor, .. } | Effect::Seal(tensor) | Effect::FindDiagonal { table: tensor, .. } => {
+                self.request_operand(tensor, effect)
             }
+            Effect::Reopen(tensor) => self.fetch_operand(tensor),
             Effect::Drain(tensor) => self.drain(tensor),
             Effect::Open { tensor, level, parent } => self.open(tensor, level, parent.value, request),
             Effect::Keep { tensor, level, coordinate } => self.keep(tensor, level, coordinate.value, request),
@@ -52,10 +55,21 @@ impl<'c> Emitter<'c> {
             Effect::Push { tensor, coordinate, value, keep } => {
                 self.push(tensor, coordinate.value, value.value, keep.value)
             }
-            Effect::Insert { .. } | Effect::Transpose { .. } | Effect::Return(_) | Effect::Finish { .. } => {
-                request(self)
-            }
+            Effect::Insert { tensor, value, .. } => self.insert(tensor, value, effect),
+            Effect::Return(ref scalars) if scalars.is_empty() => {}
+            Effect::Transpose { .. }
+            | Effect::Finish { .. }
+            | Effect::Free(_)
+            | Effect::Remember { .. }
+            | Effect::Return(_) => request(self),
         }
+    }
+
+    /// Has the runtime do an effect after which the tensor can be read.
+    pub(super) fn request_operand(&mut self, tensor: TensorId, effect: &Effect<Typed<'c>>) {
+        let address = self.new_operand(tensor);
+        self.request(effect, &[], Some(address));
+        self.bind_operand(tensor, address);
     }
 
     /// Has the runtime do an effect, and write what that gives to `answer`. The `extra` words come before its operands.
@@ -65,20 +79,54 @@ impl<'c> Emitter<'c> {
             words.push(operand);
             words.len() - 1
         });
-        let number = self.count(self.requests.effects.len());
-        self.requests.effects.push(Request { effect, words: words.len() });
-        let answer = answer.unwrap_or(self.wrap(self.pointer().const_zero()));
-        self.attempt("effect", &[number, self.packed(&words), answer]);
+        let number = self.requests.effects.len();
+        if let Effect::Allocate { tensor, .. } = effect {
+            self.local.scope.bind(tensor, Bound::Site(number));
+        }
+        let scope = &self.local.scope;
+        let site = subject(&effect).and_then(|tensor| scope.site(tensor).copied());
+        let builder = subject(&effect).and_then(|tensor| scope.builder(tensor).copied());
+        let source = source(&effect).map(|tensor| self.operand(tensor).address);
+        self.requests.effects.push(Request { effect, words: words.len(), site });
+        let operands = self.words(words.len());
+        self.pack(operands, &words);
+        let [builder, source, answer] = [builder, source, answer].map(|address| address.unwrap_or(self.null()));
+        self.attempt("effect", &[self.count(number), operands, builder, source, answer]);
     }
 
-    /// The address of these values, each at the start of a word whose other bytes are zero.
-    pub(super) fn packed(&self, values: &[Typed<'c>]) -> V<'c> {
-        let words = self.words(values.len());
+    /// Writes each value at the start of a word whose other bytes are zero.
+    pub(super) fn pack(&self, words: V<'c>, values: &[Typed<'c>]) {
         for (number, &Typed { value, ty }) in values.iter().enumerate() {
             let word = words.offset(number * WORD);
             word.store(self.wrap(self.int(8 * WORD as u32).const_zero()));
             self.write(word, value, ty);
         }
-        words
+    }
+}
+
+/// The tensor whose memory a request changes.
+fn subject(effect: &Effect<usize>) -> Option<TensorId> {
+    match *effect {
+        Effect::Allocate { tensor, .. }
+        | Effect::Open { tensor, .. }
+        | Effect::Keep { tensor, .. }
+        | Effect::Put { tensor, .. }
+        | Effect::Insert { tensor, .. }
+        | Effect::Transpose { tensor, .. }
+        | Effect::Finish { tensor, .. }
+        | Effect::Drain(tensor)
+        | Effect::Seal(tensor)
+        | Effect::Free(tensor) => Some(tensor),
+        _ => None,
+    }
+}
+
+/// The tensor whose fields a request reads.
+fn source(effect: &Effect<usize>) -> Option<TensorId> {
+    match *effect {
+        Effect::Allocate { allocation: Allocation::Like(source), .. }
+        | Effect::Transpose { source, .. }
+        | Effect::FindDiagonal { source, .. } => Some(source),
+        _ => None,
     }
 }

@@ -13,6 +13,7 @@ mod operands;
 mod operators;
 mod output;
 mod regions;
+mod scope;
 mod shuffles;
 mod statements;
 mod values;
@@ -56,12 +57,9 @@ struct Function<'c> {
     value: Option<FunctionValue<'c>>,
     vars: HashMap<VarId, Binding<'c>>,
     scalars: HashMap<ScalarId, V<'c>>,
-    operands: HashMap<TensorId, operands::Operand<'c>>,
-    workspaces: HashMap<TensorId, workspaces::Workspace<'c>>,
+    scope: scope::Scope<'c>,
     labels: HashMap<LabelId, BasicBlock<'c>>,
     vectors: HashMap<Vector, V<'c>>,
-    /// For each sparse output, the runtime's builder of it or of a chunk's part of it.
-    builders: HashMap<TensorId, V<'c>>,
     writers: HashMap<TensorId, output::Writer<'c>>,
     /// How many steps are being written at once.
     width: usize,
@@ -88,7 +86,7 @@ pub fn emit<R>(
     let local = Function::default();
     let mut emitter = Emitter { context, builder, module, kernel, program, assumptions, requests, local };
     emitter.function(ENTRY.to_str().expect("it is ASCII"), Linkage::External, |emitter| {
-        emitter.fetch_scalars(kernel.scalars.ids());
+        emitter.fetch_scalars(kernel.given_scalars().map(|(id, _)| id));
         kernel.parameters().for_each(|(id, _)| emitter.fetch_operand(id));
         emitter.block(&program.body);
     });
@@ -138,6 +136,10 @@ impl<'c> Emitter<'c> {
         self.context.ptr_type(AddressSpace::default()).into()
     }
 
+    fn null(&self) -> V<'c> {
+        self.wrap(self.pointer().const_zero())
+    }
+
     fn int(&self, bits: u32) -> IntType<'c> {
         let bits = bits.try_into().expect("an integer has bits");
         self.context.custom_width_int_type(bits).expect("it is not too wide")
@@ -163,6 +165,18 @@ impl<'c> Emitter<'c> {
     /// Room for this many of the runtime's [`Word`](super::abi::Word)s.
     fn words(&self, count: usize) -> V<'c> {
         self.stack_slot(self.int(64).array_type((count * WORD / 8) as u32), "words")
+    }
+
+    /// Room for one of the structures that the runtime shares.
+    fn room_for<X>(&self) -> V<'c> {
+        self.words(size_of::<X>().div_ceil(WORD))
+    }
+
+    /// The address of these numbers or addresses, each of 64 bits.
+    fn array(&self, items: &[V<'c>]) -> V<'c> {
+        let array = self.stack_slot(self.int(64).array_type(items.len() as u32), "array");
+        items.iter().enumerate().for_each(|(number, &item)| array.offset(8 * number).store(item));
+        array
     }
 
     /// A constant that lasts as long as the code.

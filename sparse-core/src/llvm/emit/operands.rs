@@ -3,6 +3,7 @@
 
 use super::Emitter;
 use super::ir::{Ty, V};
+use super::scope::Bound;
 use crate::expr::Type;
 use crate::format::Container;
 use crate::ids::{Id, ScalarId, TensorId};
@@ -15,8 +16,12 @@ pub const LINE: usize = 64;
 /// A prefetch asks for at most this many cache lines.
 const MOST_LINES: usize = 8;
 
-/// An operand's fields. They are read once, so that no store can seem to change them.
-pub type Operand<'c> = HashMap<Field, V<'c>>;
+pub struct Operand<'c> {
+    /// Where the runtime has described it.
+    pub address: V<'c>,
+    /// They are read once, so that no store can seem to change them.
+    fields: HashMap<Field, V<'c>>,
+}
 
 impl<'c> Emitter<'c> {
     pub(super) fn element(&self, tensor: TensorId) -> Type {
@@ -40,7 +45,8 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn fetch_operand(&mut self, tensor: TensorId) {
-        let address = self.service("operand", self.pointer(), &[self.parameter(0), self.count(tensor.number())]);
+        let address = self.new_operand(tensor);
+        self.attempt("operand", &[self.count(tensor.number()), address]);
         self.bind_operand(tensor, address);
     }
 
@@ -60,7 +66,7 @@ impl<'c> Emitter<'c> {
         fields.extend(parts.iter().copied().map(Field::Start).map(|field| (field, at(field).load(self.pointer()))));
         fields.insert(Field::Fill, self.read(at(Field::Fill), self.element(tensor)));
         fields.extend(self.unit_dimension(tensor).map(|dimension| (Field::Stride(dimension), self.count(1))));
-        self.local.operands.insert(tensor, fields);
+        self.local.scope.bind(tensor, Bound::Operand(Operand { address, fields }));
     }
 
     /// The dimension whose stride is known to be 1.
@@ -71,8 +77,18 @@ impl<'c> Emitter<'c> {
         tensor.format.levels.last().filter(|_| is_known).map(|level| level.dimension)
     }
 
+    pub(super) fn operand(&self, tensor: TensorId) -> &Operand<'c> {
+        self.local.scope.operand(tensor).expect("a tensor is read only once it is there")
+    }
+
+    /// Asks the runtime about the pattern of a tensor.
+    pub(super) fn about_pattern(&self, service: &str, tensor: TensorId, more: &[V<'c>]) -> V<'c> {
+        let arguments = [&[self.parameter(0), self.count(tensor.number())], more].concat();
+        self.service(service, self.held(Type::U64), &arguments)
+    }
+
     pub(super) fn field(&self, tensor: TensorId, field: Field) -> V<'c> {
-        self.local.operands[&tensor][&field]
+        self.operand(tensor).fields[&field]
     }
 
     /// The type of an array's items.

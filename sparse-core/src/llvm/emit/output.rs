@@ -1,4 +1,4 @@
-//! An entry of a sparse output goes in, and stores into the runtime's own buffers come out. Only growing those takes a
+//! An entry of a tensor that is being built goes in, and stores into the runtime's own buffers come out. Only growing those takes a
 //! call.
 
 use super::Emitter;
@@ -9,7 +9,7 @@ use crate::llvm::abi::{self, SPARE};
 use crate::loops::{Part, Stmt, Value};
 use inkwell::IntPredicate;
 
-/// One of the output's arrays.
+/// One of a builder's arrays.
 #[derive(Clone, Copy)]
 pub struct Buffer<'c> {
     address: V<'c>,
@@ -47,6 +47,10 @@ pub struct Writer<'c> {
 }
 
 impl<'c> Emitter<'c> {
+    pub(super) fn builder_of(&self, tensor: TensorId) -> V<'c> {
+        *self.local.scope.builder(tensor).expect("only a tensor that is being built is appended to")
+    }
+
     pub(super) fn buffer(&self, output: TensorId, part: Part) -> Buffer<'c> {
         let item = match part {
             Part::Values => self.element(output),
@@ -55,14 +59,14 @@ impl<'c> Emitter<'c> {
             _ => self.index_type(output),
         };
         Buffer {
-            address: self.local.builders[&output].offset(abi::builder_buffer(part)),
+            address: self.builder_of(output).offset(abi::builder_buffer(part)),
             word: self.held(Type::Usize),
             item,
         }
     }
 
     pub(super) fn origin(&self, tensor: TensorId) -> V<'c> {
-        self.local.builders[&tensor].offset(abi::BUILDER_ORIGIN).load(self.int(64))
+        self.builder_of(tensor).offset(abi::BUILDER_ORIGIN).load(self.int(64))
     }
 
     fn set_item(&self, buffer: Buffer<'c>, at: V<'c>, item: V<'c>) {
@@ -79,11 +83,12 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn open(&mut self, tensor: TensorId, level: usize, parent: V<'c>, request: impl FnOnce(&mut Self)) {
-        if level == 0 {
-            return request(self);
-        }
         let positions = self.buffer(tensor, Part::Positions(level));
         let len = positions.len();
+        // The first level has one segment, however often it is opened.
+        if level == 0 {
+            return self.when(len.equals(0), request);
+        }
         let start = self.buffer(tensor, Part::Coordinates(level)).len().resize(self.held(positions.item), false);
         self.choose(self.seldom(parent.below(len) | !parent.below(positions.capacity())), request, |emitter| {
             emitter.set_item(positions, parent, start);
@@ -111,7 +116,7 @@ impl<'c> Emitter<'c> {
         let len = values.len();
         let left = coordinates.capacity().min(values.capacity()) - len;
         self.rarely(left.below(self.builtin("uadd.sat", &[room, self.count(SPARE)])), |emitter| {
-            emitter.attempt("reserve", &[emitter.count(level), room]);
+            emitter.attempt("reserve", &[emitter.builder_of(tensor), emitter.count(level), room]);
         });
         let index = coordinates.item;
         let element = values.item;

@@ -9,6 +9,17 @@ use inkwell::types::BasicType;
 
 impl<'c> Emitter<'c> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
+        self.scoped(|emitter| emitter.statements(block));
+    }
+
+    /// Forgets the tensors that `write` binds.
+    pub(super) fn scoped(&mut self, write: impl FnOnce(&mut Self)) {
+        let outside = self.local.scope.enter();
+        write(self);
+        self.local.scope.leave(outside);
+    }
+
+    pub(super) fn statements(&mut self, block: &[Stmt]) {
         block.iter().for_each(|stmt| self.stmt(stmt));
     }
 

@@ -77,7 +77,9 @@ impl<'c> Emitter<'c> {
             ValueKind::Select | ValueKind::Accumulate | ValueKind::Skipping => true,
             _ => false,
         };
-        has_form && !stays_scalar && !ty.is(Kinds::COMPLEX)
+        // No processor has lanes of 128 bits.
+        let is_too_wide = ty == Type::I128 || value.operands.iter().any(|operand| operand.ty == Type::I128);
+        has_form && !stays_scalar && !is_too_wide && !ty.is(Kinds::COMPLEX)
     }
 
     pub(super) fn memory(&self, var: VarId) -> V<'c> {
@@ -114,6 +116,9 @@ impl<'c> Emitter<'c> {
             },
             ValueKind::Skipping => x[1].below(x[2]).select(x[0].with(x[0].ty().const_zero()), x[0]),
             ValueKind::Seldom => self.seldom(x[0]),
+            ValueKind::Recalls(tensor) => {
+                self.about_pattern("recalls", tensor, &[self.array(x), self.count(x.len())]).equals(1)
+            }
             ValueKind::Call(_) => unreachable!("the parser refuses calls"),
         }
     }
@@ -126,6 +131,7 @@ impl<'c> Emitter<'c> {
             Query::Base(tensor) => self.field(tensor, Field::Base),
             Query::Count(array) => self.field(array.tensor, Field::Count(array.part)),
             Query::Crowding(tensor) => self.field(tensor, Field::Count(Part::Values)),
+            Query::Identity(tensor) => self.about_pattern("identity", tensor, &[]),
             Query::Appended(tensor, level) => self.buffer(tensor, Part::Coordinates(level)).len(),
             Query::Stored(tensor) => self.buffer(tensor, Part::Values).len(),
             Query::Origin(tensor) => self.origin(tensor),

@@ -1,11 +1,14 @@
 //! Finds the address of a workspace's running value at some coordinates: inline for a sparse accumulator, and through a
 //! call to the runtime for a hash table. That call may bring an accumulator, which then takes over.
+//!
+//! One that keeps only its best entries is the runtime's, but most entries are turned down here, by one comparison.
 
 use super::Emitter;
 use super::effects::Typed;
 use super::ir::V;
-use crate::expr::Type;
-use crate::ids::{Id, TensorId, VarId};
+use super::scope::Bound;
+use crate::expr::{Constant, Op, Type};
+use crate::ids::{TensorId, VarId};
 use crate::llvm::abi;
 use crate::loops::{Effect, Stmt, Value};
 use std::mem::offset_of;
@@ -22,7 +25,7 @@ pub struct Workspace<'c> {
 
 impl<'c> Emitter<'c> {
     pub(super) fn open_workspace(&mut self, tensor: TensorId, effect: &Effect<Typed<'c>>) {
-        let answer = self.words(size_of::<abi::Workspace>().div_ceil(abi::WORD));
+        let answer = self.room_for::<abi::Workspace>();
         self.request(effect, &[], Some(answer));
         let workspace = Workspace {
             slots: self.stack_slot(self.pointer(), "slots"),
@@ -32,7 +35,30 @@ impl<'c> Emitter<'c> {
             is_direct: self.variable(self.count(0), "is_direct"),
         };
         self.read_workspace(workspace, answer);
-        self.local.workspaces.insert(tensor, workspace);
+        self.local.scope.bind(tensor, Bound::Workspace(workspace));
+    }
+
+    fn workspace(&self, tensor: TensorId) -> Workspace<'c> {
+        *self.local.scope.workspace(tensor).expect("a workspace is used only once it is there")
+    }
+
+    pub(super) fn open_best(&mut self, tensor: TensorId, effect: &Effect<Typed<'c>>) {
+        self.request(effect, &[], None);
+        let floor = self.words(1);
+        self.lower_floor(tensor, floor);
+        self.local.scope.bind(tensor, Bound::Floor(floor));
+    }
+
+    fn lower_floor(&self, tensor: TensorId, floor: V<'c>) {
+        let ty = self.element(tensor);
+        self.write(floor, self.constant(Constant::extreme(ty, false), ty), ty);
+    }
+
+    /// `effect` inserts the value.
+    pub(super) fn insert(&mut self, tensor: TensorId, Typed { value, ty }: Typed<'c>, effect: &Effect<Typed<'c>>) {
+        let Some(&floor) = self.local.scope.floor(tensor) else { return self.request(effect, &[], None) };
+        let may_be_kept = self.apply(Op::Ge, ty, Type::Bool, &[value, self.read(floor, ty)]);
+        self.when(may_be_kept, |emitter| emitter.request(effect, &[], Some(floor)));
     }
 
     /// Sets the variables from the [`abi::Workspace`] at an address.
@@ -44,15 +70,14 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn update(&mut self, tensor: TensorId, at: &[Value], slot: VarId, body: &[Stmt]) {
-        let workspace = self.local.workspaces[&tensor];
+        let workspace = self.workspace(tensor);
+        let site = *self.local.scope.site(tensor).expect("it has been allocated");
         let at = self.values(at);
         let ty = self.element(tensor);
-        let place = self.variable(self.wrap(self.pointer().const_zero()), "place");
+        let place = self.variable(self.null(), "place");
         let hashed = |emitter: &mut Self| {
-            let key = emitter.stack_slot(emitter.int(64).array_type(at.len() as u32), "key");
-            let answer = emitter.words(size_of::<abi::Slot>().div_ceil(abi::WORD));
-            at.iter().enumerate().for_each(|(number, &coordinate)| key.offset(8 * number).store(coordinate));
-            emitter.attempt("slot", &[emitter.count(tensor.number()), key, answer]);
+            let answer = emitter.room_for::<abi::Slot>();
+            emitter.attempt("slot", &[emitter.count(site), emitter.array(&at), answer]);
             place.store(answer.offset(offset_of!(abi::Slot, place)).load(emitter.pointer()));
             emitter.read_workspace(workspace, answer.offset(offset_of!(abi::Slot, workspace)));
         };
@@ -96,7 +121,11 @@ impl<'c> Emitter<'c> {
     }
 
     pub(super) fn drain(&mut self, tensor: TensorId) {
-        let Workspace { coordinates, is_direct, listed, .. } = self.local.workspaces[&tensor];
+        if let Some(&floor) = self.local.scope.floor(tensor) {
+            self.lower_floor(tensor, floor);
+            return self.request_operand(tensor, &Effect::Drain(tensor));
+        }
+        let Workspace { coordinates, is_direct, listed, .. } = self.workspace(tensor);
         let address = self.new_operand(tensor);
         let taken = Typed { value: listed.load(self.int(64)), ty: Type::Usize };
         self.request(&Effect::Drain(tensor), &[taken], Some(address));

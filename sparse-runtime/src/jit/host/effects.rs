@@ -1,17 +1,146 @@
 //! Carries out a request from compiled code, with the pieces of `support`.
 
-use super::{Fields, Frame, Memory, Temporary, count, item_of, with_type};
-use crate::buffer::{Buffer, from_bytes};
-use crate::memory;
-use crate::support::accumulator::Parts;
+use super::allocations::{Memory, Slots};
+use super::named::Contents;
+use super::{Fields, Format, Frame, count, with_type};
+use crate::buffer::Item;
 use crate::support::builder::UntypedBuilder;
-use crate::support::workspace::Scratch;
 use crate::support::{self, Array, FailureKind, Outcome};
+use crate::tensor::Layout;
 use sparse_core::ids::TensorId;
-use sparse_core::llvm::abi::{self, Word};
-use sparse_core::loops::{self, Allocation, Effect, Failure};
+use sparse_core::llvm::abi::{Request, Word};
+use sparse_core::loops::{self, Effect, Failure, Finished};
 
-fn fail(Failure { kind, pieces }: &Failure, numbers: &[Word]) -> Outcome {
+/// What compiled code passes with a request, as `abi::Services` says.
+pub(super) struct Passed<'w> {
+    pub words: &'w [Word],
+    pub builder: *mut UntypedBuilder,
+    pub source: *mut u8,
+    pub answer: *mut u8,
+}
+
+impl Frame<'_, '_> {
+    /// Does the effects that loops ask for often.
+    ///
+    /// # Safety
+    /// Compiled code asks for this, and passes what `abi` says.
+    pub(super) unsafe fn effect(&mut self, request: &Request, passed: Passed<'_>) -> Outcome {
+        let Passed { words, builder, answer, .. } = passed;
+        let formats = &self.loaded.formats;
+        let number = |operand: usize| count(&words[operand]);
+        // SAFETY: as the caller promises. Only code that has a builder appends to it, and that code waits for this call.
+        unsafe {
+            match request.effect {
+                Effect::Open { level, parent, .. } => (*builder).open(level, number(parent)),
+                Effect::Keep { level, coordinate, .. } => {
+                    (*builder).storage.levels[level].coordinates.push_index(number(coordinate))
+                }
+                Effect::Put { tensor, position, value } => {
+                    (*builder).set(number(position), formats[tensor].bytes(&words[value]))
+                }
+                Effect::Insert { tensor, ref at, value } => {
+                    let value = formats[tensor].bytes(&words[value]);
+                    match self.allocations.get(site(request)) {
+                        Memory::Workspace(workspace) => workspace.insert(|dimension| number(at[dimension]), value),
+                        Memory::Best(best) => best.offer(number(at[0]), value, answer),
+                        Memory::Slots(_) | Memory::Built(_) => unreachable!("they take their entries in order"),
+                    }
+                }
+                Effect::Drain(tensor) => match self.allocations.get(site(request)) {
+                    Memory::Workspace(workspace) => {
+                        workspace.drain(&formats[tensor], number(0), Fields::new(answer, formats[tensor].rank()))
+                    }
+                    Memory::Best(best) => best.drain_into(answer),
+                    Memory::Slots(_) | Memory::Built(_) => unreachable!("they take their entries in order"),
+                },
+                _ => self.rare_effect(request, passed),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`effect`](Self::effect).
+    unsafe fn rare_effect(&mut self, request: &Request, passed: Passed<'_>) -> Outcome {
+        let Passed { words, builder, source, answer } = passed;
+        let formats = &self.loaded.formats;
+        let fields = |tensor: TensorId, address: *mut u8| Fields::new(address, formats[tensor].rank());
+        // SAFETY: as the caller promises.
+        unsafe {
+            match request.effect {
+                Effect::Check { failure, ref numbers, .. } => {
+                    fail(&self.loaded.requests.failures[failure], numbers.iter().map(|&number| words[number]))?;
+                }
+                Effect::Allocate { tensor, ref shape, ref allocation } => {
+                    let shape = shape.iter().map(|&size| count(&words[size])).collect();
+                    let allocation = allocation.map(&mut |&operand| words[operand]);
+                    self.allocate(site(request), &formats[tensor], shape, allocation, [source, answer])?;
+                }
+                Effect::Transpose { source: tensor, .. } => {
+                    transpose(&mut *builder, &formats[tensor], fields(tensor, source))?;
+                }
+                Effect::Seal(tensor) => seal(&mut *builder, fields(tensor, answer))?,
+                Effect::Finish { tensor, ref source, fill } => {
+                    let contents = self.contents(site(request), &formats[tensor], source, words)?;
+                    self.named().finish(tensor, contents, fill.map_or(Word::default(), |fill| words[fill]))?;
+                }
+                // The site of one that has been finished holds nothing, and may be out of sight.
+                Effect::Free(tensor) => {
+                    if request.site.and_then(|site| self.allocations.take(site)).is_none() {
+                        self.named().take(tensor);
+                    }
+                }
+                Effect::FindDiagonal { table, source: tensor } => {
+                    let positions = self.named().diagonal(tensor, fields(tensor, source).shape())?;
+                    let values = Array::new(positions.as_ptr().cast_mut().cast(), positions.len());
+                    fields(table, answer).write_dense(&[positions.len()], 0..1, values, &mut []);
+                }
+                Effect::Remember { tensor, ref key } => {
+                    self.named().findings(tensor).remember(&Vec::from_iter(key.iter().map(|&part| words[part][0])));
+                }
+                Effect::Return(ref scalars) => {
+                    self.named().scalars.iter_mut().zip(scalars).for_each(|(result, &word)| *result = words[word]);
+                }
+                _ => unreachable!("compiled code does the rest itself"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes what a site holds, for its tensor to be finished from.
+    ///
+    /// # Safety
+    /// The loops have written all that `source` says, and `format` is that tensor's.
+    unsafe fn contents(
+        &mut self,
+        site: usize,
+        format: &Format,
+        source: &Finished<usize>,
+        words: &[Word],
+    ) -> Outcome<Contents> {
+        let Slots { shape, mut values, count, .. } = match self.allocations.take(site) {
+            Some(Memory::Built(built)) => return Ok(Contents::Built(built.into_builder())),
+            Some(Memory::Slots(slots)) => slots,
+            _ => unreachable!("a tensor is finished from its slots or its builder"),
+        };
+        let model = match *source {
+            Finished::Like { is_written, .. } if words[is_written] == Word::default() => {
+                // SAFETY: the format is one of the kernel's, which outlasts the call.
+                return unsafe { format.builder(&shape, &Word::default(), 0) }.map(Contents::Built);
+            }
+            Finished::Like { model, .. } => Some(model),
+            Finished::Stored | Finished::Built => None,
+        };
+        // SAFETY: there is room for so many, and the caller vouches that they have been written.
+        unsafe { values.set_len(count) };
+        Ok(Contents::Written { shape: Layout::new(&[], &shape).shape, values, model })
+    }
+}
+
+fn site(request: &Request) -> usize {
+    request.site.expect("its tensor has been allocated")
+}
+
+fn fail(Failure { kind, pieces }: &Failure, numbers: impl Iterator<Item = Word>) -> Outcome {
     let kind = match kind {
         loops::FailureKind::Shape => FailureKind::Shape,
         loops::FailureKind::OutOfBounds => FailureKind::OutOfBounds,
@@ -19,121 +148,36 @@ fn fail(Failure { kind, pieces }: &Failure, numbers: &[Word]) -> Outcome {
         loops::FailureKind::Densifies => FailureKind::Densifies,
         loops::FailureKind::DivisionByZero => FailureKind::DivisionByZero,
     };
-    let numbers = Vec::from_iter(numbers.iter().map(|&[low, high]| i128::from(high as i64) << 64 | i128::from(low)));
+    let numbers = Vec::from_iter(numbers.map(|[low, high]| i128::from(high as i64) << 64 | i128::from(low)));
     support::fail(kind, &Vec::from_iter(pieces.iter().map(String::as_str)), &numbers)
 }
 
-/// The sparse accumulator of a workspace, as it is when compiled code first gets it.
-pub(super) fn described(scratch: &mut Scratch) -> abi::Workspace {
-    let Parts { slots, coordinates, values } = scratch.accumulator_parts().unwrap_or_default();
-    abi::Workspace { slots, coordinates, values, listed: scratch.taken_over }
+/// # Safety
+/// There is room for the fields of the builder's tensor.
+unsafe fn seal(builder: &mut UntypedBuilder, fields: Fields) -> Outcome {
+    builder.close()?;
+    // SAFETY: as the caller promises.
+    unsafe {
+        fields.write_compressed(&builder.layout.shape, &builder.storage.levels, &builder.storage.values);
+        fields.write_levels(builder.layout.levels);
+    }
+    Ok(())
 }
 
-impl Frame<'_> {
-    /// Each operand of the effect is the number of one of the `words`.
-    ///
-    /// # Safety
-    /// Compiled code asks for this, with the words and the room for an answer that `abi` says.
-    pub(super) unsafe fn effect(&mut self, effect: &Effect<usize>, words: &[Word], answer: *mut u8) -> Outcome {
-        let number = |operand: usize| count(&words[operand]);
-        // SAFETY: as the caller promises. Only code that has allocated a builder appends to it.
-        unsafe {
-            match *effect {
-                Effect::Open { level, parent, .. } => (*self.builder).open(level, number(parent)),
-                Effect::Keep { level, coordinate, .. } => {
-                    (*self.builder).storage.levels[level].coordinates.push_index(number(coordinate))
-                }
-                Effect::Put { tensor, position, value } => {
-                    (*self.builder).set(number(position), self.bytes(tensor, &words[value]))
-                }
-                Effect::Insert { tensor, ref at, value } => {
-                    let value = self.bytes(tensor, &words[value]);
-                    self.workspace(tensor).0.insert(|dimension| number(at[dimension]), value)
-                }
-                Effect::Drain(tensor) => self.drain(tensor, number(0), answer),
-                Effect::Seal(tensor) => self.seal(tensor, answer),
-                Effect::Transpose { source, .. } => self.transpose(source),
-                // The others are rare enough to copy their operands.
-                _ => match effect.map(|&operand| words[operand]) {
-                    Effect::Check { failure, numbers, .. } => fail(&self.call.requests.failures[failure], &numbers),
-                    Effect::Allocate { tensor, shape, allocation } => self.allocate(tensor, &shape, allocation, answer),
-                    Effect::Return(value) => self.finish(loops::Finished::Stored, value),
-                    Effect::Finish { source, fill, .. } => self.finish(source, fill.unwrap_or_default()),
-                    _ => unreachable!("compiled code does the rest itself"),
-                },
-            }
-        }
-    }
-
-    /// # Safety
-    /// As for [`effect`](Self::effect).
-    unsafe fn allocate(
-        &mut self,
-        tensor: TensorId,
-        shape: &[Word],
-        allocation: Allocation<Word>,
-        answer: *mut u8,
-    ) -> Outcome {
-        let stored = &self.call.interface.tensors[tensor];
-        let shape = Vec::from_iter(shape.iter().map(count));
-        let fields = Fields::new(answer, stored.rank);
-        let element = item_of(stored.element);
-        // SAFETY: `answer` has room for what this kind of allocation gives.
-        let (fields, memory) = unsafe {
-            match allocation {
-                Allocation::Builder { fill, entries } => {
-                    match self.call.interface.output == Some(tensor) {
-                        true => self.start_building(&shape, &fill, count(&entries))?,
-                        false => self.start_temporary(tensor, &shape, count(&entries))?,
-                    }
-                    answer.cast::<*mut UntypedBuilder>().write(self.builder);
-                    return Ok(());
-                }
-                Allocation::Workspace { identity, affordable } => {
-                    let start = self.bytes(tensor, &identity);
-                    let mut scratch = Scratch::new(&shape, element, start, count(&affordable), self.call.overrides)?;
-                    answer.cast::<abi::Workspace>().write(described(&mut scratch));
-                    (None, Memory::Workspace { scratch, identity })
-                }
-                Allocation::Accumulators { identity, is_flagged } => {
-                    let mut values = Buffer::new(element);
-                    let slots = memory::volume(&shape)?;
-                    values.resize(slots, self.bytes(tensor, &identity))?;
-                    let mut flags = memory::filled(if is_flagged { slots } else { 0 }, false)?;
-                    fields.write_dense(&shape, 0..stored.rank, Array::in_buffer(&values), &mut flags);
-                    (Some(fields), Memory::Dense { values, _flags: flags })
-                }
-                Allocation::Dense if self.call.interface.output != Some(tensor) => {
-                    let mut values = Buffer::new(element);
-                    let slots = memory::volume(&shape)?;
-                    values.reserve(slots)?;
-                    fields.write_dense(&shape, 0..stored.rank, Array::new(values.start(), slots), &mut []);
-                    (Some(fields), Memory::Dense { values, _flags: Vec::new() })
-                }
-                Allocation::List { .. } => unreachable!("only a grid has them"),
-                Allocation::Dense | Allocation::Like(_) => {
-                    let values = self.result_slots(allocation, &shape, fields)?;
-                    (Some(fields), Memory::Dense { values, _flags: Vec::new() })
-                }
-            }
-        };
-        self.hold(Temporary { tensor, fields, memory });
-        Ok(())
-    }
-
-    /// # Safety
-    /// As for [`effect`](Self::effect).
-    unsafe fn drain(&mut self, tensor: TensorId, listed: usize, answer: *mut u8) -> Outcome {
-        let stored = &self.call.interface.tensors[tensor];
-        let fields = Fields::new(answer, stored.rank);
-        let (scratch, identity) = self.workspace(tensor);
-        let identity = &bytemuck::bytes_of(&identity)[..stored.element.size()];
-        // SAFETY: compiled code counted the accumulator's slots, and `answer` has room for the fields.
-        unsafe {
-            with_type!(stored.element, T in elements => scratch.drain(listed, from_bytes::<T>(identity)))?;
-            fields.write_compressed(&scratch.extents, &scratch.levels, &scratch.values);
-        }
-        self.temporary(tensor).fields = Some(fields);
-        Ok(())
+/// # Safety
+/// `source` has this format. It and the builder are as [`UntypedBuilder::transpose`] needs them.
+unsafe fn transpose(builder: &mut UntypedBuilder, format: &Format, source: Fields) -> Outcome {
+    // SAFETY: as the caller promises. `I` is the source's index type, and `J` is found from the builder's buffers.
+    unsafe {
+        let values = source.block::<u8>().values.start();
+        with_type!(format.index, I in indices => {
+            let transpose = match builder.storage.index() {
+                index if index == Item::of::<u16>() => UntypedBuilder::transpose::<I, u16>,
+                index if index == Item::of::<u32>() => UntypedBuilder::transpose::<I, u32>,
+                index if index == Item::of::<u64>() => UntypedBuilder::transpose::<I, u64>,
+                _ => UntypedBuilder::transpose::<I, usize>,
+            };
+            transpose(builder, &source.structure(), values, format.element.size())
+        })
     }
 }

@@ -4,8 +4,8 @@ use crate::buffer::Buffer;
 use crate::support::operand::{Structure, nest};
 use crate::support::partials::Block;
 use crate::support::{Array, Operand};
-use crate::tensor::{Description, LevelArrays};
-use sparse_core::llvm::abi::{self, Field};
+use crate::tensor::{Description, Layout, LevelArrays, Pattern};
+use sparse_core::llvm::abi::{self, Field, Word};
 use sparse_core::loops::Part;
 use std::mem::offset_of;
 use std::slice;
@@ -35,18 +35,9 @@ pub struct Fields {
     rank: usize,
 }
 
-// SAFETY: every access is an `unsafe fn`, whose caller rules out data races.
-unsafe impl Send for Fields {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Fields {}
-
 impl Fields {
     pub fn new(start: *mut u8, rank: usize) -> Self {
         Self { start, rank }
-    }
-
-    pub fn address(self) -> *mut u8 {
-        self.start
     }
 
     fn at<X>(self, field: Field) -> *mut X {
@@ -114,11 +105,21 @@ impl Fields {
     }
 
     /// # Safety
+    /// As for [`write`](Self::write). `other` has this rank, and has been written.
+    pub unsafe fn copy_from(self, other: Self) {
+        // SAFETY: as the caller promises.
+        unsafe { self.start.copy_from_nonoverlapping(other.start, abi::operand_size(self.rank)) }
+    }
+
+    /// Has the fields of a dense tensor describe another block of its shape.
+    ///
+    /// # Safety
     /// As for [`write`](Self::write).
     pub unsafe fn write_block<T>(self, block: Block<'_, T>) {
         // SAFETY: as the caller promises.
         unsafe {
-            self.write(block.shape, block.values, block.flags);
+            self.at::<Array<T>>(Field::Start(Part::Values)).write(block.values);
+            self.at::<Array<bool>>(Field::Start(Part::Flags)).write(block.flags);
             self.at::<usize>(Field::Stride(0)).copy_from_nonoverlapping(block.strides[..self.rank].as_ptr(), self.rank);
         }
     }
@@ -156,6 +157,41 @@ impl Fields {
         // SAFETY: as the caller promises.
         unsafe {
             self.write::<u8>(shape, Array::in_buffer(values), Array::EMPTY);
+            self.write_pattern(levels);
+        }
+    }
+
+    /// Describes a whole `Tensor`, whose dimensions are nested in `order`.
+    ///
+    /// # Safety
+    /// As for [`write`](Self::write).
+    pub unsafe fn write_tensor(
+        self,
+        layout: &Layout,
+        order: impl DoubleEndedIterator<Item = usize>,
+        pattern: &Pattern,
+        values: Array<u8>,
+    ) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.write_dense(&layout.shape, order, values, &mut []);
+            self.write_pattern(pattern);
+            self.write_levels(layout.levels);
+        }
+    }
+
+    /// # Safety
+    /// As for [`write`](Self::write).
+    pub unsafe fn write_fill(self, fill: Word) {
+        // SAFETY: as the caller promises, and the room ends with a word for it.
+        unsafe { self.at::<Word>(Field::Fill).write(fill) }
+    }
+
+    /// # Safety
+    /// As for [`write`](Self::write).
+    unsafe fn write_pattern(self, levels: &[LevelArrays]) {
+        // SAFETY: as the caller promises.
+        unsafe {
             for (level, LevelArrays { positions, coordinates, .. }) in levels[..self.rank].iter().enumerate() {
                 self.at::<Array<usize>>(Field::Start(Part::Positions(level))).write(Array::in_buffer(positions));
                 self.at::<Array<usize>>(Field::Start(Part::Coordinates(level))).write(Array::in_buffer(coordinates));

@@ -1,24 +1,31 @@
 //! Evaluates what compiled code leaves to the runtime: the kernel's scalars, and operators that have no instruction.
 
-use super::{Frame, with_type};
+use super::{Fields, Frame, with_type};
 use crate::Error;
 use crate::error::too_large;
+use crate::jit::Argument;
 use crate::support::{Outcome, Scalar, Shift};
 use num_complex::{Complex32, Complex64};
 use sparse_core::expr::{Op, Type};
 use sparse_core::ids::ScalarId;
 use sparse_core::llvm::abi::Word;
-use sparse_core::text::{Fault, Formula};
+use sparse_core::text::{self, Fault, Formula};
 
-impl Frame<'_> {
-    pub(super) fn scalar(&self, id: ScalarId) -> Outcome<Word> {
-        let kernel = &self.call.interface.name;
-        let (formula, ty, source) = &self.call.interface.scalars[id];
+impl Frame<'_, '_> {
+    pub(super) fn scalar(&mut self, id: ScalarId) -> Outcome<Word> {
+        let interface = &self.loaded.interface;
+        let arguments = &*self.named().arguments;
+        let kernel = &interface.name;
+        let scalar = interface.scalars.iter().find(|scalar| scalar.id == id);
+        let text::Scalar { formula, ty, source, .. } = scalar.expect("compiled code has its variables itself");
         if let (&Formula::Parameter(place), false) = (formula, matches!(ty, Type::Usize | Type::I128)) {
             // SAFETY: a scalar argument is its value, and then zeros.
-            return Ok(unsafe { self.call.arguments[place].address().cast::<Word>().read() });
+            return Ok(unsafe { arguments[place].address().cast::<Word>().read() });
         }
-        match formula.evaluate(&|place, dimension| self.integer(place, dimension)) {
+        let leaf = |place: usize, dimension| {
+            integer(&arguments[place], interface.parameters[place].spelling.element, dimension)
+        };
+        match formula.evaluate(&leaf) {
             Err(Fault::DivisionByZero) => Err(Box::new(Error::DivisionByZero { kernel: kernel.clone() })),
             Ok(extent @ ..0) if *ty == Type::Usize => {
                 Err(Box::new(Error::Shape { message: format!("in `{kernel}`, the extent `{source}` is {extent}") }))
@@ -28,23 +35,21 @@ impl Frame<'_> {
             _ => Err(too_large(format_args!("in `{kernel}`, `{source}` does not fit in 64 bits"))),
         }
     }
+}
 
-    /// An integer argument, or a tensor's size in a dimension.
-    fn integer(&self, place: usize, dimension: Option<usize>) -> i128 {
-        let argument = &self.call.arguments[place];
-        let ty = self.call.interface.parameters[place].spelling.element;
-        // SAFETY: the argument has the parameter's type, which the formula was checked against.
-        unsafe {
-            match (dimension, ty) {
-                (Some(dimension), _) => {
-                    super::Fields::new(argument.address().cast_mut(), argument.ty.rank()).shape()[dimension].exact()
-                }
-                (None, Type::I128) => argument.address().cast::<i128>().read_unaligned(),
-                (None, _) => {
-                    with_type!(ty, T in [I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Usize usize] => {
-                        argument.address().cast::<T>().read().exact()
-                    })
-                }
+/// An integer argument of the type `ty`, or a tensor's size in a dimension.
+fn integer(argument: &Argument<'_>, ty: Type, dimension: Option<usize>) -> i128 {
+    // SAFETY: the argument has its parameter's type, which the formula was checked against.
+    unsafe {
+        match (dimension, ty) {
+            (Some(dimension), _) => {
+                Fields::new(argument.address().cast_mut(), argument.ty.rank()).shape()[dimension].exact()
+            }
+            (None, Type::I128) => argument.address().cast::<i128>().read_unaligned(),
+            (None, _) => {
+                with_type!(ty, T in [I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Usize usize] => {
+                    argument.address().cast::<T>().read().exact()
+                })
             }
         }
     }

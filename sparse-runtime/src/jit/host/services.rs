@@ -4,17 +4,31 @@
 //! Only that code calls them, and it keeps the contract that `abi::Services` gives for each: the
 //! frame is the one that it was entered with, and every pointer has room for what it stands for.
 
-use super::regions::Work;
-use super::{Frame, effects, scalars};
+use super::effects::Passed;
+use super::{Frame, scalars};
 use crate::IndexType;
+use crate::support::builder::UntypedBuilder;
 use crate::support::{Array, Outcome};
-use sparse_core::ids::{Id, TensorId};
-use sparse_core::llvm::abi::{self, Chunk, Failure, Function, LEFT, Services, Word};
-use std::ptr::{self, NonNull};
-use std::{ffi::c_void, slice};
+use sparse_core::ids::Id;
+use sparse_core::llvm::abi::{self, Builder, Chunk, Failure, Launch, Services, Word};
+use std::{ffi::c_void, ptr, slice};
 
-pub(crate) static SERVICES: Services =
-    Services { operand, scalar, effect, function, reserve, slot, seek, seek_run, region, take, partial };
+pub(crate) static SERVICES: Services = Services {
+    operand,
+    scalar,
+    effect,
+    identity,
+    recalls,
+    function,
+    reserve,
+    slot,
+    seek,
+    seek_run,
+    region,
+    take,
+    sums,
+    partial,
+};
 
 /// Writes services that take a frame and can fail.
 macro_rules! fallible {
@@ -22,7 +36,7 @@ macro_rules! fallible {
         unsafe extern "C" fn $name(frame: abi::Frame $(, $parameter: $ty)*) -> Failure {
             // SAFETY: the caller keeps the contract above, and nothing else is using its frame.
             let outcome: Outcome = unsafe {
-                let $frame = &mut *frame.cast::<Frame<'_>>();
+                let $frame = &mut *frame.cast::<Frame<'_, '_>>();
                 $body
             };
             outcome.map_or_else(|error| Box::into_raw(error).cast(), |()| ptr::null_mut())
@@ -31,56 +45,64 @@ macro_rules! fallible {
 }
 
 fallible! {
+    fn operand(frame, tensor: usize, answer: *mut c_void) {
+        frame.named().describe(Id::new(tensor), answer.cast());
+        Ok(())
+    }
+
     fn scalar(frame, id: usize, answer: *mut Word) {
         frame.scalar(Id::new(id)).map(|word| answer.write(word))
     }
 
-    fn effect(frame, number: usize, operands: *const Word, answer: *mut c_void) {
-        let abi::Request { effect, words } = &frame.call.requests.effects[number];
-        frame.effect(effect, slice::from_raw_parts(operands, *words), answer.cast())
+    fn effect(frame, number: usize, operands: *const Word, builder: Builder, source: *mut c_void, answer: *mut c_void) {
+        let request = &frame.loaded.requests.effects[number];
+        let words = slice::from_raw_parts(operands, request.words);
+        frame.effect(request, Passed { words, builder: builder.cast(), source: source.cast(), answer: answer.cast() })
     }
 
     fn function(frame, number: usize, operand: *const Word, answer: *mut Word) {
-        let (op, ty) = frame.call.requests.functions[number];
+        let (op, ty) = frame.loaded.requests.functions[number];
         scalars::function(op, ty, operand, answer);
         Ok(())
     }
 
-    fn reserve(frame, level: usize, count: usize) {
-        (*frame.builder).make_room(level, count)
+    fn reserve(_frame, builder: Builder, level: usize, count: usize) {
+        (*builder.cast::<UntypedBuilder>()).make_room(level, count)
     }
 
-    fn slot(frame, tensor: usize, at: *const usize, answer: *mut abi::Slot) {
-        let tensor = TensorId::new(tensor);
-        let identity = frame.workspace(tensor).1;
-        let identity = frame.bytes(tensor, &identity);
-        let scratch = frame.workspace(tensor).0;
-        scratch.hashed_slot(slice::from_raw_parts(at, scratch.extents.len()), identity).map(|place| {
-            let place = place.map_or(ptr::null_mut(), NonNull::as_ptr);
-            answer.write(abi::Slot { place, workspace: effects::described(scratch) });
-        })
+    fn slot(frame, site: usize, at: *const usize, answer: *mut abi::Slot) {
+        frame.allocations.workspace(site).slot(at).map(|slot| answer.write(slot))
     }
 
-    fn region(frame, number: usize, worker: Function, captured: *const Word, extent: usize, scale: usize, per_coordinate: usize, slots: usize) {
-        frame.region(number, worker, captured, Work { extent, scale, per_coordinate, slots })
+    fn region(frame, number: usize, launch: *const Launch) {
+        frame.region(number, &*launch)
     }
 
-    fn take(frame, chunk: *mut Chunk, exchange: *mut c_void) {
-        frame.take(exchange.cast()).map(|next| chunk.write(next))
+    fn take(frame, chunk: *mut Chunk) {
+        frame.chunking().take().map(|next| chunk.write(next))
+    }
+
+    fn sums(frame, chunk: *const Chunk, place: usize, answer: *mut c_void) {
+        frame.chunking().sums(&*chunk, place, answer.cast())
     }
 }
 
-unsafe extern "C" fn operand(frame: abi::Frame, tensor: usize) -> *const c_void {
+unsafe extern "C" fn identity(frame: abi::Frame, tensor: usize) -> u64 {
     // SAFETY: the caller keeps the contract above.
-    unsafe { (*frame.cast::<Frame<'_>>()).fields(Id::new(tensor)).address().cast() }
+    unsafe { (*frame.cast::<Frame<'_, '_>>()).named().findings(Id::new(tensor)).identity() }
 }
 
-unsafe extern "C" fn partial(frame: abi::Frame, answer: *mut [Word; LEFT]) -> usize {
-    // SAFETY: the caller keeps the contract above.
+unsafe extern "C" fn recalls(frame: abi::Frame, tensor: usize, key: *const u64, count: usize) -> u64 {
+    // SAFETY: the caller keeps the contract above, and has written `count` numbers.
     unsafe {
-        let next = (*frame.cast::<Frame<'_>>()).partials.as_mut().and_then(Iterator::next);
-        next.map(|left| answer.write(left)).is_some().into()
+        let named = (*frame.cast::<Frame<'_, '_>>()).named();
+        named.findings(Id::new(tensor)).recalls(slice::from_raw_parts(key, count)).into()
     }
+}
+
+unsafe extern "C" fn partial(frame: abi::Frame, answer: *mut Word, count: usize) -> usize {
+    // SAFETY: the caller keeps the contract above. The first chunk has written the `count` words.
+    unsafe { (*frame.cast::<Frame<'_, '_>>()).partial(slice::from_raw_parts_mut(answer, count)).into() }
 }
 
 /// Writes the searches, each of which is the method of that name on `Array`.
