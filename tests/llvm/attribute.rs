@@ -24,6 +24,33 @@ fn aliases_constants_and_fields_are_those_of_rust() {
 }
 
 #[test]
+fn an_alias_may_stand_only_in_a_cast() {
+    type Narrow = f32;
+    #[sparse_kernel(llvm)]
+    fn rounded(x: &[f64]) -> Vec<f64> {
+        let narrow = |i| x[i] as Narrow;
+        |i| narrow[i] as f64
+    }
+    assert_eq!(rounded(&[1.5, 0.1]), [1.5, 0.1_f32.into()]);
+}
+
+#[test]
+fn plain_rust_runs_before_the_loops() {
+    #[sparse_kernel(llvm)]
+    fn shares(x: &[f64]) -> Result<Vec<f64>, Error> {
+        if x.is_empty() {
+            return Ok(vec![f64::NAN]);
+        }
+        let n = x.len() as f64;
+        let mean = sum(|i| x[i] / n);
+        let n = 2.0 * n;
+        |i| (x[i] - mean) / n
+    }
+    assert_eq!(shares(&[1.0, 3.0]).unwrap(), [-0.25, 0.25]);
+    assert!(shares(&[]).unwrap()[0].is_nan());
+}
+
+#[test]
 fn each_type_of_a_generic_impl_gets_code_of_its_own() {
     struct Of<T>(PhantomData<T>);
     impl<T: Number> Of<T> {

@@ -6,6 +6,7 @@ mod calls;
 mod common;
 mod ir;
 mod operators;
+mod programs;
 mod untrusted;
 
 include!(concat!(env!("OUT_DIR"), "/llvm_suite.rs"));

@@ -29,6 +29,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     files.push(("spellings.rs", format!("&[\n{}]", pairs.join(",\n"))));
     if cfg!(feature = "llvm") {
         files.extend([("listed.rs", listed()?), ("llvm_suite.rs", suite::for_llvm()?)]);
+        let programs = programs(draw::seeds("SPARSE_COMPILED_PROGRAMS", 30), Backend::Llvm)?;
+        files.push(("llvm_programs.rs", suite::retargeted(&programs, "sparse_kernel(llvm,")));
     }
     if cfg!(feature = "vulkan") {
         let kernels =

@@ -1,5 +1,8 @@
 //! Random programs against their sequential oracle, on the interpreter and as compiled code.
 
+#[cfg(feature = "llvm")]
+mod llvm;
+
 use crate::draw::{self, Draw};
 use crate::formats::Data;
 use crate::programs::{PERIOD, Program, Role};
