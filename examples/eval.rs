@@ -11,7 +11,7 @@ use std::time::Instant;
 
 const USAGE: &str = "usage: eval [--lattices | --ir] KERNEL [FILE | NUMBER]..
 
-KERNEL is a function over `&Csr<f64>` and `f64`, or only its closure or expression.
+KERNEL is a function over `&Csr<f64>` and `f64` with one result, or only its body.
 Then the files are called a, b, c and so on. --lattices and --ir print those instead of running it.";
 
 /// The results that a bare body may have, from the most to the least sparse.
@@ -122,6 +122,8 @@ fn it_runs_prints_and_reports_mistakes() {
     assert!(eval(&["|i, j| a[[i, j]] <= b[[i, j]]", file, file]).contains("with 0 entries, and true elsewhere"));
     let doubled = eval(&["fn twice(m: &Csr<f64>) -> Csr<f64> { |i, j| 2.0 * m[[i, j]] }", file]);
     assert!(doubled.contains(&format!(" {:?} ", 2.0 * a.values()[0])), "{doubled}");
+    let program = "let squares = |i, j| a[[i, j]] * a[[i, j]]; count(|i, j| squares[[i, j]] < 0.0)";
+    assert!(eval(&[program, file]).contains("-> usize\n0\n"));
     assert!(eval(&["--lattices", "|i, j| a[[i, j]] < b[[i, j]]"]).contains("only a is stored: a[i, j] < 0.0"));
     assert!(eval(&["--ir", "|i, j| a[[i, j]] < b[[i, j]]"]).contains("fcmp olt"));
     assert!(eval(&["|i, j| a[[i, k]]", file]).starts_with("line 1, column 14: unknown index `k`"));
