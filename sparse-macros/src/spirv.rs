@@ -5,9 +5,8 @@ use crate::Emitter;
 use crate::names::{code, key, local, operand};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use sparse_core::Compiled;
-use sparse_core::expr::Type;
-use sparse_core::ids::{Id, TensorId};
-use sparse_core::kernel::Role;
+use sparse_core::ids::Id;
+use sparse_core::kernel::Returned;
 use sparse_core::loops::Value;
 use sparse_core::spirv::schedule::library::{self, DIGIT, SCANNED};
 use sparse_core::spirv::schedule::{GROUP, Phase, Step};
@@ -26,21 +25,17 @@ pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
         let source = local("source", id);
         let name = &tensor.name;
         let rank = tensor.format.rank();
-        code!(let #operand = __job.bind::<_, #rank>(#name, #source)?;)
-    });
-    let failures = schedule.failures.iter().map(|(&id, numbers)| {
         let number = id.number();
-        let failure = emitter.failure(id, numbers);
-        code!(__job.describe(#number, #failure);)
+        code!(let #operand = __job.bind::<_, #rank>(#number, #name, #source)?;)
     });
-    let first = local("source", TensorId::new(0));
+    let (first, _) = compiled.kernel().parameters().next().expect("the parser has found a tensor on a device");
+    let first = local("source", first);
     Ok(emitter.function_body(code! {
         let __tuned = false;
         __rt::attempt(|| unsafe {
             use __rt::Module;
             let __job = __rt::Job::new(#name, #first.device(), &[#(#modules),*])?;
             #(#bindings)*
-            #(#failures)*
             #steps
         })
     }))
@@ -95,12 +90,16 @@ impl Host<'_> {
                 let body = self.steps(body);
                 code!(while #condition { #body })
             }
-            Step::Admit(shape) => {
-                let ty = self.result_type();
+            Step::Admit(tensor, shape) => {
+                let ty = emitter.owned(*tensor);
+                let number = tensor.number();
                 let shape = emitter.values(shape);
-                code!(__job.admit::<#ty>(&[#(#shape),*])?;)
+                code!(__job.admit::<#ty>(#number, &[#(#shape),*])?;)
             }
-            Step::Fits(count) => call(code!(fits), &[emitter.value(count)]),
+            Step::Fits(tensor, count) => {
+                let number = tensor.number();
+                call(code!(fits), &[code!(#number), emitter.value(count)])
+            }
             Step::Reserve(array, count) => {
                 let item = emitter.on_device.expect("it is for a device")[array].size();
                 call(code!(reserve), &[key(*array), emitter.value(count), code!(#item)])
@@ -109,6 +108,15 @@ impl Host<'_> {
             Step::Release(array) => {
                 let array = key(*array);
                 code!(__job.release(#array);)
+            }
+            Step::Share { from, to } => {
+                let from = key(*from);
+                let to = key(*to);
+                code!(__job.share(#from, #to);)
+            }
+            Step::Describe { number, failure, later } => {
+                let failure = emitter.failure(*failure, later);
+                code!(__job.describe(#number, #failure);)
             }
             Step::Run(phase) => call(code!(run), &self.phase(phase)),
             Step::Scan(array) => call(code!(scan), &[key(*array)]),
@@ -121,7 +129,7 @@ impl Host<'_> {
                 call(code!(sort), &[code!(&[#((#arrays, #bounds)),*]), key(*order)])
             }
             Step::Check => call(code!(check), &[]),
-            Step::Finish(value, model) => self.finish(value.as_ref(), *model),
+            Step::Return(values) => self.results(values),
         }
     }
 
@@ -142,25 +150,17 @@ impl Host<'_> {
         ]
     }
 
-    fn result_type(&self) -> TokenStream {
-        self.emitter.owned(self.emitter.kernel.output.expect("there is a result"))
-    }
-
-    fn finish(&self, value: Option<&Value>, model: Option<TensorId>) -> TokenStream {
+    fn results(&self, values: &[Value]) -> TokenStream {
         let emitter = self.emitter;
-        let kernel = self.emitter.kernel;
-        let or_zero = |ty: Type| emitter.value(value.unwrap_or(&Value::zero(ty)));
-        match kernel.output.filter(|&output| kernel.tensors[output].role == Role::Result) {
-            Some(result) => {
-                let ty = self.result_type();
-                let fill = or_zero(kernel.tensors[result].element);
-                let tensors = [result, model.unwrap_or(result)].map(Id::number);
-                code!(__job.finish::<#ty>([#(#tensors),*], #fill))
+        let each = emitter.kernel.results.iter().zip(emitter.values(values)).map(|(result, value)| match *result {
+            Returned::Tensor(tensor) => {
+                let ty = emitter.owned(tensor);
+                let number = tensor.number();
+                code!(__job.take::<#ty>(#number, #value))
             }
-            None => {
-                let value = value.map_or(code!(()), |value| emitter.value(value));
-                code!(let __result = #value; __job.check()?; ::core::result::Result::Ok(__result))
-            }
-        }
+            Returned::Variable(_) => value,
+        });
+        let success = emitter.success(each);
+        code!(__job.check()?; #success)
     }
 }

@@ -80,6 +80,11 @@ impl Emitter<'_> {
             }
             Returned::Variable(_) => scalars.next().expect("each is given"),
         });
+        self.success(each)
+    }
+
+    /// The outcome of a kernel that gives `each` result.
+    pub fn success(&self, each: impl Iterator<Item = TokenStream>) -> TokenStream {
         let results = if self.kernel.results.len() == 1 && !self.kernel.returns_tuple {
             code!(#(#each)*)
         } else {

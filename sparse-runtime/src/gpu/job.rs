@@ -27,7 +27,7 @@ struct Failure {
     later_numbers: Vec<i128>,
 }
 
-/// What is known of the result before it is built.
+/// What is known of a result or a local tensor before it is built.
 struct Admitted {
     shape: Vec<usize>,
     largest_position: usize,
@@ -55,10 +55,11 @@ pub struct Job<'a> {
     queue: RefCell<MutexGuard<'a, Queue>>,
     pipelines: Vec<vk::Pipeline>,
     arrays: RefCell<FxHashMap<Key, Arc<DeviceBuffer>>>,
-    /// The name of each parameter.
-    operands: RefCell<Vec<&'static str>>,
+    /// The name of the parameter that was bound first, whose device this is.
+    first: OnceCell<&'static str>,
     failures: RefCell<FxHashMap<usize, Failure>>,
-    result: OnceCell<Admitted>,
+    /// By the number of the tensor.
+    admitted: RefCell<FxHashMap<usize, Admitted>>,
 }
 
 impl<'a> Job<'a> {
@@ -79,34 +80,30 @@ impl<'a> Job<'a> {
             queue: queue.into(),
             pipelines,
             arrays: RefCell::default(),
-            operands: RefCell::default(),
+            first: OnceCell::new(),
             failures: RefCell::default(),
-            result: OnceCell::new(),
+            admitted: RefCell::default(),
         })
     }
 
-    /// Parameters are bound in order, and numbered from 0.
+    /// Gives the arrays of a parameter to the tensor with this number.
     pub fn bind<X: Resident, const N: usize>(
         &self,
+        number: usize,
         name: &'static str,
         tensor: &Gpu<X>,
     ) -> Outcome<Operand<X::Element, N>> {
-        let mut operands = self.operands.borrow_mut();
+        let first = self.first.get_or_init(|| name);
         if tensor.device != *self.device {
             let kernel = self.kernel;
-            let first = operands.first().unwrap_or(&"");
             let devices = format!("\"{}\" and \"{}\"", self.device.name(), tensor.device.name());
             return Err(device_error(format!(
                 "in `{kernel}`, `{first}` and `{name}` are on different devices ({devices}); upload both with one `Device`, or its clones"
             )));
         }
-        let arrays = tensor
-            .arrays
-            .iter()
-            .enumerate()
-            .filter_map(|(number, array)| Some(((operands.len(), number), array.clone()?)));
+        let arrays =
+            tensor.arrays.iter().enumerate().filter_map(|(part, array)| Some(((number, part), array.clone()?)));
         self.arrays.borrow_mut().extend(arrays);
-        operands.push(name);
         Ok(Operand { shape: std::array::from_fn(|dimension| tensor.shape[dimension]), fill: tensor.fill })
     }
 
@@ -117,13 +114,13 @@ impl<'a> Job<'a> {
             .insert(FIRST_FAILURE + number, Failure { kind, pieces, later_numbers: later.to_vec() });
     }
 
-    pub fn admit<X: Resident>(&self, shape: &[usize]) -> Outcome {
-        self.result.get_or_init(|| Admitted { shape: shape.to_vec(), largest_position: X::LIMIT });
+    pub fn admit<X: Resident>(&self, tensor: usize, shape: &[usize]) -> Outcome {
+        self.admitted.borrow_mut().insert(tensor, Admitted { shape: shape.to_vec(), largest_position: X::LIMIT });
         X::admit(shape)
     }
 
-    pub fn fits(&self, count: usize) -> Outcome {
-        check_count(count, self.result.get().expect("the result has been admitted").largest_position)
+    pub fn fits(&self, tensor: usize, count: usize) -> Outcome {
+        check_count(count, self.admitted.borrow()[&tensor].largest_position)
     }
 
     fn array(&self, key: Key) -> Arc<DeviceBuffer> {
@@ -144,6 +141,15 @@ impl<'a> Job<'a> {
 
     pub fn release(&self, key: Key) {
         self.arrays.borrow_mut().remove(&key);
+    }
+
+    /// # Safety
+    /// Nothing writes to the array afterwards, under either key.
+    pub unsafe fn share(&self, from: Key, to: Key) {
+        let mut arrays = self.arrays.borrow_mut();
+        if let Some(array) = arrays.get(&from).cloned() {
+            arrays.insert(to, array);
+        }
     }
 
     /// # Safety
@@ -224,21 +230,13 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// The tensor `values`, with the levels of the tensor `pattern`.
-    ///
     /// # Safety
-    /// The schedule has ended, and its result is an `X`.
-    pub unsafe fn finish<X: Resident>(&self, [values, pattern]: [usize; 2], fill: X::Element) -> Outcome<Gpu<X>> {
-        self.check()?;
-        let shape = self.result.get().expect("the result has been admitted").shape.clone();
-        let arrays = self.arrays.borrow();
-        let keys = [(values, 0)].into_iter().chain((1..=2 * shape.len()).map(|number| (pattern, number)));
-        Ok(Gpu {
-            device: self.device.clone(),
-            arrays: keys.map(|key| arrays.get(&key).cloned()).collect(),
-            shape,
-            fill,
-        })
+    /// The schedule has ended with no failure, and has made this tensor as an `X`. It is taken only once.
+    pub unsafe fn take<X: Resident>(&self, tensor: usize, fill: X::Element) -> Gpu<X> {
+        let shape = self.admitted.borrow()[&tensor].shape.clone();
+        let mut arrays = self.arrays.borrow_mut();
+        let arrays = (0..=2 * shape.len()).map(|part| arrays.remove(&(tensor, part))).collect();
+        Gpu { device: self.device.clone(), arrays, shape, fill }
     }
 }
 

@@ -66,7 +66,7 @@ impl Flattener<'_> {
                 true => (Ranks::Identity, entries.clone()),
                 false => out.coordinates(tensor, tiers, keys, &slots, &entries),
             };
-            out.steps.extend((assembled.role == Role::Result).then(|| Step::Fits(count.clone())));
+            out.steps.extend((assembled.role == Role::Result).then(|| Step::Fits(tensor, count.clone())));
             let positions = Array { tensor, part: Part::Positions(tiers[0].level) };
             out.positions(positions, tiers[0].kind, &slots, &entries, ranks);
             slots = Slots { count, ranks: Some(ranks), dense: Vec::new() };

@@ -1,14 +1,12 @@
-//! Releases each scratch array after its last use, so that later steps can have its memory.
+//! Releases each array of a temporary or a local tensor after its last use, so that later steps can have its memory.
 
-use super::Step;
-use crate::kernel::{Kernel, Role};
+use super::{Step, outlives_call};
+use crate::kernel::Kernel;
 use crate::loops::{Array, Effect, Query, Stmt, Value, ValueKind, each_stmt, each_value};
 use std::collections::HashSet;
 
 pub(super) fn release(kernel: &Kernel, steps: &mut Vec<Step>) {
-    let lasts =
-        |array: Array| kernel.tensors.iter().any(|(id, tensor)| id == array.tensor && tensor.role != Role::Temporary);
-    release_last(steps, &lasts, &mut HashSet::new());
+    release_last(steps, &|array| outlives_call(kernel, array.tensor), &mut HashSet::new());
 }
 
 /// Walks backwards, so the first use that it meets of an array is the last to run. `later` has those already met.
@@ -21,7 +19,7 @@ fn release_last(steps: &mut Vec<Step>, lasts: &dyn Fn(Array) -> bool, later: &mu
         }
         let ended = used(&mut step).into_iter().filter(|&array| later.insert(array) && !lasts(array));
         let ended = Vec::from_iter(ended.map(Step::Release));
-        steps.extend(ended.into_iter().filter(|_| !matches!(step, Step::Finish(..))));
+        steps.extend(ended.into_iter().filter(|_| !matches!(step, Step::Return(_))));
         steps.push(step);
     }
     steps.reverse();
@@ -47,11 +45,13 @@ fn used(step: &mut Step) -> Vec<Array> {
     let (mut arrays, values, mut block): (_, Vec<Value>, _) = match &*step {
         Step::Host(stmt) => (Vec::new(), Vec::new(), vec![stmt.clone()]),
         Step::Run(phase) => (Vec::new(), vec![phase.count.clone()], phase.all()),
-        Step::If(value, ..) | Step::While(value, _) | Step::Fits(value) => {
+        Step::If(value, ..) | Step::While(value, _) | Step::Fits(_, value) => {
             (Vec::new(), vec![value.clone()], Vec::new())
         }
-        Step::Admit(values) => (Vec::new(), values.clone(), Vec::new()),
-        Step::Finish(value, _) => (Vec::new(), Vec::from_iter(value.clone()), Vec::new()),
+        Step::Admit(_, values) | Step::Describe { later: values, .. } | Step::Return(values) => {
+            (Vec::new(), values.clone(), Vec::new())
+        }
+        Step::Share { from, to } => (vec![*from, *to], Vec::new(), Vec::new()),
         Step::Reserve(array, count) => (vec![*array], vec![count.clone()], Vec::new()),
         Step::Zero(array) | Step::Scan(array) => (vec![*array], Vec::new(), Vec::new()),
         Step::Locate { offsets, total, firsts } => (vec![*offsets, *firsts], vec![total.clone()], Vec::new()),

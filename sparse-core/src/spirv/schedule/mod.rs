@@ -6,19 +6,22 @@
 //! neighbouring entries, and no invocation loops for long. What is outside every loop is left to the host.
 
 mod assembly;
+mod failures;
 mod groups;
+mod host;
 pub mod library;
 mod lifetimes;
 mod lists;
 mod reductions;
 mod saving;
 mod spaces;
+mod tensors;
 
 use crate::expr::{Op, Type};
 use crate::ids::{FailureId, Id, Table, TensorId, VarId};
-use crate::kernel::{Kernel, Role};
+use crate::kernel::{Kernel, Returned};
 use crate::loops::{Array, Block, Effect, Part, Program, Stmt, Value, ValueKind, Var, each_stmt, each_value};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 /// The invocations of a workgroup: as many as every device allows.
 pub const GROUP: usize = 128;
@@ -27,8 +30,6 @@ pub struct Schedule {
     pub steps: Vec<Step>,
     /// The type in which each array holds its items. Loads and stores convert.
     pub items: HashMap<Array, Type>,
-    /// The failures that a phase can report, each with the numbers of its message after the first.
-    pub failures: BTreeMap<FailureId, Vec<Value>>,
 }
 
 /// Its values are the host's. A load among them waits for the device.
@@ -36,14 +37,25 @@ pub enum Step {
     Host(Stmt),
     If(Value, Vec<Step>, Vec<Step>),
     While(Value, Vec<Step>),
-    /// Fails unless the result's type can have this shape.
-    Admit(Vec<Value>),
-    /// Fails unless the result's index type can count this far.
-    Fits(Value),
+    /// Fails unless the type of a result or a local tensor can have this shape.
+    Admit(TensorId, Vec<Value>),
+    /// Fails unless the index type of one that has been admitted can count this far.
+    Fits(TensorId, Value),
     /// Gives the array this many items, none of them written.
     Reserve(Array, Value),
     Zero(Array),
     Release(Array),
+    /// Gives an array's items a second name. They last until both are released.
+    Share {
+        from: Array,
+        to: Array,
+    },
+    /// Says what it means if a later phase reports this number. `later` has the numbers of the message after the first.
+    Describe {
+        number: usize,
+        failure: FailureId,
+        later: Vec<Value>,
+    },
     Run(Phase),
     /// Replaces each item by the sum of those before it. The last need not have been written.
     Scan(Array),
@@ -61,8 +73,8 @@ pub enum Step {
     },
     /// Waits, and fails if a phase has.
     Check,
-    /// The scalar or the fill, if there is one, and the tensor whose pattern the result has.
-    Finish(Option<Value>, Option<TensorId>),
+    /// Ends the kernel. It has a value for each result: a scalar itself, and for a tensor its fill.
+    Return(Vec<Value>),
 }
 
 /// One dispatch. A variable lasts for all of it, and is zero until it is set.
@@ -85,16 +97,16 @@ impl Schedule {
         let mut builder = Builder { vars: program.vars.clone(), arrays: kernel.tensors.count(), ..Builder::default() };
         for (id, tensor) in kernel.tensors.iter() {
             let index = tensor.format.index().expect("every index type has been checked");
-            let levels = (0..tensor.format.rank()).flat_map(|level| [Part::Positions(level), Part::Coordinates(level)]);
-            let element = if tensor.role == Role::Temporary { in_scratch(tensor.element) } else { tensor.element };
-            let parts = levels.map(|part| (part, index)).chain([(Part::Values, element), (Part::Flags, Type::U32)]);
+            let element = if outlives_call(kernel, id) { tensor.element } else { in_scratch(tensor.element) };
+            let levels = index_parts(tensor.format.rank()).map(|part| (part, index));
+            let parts = levels.chain([(Part::Values, element), (Part::Flags, Type::U32)]);
             builder.items.extend(parts.map(|(part, ty)| (Array { tensor: id, part }, ty)));
         }
         let (mut builder, spaces) = spaces::flatten(kernel, builder, program.body.clone());
         let mut steps = std::mem::take(&mut builder.steps);
         saving::save(kernel, &mut builder, &spaces, &mut steps);
         lifetimes::release(kernel, &mut steps);
-        Self { steps, items: builder.items, failures: builder.failures }
+        Self { steps, items: builder.items }
     }
 
     pub fn phases(&mut self) -> Vec<&mut Phase> {
@@ -157,6 +169,16 @@ fn declared(block: &mut [Stmt]) -> Vec<VarId> {
     vars
 }
 
+/// Whether it is a parameter or a result. It may also be a number that the schedule made up for scratch.
+fn outlives_call(kernel: &Kernel, tensor: TensorId) -> bool {
+    kernel.parameters().any(|(id, _)| id == tensor) || kernel.results.contains(&Returned::Tensor(tensor))
+}
+
+/// The arrays that hold the pattern of a tensor.
+fn index_parts(rank: usize) -> impl Iterator<Item = Part> {
+    (0..rank).flat_map(|level| [Part::Positions(level), Part::Coordinates(level)])
+}
+
 /// Bytes need a capability that a kernel with no such tensor should not ask for.
 fn in_scratch(ty: Type) -> Type {
     if ty == Type::Bool { Type::U32 } else { ty }
@@ -202,7 +224,6 @@ struct Builder {
     vars: Table<VarId, Var>,
     arrays: usize,
     items: HashMap<Array, Type>,
-    failures: BTreeMap<FailureId, Vec<Value>>,
     steps: Vec<Step>,
 }
 

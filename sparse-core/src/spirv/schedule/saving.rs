@@ -3,9 +3,6 @@
 //!
 //! A variable is computed again if that is cheap. Otherwise it gets an array, with a slot for each item of its space.
 //! Phases are visited from the last, so that only what is needed is ever saved.
-//!
-//! A variable is computed again if that is cheap. Otherwise it gets an array, with a slot for each
-//! item of its space. Phases are visited from the last, so that only what is needed is ever saved.
 
 use super::spaces::Parents;
 use super::{Builder, Phase, Step, declare, declared, id, phases, store};

@@ -4,15 +4,12 @@
 //! piece tests again.
 
 use super::lists::List;
-use super::{Builder, GROUP, Phase, Step, declare, declared, id, offset, pieces, product, store, when};
+use super::tensors::answer_queries;
+use super::{Builder, GROUP, Phase, Step, declare, declared, id, offset, product, store, when};
 use crate::expr::Type;
-use crate::format::Format;
-use crate::ids::{TensorId, VarId};
-use crate::kernel::{Kernel, Role};
-use crate::loops::{
-    Allocation, Array, Block, Effect, Finished, GridLoop, Part, Query, Search, Stmt, Value, ValueKind, bisect,
-    each_stmt, each_value,
-};
+use crate::ids::{FailureId, TensorId, VarId};
+use crate::kernel::Kernel;
+use crate::loops::{Block, Effect, GridLoop, Query, Search, Stmt, Value, ValueKind, bisect, each_stmt, each_value};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -48,83 +45,81 @@ pub(super) struct Flattener<'a> {
     /// The spaces around the present statement, outermost first. With none, it is the host's.
     pub open: Vec<Space>,
     pub lists: HashMap<TensorId, List>,
+    /// The host's variable for the fill of each result and local tensor.
+    pub fills: HashMap<TensorId, Value>,
+    /// By the number that a phase reports: the failure, and the numbers of its message after the first.
+    pub meanings: Vec<(FailureId, Vec<Value>)>,
+    /// Whether a phase with a check may have run since the host last looked.
+    pub may_have_failed: bool,
     parents: Parents,
     /// The variables that differ from item to item.
     varying: HashSet<VarId>,
 }
 
-pub(super) fn flatten(kernel: &Kernel, out: Builder, mut body: Block) -> (Builder, Parents) {
+pub(super) fn flatten(kernel: &Kernel, mut out: Builder, mut body: Block) -> (Builder, Parents) {
     let mut varying = HashSet::new();
-    let mut shapes = HashMap::new();
-    each_stmt(&mut body, &mut |stmt| match stmt {
-        Stmt::Grid(grid) => varying.extend(declared(&mut grid.body).into_iter().chain([grid.var])),
-        Stmt::Do(Effect::Allocate { tensor, shape, .. }) => drop(shapes.insert(*tensor, shape.clone())),
-        _ => {}
-    });
-    each_value(&mut body, &mut |value| {
-        if let ValueKind::Ask(Query::Size(tensor, dimension)) = value.kind
-            && let Some(shape) = shapes.get(&tensor)
-        {
-            *value = shape[dimension].clone();
+    each_stmt(&mut body, &mut |stmt| {
+        if let Stmt::Grid(grid) = stmt {
+            varying.extend(declared(&mut grid.body).into_iter().chain([grid.var]));
         }
     });
-    let mut flattener =
-        Flattener { kernel, out, open: Vec::new(), lists: HashMap::new(), parents: Parents::new(), varying };
+    let fills = answer_queries(kernel, &mut out, &mut body);
+    let mut flattener = Flattener {
+        kernel,
+        out,
+        open: Vec::new(),
+        lists: HashMap::new(),
+        fills,
+        meanings: Vec::new(),
+        may_have_failed: false,
+        parents: Parents::new(),
+        varying,
+    };
     flattener.block(body, &true.into());
     (flattener.out, flattener.parents)
 }
 
 /// Whether it needs more than one phase.
 pub(super) fn is_wide(block: &mut [Stmt]) -> bool {
-    let mut found = false;
-    each_stmt(block, &mut |stmt| {
-        found |= matches!(
+    has(block, |stmt| {
+        matches!(
             stmt,
             Stmt::Grid(_)
                 | Stmt::For { .. }
-                | Stmt::Do(
-                    Effect::Allocate { .. }
-                        | Effect::Insert { .. }
-                        | Effect::Drain(_)
-                        | Effect::Return(_)
-                        | Effect::Finish { .. }
-                )
+                | Stmt::Do(Effect::Allocate { .. } | Effect::Insert { .. } | Effect::Drain(_))
         )
-    });
-    found
+    })
 }
 
-/// The slots of a tensor that has no sparse level.
-fn volume(format: &Format, shape: &[Value]) -> Value {
-    let sizes = format.in_level_order(shape).into_iter().enumerate();
-    sizes
-        .flat_map(|(level, size)| [pieces(size, format.block(level)), format.block(level).into()])
-        .fold(1.into(), product)
+pub(super) fn has(block: &mut [Stmt], test: impl Fn(&Stmt) -> bool) -> bool {
+    let mut found = false;
+    each_stmt(block, &mut |stmt| found |= test(stmt));
+    found
 }
 
 impl Flattener<'_> {
     pub fn block(&mut self, block: Block, mask: &Value) {
-        for mut stmt in block {
-            if !is_wide(std::slice::from_mut(&mut stmt)) {
-                self.add(stmt, mask);
-                continue;
+        for stmt in block {
+            if self.open.is_empty() { self.outside_loops(stmt) } else { self.inside_loop(stmt, mask) }
+        }
+    }
+
+    fn inside_loop(&mut self, mut stmt: Stmt, mask: &Value) {
+        if !is_wide(std::slice::from_mut(&mut stmt)) {
+            return self.add(stmt, mask);
+        }
+        match stmt {
+            Stmt::If(condition, then, otherwise) => {
+                let masks = [condition.clone(), !condition].map(|holds| self.variable(holds, mask));
+                self.block(then, &masks[0]);
+                self.block(otherwise, &masks[1]);
             }
-            match stmt {
-                Stmt::If(condition, then, otherwise) if self.open.is_empty() => {
-                    let [then, otherwise] =
-                        [then, otherwise].map(|block| self.steps(|flattener| flattener.block(block, mask)));
-                    self.out.steps.push(Step::If(condition, then, otherwise));
-                }
-                Stmt::If(condition, then, otherwise) => {
-                    let masks = [condition.clone(), !condition].map(|holds| self.variable(holds, mask));
-                    self.block(then, &masks[0]);
-                    self.block(otherwise, &masks[1]);
-                }
-                Stmt::Grid(grid) => self.grid(*grid, mask),
-                Stmt::For { var, range, body, .. } => self.in_order(var, range, body, mask),
-                Stmt::Do(effect) => self.effect(effect, mask),
-                _ => unreachable!("lowering puts no grid loop inside a plain one"),
-            }
+            Stmt::Grid(grid) => self.grid(*grid, mask),
+            Stmt::For { var, range, body, .. } => self.in_order(var, range, body, mask),
+            Stmt::Do(Effect::Allocate { tensor, shape, allocation }) => self.allocate(tensor, &shape, allocation),
+            Stmt::Do(Effect::Insert { tensor, at, value }) => self.insert(tensor, at, value, mask),
+            Stmt::Do(Effect::Drain(tensor)) => self.drain(tensor),
+            _ => unreachable!("lowering puts no grid loop inside a plain one"),
         }
     }
 
@@ -137,14 +132,11 @@ impl Flattener<'_> {
 
     /// Adds a statement for the items of the innermost space at which `mask` holds.
     pub fn add(&mut self, mut stmt: Stmt, mask: &Value) {
-        let Some(space) = self.open.last_mut() else { return self.out.steps.push(Step::Host(stmt)) };
-        // A phase reports only the number that varies. The host knows the others.
-        each_stmt(std::slice::from_mut(&mut stmt), &mut |stmt| {
-            if let Stmt::Do(Effect::Check { failure, numbers, .. }) = stmt {
-                let uniform = numbers.split_off(numbers.len().min(1));
-                self.out.failures.entry(*failure).or_insert(uniform);
-            }
-        });
+        if self.open.is_empty() {
+            return self.out.steps.push(Step::Host(stmt));
+        }
+        self.describe_failures(&mut stmt);
+        let space = self.open.last_mut().expect("there is one");
         each_value(std::slice::from_mut(&mut stmt), &mut |value| {
             if value.kind == ValueKind::Ask(Query::Item) {
                 *value = space.item.clone();
@@ -172,7 +164,7 @@ impl Flattener<'_> {
     }
 
     /// Whether the host knows it.
-    fn is_uniform(&self, value: &Value) -> bool {
+    pub fn is_uniform(&self, value: &Value) -> bool {
         !value.any(&|part| match part.kind {
             ValueKind::Var(var) => self.varying.contains(&var),
             kind => matches!(kind, ValueKind::Load(_) | ValueKind::Seek { .. } | ValueKind::Ask(Query::Item)),
@@ -190,7 +182,7 @@ impl Flattener<'_> {
         self.out.steps.push(Step::Run(phase));
     }
 
-    fn grid(&mut self, mut grid: GridLoop, mask: &Value) {
+    pub fn grid(&mut self, mut grid: GridLoop, mask: &Value) {
         grid.range = self.name(grid.range.start, mask)..self.name(grid.range.end, mask);
         if !grid.partials.is_empty() {
             return self.reduction(grid, mask);
@@ -199,6 +191,11 @@ impl Flattener<'_> {
         let link = self.enter(to - from.clone(), mask);
         self.add(Stmt::Let(grid.var, from + link.lane), &true.into());
         self.block(grid.body, &true.into());
+        self.leave();
+    }
+
+    /// Ends the innermost space.
+    pub fn leave(&mut self) {
         self.flush();
         self.open.pop();
     }
@@ -243,44 +240,5 @@ impl Flattener<'_> {
         };
         self.parents.insert(id(&item), Parent { outer, search, found: link.parent.clone() });
         link
-    }
-
-    fn effect(&mut self, effect: Effect, mask: &Value) {
-        match effect {
-            Effect::Allocate { tensor, shape, allocation } => self.allocate(tensor, &shape, allocation),
-            Effect::Insert { tensor, at, value } => self.insert(tensor, at, value, mask),
-            Effect::Drain(tensor) => self.drain(tensor),
-            Effect::Return(value) => self.out.steps.push(Step::Finish(Some(value), None)),
-            Effect::Finish { source: Finished::Like { model, .. }, fill, .. } => {
-                self.out.steps.push(Step::Finish(fill, Some(model)));
-            }
-            Effect::Finish { fill, .. } => self.out.steps.push(Step::Finish(fill, None)),
-            _ => unreachable!("one invocation can do the others"),
-        }
-    }
-
-    fn allocate(&mut self, id: TensorId, shape: &[Value], allocation: Allocation) {
-        let tensor = &self.kernel.tensors[id];
-        let values = Array::values(id);
-        if tensor.role == Role::Result {
-            self.out.steps.push(Step::Admit(shape.to_vec()));
-        }
-        let count = match allocation {
-            Allocation::List { fill, unsorted, terms } => return self.open_list(id, shape, fill, unsorted, terms),
-            Allocation::Like(model) => Value::entries(model),
-            Allocation::Dense | Allocation::Accumulators { .. } => volume(&tensor.format, shape),
-            Allocation::Builder { .. } | Allocation::Workspace { .. } => unreachable!("a grid has lists instead"),
-        };
-        self.out.steps.push(Step::Reserve(values, count));
-        if !tensor.format.is_packed() {
-            self.out.steps.push(Step::Zero(values));
-        }
-        let Allocation::Accumulators { identity, is_flagged } = allocation else { return };
-        let identity = self.out.on_host(identity);
-        self.out.run(Value::entries(id), |_, slot| vec![store(values, slot.clone(), identity)]);
-        if is_flagged {
-            let flags = Array { tensor: id, part: Part::Flags };
-            self.out.steps.extend([Step::Reserve(flags, Value::entries(id)), Step::Zero(flags)]);
-        }
     }
 }
