@@ -39,4 +39,29 @@ fn both(x: &Gpu<Vec<f32>>) -> f32 {
     sum(|i| x[i])
 }
 
+#[sparse_kernel]
+fn operand_on_the_host(x: &Gpu<Vec<f32>>) -> f32 {
+    let weights: Vec<f32> = vec![1.0; 3];
+    sum(|i| weights[i] * x[i])
+}
+
+#[sparse_kernel]
+fn local_on_the_host(x: &Gpu<Vec<f32>>) -> f32 {
+    let squares: Vec<f32> = |i| x[i] * x[i];
+    sum(|i| squares[i])
+}
+
+#[sparse_kernel]
+fn call_before_the_operand(tensors: &(Gpu<Vec<f32>>,)) -> f32 {
+    let x: &Gpu<Vec<f32>> = &tensors.0;
+    sum(|i| f32::cbrt(i as f32) * x[i])
+}
+
+#[sparse_kernel]
+fn recurrence(x: &mut Gpu<Vec<f32>>) {
+    for i in 1..x.len() {
+        x[i] += x[i - 1];
+    }
+}
+
 fn main() {}

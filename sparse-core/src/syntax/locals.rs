@@ -59,6 +59,7 @@ impl Parser {
         self.check_hides_no_parameter(name)?;
         let declared =
             ty.map(|ty| recognise(ty)?.filter(|it| it.view.is_none()).ok_or_else(|| unusable(ty))).transpose()?;
+        declared.iter().try_for_each(|spelling| self.place_let(ty, spelling.is_on_device))?;
         let is_hidden = later.iter().any(|statement| rebinds(statement, name));
         let result = results.iter().find_map(|result| match (result.expected, name_of(result.source)) {
             (&Expected::Tensor(tensor), Some(other)) if other.unraw() == name.unraw() && !is_hidden => Some(tensor),
@@ -163,6 +164,7 @@ impl Parser {
         let referent =
             if let syn::Type::Reference(reference) = super::formats::peel(&ty) { &*reference.elem } else { &*ty };
         let Some(spelling) = recognise(referent)? else { return Ok(None) };
+        self.place_let(referent, spelling.is_on_device)?;
         self.scope.resolve(name);
         let element = self.element(spelling.element);
         let tensor = self.tensor(&name.unraw().to_string(), Role::Operand(name.clone()), spelling.format, element);

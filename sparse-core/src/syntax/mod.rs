@@ -70,6 +70,7 @@ pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> 
     // A subscript that was too much work to read may have been taken for a mistake.
     parser.check_budget()?;
     parsed?;
+    parser.check_device_is_known(&function.sig.ident)?;
     parser.size_indices()?;
     parser.supply(given.types);
     let (kernel, terms) = parser.finish()?;
@@ -113,7 +114,7 @@ struct Parser {
     /// The element type of each tensor, and the types of each scalar and call, until they are known.
     elements: Table<TensorId, TypeVar>,
     scalar_types: Table<ScalarId, TypeVar>,
-    /// The spelling of each tensor of the signature, and whether that is on a device.
+    /// The spelling of each tensor that has one, and whether that is on a device.
     places: Vec<(TokenStream, bool)>,
     extents: Vec<Extent>,
     scope: Scope,

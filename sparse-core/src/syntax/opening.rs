@@ -62,14 +62,6 @@ impl Parser {
             Stmt::Macro(call) => self.check_plain(call, signature).and(self.check_macro(&call.mac))?,
             _ => self.check_plain(statement, signature)?,
         }
-        // For LLVM, the attribute runs it and hands over what the loops read. Text that has one is refused later.
-        if self.kernel.options.backend != Backend::Llvm {
-            self.needs_rust(
-                statement,
-                "statements before the closure exist",
-                "pass the value as a parameter, or move a `let` into the closure",
-            )?;
-        }
         self.kernel.prelude.push(statement.clone());
         Ok(())
     }

@@ -44,7 +44,7 @@ impl Parser {
             }
         }
         let results = self.results(signature, returns)?;
-        self.place_tensors(signature)?;
+        self.place_tensors()?;
         self.check_target()?;
         if let Some(parameter) = signature.generics.type_params().next() {
             self.needs_rust(&parameter.ident, "generics exist", "name the type, such as `f64`")?;
