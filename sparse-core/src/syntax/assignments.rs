@@ -8,7 +8,7 @@ use super::{Assigned, Parser, TargetRead, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::{Op, Shift, Subscript};
 use crate::ids::{IndexId, IndexSet, TensorId, TermId};
-use crate::kernel::{Assignee, Backend, Bound, Index, Place};
+use crate::kernel::{Assignee, Bound, Index, Place};
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::{Expr, ExprClosure, ExprIndex, ReturnType, Stmt, spanned::Spanned};
@@ -66,13 +66,6 @@ impl Parser {
             self.types.demand(self.elements[place.tensor], op.law().accepts, &written_as(op), source.span());
         } else {
             self.check_optional(body, Some(place.tensor), closure.map_or(source as &dyn ToTokens, |closure| closure))?;
-        }
-        if indices.is_empty() && self.kernel.options.backend == Backend::Spirv {
-            return Err(error(
-                source,
-                "on a GPU, a statement is a closure",
-                "assign to all of the target, with an `if` on its index",
-            ));
         }
         self.check_target_reads(&assignee, &indices)?;
         let is_stored =

@@ -5,7 +5,7 @@
 use super::reductions::is_reduction;
 use super::{Binding, Parser, peel};
 use crate::format::Container;
-use crate::kernel::Role;
+use crate::kernel::{Backend, Role};
 use proc_macro2::{Delimiter, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit::Visit;
@@ -75,6 +75,12 @@ impl Parser {
     fn is_computed(&self, mention: &Mention) -> bool {
         match (self.scope.lookup(&mention.name), &mention.after[..]) {
             (Some(Binding::Value(_)), _) => true,
+            // Plain Rust cannot index a tensor on a device.
+            (Some(Binding::Tensor(_)), [TokenTree::Group(group), ..])
+                if group.delimiter() == Delimiter::Bracket && self.kernel.options.backend == Backend::Spirv =>
+            {
+                true
+            }
             (Some(&Binding::Tensor(tensor)), _) => match self.kernel.tensors[tensor].role {
                 Role::Target(_) => self.has_written && !mention.asks_shape(),
                 ref other => *other == Role::Result,
