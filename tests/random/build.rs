@@ -36,6 +36,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let kernels =
             suite::retargeted(&kernels(draw::seeds("SPARSE_DEVICE", 170), Backend::Spirv)?, "on_device::on_device(");
         files.extend([("vulkan_kernels.rs", kernels), ("vulkan_suite.rs", suite::for_vulkan()?)]);
+        let programs = programs(draw::seeds("SPARSE_DEVICE_PROGRAMS", 40), Backend::Spirv)?;
+        files.push(("vulkan_programs.rs", suite::retargeted(&programs, "on_device::on_device(")));
+        println!("cargo::rerun-if-env-changed=SPARSE_DEVICE_PROGRAMS");
     }
     for (name, text) in files {
         std::fs::write(folder.join(name), text)?;

@@ -41,6 +41,14 @@ fn compiled_programs_in_small_chunks_agree_with_the_oracle() {
     check_compiled(COMPILED, false, Overrides { chunk: Some(5), general: true, hashed: true, ..Overrides::default() });
 }
 
+#[cfg(feature = "vulkan")]
+#[test]
+fn programs_on_a_device_agree_with_the_oracle() {
+    #[allow(clippy::all, unused_variables, unused_parens, unused_mut, deprecated)]
+    static ON_DEVICE: &[(u64, Compiled)] = include!(concat!(env!("OUT_DIR"), "/vulkan_programs.rs"));
+    check_compiled(ON_DEVICE, true, Overrides::default());
+}
+
 fn check_compiled(table: &'static [(u64, Compiled)], is_for_device: bool, overrides: Overrides) {
     check_each(table.iter().map(|row| row.0), is_for_device, |seed, program| {
         let run = table.iter().find(|row| row.0 == seed).unwrap().1;

@@ -1,18 +1,21 @@
 //! `#[on_device]` stands in for `#[sparse_kernel]`. The function keeps its signature, but uploads its tensors,
 //! calls the same kernel on them, and downloads what that gives.
 
+mod types;
+
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use sparse_core::Compiled;
-use sparse_core::format::Container;
-use sparse_core::kernel::{Kernel, Role};
-use syn::{FnArg, GenericArgument, ItemFn, Pat, PathArguments, ReturnType, Type, parse_quote};
+use sparse_core::kernel::{Kernel, Returned, Role};
+use syn::{Expr, FnArg, ItemFn, Local, Pat, ReturnType, Stmt, Type, parse_quote};
+use types::{copy, peel, resident, restore, split};
 
 /// A kernel that is refused for one of the reasons in the manual stays on the host.
-const REFUSALS: [&str; 6] = [
+const REFUSALS: [&str; 7] = [
     "only in the Rust back end",
     "Vulkan has no",
     "a target on a device has to be dense",
+    "a GPU cannot take the steps of a `for`",
     "a kernel for a GPU has to",
     "which device to run on",
     "`Gpu` needs an owned tensor that is spelled out",
@@ -33,83 +36,35 @@ pub fn on_device(options: proc_macro::TokenStream, item: proc_macro::TokenStream
     .into()
 }
 
-fn peel(ty: &Type) -> &Type {
-    match ty {
-        Type::Group(inner) => peel(&inner.elem),
-        Type::Reference(inner) => peel(&inner.elem),
-        other => other,
-    }
-}
-
-/// The last name of a path, and the types among its arguments.
-fn split(ty: &Type) -> (String, Vec<&Type>) {
-    let Type::Path(path) = peel(ty) else { return Default::default() };
-    let last = path.path.segments.last().expect("a path has a name");
-    let PathArguments::AngleBracketed(list) = &last.arguments else { return (last.ident.to_string(), Vec::new()) };
-    let types =
-        list.args.iter().filter_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None });
-    (last.ident.to_string(), types.collect())
-}
-
-fn owned(ty: &Type) -> TokenStream {
-    match (peel(ty), split(ty)) {
-        (Type::Slice(syn::TypeSlice { elem, .. }), _) => quote!(Vec<#elem>),
-        (_, (name, arguments)) if name.contains("View") => {
-            let name = quote::format_ident!("{}", name.replace("ViewMut", "").replace("View", ""));
-            quote!(#name<#(#arguments),*>)
-        }
-        (ty, _) => ty.to_token_stream(),
-    }
+/// The kernel on a device, and the parts of the function that calls it.
+struct Move<'a> {
+    kernel: &'a Kernel,
+    twin: ItemFn,
+    /// The plain Rust that gives the operands which a `let` names.
+    prelude: Vec<TokenStream>,
+    uploads: Vec<TokenStream>,
+    arguments: Vec<TokenStream>,
+    restores: Vec<TokenStream>,
 }
 
 fn moved(options: &TokenStream, function: &ItemFn, kernel: &Kernel) -> syn::Result<TokenStream> {
-    let mut twin = ItemFn { attrs: Vec::new(), ..function.clone() };
     let mut outer = function.clone();
-    let mut uploads = Vec::new();
-    let mut arguments = Vec::new();
-    let mut restore = None;
-    for (input, original) in twin.sig.inputs.iter_mut().zip(&mut outer.sig.inputs) {
-        let (FnArg::Typed(input), FnArg::Typed(original)) = (input, original) else { return Err(stays(function)) };
-        original.attrs.clear();
-        let Pat::Ident(binding) = &mut *original.pat else { return Err(stays(function)) };
-        let name = binding.ident.clone();
-        let Some((_, tensor)) =
-            kernel.tensors.iter().find(|(_, tensor)| tensor.role != Role::Result && name == tensor.name)
-        else {
-            arguments.push(quote!(#name));
-            continue;
-        };
-        let ty = owned(&input.ty);
-        let (copy, back) = match tensor.format.container {
-            Container::Slice | Container::Vec => (quote!(#name.to_vec()), quote!(#name.copy_from_slice(&__back))),
-            Container::Array => (quote!(#name.view().into_owned()), quote!(#name.assign(&__back))),
-            Container::View => (quote!(<#ty>::from_entries(#name.shape(), #name.iter())?), quote!()),
-            Container::Tensor | Container::Filled => (quote!(<#ty>::clone(#name)), quote!(*#name = __back)),
-        };
-        if matches!(tensor.role, Role::Target(_)) {
-            binding.mutability.get_or_insert_default();
-            *input.ty = parse_quote!(&mut ::sparse_runtime::gpu::Gpu<#ty>);
-            uploads.push(quote!(let mut __target = __device.upload(&#copy)?;));
-            arguments.push(quote!(&mut __target));
-            restore = Some(quote!(let __back = __target.download()?; #back;));
-        } else {
-            *input.ty = parse_quote!(&::sparse_runtime::gpu::Gpu<#ty>);
-            arguments.push(quote!(&__device.upload(&#copy)?));
-        }
-    }
-    let result = match &function.sig.output {
-        ReturnType::Type(_, ty) if kernel.fallible => split(ty).1[0].to_token_stream(),
-        ReturnType::Type(_, ty) => ty.to_token_stream(),
-        ReturnType::Default => quote!(()),
+    let mut parts = Move {
+        kernel,
+        twin: ItemFn { attrs: Vec::new(), ..function.clone() },
+        prelude: Vec::new(),
+        uploads: Vec::new(),
+        arguments: Vec::new(),
+        restores: Vec::new(),
     };
-    let is_tensor = matches!(kernel.results[..], [sparse_core::kernel::Returned::Tensor(_)]) && restore.is_none();
-    let (result, download) = if is_tensor {
-        (quote!(::sparse_runtime::gpu::Gpu<#result>), quote!(?.download()))
-    } else {
-        (result, quote!())
-    };
-    twin.sig.output = parse_quote!(-> ::core::result::Result<#result, ::sparse_runtime::Error>);
-    if function.to_token_stream().to_string().contains("Self") || !kernel.aliases.is_empty() {
+    parts.twin.sig.inputs.clear();
+    outer.sig.inputs.iter_mut().try_for_each(|input| parts.parameter(input)).ok_or_else(|| stays(function))?;
+    parts.statements().ok_or_else(|| stays(function))?;
+    let download = parts.results();
+    let Move { twin, prelude, uploads, arguments, restores, .. } = parts;
+    let text = twin.to_token_stream().to_string();
+    let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    if words.any(|word| word == "self" || word == "Self") || !kernel.aliases.is_empty() {
         return Err(stays(function));
     }
     Compiled::new(options.clone(), &twin)?;
@@ -123,18 +78,131 @@ fn moved(options: &TokenStream, function: &ItemFn, kernel: &Kernel) -> syn::Resu
     outer.block = parse_quote!({
         #[::sparse_runtime::sparse_kernel(#options)]
         #twin
-        let __outcome = crate::audit::audited(|__device| {
+        #(#prelude)*
+        let __outcome = crate::audit::audited(|__device| -> ::core::result::Result<_, ::sparse_runtime::Error> {
             #(#uploads)*
             let __given = #name(#(#arguments),*);
-            #restore
-            __given #download
+            #(#restores)*
+            let __given = __given?;
+            Ok(#download)
         });
         #finish
     });
-    Ok(quote!(#[allow(clippy::ptr_arg, clippy::needless_question_mark)] #outer))
+    Ok(quote!(#[allow(clippy::ptr_arg, clippy::needless_question_mark, clippy::needless_borrow)] #outer))
 }
 
-/// For what a function inside another cannot name.
+impl Move<'_> {
+    /// `None` if the kernel has to stay on the host.
+    fn parameter(&mut self, original: &mut FnArg) -> Option<()> {
+        // The twin may do without `self`, if only the `let` of an operand uses that.
+        let FnArg::Typed(original) = original else { return Some(()) };
+        let mut input = original.clone();
+        original.attrs.clear();
+        let Pat::Ident(binding) = &mut *original.pat else { return None };
+        let name = binding.ident.clone();
+        match self.kernel.parameters().find(|(_, tensor)| tensor.after.is_none() && name == tensor.name) {
+            None => self.arguments.push(quote!(#name)),
+            Some((_, tensor)) => {
+                let copy = copy(&name, &input.ty, tensor.format.container);
+                let ty = resident(&input.ty);
+                if tensor.is_target() {
+                    let target = format_ident!("__target{}", self.uploads.len());
+                    binding.mutability.get_or_insert_default();
+                    *input.ty = parse_quote!(&mut #ty);
+                    self.uploads.push(quote!(let mut #target = __device.upload(&#copy)?;));
+                    self.arguments.push(quote!(&mut #target));
+                    self.restores.push(restore(&name, quote!(#target.download()?), tensor.format.container));
+                } else {
+                    *input.ty = parse_quote!(&#ty);
+                    self.arguments.push(quote!(&__device.upload(&#copy)?));
+                }
+            }
+        }
+        self.twin.sig.inputs.push(FnArg::Typed(input));
+        Some(())
+    }
+
+    /// Gives each `let` of a tensor its type on the device. An operand's value is computed outside, and passed in.
+    ///
+    /// `None` if there is other plain Rust than that which asks for a size, since it may need tensors on the host.
+    fn statements(&mut self) -> Option<()> {
+        let text = |statement: &Stmt| statement.to_token_stream().to_string();
+        let mut plain = self.kernel.prelude.iter().map(text).enumerate().peekable();
+        for statement in &mut self.twin.block.stmts {
+            let Some((place, _)) = plain.next_if(|(_, next)| *next == text(statement)) else {
+                if let Stmt::Local(Local { pat: Pat::Type(typed), init: Some(init), .. }) = statement
+                    && matches!(*init.expr, Expr::Closure(_))
+                {
+                    *typed.ty = resident(&typed.ty);
+                }
+                continue;
+            };
+            self.prelude.push(quote!(#[allow(unused_variables)] #statement));
+            let Stmt::Local(Local { pat, init: Some(init), .. }) = statement else { return None };
+            if is_size(&init.expr) {
+                continue;
+            }
+            let Pat::Type(typed) = pat else { return None };
+            let Pat::Ident(binding) = &*typed.pat else { return None };
+            let (_, tensor) = self.kernel.parameters().find(|(_, tensor)| {
+                tensor.role == Role::Operand(binding.ident.clone()) && tensor.after.is_some_and(|after| place < after)
+            })?;
+            let lent = format_ident!("__lent{place}");
+            let copy = copy(&binding.ident, &typed.ty, tensor.format.container);
+            let ty = resident(&typed.ty);
+            self.prelude.push(quote!(let #lent = #copy;));
+            self.arguments.push(quote!(&__device.upload(&#lent)?));
+            self.twin.sig.inputs.push(parse_quote!(#lent: &#ty));
+            *typed.ty = parse_quote!(&#ty);
+            *init.expr = parse_quote!(#lent);
+        }
+        if self.kernel.parameters().all(|(_, tensor)| tensor.after.is_none()) {
+            self.prelude.clear();
+        }
+        Some(())
+    }
+
+    /// Gives the twin its return type. Gives the code that brings its results, `__given`, to the host.
+    fn results(&mut self) -> TokenStream {
+        let kernel = self.kernel;
+        let written = match &self.twin.sig.output {
+            ReturnType::Type(_, ty) if kernel.fallible => split(ty).1[0].clone(),
+            ReturnType::Type(_, ty) => (**ty).clone(),
+            ReturnType::Default => parse_quote!(()),
+        };
+        let fetch = |result: &Returned, ty: &Type, given: TokenStream| match result {
+            Returned::Tensor(_) => (resident(ty), quote!(#given.download()?)),
+            Returned::Variable(_) => (ty.clone(), given),
+        };
+        let (ty, download) = match (peel(&written), &kernel.results[..]) {
+            (_, []) => (written.clone(), quote!(__given)),
+            (Type::Tuple(tuple), results) => {
+                let each = results.iter().zip(&tuple.elems).enumerate().map(|(place, (result, ty))| {
+                    let place = syn::Index::from(place);
+                    fetch(result, ty, quote!(__given.#place))
+                });
+                let (types, downloads): (Vec<_>, Vec<_>) = each.unzip();
+                (parse_quote!((#(#types,)*)), quote!((#(#downloads,)*)))
+            }
+            (_, [result, ..]) => fetch(result, &written, quote!(__given)),
+        };
+        self.twin.sig.output = parse_quote!(-> ::core::result::Result<#ty, ::sparse_runtime::Error>);
+        download
+    }
+}
+
+/// Whether it is `x.len()`, `a.shape()` or `a.shape()[0]`.
+fn is_size(value: &Expr) -> bool {
+    match value {
+        Expr::Index(place) => is_size(&place.expr),
+        Expr::MethodCall(call) => {
+            (call.method == "len" || call.method == "shape") && matches!(*call.receiver, Expr::Path(_))
+        }
+        _ => false,
+    }
+}
+
+/// For what a function inside another cannot name, and for plain Rust that needs the host.
 fn stays(function: &ItemFn) -> syn::Error {
     syn::Error::new_spanned(&function.sig.ident, REFUSALS[0])
 }
