@@ -56,7 +56,7 @@ fn it_shows_the_passes() {
         Vec::from_iter(text.lines().map(str::trim).filter(|line| line.starts_with("pass ")).map(str::to_owned))
     };
     let step = "fn f(x: &mut [f64], r: &mut [f64], p: &[f64], q: &[f64]) -> f64 {
-        |i| x[i] += p[i] * q[i]; |i| r[i] -= q[i]; sum(|i| r[i] * r[i])
+        |i| x[i] += p[i]; |i| r[i] -= q[i]; sum(|i| r[i] * r[i])
     }";
     assert_eq!(passes(step), ["pass 1 writes x, r; reduces"]);
     let siblings = "fn f(x: &[f64]) -> (f64, f64) { (sum(|i| x[i]), sum(|i| x[i] * x[i])) }";

@@ -38,6 +38,23 @@ fn a_target_takes_every_assignment() {
 }
 
 #[test]
+fn a_logarithm_is_the_same_in_every_lane_and_exact_if_strict() {
+    #[sparse_kernel]
+    fn quick(x: &[f64]) -> Vec<f64> {
+        |i| x[i].ln_1p()
+    }
+    #[sparse_kernel(strict)]
+    fn strict(x: &[f64]) -> Vec<f64> {
+        |i| x[i].ln_1p()
+    }
+    let x = Vec::from_iter((1..2000).map(|k| f64::from(k) / 97.0));
+    for ((&x, found), exact) in x.iter().zip(quick(&x)).zip(strict(&x)) {
+        assert_eq!((quick(&[x])[0], exact), (found, x.ln_1p()));
+        assert!(found.to_bits().abs_diff(exact.to_bits()) <= 1, "{x}");
+    }
+}
+
+#[test]
 fn methods_are_those_of_rust() {
     #[sparse_kernel]
     fn each(x: &[f64], which: usize) -> Vec<f64> {

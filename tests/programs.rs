@@ -60,6 +60,7 @@ fn a_shape_error_in_a_later_statement_changes_nothing() {
 #[test]
 fn several_results() {
     #[sparse_kernel]
+    #[allow(clippy::type_complexity)]
     fn halves(a: &Csr<f64>) -> Result<(Csr<f64>, Csc<bool>, Vec<f64>, f64), Error> {
         let half = |i, j| a[[i, j]] / 2.0;
         (half, |i, j| half[[i, j]] > 1.0, |j| sum(|i| half[[i, j]]), max(|i, j| a[[i, j]]))
@@ -130,6 +131,23 @@ fn the_largest_of_each_row() {
     let a = Csr::from_dense(&array![[3.0, f64::NAN, 5.0, 3.0], [0.0, -1.0, 0.0, 0.0]]);
     assert_eq!(Vec::from_iter(&best(&a, 2)), [([0, 0], 3.0), ([0, 2], 5.0), ([1, 1], -1.0)]);
     assert_eq!((best(&a, 0).nnz(), best(&a, usize::MAX).nnz()), (0, 4));
+}
+
+#[test]
+fn the_largest_of_a_product_are_picked_in_any_order() {
+    #[sparse_kernel]
+    fn best(a: &Csr<f64>) -> Csr<f64> {
+        |i, j| top(2, j, sum(|k| a[[i, k]] * a[[k, j]]))
+    }
+    // The square has ones at the steps 0, 2 and 6, and twos at 1, 3 and 4. Of those, the lowest columns win.
+    for n in [10, 5000] {
+        let row = |i: usize| {
+            let mut columns = [1, 3, 4].map(|step| (i + step) % n);
+            columns.sort_unstable();
+            [([i, columns[0]], 2.0), ([i, columns[1]], 2.0)]
+        };
+        assert_eq!(Vec::from_iter(&best(&ring(n, &[0, 1, 3]))), Vec::from_iter((0..n).flat_map(row)));
+    }
 }
 
 #[test]
@@ -249,4 +267,119 @@ fn reshapes_keep_an_operand_sparse() {
     let flat = flattened(&a);
     assert_eq!(Vec::from_iter(&flat), [([699], 1.0), ([350_000], 2.0), ([699_999], 3.0)]);
     assert!(folded(&flat, 700) == a);
+}
+
+#[test]
+fn a_reduction_picks_a_row() {
+    #[sparse_kernel]
+    fn heaviest(a: &Csr<f64>, weights: &[f64]) -> SparseVec<f64> {
+        let row = argmax(|i| weights[i]);
+        |j| a[[row, j]]
+    }
+    assert_eq!(Vec::from_iter(&heaviest(&small(), &[1.0, 7.0, 2.0])), [([0], 1.0), ([1], 4.0)]);
+}
+
+#[test]
+fn statements_of_different_lengths_share_a_pass() {
+    #[sparse_kernel]
+    fn both(x: &mut [i32], y: &mut [i32]) -> i32 {
+        |i| x[i] += 1;
+        |i| y[i] += 2;
+        sum(|i| y[i])
+    }
+    for [first, second] in [[3, 2 * N], [2 * N, 5], [N, 0]] {
+        let [mut x, mut y] = [vec![0; first], vec![0; second]];
+        assert_eq!(both(&mut x, &mut y), 2 * second as i32);
+        assert!(x == vec![1; first] && y == vec![2; second]);
+    }
+}
+
+#[test]
+fn a_scatter_counts_every_zero_but_those_of_gaps() {
+    #[sparse_kernel]
+    fn named(all: &mut [bool], least: &mut [f64], x: &[f64], group: &[usize]) {
+        let is_large = |j| x[j] > 1.0;
+        let large = |j| if x[j] > 1.0 { x[j] } else { 0.0 };
+        |j| all[group[j]] &= is_large[j];
+        |j| least[group[j]] = least[group[j]].min(large[j]);
+    }
+    #[sparse_kernel]
+    fn built(least: &mut [f64], a: &Csr<f64>, group: &[usize]) -> Vec<f64> {
+        let totals = |i| sum(|j| a[[i, j]]);
+        |i| least[group[i]] = least[group[i]].min(totals[i]);
+        totals
+    }
+    #[sparse_kernel]
+    fn by_rows(degree: &mut [usize], product: &mut [f64], a: &Csr<f64>, group: &[usize]) {
+        let doubled = |i, j| 2.0 * a[[i, j]];
+        |i| degree[group[i]] = degree[group[i]].min(count(|j| a[[i, j]] != 0.0));
+        |i, j| product[group[j]] *= doubled[[i, j]];
+    }
+    let mut all = [true; 2];
+    let mut least = [9.0; 2];
+    named(&mut all, &mut least, &[1.0, 2.0], &[0, 1]);
+    assert_eq!((all, least), ([false, true], [0.0, 2.0]));
+
+    let a = Csr::from_dense(&array![[0.0, 0.0], [3.0, 4.0]]);
+    let mut least = [9.0; 2];
+    assert_eq!((built(&mut least, &a, &[1, 0]), least), (vec![0.0, 7.0], [7.0, 0.0]));
+    let mut degree = [9; 2];
+    let mut product = [1.0; 2];
+    by_rows(&mut degree, &mut product, &a, &[0, 1]);
+    assert_eq!((degree, product), ([0, 2], [6.0, 8.0]));
+}
+
+#[test]
+fn a_place_that_an_if_or_a_question_mark_passes_over_is_left_alone() {
+    #[sparse_kernel]
+    fn some(x: &mut [f64], y: &mut [f64], z: &mut [f64], s: &SparseVec<f64>, to: &[usize]) {
+        |i| x[i] = s.get(i)? + 1.0;
+        |i| x[i] -= s.get(i)? * 10.0;
+        |i| {
+            if let Some(entry) = s.get(i) {
+                y[i] *= entry
+            }
+        };
+        |i| {
+            if to[i] < 3 {
+                z[to[i]] += x[i]
+            }
+        };
+    }
+    let [mut x, mut y, mut z] = [[5.0; 3]; 3];
+    some(&mut x, &mut y, &mut z, &SparseVec::from_dense(&array![0.0, 2.0, 0.0]), &[2, 2, 99]);
+    assert_eq!([x, y, z], [[5.0, -17.0, 5.0], [5.0, 10.0, 5.0], [5.0, 5.0, -7.0]]);
+}
+
+#[test]
+fn a_local_tensor_that_would_fill_up_is_not_built() {
+    #[sparse_kernel(allow_dense)]
+    fn covariance(a: &Csr<f64>, mean: &[f64]) -> Array2<f64> {
+        let centred = |i, j| a[[i, j]] - mean[j];
+        |j, k| sum(|i| centred[[i, j]] * centred[[i, k]])
+    }
+    let a = Csr::from_dense(&array![[0.0, -6.0], [2.0, 0.0]]);
+    assert_eq!(covariance(&a, &[1.0, -3.0]), array![[2.0, 6.0], [6.0, 18.0]]);
+}
+
+#[test]
+fn a_dense_local_tensor_is_computed_only_beneath_its_masks() {
+    #[sparse_kernel]
+    fn shares(a: &Csr<f64>, u: &Array2<f64>) -> Csr<f64> {
+        let score = |i, j| sum(|c| u[[i, c]] * u[[j, c]]).abs();
+        |i, j| a[[i, j]] * score[[i, j]] / sum(|k| a[[i, k]] * score[[i, k]])
+    }
+    let found = shares(&ring(N, &[1, 2]), &Array2::ones([N, 2]));
+    assert!(found.nnz() == 2 * N && found.values().iter().all(|&share| (share - 0.5).abs() < 1e-12));
+}
+
+#[test]
+fn a_kronecker_product_times_a_vector() {
+    #[sparse_kernel(extent(i = x.len()))]
+    fn apply(a: &Csr<f64>, b: &Csr<f64>, x: &[f64]) -> Vec<f64> {
+        let [m, n] = b.shape();
+        |i| sum(|j| a[[i / m, j / n]] * b[[i % m, j % n]] * x[j])
+    }
+    let found = apply(&ring(1000, &[0, 1]), &ring(100, &[3]), &Vec::from_iter((0..N).map(|j| j as f64)));
+    assert_eq!(found[205], 208.0 + 308.0);
 }

@@ -195,3 +195,137 @@ fn a_step_that_is_passed_over_is_still_checked() {
     assert_eq!(y, [6.0]);
     assert!(matches!(picked(&mut y, &s, &[1.0, 2.0, 4.0], 4), Err(Error::OutOfBounds { .. })));
 }
+
+#[test]
+fn a_sweep_takes_each_term_once_on_whichever_side_it_lies() {
+    #[sparse_kernel]
+    fn sweeps(x: &mut [i64], a: &Csr<i64>) {
+        for i in 0..x.len() {
+            x[i] = 1 + sum(|j| a[[i, j]] * x[j]);
+        }
+        for i in (0..x.len()).rev() {
+            x[i] -= sum(|j| a[[i, j]] * x[j]);
+        }
+    }
+    // Rows are empty, on one side, on both, and long.
+    let n = 150;
+    let is_stored = |i: usize, j: usize| match i % 7 {
+        0 => false,
+        1 => j < i && i - j < 4,
+        2 => j > i && j - i < 4,
+        3 => j <= i && i - j < 12,
+        4 => j >= i && j - i < 12,
+        5 => i.abs_diff(j) % 9 == 1,
+        _ => true,
+    };
+    let dense = Array2::from_shape_fn([n, n], |(i, j)| i64::from(is_stored(i, j)) * (2 * (i + j) as i64 + 1));
+    let row = |i: usize, x: &[i64]| (0..n).fold(0_i64, |sum, j| sum.wrapping_add(dense[[i, j]].wrapping_mul(x[j])));
+    let mut found = Vec::from_iter(0..n as i64);
+    let mut expected = found.clone();
+    sweeps(&mut found, &Csr::from_dense(&dense));
+    (0..n).for_each(|i| expected[i] = row(i, &expected).wrapping_add(1));
+    (0..n).rev().for_each(|i| expected[i] = expected[i].wrapping_sub(row(i, &expected)));
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_counter_has_the_type_that_rust_gives_it() {
+    #[sparse_kernel]
+    fn counted(x: &mut [f64], last: u8) {
+        for t in 0..3 {
+            x[0] += (t - 2) as f64;
+        }
+        for t in (-2..=1).rev() {
+            x[1] = x[1] * 2f64.powi(t) + t as f64;
+        }
+        for t in 250..=last {
+            x[2] += t as f64;
+        }
+        for i in 3..5 {
+            x[i] = x[i - 1] + 1.0;
+        }
+    }
+    let mut x = [0.0; 5];
+    counted(&mut x, 255);
+    assert_eq!(x, [-3.0, -2.125, 1515.0, 1516.0, 1517.0]);
+    counted(&mut x, 0);
+    assert_eq!(x[2], 1515.0);
+}
+
+#[test]
+fn a_place_is_checked_only_where_it_is_reached() {
+    #[sparse_kernel]
+    fn totals(x: &mut [f64], b: &[f64], marked: usize, is_guarded: bool) -> Result<(), Error> {
+        for i in 0..b.len() {
+            x[i] = if i == 0 { b[0] } else { x[i - 1] + b[i] };
+            if marked < x.len() || !is_guarded {
+                x[marked] += 10.0;
+            }
+        }
+    }
+    assert!(totals(&mut [], &[], 7, false).is_ok());
+    let mut x = [0.0; 2];
+    totals(&mut x, &[1.0, 2.0], 7, true).unwrap();
+    assert_eq!(x, [1.0, 3.0]);
+    assert!(matches!(totals(&mut x, &[1.0, 2.0], 7, false), Err(Error::OutOfBounds { .. })));
+}
+
+#[test]
+fn steps_and_branches_have_local_tensors() {
+    #[sparse_kernel]
+    fn powers(x: &mut [f64], a: &Csr<f64>, steps: usize) {
+        for _ in 0..steps {
+            let next = |i| sum(|j| a[[j, i]] * x[j]);
+            |i| x[i] = next[i];
+        }
+        if steps > 1 {
+            let reversed = |i| x[x.len() - 1 - i];
+            |i| x[i] = reversed[i];
+        }
+    }
+    #[sparse_kernel]
+    fn shortest(d: &mut Array2<f64>) {
+        for k in 0..d.nrows() {
+            let old = |i, j| d[[i, j]];
+            |i, j| d[[i, j]] = old[[i, j]].min(old[[i, k]] + old[[k, j]]);
+        }
+    }
+    let mut x = [1.0, 0.0, 0.0];
+    powers(&mut x, &small(), 2);
+    assert_eq!(x, [40.0, 8.0, 4.0]);
+    let mut d = array![[0.0, 1.0, 9.0], [9.0, 0.0, 1.0], [1.0, 9.0, 0.0]];
+    shortest(&mut d);
+    assert_eq!(d, array![[0.0, 1.0, 2.0], [2.0, 0.0, 1.0], [1.0, 2.0, 0.0]]);
+}
+
+#[test]
+fn an_inner_loop_that_needs_an_entry_lets_it_lead() {
+    #[sparse_kernel]
+    fn thrice(x: &mut [f64], a: &Csr<f64>) {
+        for i in 0..x.len() {
+            for j in 0..x.len() {
+                for _ in 0..3 {
+                    if let Some(entry) = a.get([i, j]) {
+                        x[i] += entry;
+                    }
+                }
+            }
+        }
+    }
+    let mut x = vec![0.0; N];
+    thrice(&mut x, &ring(N, &[1, 5]));
+    assert!(x.iter().all(|&total| total == 6.0));
+}
+
+#[test]
+fn the_largest_of_a_row_are_picked_once_that_has_been_checked() {
+    #[sparse_kernel]
+    fn best(y: &mut [f64], a: &Csr<f64>) -> Result<(), Error> {
+        for i in 0..y.len() {
+            y[i] = sum(|j| top(1, j, a[[i, j]])).unwrap_or(0.0);
+        }
+    }
+    let mut y = [0.0; 4];
+    assert!(matches!(best(&mut y, &small()), Err(Error::OutOfBounds { .. })));
+    assert_eq!(y, [4.0, 4.0, 8.0, 0.0]);
+}

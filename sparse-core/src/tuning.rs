@@ -14,7 +14,9 @@ pub const MOST_INLINED_OPERATORS: usize = 6;
 // Passes.
 
 /// The statements of a pass take turns with blocks of rows that are about this much work, and so stay in cache.
-pub const BLOCK_WORK: usize = 1 << 13;
+pub const BLOCK_WORK: usize = 1 << 15;
+/// Loops over dense arrays alone take shorter turns, which keeps the streams of all of them flowing.
+pub const DENSE_BLOCK_WORK: usize = 1 << 10;
 
 // Temporaries.
 

@@ -4,7 +4,7 @@
 
 use std::{fs, io};
 
-const ANSWERS: [&str; 16] = [
+const ANSWERS: [&str; 17] = [
     "affine",
     "elements",
     "elementwise",
@@ -15,6 +15,7 @@ const ANSWERS: [&str; 16] = [
     "plans",
     "portable",
     "presence",
+    "programs",
     "reductions",
     "reports",
     "scopes",
@@ -22,8 +23,8 @@ const ANSWERS: [&str; 16] = [
     "targets",
     "temporaries",
 ];
-/// These are about the host's own memory, threads and vectors.
-const HOST: [&str; 5] = ["buffers", "probes", "rounding", "threads", "vectors"];
+/// These are about the host's own memory, threads and vectors, or about what only the host can run.
+const HOST: [&str; 7] = ["assembly", "buffers", "probes", "recurrences", "rounding", "threads", "vectors"];
 
 pub fn for_llvm() -> io::Result<String> {
     ANSWERS.into_iter().chain(HOST).map(|name| module(name, "sparse_kernel(llvm,")).collect()

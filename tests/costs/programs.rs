@@ -66,8 +66,10 @@ fn a_step_that_needs_an_absent_entry_costs_nothing() {
         "if let Some(entry) = a.get([i, k])",
         "if k != i && a.get([i, k]).is_some()",
         "let e = a.get([i, k]); if e.is_some()",
+        "if a.get([i, k]).is_some() && y[k] >= 0.0",
+        "if a[[i, k]] > 0.0",
     ];
-    for (format, test) in ["Csr", "Csc", "Coo"].into_iter().zip(tests) {
+    for (format, test) in ["Csr", "Csc", "Coo"].into_iter().cycle().zip(tests) {
         let source = format!(
             "fn f(y: &mut [f64], a: &{format}<f64>) {{
                 for i in 0..y.len() {{ for k in (0..i).rev() {{ {test} {{ y[i] = y[k] + 1.0; }} }} }}
@@ -82,4 +84,35 @@ fn a_step_that_needs_an_absent_entry_costs_nothing() {
 fn a_scatter_into_a_huge_sparse_target_costs_its_terms() {
     let source = "fn f(a: &mut Dcsr<f64, u64>, b: &Dcsr<f64, u64>) { |i, j| a[[i / 2, j / 2]] += b[[i, j]] }";
     assert_eq!(run(source, Backend::Rust, &huge_pair(), 8).unwrap().entries.len(), 8);
+}
+
+#[test]
+fn a_cheap_test_spares_the_reduction_beside_it() {
+    let full = tensor([300; 2], (0..300 * 300).map(|k| ([k / 300, k % 300], 1.)));
+    for body in ["x[i] > 0.0 && any(|j| a[[i, j]] < 0.0)", "any(|j| a[[i, j]] < 0.0) && x[i] > 0.0"] {
+        let source = format!("fn f(a: &Csr<f64>, x: &[f64]) -> SparseVec<bool> {{ |i| {body} }}");
+        let found = within(600, &source, &[("a", full.clone()), ("x", tensor([300], [([7], 1.)]))]);
+        assert_eq!(found.entries.len(), 0);
+    }
+}
+
+#[test]
+fn a_loop_over_listed_rows_looks_at_no_row_outside_its_block() {
+    let source = "fn f(a: &Csr<f64>, s: &SparseVec<f64>) -> SparseVec<f64> {
+        let best = |i, j| top(1, j, a[[i, j]]);
+        |i| s[i] * sum(|j| best[[i, j]])
+    }";
+    let scattered = tensor([SIZE], (0..SIZE).step_by(150).map(|k| ([k], 2.)));
+    let found = within(8 * SIZE, source, &[("a", band()), ("s", scattered)]);
+    assert_eq!(stored(&found), Vec::from_iter((0..SIZE).step_by(150).map(|k| ([k], 6.))));
+}
+
+#[test]
+fn lanes_look_at_no_row_before_their_block() {
+    let source = "fn f(a: &Csr<f64>, x: &[f64]) -> f64 {
+        let square = |i, j| sum(|k| a[[i, k]] * a[[k, j]]);
+        sum(|i| x[i] * x[i] - square[[i, i]])
+    }";
+    let found = within(30 * SIZE, source, &[("a", band()), ("x", vector(|_| 4))]);
+    assert_eq!(found, scalar((5 * SIZE + 2) as f64));
 }

@@ -6,7 +6,7 @@ mod calls;
 mod common;
 mod ir;
 mod operators;
-mod programs;
+mod statements;
 mod untrusted;
 
 include!(concat!(env!("OUT_DIR"), "/llvm_suite.rs"));

@@ -1,7 +1,7 @@
 //! Seeded random kernels against a dense oracle, on the interpreter and as compiled code.
 //!
 //! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED`, `SPARSE_COMPILED`, `SPARSE_SPELLED`,
-//! `SPARSE_PROGRAMS`, `SPARSE_COMPILED_PROGRAMS`, `SPARSE_SPLIT`, `SPARSE_JIT`, `SPARSE_MANGLED`, `SPARSE_DEVICE` and
+//! `SPARSE_PROGRAMS`, `SPARSE_COMPILED_PROGRAMS`, `SPARSE_SPLIT`, `SPARSE_JIT`, `SPARSE_JIT_PROGRAMS`, `SPARSE_MANGLED`, `SPARSE_DEVICE` and
 //! `SPARSE_DEVICE_PROGRAMS` the counts.
 #![forbid(unsafe_code)]
 

@@ -108,6 +108,27 @@ fn a_quotient_has_no_range(a: &SparseVec<f64>, m: usize) -> SparseVec<f64> {
 }
 
 #[sparse_kernel]
+fn a_macro_follows_a_write(y: &mut [f64]) {
+    |i| y[i] += 1.0;
+    println!("done");
+}
+
+#[sparse_kernel]
+fn results_are_wrapped(x: &[f64]) -> Result<(f64, f64), Error> {
+    Ok((sum(|i| x[i]), max(|i| x[i])))
+}
+
+#[sparse_kernel]
+fn an_option_is_assigned_inside_an_if(y: &mut SparseVec<f64>, x: &SparseVec<f64>) {
+    |i| if i > 2 { y[i] = x.get(i) };
+}
+
+#[sparse_kernel]
+fn top_in_a_step(x: &[f64]) -> Vec<f64> {
+    |i| reduce(0.0, |a, b| a + b + top(1, i, 1.0).unwrap_or(0.0), |j| x[j]) + x[i]
+}
+
+#[sparse_kernel]
 fn top_of_a_varying_count(a: &Csr<f64>) -> Csr<f64> {
     |i, j| top(i, j, a[[i, j]])
 }

@@ -90,10 +90,27 @@ fn a_closure_reads_along_its_target(x: &mut Array2<f64>) {
 }
 
 #[sparse_kernel]
-fn top_in_a_loop(y: &mut [f64], a: &Csr<f64>) {
-    for i in 0..y.len() {
-        y[i] = sum(|j| top(2, j, a[[i, j]])).unwrap_or(0.0);
+fn a_loop_assigns_to_no_place(x: &mut [f64]) {
+    for i in 1..x.len() {
+        x.swap(i - 1, i);
     }
+}
+
+#[sparse_kernel]
+fn a_scalar_is_no_target(x: &mut [f64], total: &mut f64) {
+    for i in 0..x.len() {
+        x[i] += 1.0;
+        *total += x[i];
+    }
+}
+
+#[sparse_kernel]
+fn a_local_tensor_is_changed(b: &[f64]) -> Vec<f64> {
+    let mut x = |i| b[i];
+    for i in 1..b.len() {
+        x[i] += x[i - 1];
+    }
+    x
 }
 
 #[sparse_kernel]
@@ -101,12 +118,6 @@ fn on_a_device(x: &mut Gpu<Vec<f32>>) {
     for i in 1..x.len() {
         x[i] += x[i - 1];
     }
-}
-
-#[sparse_kernel]
-fn one_place_on_a_device(x: &mut Gpu<Vec<f32>>) {
-    |i| x[i] += 1.0;
-    x[0] = 0.0;
 }
 
 fn main() {}

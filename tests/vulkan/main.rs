@@ -6,7 +6,7 @@ mod common;
 mod devices;
 mod modules;
 mod operators;
-mod programs;
 mod scale;
+mod statements;
 
 include!(concat!(env!("OUT_DIR"), "/vulkan_suite.rs"));

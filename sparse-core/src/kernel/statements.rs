@@ -3,7 +3,7 @@
 //! Each stage gives the actions a body of its own kind, and leaves the branches and loops around them as they are. Those
 //! depend only on *variables*: scalars that an earlier action has computed.
 
-use super::Bound;
+use super::{Bound, Kernel};
 use crate::expr::{Op, Subscript};
 use crate::ids::{IndexId, ScalarId, TensorId};
 
@@ -41,12 +41,14 @@ pub struct Place {
     pub is_padded: bool,
 }
 
-/// The variable of a `for`, and those that hold its range.
+/// The variable of a `for`, and those that hold its range. They have one integer type.
 #[derive(Clone, Copy)]
 pub struct Counter {
     pub variable: ScalarId,
     pub start: ScalarId,
     pub end: ScalarId,
+    /// Whether the range has its end, as `a..=b` does.
+    pub is_closed: bool,
     pub is_reversed: bool,
 }
 
@@ -58,10 +60,10 @@ impl Place {
 }
 
 impl Head {
-    /// For all of a tensor that the kernel makes.
-    pub fn making(tensor: TensorId, indices: &[IndexId]) -> Self {
+    /// For all of a tensor that the kernel makes, beside this action.
+    pub fn making(&self, tensor: TensorId, indices: &[IndexId]) -> Self {
         let assignee = Assignee::Place(Place::whole(tensor, indices));
-        Self { assignee, indices: indices.to_vec(), bounds: Vec::new(), is_in_loop: false }
+        Self { assignee, indices: indices.to_vec(), bounds: Vec::new(), is_in_loop: self.is_in_loop }
     }
 
     pub fn place(&self) -> Option<&Place> {
@@ -75,9 +77,12 @@ impl Head {
         self.place().map(|place| place.tensor)
     }
 
-    /// Whether a sparse target would have to keep its pattern. It is rebuilt only as a whole, and never in a loop.
-    pub fn is_in_place(&self) -> bool {
-        self.is_in_loop || self.place().is_some_and(|place| place.subscripts.iter().any(|it| it.whole().is_none()))
+    /// Whether it assigns to a target that would have to keep its pattern. One is rebuilt only as a whole, and never in a loop.
+    pub fn is_in_place(&self, kernel: &Kernel) -> bool {
+        self.place().is_some_and(|place| {
+            kernel.tensors[place.tensor].is_target()
+                && (self.is_in_loop || place.subscripts.iter().any(|it| it.whole().is_none()))
+        })
     }
 }
 
@@ -116,6 +121,23 @@ impl<Body> Statement<Body> {
             Self::Action(head, body) => vec![(head, body)],
             Self::If { then, otherwise, .. } => then.iter_mut().chain(otherwise).flat_map(Self::bodies_mut).collect(),
             Self::For(_, body) => body.iter_mut().flat_map(Self::bodies_mut).collect(),
+        }
+    }
+
+    /// The lists of statements directly inside it.
+    pub fn blocks_mut(&mut self) -> Vec<&mut Vec<Self>> {
+        match self {
+            Self::Action(..) => Vec::new(),
+            Self::If { then, otherwise, .. } => vec![then, otherwise],
+            Self::For(_, body) => vec![body],
+        }
+    }
+
+    pub fn has_loop(&self) -> bool {
+        match self {
+            Self::Action(..) => false,
+            Self::If { then, otherwise, .. } => then.iter().chain(otherwise).any(Self::has_loop),
+            Self::For(..) => true,
         }
     }
 

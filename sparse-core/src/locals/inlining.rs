@@ -5,12 +5,15 @@
 //! | one read | anywhere |
 //! | a few cheap operators | only by loops that visit each of its places once, unless it is returned anyway |
 //! | one reduction | at one place in the text. The plan stores it if the loops would repeat it |
+//! | a dense matrix or more | only beside sparse tensors with its indices, which may want few of its places |
+//! | a sparse matrix or more plus something dense | anywhere, since no sparse tensor could hold it |
 //! | anything else | at one place in the text, by loops that visit each of its places once |
 //!
 //! It has to give the same values there, so it may neither fail nor call, and nothing that it reads may change first.
 
 use super::copier::{Copies, renamed};
 use crate::budget::Bounded;
+use crate::expr::{Op, Type};
 use crate::ids::{IndexId, IndexSet, TensorId, TermId};
 use crate::kernel::{Head, Kernel, Returned, Statement};
 use crate::syntax::{Assigned, Body, ReduceKind, Term, TermKind, Terms};
@@ -21,6 +24,17 @@ use std::collections::{HashMap, HashSet};
 pub fn inline(kernel: &mut Kernel, terms: &mut Terms) -> Bounded<Vec<String>> {
     let mut statements = std::mem::take(&mut terms.statements);
     let mut notes = Vec::new();
+    inline_in(kernel, terms, &mut statements, &mut notes)?;
+    terms.statements = statements;
+    Ok(notes)
+}
+
+fn inline_in(
+    kernel: &mut Kernel,
+    terms: &mut Terms,
+    statements: &mut Vec<Statement<Assigned>>,
+    notes: &mut Vec<String>,
+) -> Bounded<()> {
     let mut place = 0;
     while let Some((statement, later)) = statements[place..].split_first_mut() {
         kernel.exprs.budget.spend(16 * terms.terms.count());
@@ -36,15 +50,17 @@ pub fn inline(kernel: &mut Kernel, terms: &mut Terms) -> Bounded<Vec<String>> {
                 ));
                 statements.remove(place);
             }
-            _ => place += 1,
+            _ => {
+                statement.blocks_mut().into_iter().try_for_each(|block| inline_in(kernel, terms, block, notes))?;
+                place += 1;
+            }
         }
     }
-    terms.statements = statements;
-    Ok(notes)
+    Ok(())
 }
 
 /// Where a tensor is read.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq)]
 struct Site {
     indices: Vec<IndexId>,
     /// Whether some loop around it is not over one of those.
@@ -64,8 +80,9 @@ fn inlined(
         return None;
     }
     let formula = Vec::from_iter(terms.under(assigned.roots(), |_| true).into_iter().map(|id| &terms.terms[id].kind));
-    let mut finder = Finder { terms, tensor, sites: HashSet::new(), seen: HashSet::new() };
+    let mut finder = Finder { terms, tensor, sites: Vec::new(), seen: HashSet::new() };
     let mut is_stale = false;
+    let mut are_masked = true;
     for statement in later {
         is_stale |=
             statement.written().iter().any(|&written| formula.iter().any(|kind| kind.tensor() == Some(written)));
@@ -75,9 +92,11 @@ fn inlined(
                 .roots()
                 .into_iter()
                 .try_for_each(|root| finder.visit(root, IndexSet::of(&reader.indices), true))?;
-            if finder.sites.len() > before && (is_stale || reader.is_in_loop) {
+            let sites = &finder.sites[before..];
+            if !sites.is_empty() && (is_stale || statement.has_loop()) {
                 return None;
             }
+            are_masked &= sites.iter().all(|site| is_masked(kernel, terms, assigned, site));
         }
     }
 
@@ -93,19 +112,66 @@ fn inlined(
         let is_result = reader.tensor().is_some_and(|result| kernel.results.contains(&Returned::Tensor(result)));
         is_result && terms.terms[assigned.body.value].kind.tensor() == Some(tensor)
     });
+    let is_too_dense = || match reach(kernel, terms, assigned.body.value) {
+        Reach::Everywhere => are_masked,
+        Reach::FillsUp => kernel.tensors[tensor].element != Type::Bool,
+        Reach::Entries => false,
+    };
     let pays = match finder.sites.len() {
         0 => false,
         _ if operators.is_empty() => true,
+        _ if !is_returned && assigned.body.some.is_none() && head.indices.len() > 1 && is_too_dense() => true,
         1 => !is_repeated || is_reduction,
         _ => !is_repeated && is_cheap && !is_returned,
     };
     (pays && head.bounds.is_empty()).then_some(tensor)
 }
 
+/// Whether the reader also has a sparse tensor with just the indices of the site, whose entries may be all that it wants.
+fn is_masked(kernel: &Kernel, terms: &Terms, reader: &Assigned, site: &Site) -> bool {
+    terms.under(reader.roots(), |_| true).into_iter().filter_map(|id| terms.terms[id].kind.place()).any(|place| {
+        let indices = Option::<Vec<_>>::from_iter(place.subscripts.iter().map(|subscript| subscript.whole()));
+        kernel.tensors[place.tensor].format.is_sparse()
+            && indices.is_some_and(|it| IndexSet::of(&it) == IndexSet::of(&site.indices))
+    })
+}
+
+/// Where a formula may be other than zero, as far as its text shows.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    /// It reads nothing sparse.
+    Everywhere,
+    /// It adds something that is everywhere to something sparse, as `a[[i, j]] - mean[j]` does.
+    FillsUp,
+    Entries,
+}
+
+fn reach(kernel: &Kernel, terms: &Terms, formula: TermId) -> Reach {
+    let mut found = HashMap::<TermId, Reach>::new();
+    for id in terms.under(vec![formula], |_| true) {
+        let kind = &terms.terms[id].kind;
+        let parts = Vec::from_iter(kind.children().iter().map(|child| found[child]));
+        // What format a local tensor gets is not known yet.
+        let may_be_sparse =
+            |tensor: TensorId| kernel.tensors[tensor].is_open || kernel.tensors[tensor].format.is_sparse();
+        let sparsest = parts.iter().copied().max().unwrap_or(Reach::Everywhere);
+        found.insert(
+            id,
+            match kind {
+                _ if kind.tensor().is_some_and(may_be_sparse) => Reach::Entries,
+                TermKind::Apply(Op::Add | Op::Sub, _) if parts[0] != parts[1] => Reach::FillsUp,
+                TermKind::Reduce(_) | TermKind::If(_) if sparsest == Reach::FillsUp => Reach::Entries,
+                _ => sparsest,
+            },
+        );
+    }
+    found[&formula]
+}
+
 struct Finder<'a> {
     terms: &'a Terms,
     tensor: TensorId,
-    sites: HashSet<Site>,
+    sites: Vec<Site>,
     seen: HashSet<(TermId, IndexSet, bool)>,
 }
 
@@ -121,7 +187,10 @@ impl Finder<'_> {
             let indices = place.subscripts.iter().map(|subscript| subscript.whole()).collect::<Option<Vec<_>>>()?;
             let own = IndexSet::of(&indices);
             (own.iter().count() == indices.len()).then_some(())?;
-            self.sites.insert(Site { indices, is_repeated: !own.covers(loops) });
+            let site = Site { indices, is_repeated: !own.covers(loops) };
+            if !self.sites.contains(&site) {
+                self.sites.push(site);
+            }
         }
         let loops =
             if let TermKind::Reduce(reduction) = kind { loops.with(IndexSet::of(&reduction.indices)) } else { loops };

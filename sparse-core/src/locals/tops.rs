@@ -17,7 +17,7 @@ use std::collections::HashMap;
 pub fn name(kernel: &mut Kernel, terms: &mut Terms, strategy: Strategy) -> Bounded<()> {
     let statements = std::mem::take(&mut terms.statements);
     terms.statements = Statement::flat_map(statements, &mut |head, mut assigned| {
-        let mut namer = Namer { kernel, strategy, before: Vec::new() };
+        let mut namer = Namer { kernel, strategy, head: head.clone(), before: Vec::new() };
         let mut places = HashMap::<TermId, Place>::new();
         let originals =
             HashMap::<_, _>::from_iter(terms.under(assigned.roots(), |_| true).into_iter().filter_map(|id| {
@@ -43,6 +43,8 @@ pub fn name(kernel: &mut Kernel, terms: &mut Terms, strategy: Strategy) -> Bound
 struct Namer<'a> {
     kernel: &'a mut Kernel,
     strategy: Strategy,
+    /// That of the statement which has the `top`s.
+    head: Head,
     /// The statements that make the tensors.
     before: Vec<Statement<Assigned>>,
 }
@@ -77,7 +79,9 @@ impl Namer<'_> {
             self.kernel.indices[index].writes = Some((tensor, dimension));
         }
         let body = renamed(terms, assigned.body, indices, &own);
-        self.before.push(Statement::Action(Head::making(tensor, &own), Assigned { body, ..assigned }));
+        // It runs first, and reads at the subscripts that the statement has to check.
+        let head = Head { bounds: self.head.bounds.clone(), ..self.head.making(tensor, &own) };
+        self.before.push(Statement::Action(head, Assigned { body, ..assigned }));
         Some(tensor)
     }
 

@@ -28,7 +28,7 @@ fn may_split(kernel: &Kernel, head: &Head, index: IndexId) -> bool {
     let format = &kernel.tensors[place.tensor].format;
     let is_sparse =
         format.levels.iter().any(|level| level.is_iterated() && place.subscripts[level.dimension] == index.into());
-    is_sparse && format.blocks.is_empty() && !head.is_in_place() && kernel.tensors[place.tensor].pattern.is_none()
+    is_sparse && format.blocks.is_empty() && !head.is_in_place(kernel) && kernel.tensors[place.tensor].pattern.is_none()
 }
 
 struct Parts {

@@ -114,8 +114,9 @@ pub enum Allocation<V = Value> {
     Builder { fill: V, entries: V },
     /// A dense temporary that starts at `identity`, perhaps with a flag for each slot.
     Accumulators { identity: V, is_flagged: bool },
-    /// A sparse temporary. It may use a dense array as long as `affordable`.
-    Workspace { identity: V, affordable: V },
+    /// A sparse temporary. It may use a dense array as long as `affordable`. Unless it `is_sorted`, it is a vector that may
+    /// be drained in any order.
+    Workspace { identity: V, affordable: V, is_sorted: bool },
     /// A temporary or a sparse output that only takes [`Effect::Insert`]. Once it is sorted by its first `unsorted`
     /// levels, without moving equal entries past each other, it is in order.
     ///
@@ -245,8 +246,8 @@ impl<V> Allocation<V> {
             Self::Accumulators { ref identity, is_flagged } => {
                 Allocation::Accumulators { identity: convert(identity), is_flagged }
             }
-            Self::Workspace { ref identity, ref affordable } => {
-                Allocation::Workspace { identity: convert(identity), affordable: convert(affordable) }
+            Self::Workspace { ref identity, ref affordable, is_sorted } => {
+                Allocation::Workspace { identity: convert(identity), affordable: convert(affordable), is_sorted }
             }
             Self::List { ref fill, unsorted, terms } => Allocation::List { fill: convert(fill), unsorted, terms },
         }
@@ -257,7 +258,7 @@ impl<V> Allocation<V> {
             Self::Dense | Self::Like(_) => Vec::new(),
             Self::Window(count) | Self::Best(count) => vec![count],
             Self::Builder { fill, entries } => vec![fill, entries],
-            Self::Workspace { identity, affordable } => vec![identity, affordable],
+            Self::Workspace { identity, affordable, .. } => vec![identity, affordable],
             Self::Accumulators { identity: start, .. } | Self::List { fill: start, .. } => vec![start],
         }
     }

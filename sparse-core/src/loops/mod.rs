@@ -138,6 +138,10 @@ pub enum Shape {
         running: VarId,
         width: usize,
     },
+    /// The steps of a `for`, each at one value of its counter. That runs through the range backwards if it `is_reversed`.
+    Recurrence {
+        is_reversed: bool,
+    },
     /// Each step sets its own lane of this array, so the loop should become vector instructions.
     Vector(VarId),
 }

@@ -230,7 +230,9 @@ impl Printer<'_> {
                     Allocation::Best(count) => ("best", vec![count]),
                     Allocation::Builder { fill, entries } => ("sparse", vec![fill, entries]),
                     Allocation::Accumulators { identity, .. } => ("accumulators", vec![identity]),
-                    Allocation::Workspace { identity, affordable } => ("workspace", vec![identity, affordable]),
+                    Allocation::Workspace { identity, affordable, is_sorted } => {
+                        (if is_sorted { "workspace" } else { "unsorted workspace" }, vec![identity, affordable])
+                    }
                     Allocation::List { fill, .. } => ("list", vec![fill]),
                 };
                 format!("allocate {} as {kind}({})", self.tensor(tensor), [shape, rest].concat().join(", "))

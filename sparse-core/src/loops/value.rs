@@ -212,6 +212,11 @@ impl Value {
         Self::apply(op, Type::Bool, vec![self.clone(), other.clone()])
     }
 
+    /// The number that is as far from the end of the range as this is from its start.
+    pub fn mirrored(self, range: &std::ops::Range<Self>) -> Self {
+        range.end.clone() - 1 - (self - range.start.clone())
+    }
+
     pub fn below(&self, other: &Self) -> Self {
         self.compare(Op::Lt, other)
     }

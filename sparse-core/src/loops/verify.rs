@@ -154,7 +154,7 @@ impl Verifier<'_> {
                 Allocation::Dense | Allocation::Like(_) => Ok(()),
                 Allocation::Window(count) | Allocation::Best(count) => self.count(count),
                 Allocation::Builder { fill: start, entries: count }
-                | Allocation::Workspace { identity: start, affordable: count } => {
+                | Allocation::Workspace { identity: start, affordable: count, .. } => {
                     self.typed(start, self.element(*tensor)).and(self.count(count))
                 }
                 Allocation::Accumulators { identity: start, .. } | Allocation::List { fill: start, .. } => {

@@ -83,13 +83,15 @@ pub fn accumulators(values: Expressions<'_>, target: DenseTarget) {
     values.code.effect(Effect::Allocate { tensor, shape: values.ranges.shape(target.access), allocation });
 }
 
-pub fn workspace(values: Expressions<'_>, id: AccessId, monoid: Option<Monoid>) {
+pub fn workspace(values: Expressions<'_>, id: AccessId, monoid: Option<Monoid>, is_sorted: bool) {
     let access = values.kernel.exprs.access(id);
     let allocation = match monoid {
-        Some(monoid) => {
-            Allocation::Workspace { identity: values.value(monoid.identity), affordable: handled(values, id) }
-        }
-        None => Allocation::Workspace { identity: Value::zero(access.ty), affordable: 0.into() },
+        Some(monoid) => Allocation::Workspace {
+            identity: values.value(monoid.identity),
+            affordable: handled(values, id),
+            is_sorted,
+        },
+        None => Allocation::Workspace { identity: Value::zero(access.ty), affordable: 0.into(), is_sorted },
     };
     values.code.effect(Effect::Allocate { tensor: access.tensor, shape: values.ranges.shape(id), allocation });
 }

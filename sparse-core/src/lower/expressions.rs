@@ -341,7 +341,11 @@ impl Expressions<'_> {
     /// Runs `then` where `guard` holds. A part of the guard that is costly gets a branch of its own,
     /// so that what it computes is still known inside.
     pub fn guarded(self, guard: ExprId, then: &dyn Fn()) {
-        self.guarded_by_parts(&self.kernel.exprs.parts(Op::And, guard), then);
+        let mut parts = self.kernel.exprs.parts(Op::And, guard);
+        // A test that takes no loop may spare those that do. It cannot pass one that may fail or call.
+        let pure = parts.iter().take_while(|&&part| !self.kernel.exprs.facts(part).effects).count();
+        parts[..pure].sort_by_cached_key(|&part| self.is_costly(part));
+        self.guarded_by_parts(&parts, then);
     }
 
     fn guarded_by_parts(self, parts: &[ExprId], then: &dyn Fn()) {

@@ -5,18 +5,34 @@ use super::expressions::Expressions;
 use super::iterators::Opener;
 use super::{shapes, threads};
 use crate::expr::Type;
-use crate::loops::{Stmt, Value};
+use crate::kernel::Counter;
+use crate::loops::{Shape, Stmt, Value};
 use crate::plan::{For, Leader};
 use std::ops::Range;
 
 /// `step` lowers its body.
 pub fn write(values: Expressions<'_>, plan: &For, step: impl FnOnce()) {
     let Expressions { code, ranges, .. } = values;
-    let range = ranges.scalar(plan.counter.start)..ranges.scalar(plan.counter.end);
+    let Counter { start, end, is_closed, .. } = plan.counter;
+    let [start, end] = [start, end].map(|limit| ranges.scalar(limit));
+    let ty = start.ty;
+    let range = match ty {
+        // No loop gets as far as the largest number, so it can stand for the one after.
+        Type::Usize if is_closed => start.clone()..code.name("end", end.min((usize::MAX - 1).into()) + 1),
+        Type::Usize => start.clone()..end,
+        _ => {
+            let count =
+                end.cast(Type::I128) - start.clone().cast(Type::I128) + Value::int(is_closed.into(), Type::I128);
+            let count = count.max(Value::zero(Type::I128)).min(Value::int(usize::MAX as i128, Type::I128));
+            0.into()..code.name("steps", count.cast(Type::Usize))
+        }
+    };
     let steps = || match &plan.leader {
         Some(leader) => code.when(range.start.below(&range.end), || led(values, plan, leader, range.clone(), step)),
         None => in_order(values, plan, range.clone(), |value| {
-            ranges.define(plan.counter.variable, value);
+            let counted =
+                || code.name("counter", (start.clone().cast(Type::I128) + value.clone().cast(Type::I128)).cast(ty));
+            ranges.define(plan.counter.variable, if ty == Type::Usize { value.clone() } else { counted() });
             step();
         }),
     };
@@ -29,10 +45,14 @@ fn in_order(values: Expressions<'_>, plan: &For, range: Range<Value>, step: impl
     let name = variable_name(&values.kernel.scalars[plan.counter.variable].source);
     let (var, counted) = code.new_var(&name, Type::Usize);
     let body = code.block(|| match plan.counter.is_reversed {
-        true => step(code.name(&name, range.end.clone() - 1 - (counted - range.start.clone()))),
+        true => step(code.name(&name, counted.mirrored(&range))),
         false => step(counted),
     });
-    code.emit(Stmt::counted(var, range, body));
+    let shape = match plan.leader {
+        Some(_) => Shape::Plain,
+        None => Shape::Recurrence { is_reversed: plan.counter.is_reversed },
+    };
+    code.emit(Stmt::For { var, range, body, shape });
 }
 
 /// The range is not empty.

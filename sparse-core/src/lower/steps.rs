@@ -242,9 +242,9 @@ impl<'a> Walker<'a> {
                 produce();
                 code.effect(Effect::Seal(tensor));
             }
-            Storage::Workspace { access, monoid } => {
+            Storage::Workspace { access, monoid, is_sorted } => {
                 self.for_each_thread(tensor, monoid.map(|it| it.identity), || {
-                    allocations::workspace(values, access, monoid)
+                    allocations::workspace(values, access, monoid, is_sorted)
                 });
                 produce();
                 code.effect(Effect::Drain(tensor));

@@ -64,7 +64,11 @@ pub fn for_accesses(
     while !left.is_empty() {
         let due = sequence.iter().find(|index| left.contains(index));
         let allowed = left.iter().copied().filter(|index| !sequence.contains(index) || due == Some(index));
-        let next = allowed.min_by_key(|&index| cost(kernel, accesses, index, bound, nested));
+        // An index that has been split follows from its parts.
+        let is_whole =
+            |index: IndexId| left.iter().any(|&other| kernel.indices[other].part.is_some_and(|it| it.whole == index));
+        let next =
+            allowed.filter(|&index| !is_whole(index)).min_by_key(|&index| cost(kernel, accesses, index, bound, nested));
         let next = next.expect("the first of a sequence is always allowed");
         left.retain(|&index| index != next);
         bound = bound.with(next.into());

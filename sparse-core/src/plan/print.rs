@@ -108,7 +108,7 @@ impl Printer<'_> {
 
     fn for_loop(&mut self, For { counter, leader, is_one_pass, body }: &For) {
         let [variable, start, end] = [counter.variable, counter.start, counter.end].map(|it| self.variable(it));
-        let mut heading = format!("for {variable} in {start}..{end}");
+        let mut heading = format!("for {variable} in {start}..{}{end}", if counter.is_closed { "=" } else { "" });
         heading += if counter.is_reversed { ", backwards" } else { "" };
         if let Some(leader) = leader {
             heading += &format!(", along {}", self.kernel.show_access(leader.iterator.access));
@@ -162,6 +162,7 @@ impl Printer<'_> {
                 let levels = self.kernel.format_of(access).levels.iter().map(|level| level.kind.name());
                 format!("built in order as ({})", Vec::from_iter(levels).join(", "))
             }
+            Storage::Workspace { is_sorted: false, .. } => "a sparse workspace, left unsorted".to_owned(),
             Storage::Workspace { .. } => "a sparse workspace".to_owned(),
             Storage::Best { count, .. } => format!("which keeps the {} largest", self.show(count)),
             Storage::List { terms: None, .. } => "a list".to_owned(),

@@ -33,7 +33,10 @@ fn taken(step: &mut Step) -> Step {
 fn first_loop(step: &mut Step) -> &mut Forall {
     match step {
         Step::Forall(forall) => forall,
-        Step::Where { consumer: inner, .. } | Step::Output { producer: inner, .. } => first_loop(inner),
+        Step::Where { consumer: inner, .. }
+        | Step::Output { producer: inner, .. }
+        | Step::Action { body: inner, .. } => first_loop(inner),
+        Step::Sequence(steps) => first_loop(&mut steps[0]),
         _ => panic!("there is no loop here"),
     }
 }
@@ -64,15 +67,16 @@ fn the_verifier_wants_a_producer_for_whatever_is_read() {
     assert_refused(PRODUCT, "a temporary is declared outside a loop that refills it", |root| {
         let Step::Where { temporaries, .. } = &mut first_loop(root).body else { panic!() };
         let temporaries = std::mem::take(temporaries);
-        *root = Step::Where { temporaries, consumer: taken(root).into() };
+        let first = root.parts_mut().remove(0);
+        *first = Step::Where { temporaries, consumer: taken(first).into() };
     });
 }
 
 #[test]
 fn the_verifier_wants_assignments_inside_their_loops_and_producers() {
     assert_refused(SUM, "the plan does not finish", |root| {
-        let Step::Output { producer, .. } = root else { panic!() };
-        *root = taken(producer);
+        let Step::Sequence(steps) = root else { panic!() };
+        steps.pop();
     });
     assert_refused(SUM, "an index is used outside its loop", |root| {
         first_loop(root).body = taken(&mut second_loop(root).body);

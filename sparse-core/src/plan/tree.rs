@@ -322,8 +322,9 @@ pub enum Storage {
     Table(AccessId),
     /// A sparse tensor that is built once and in order, as an output is.
     Built(AccessId),
-    /// A sparse tensor that takes entries in any order. Without a monoid, no place gets two.
-    Workspace { access: AccessId, monoid: Option<Monoid> },
+    /// A sparse tensor that takes entries in any order. Without a monoid, no place gets two. Unless it `is_sorted`, it is
+    /// also read in any order.
+    Workspace { access: AccessId, monoid: Option<Monoid>, is_sorted: bool },
     /// A sparse vector that keeps only the `count` largest of its entries.
     Best { access: AccessId, count: ExprId },
     /// A workspace where steps run at once. They list their entries, and the first `unsorted` levels are then sorted.

@@ -19,6 +19,8 @@ use std::collections::HashSet;
 pub struct Local {
     /// As its formula does, so that it means the same whether it is built or not.
     pub reads_sparse: bool,
+    /// Whether it lacks entries only where sparse operands do, or its formula gives `None`.
+    pub has_true_gaps: bool,
     /// If it is dense, and yet may lack entries.
     held: Option<Held>,
 }
@@ -57,7 +59,8 @@ impl<'a> Analysis<'a> {
     /// Gives the tensor its format. Also gives the statement that sets its flags, which comes after its own.
     pub(super) fn store(&mut self, tensor: TensorId) -> (Local, Option<Statement<Outcome>>) {
         let body = self.assigned.body;
-        let local = Local { reads_sparse: body.parts().into_iter().any(|part| self.reads_sparse[part]), held: None };
+        let reads_sparse = body.parts().into_iter().any(|part| self.reads_sparse[part]);
+        let local = Local { reads_sparse, has_true_gaps: self.has_true_gaps(body), held: None };
         let entry = self.as_stored(body);
         let body = witnesses::simplified(self.kernel, Guarded { guard: entry.stored, value: entry.value });
         let indices = &self.head.indices;
@@ -111,7 +114,7 @@ impl<'a> Analysis<'a> {
         let flags = Tensor::new(name, Role::Result, in_order(LevelKind::Dense, &indices, &loops), Type::Bool);
         let flags = kernel.tensors.add(Tensor { indices: indices.clone(), is_open: true, ..flags });
         let dimensions = indices.iter().map(|&index| dimension_of(&self.head.indices, index)).collect();
-        Some((Held::Flags(flags, dimensions), Some(Statement::Action(Head::making(flags, &indices), outcome))))
+        Some((Held::Flags(flags, dimensions), Some(Statement::Action(self.head.making(flags, &indices), outcome))))
     }
 
     fn sparse_format(&mut self, loops: &[IndexId], guard: ExprId) -> Format {
@@ -165,9 +168,11 @@ fn suits_dense(kernel: &mut Kernel, indices: &[IndexId], body: Guarded) -> bool 
     }
 }
 
-/// A sparse first level may lead the loops past nearly all of a range, as a search from one vertex does.
+/// A sparse first level may lead the loops past nearly all of a range, as a search from one vertex does. So may
+/// the row that a variable picks.
 fn is_affordable(kernel: &Kernel, index: IndexId, guard: ExprId) -> bool {
-    let may_be_tiny = |&access: &_| kernel.format_of(access).levels[0].is_iterated();
+    let is_one_row = |access| kernel.exprs.access(access).subscripts.iter().any(|it| kernel.has_variable(it));
+    let may_be_tiny = |&access: &_| kernel.format_of(access).levels[0].is_iterated() || is_one_row(access);
     kernel.is_paid_for(index) && !kernel.exprs.sparse_accesses_under(&[guard]).iter().any(may_be_tiny)
 }
 

@@ -83,11 +83,15 @@ impl<'a> Analysis<'a> {
             cliffs: Vec::new(),
             blamed: assigned.body.value,
         };
+        let counted = analysis.counted_zeros();
         for id in terms.under(assigned.roots(), |_| true) {
             analysis.kernel.exprs.budget.check()?;
             analysis.blamed = id;
             analysis.note_reads(id);
             let mut entry = analysis.entry(id)?;
+            if counted.contains(&id) && analysis.leaves_zeros_out(id) {
+                entry = everywhere(&mut analysis.kernel.exprs, entry.value);
+            }
             if analysis.kernel.exprs.ty(entry.value) == Type::Bool {
                 let value = conditions::recognised(analysis.kernel, entry.value);
                 let arena = &mut analysis.kernel.exprs;

@@ -31,7 +31,9 @@ impl Analysis<'_> {
             Assignee::Place(place) => match &self.kernel.tensors[place.tensor].format {
                 format if format.container == Container::Filled && format.is_sparse() => self.filled(&mut outcome)?,
                 format if format.container == Container::Filled => outcome.fill = Some(self.fill(entry.value)?.absent),
-                format if format.is_sparse() && self.head.is_in_place() => outcome.body.guard = self.in_place(place)?,
+                format if format.is_sparse() && self.head.is_in_place(self.kernel) => {
+                    outcome.body.guard = self.in_place(place)?
+                }
                 format if format.is_sparse() => self.sparse(&mut outcome)?,
                 _ if self.assigned.body.some.is_some() => outcome.body.value = self.as_stored(self.assigned.body).value,
                 _ => outcome.body.guard = self.changes(place).unwrap_or(always),

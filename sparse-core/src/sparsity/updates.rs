@@ -2,11 +2,13 @@
 //! pattern, or one that terms are scattered into.
 
 use super::absent::{self, narrowed};
-use super::presence::Analysis;
+use super::presence::{Analysis, Entry};
 use crate::diagnostic::{Error, Result, at, error};
 use crate::expr::{Guarded, Identity, Node, Op};
-use crate::ids::{ExprId, IndexSet};
-use crate::kernel::Place;
+use crate::ids::{ExprId, IndexSet, TermId};
+use crate::kernel::{Assignee, Place};
+use crate::syntax::{Body, Gathered, TermKind};
+use std::collections::BTreeSet;
 
 impl Analysis<'_> {
     /// Where `y += e` and its like can change a target.
@@ -64,6 +66,47 @@ impl Analysis<'_> {
         };
         let message = format!("this could {change} `{name}`, but a sparse target keeps its pattern {why}");
         error(at(self.terms.terms[self.assigned.body.value].span), message, help)
+    }
+
+    /// The terms whose zeros count, since they are scattered by an operator such as `min` or `*=`.
+    pub(super) fn counted_zeros(&self) -> BTreeSet<TermId> {
+        match self.head.assignee {
+            Assignee::Scatter(_, op) if op.law().identity == Identity::None => {
+                self.outside_reductions(self.assigned.body.value)
+            }
+            _ => BTreeSet::new(),
+        }
+    }
+
+    /// Without what stands only in a reduction, or in the formula of a local tensor.
+    fn outside_reductions(&self, term: TermId) -> BTreeSet<TermId> {
+        self.terms
+            .under(vec![term], |kind| !matches!(kind, TermKind::Reduce(_) | TermKind::Entry(_) | TermKind::IsStored(_)))
+    }
+
+    /// Whether the term is absent at places that are no gaps of a sparse operand, but where Rust would compute a zero.
+    pub(super) fn leaves_zeros_out(&self, term: TermId) -> bool {
+        match &self.terms.terms[term].kind {
+            TermKind::Reduce(reduction) => reduction.body.some.is_none(),
+            &TermKind::Entry(body) => !self.has_true_gaps(body),
+            TermKind::Read(Place { tensor, .. }) | TermKind::Gather(Gathered { tensor, .. }) => {
+                self.surroundings.locals.get(tensor).is_some_and(|local| !local.has_true_gaps)
+            }
+            _ => false,
+        }
+    }
+
+    /// See [`Local::has_true_gaps`](super::locals::Local::has_true_gaps).
+    pub(super) fn has_true_gaps(&self, body: Body) -> bool {
+        let Entry { present, stored, .. } = self.entries[body.value];
+        let arena = &self.kernel.exprs;
+        let asks_reduction = arena.facts(present).loops;
+        let is_reduction = |term: TermId| matches!(self.terms.terms[term].kind, TermKind::Reduce(_));
+        let (reductions, others): (Vec<_>, Vec<_>) =
+            self.outside_reductions(body.value).into_iter().partition(|&term| is_reduction(term));
+        let is_exact =
+            present == stored && !self.kernel.options.drop_zeros && (reductions.is_empty() || !asks_reduction);
+        body.some.is_some() || (is_exact && !others.into_iter().any(|term| self.leaves_zeros_out(term)))
     }
 
     /// The terms of a scatter, each with its place.

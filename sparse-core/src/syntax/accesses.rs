@@ -42,10 +42,12 @@ impl Parser {
         }
     }
 
-    /// The term for `x.len()` or `a.shape()[0]`, if that is what this is.
+    /// The term for `x.len()`, `a.nrows()` or `a.shape()[0]`, if that is what this is.
     pub(super) fn size(&mut self, expr: &Expr) -> Option<TermId> {
         let (call, dimension) = match expr {
             Expr::MethodCall(call) if call.method == "len" => (call, None),
+            Expr::MethodCall(call) if call.method == "nrows" => (call, Some(0)),
+            Expr::MethodCall(call) if call.method == "ncols" => (call, Some(1)),
             Expr::Index(place) => match (peel(&place.expr), peel(&place.index)) {
                 (Expr::MethodCall(call), Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }))
                     if call.method == "shape" =>

@@ -6,7 +6,7 @@ use super::body::{example_indices, subscripted};
 use super::operators::{assignment, written as written_as};
 use super::{Assigned, Parser, TargetRead, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, error, spelled};
-use crate::expr::{Op, Shift, Subscript};
+use crate::expr::{Constant, Identity, Op, Shift, Subscript};
 use crate::ids::{IndexId, IndexSet, TensorId, TermId};
 use crate::kernel::{Assignee, Bound, Index, Place};
 use proc_macro2::Span;
@@ -19,6 +19,8 @@ struct Assignment<'a> {
     left: &'a ExprIndex,
     op: Option<(Op, Span)>,
     right: &'a Expr,
+    /// Whether an `if` inside its closure stands around it.
+    is_conditional: bool,
 }
 
 impl Parser {
@@ -74,12 +76,20 @@ impl Parser {
         Ok(())
     }
 
-    /// Parses the `let`s that come before it.
+    /// Parses the `let`s that come before it, and the `if`s around it.
     fn last_assignment<'a>(&mut self, source: &'a Expr, indices: &[IndexId]) -> Result<Assignment<'a>> {
         let (left, op, right) = match peel(source) {
             Expr::Block(block) if let Some((Stmt::Expr(last, _), before)) = block.block.stmts.split_last() => {
                 self.locals(before)?;
                 return self.last_assignment(last, indices);
+            }
+            Expr::If(choice @ syn::ExprIf { else_branch: None, .. })
+                if let Some((Stmt::Expr(last, _), before)) = choice.then_branch.stmts.split_last() =>
+            {
+                let holds = self.condition(&choice.cond)?;
+                self.survive(holds);
+                self.locals(before)?;
+                return Ok(Assignment { is_conditional: true, ..self.last_assignment(last, indices)? });
             }
             Expr::Assign(assign) => (&assign.left, None, &assign.right),
             Expr::Binary(binary) if let Some(op) = assignment(binary.op) => {
@@ -90,7 +100,7 @@ impl Parser {
         match peel(left) {
             Expr::Index(left) if let Some(target) = name_of(&left.expr).and_then(|name| self.target_called(name)) => {
                 self.tensor_named(&left.expr);
-                Ok(Assignment { target, left, op, right })
+                Ok(Assignment { target, left, op, right, is_conditional: false })
             }
             _ if indices.is_empty() && name_of(left).is_some() => Err(error(
                 left,
@@ -103,9 +113,14 @@ impl Parser {
 
     fn no_assignment(&self, source: &Expr, indices: &[IndexId]) -> syn::Error {
         let Some((_, target)) = self.kernel.tensors.iter().find(|(_, tensor)| tensor.is_target()) else {
-            let help = "borrow one with `&mut`, or name this with `let`";
+            let help = "take one as a `&mut` parameter, or name this with `let`";
             return error(source, "a statement assigns to a target, and this kernel has none", help);
         };
+        if let Expr::Unary(place) = peel(source)
+            && matches!(place.op, syn::UnOp::Deref(_))
+        {
+            return error(source, "a scalar cannot be a target", "return it, and compute it with a reduction");
+        }
         let rank = target.format.rank();
         let names = if indices.len() == rank { self.kernel.names(indices) } else { example_indices(rank) };
         error(
@@ -147,9 +162,38 @@ impl Parser {
         }
         let old = self.term(TermKind::Read(place.clone()), self.elements[place.tensor], assignment.left.expr.span());
         self.written = Some(place);
-        let Some((op, span)) = assignment.op else { return self.value(assignment.right) };
-        let operand = self.plain(assignment.right)?;
-        self.apply(op, vec![old, operand], span).map(Value::Plain)
+        let value = match assignment.op {
+            Some(_) => Value::Plain(self.plain(assignment.right)?),
+            None => self.value(assignment.right)?,
+        };
+        let Value::Plain(operand) = value else {
+            let help = "choose inside the value, with `if .. { .. } else { .. }`";
+            return match assignment.is_conditional {
+                true => Err(error(assignment.right, "an assignment inside an `if` takes a plain value", help)),
+                false => Ok(value),
+            };
+        };
+        // As in a scatter, a place that an `if` or a `?` passes over is left as it is.
+        let is_reached = self.alive.take();
+        let span = assignment.right.span();
+        let ty = self.terms[operand].ty;
+        let or_else = |parser: &mut Self, value: TermId, otherwise: TermId| match is_reached {
+            Some(is_reached) => parser.term(TermKind::If([is_reached, value, otherwise]), parser.terms[value].ty, span),
+            None => value,
+        };
+        Ok(Value::Plain(match assignment.op {
+            // In this form, the loops need not visit such a place.
+            Some((op, at)) if op.law().identity != Identity::None && is_reached.is_some() => {
+                let zero = self.term(TermKind::Literal(Constant::Int(0)), ty, span);
+                let operand = or_else(self, operand, zero);
+                self.apply(op, vec![old, operand], at)?
+            }
+            Some((op, at)) => {
+                let new = self.apply(op, vec![old, operand], at)?;
+                or_else(self, new, old)
+            }
+            None => or_else(self, operand, old),
+        }))
     }
 
     pub(super) fn mark_written(&mut self, place: &Place) {

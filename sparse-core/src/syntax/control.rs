@@ -1,11 +1,13 @@
 //! The statements that run in order, as they would in Rust: `for`, `if`, and the `let`s and assignments inside those.
 
 use super::assignments::stored_if;
-use super::{Assigned, Binding, Block, Parser, TermKind, Value, peel};
+use super::locals::is_local_tensor;
+use super::{Assigned, Binding, Block, Fixed, Parser, TermKind, Value, peel};
 use crate::diagnostic::{Result, error};
-use crate::expr::{Constant, Op, Type};
-use crate::ids::{ScalarId, TermId};
+use crate::expr::{Kinds, Type};
+use crate::ids::TermId;
 use crate::kernel::{Backend, Counter, Place, Statement};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Expr, Pat, RangeLimits, Stmt, spanned::Spanned};
 
@@ -14,10 +16,15 @@ impl Parser {
         self.check_budget()?;
         match peel(statement) {
             Expr::Closure(closure) => self.closure_statement(closure),
-            Expr::ForLoop(written) => self.for_loop(written),
-            Expr::If(choice) => self.branch(choice),
+            Expr::ForLoop(written) => self.compound(|parser| parser.for_loop(written)),
+            Expr::If(choice) => self.compound(|parser| parser.branch(choice)),
             Expr::Block(block) if block.label.is_none() => self.steps(&block.block),
             Expr::Assign(_) | Expr::Binary(_) => self.assign(statement, Vec::new(), None),
+            Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) => Err(error(
+                statement,
+                "a kernel's loop cannot be left",
+                "put the rest of its body in an `if`, or run the loop in the caller",
+            )),
             _ => Err(error(
                 statement,
                 "a kernel cannot run this kind of statement",
@@ -26,9 +33,24 @@ impl Parser {
         }
     }
 
+    /// Parses an `if` or a `for`, and sets its [`Fixed`] subscripts before it.
+    fn compound(&mut self, parse: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if self.fixed.is_some() {
+            return parse(self);
+        }
+        let start = self.block.statements.len();
+        self.fixed = Some(Fixed::default());
+        parse(self)?;
+        self.block.statements.splice(start..start, self.fixed.take().into_iter().flat_map(|fixed| fixed.statements));
+        Ok(())
+    }
+
     fn steps(&mut self, block: &syn::Block) -> Result<()> {
         self.scoped(|parser| {
-            block.stmts.iter().try_for_each(|statement| match statement {
+            block.stmts.iter().enumerate().try_for_each(|(place, statement)| match statement {
+                Stmt::Local(local) if is_local_tensor(local, &block.stmts[place + 1..]) => {
+                    parser.local_tensor(local, &block.stmts[place + 1..], &[])
+                }
                 Stmt::Local(local) => parser.kept_let(local),
                 Stmt::Expr(expr, _) => parser.step(expr),
                 other => Err(error(
@@ -122,29 +144,28 @@ impl Parser {
                 "write `a..b`, `a..=b` or `(a..b).rev()`",
             ));
         };
-        let start = self.limit(start, false, quote!(start))?;
-        let end = self.limit(end, matches!(limits, RangeLimits::Closed(_)), quote!(end))?;
-        let like = self.typed(TermKind::Scalar(start), Type::Usize, written.pat.span());
-        let variable = self.new_variable(like, written.pat.to_token_stream());
-        let term = self.typed(TermKind::Scalar(variable), Type::Usize, written.pat.span());
+        let mut limit = |written: &Expr, name: TokenStream| {
+            let term = self.outside_closures(|parser| parser.plain(written))?;
+            Ok::<_, syn::Error>((term, self.variable(term, name)))
+        };
+        let (first, start) = limit(start, quote!(start))?;
+        let (last, end) = limit(end, quote!(end))?;
+        let ty = self.terms[first].ty;
+        self.expect(last, ty)?;
+        // Only rustc can see the type of `n` in `0..n`. As in Rust, that of `0..3` follows from its uses.
+        if self.types.is_opaque(ty) {
+            self.expect_type(last, Type::Usize)?;
+        }
+        self.types.demand(ty, Kinds::INTEGER, "for", written.expr.span());
+        let variable = self.new_variable(first, written.pat.to_token_stream());
+        let term = self.term(TermKind::Scalar(variable), ty, written.pat.span());
+        let is_closed = matches!(limits, RangeLimits::Closed(_));
         let body = self.nested(Some(term), Vec::new(), |parser| {
             parser.scoped(|parser| {
                 parser.bind_always(&written.pat, Value::Plain(term)).and_then(|()| parser.steps(&written.body))
             })
         })?;
-        self.block.statements.push(Statement::For(Counter { variable, start, end, is_reversed }, body));
+        self.block.statements.push(Statement::For(Counter { variable, start, end, is_closed, is_reversed }, body));
         Ok(())
-    }
-
-    fn limit(&mut self, written: &Expr, is_inclusive: bool, name: proc_macro2::TokenStream) -> Result<ScalarId> {
-        let mut limit = self.outside_closures(|parser| parser.plain(written))?;
-        self.expect_type(limit, Type::Usize)?;
-        if is_inclusive {
-            let one = self.typed(TermKind::Literal(Constant::Int(1)), Type::Usize, written.span());
-            let after = self.apply(Op::Add, vec![limit, one], written.span())?;
-            // No loop gets as far as the largest number, so it can stand for the one after.
-            limit = self.apply(Op::Max, vec![limit, after], written.span())?;
-        }
-        Ok(self.variable(limit, name))
     }
 }

@@ -92,6 +92,10 @@ impl Inference {
         true
     }
 
+    pub fn is_opaque(&self, var: TypeVar) -> bool {
+        matches!(self.vars[self.root(var)], State::Open { opaque: true, .. })
+    }
+
     pub fn are_same(&self, x: TypeVar, y: TypeVar) -> bool {
         self.root(x) == self.root(y)
     }

@@ -17,6 +17,7 @@ use syn::{Expr, ExprClosure, Local, Pat, Stmt, ext::IdentExt};
 
 struct Declaration<'a> {
     name: &'a Ident,
+    mutability: Option<syn::token::Mut>,
     ty: Option<&'a syn::Type>,
     closure: &'a ExprClosure,
 }
@@ -26,11 +27,13 @@ fn declaration(local: &Local) -> Option<Declaration<'_>> {
         Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
         other => (other, None),
     };
-    let Pat::Ident(syn::PatIdent { ident: name, by_ref: None, subpat: None, .. }) = pattern else { return None };
+    let Pat::Ident(syn::PatIdent { ident: name, mutability, by_ref: None, subpat: None, .. }) = pattern else {
+        return None;
+    };
     let Expr::Closure(closure) = peel(&local.init.as_ref().filter(|init| init.diverge.is_none())?.expr) else {
         return None;
     };
-    Some(Declaration { name, ty, closure })
+    Some(Declaration { name, mutability: *mutability, ty, closure })
 }
 
 fn rebinds(statement: &Stmt, name: &Ident) -> bool {
@@ -55,7 +58,11 @@ pub fn is_local_tensor(local: &Local, later: &[Stmt]) -> bool {
 impl Parser {
     /// One that is among the `results`, and that no `later` statement hides, is made as that result.
     pub(super) fn local_tensor(&mut self, local: &Local, later: &[Stmt], results: &[Given<'_>]) -> Result<()> {
-        let Declaration { name, ty, closure } = declaration(local).expect("it is a local tensor");
+        let Declaration { name, mutability, ty, closure } = declaration(local).expect("it is a local tensor");
+        if let Some(mutability) = mutability {
+            let help = "give the new values another `let`, or keep them in a `&mut` parameter";
+            return Err(error(mutability, "a local tensor cannot be changed", help));
+        }
         self.check_hides_no_parameter(name)?;
         let declared =
             ty.map(|ty| recognise(ty)?.filter(|it| it.view.is_none()).ok_or_else(|| unusable(ty))).transpose()?;

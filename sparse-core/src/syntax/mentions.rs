@@ -28,6 +28,14 @@ impl Mention {
         }
     }
 
+    /// The names in the `[..]` that follows it, if one does.
+    pub fn in_brackets(&self) -> Vec<Self> {
+        match self.after.first() {
+            Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Bracket => mentions(group.stream()),
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether a method follows it that gives what no kernel changes.
     pub fn asks_shape(&self) -> bool {
         let is_shape =

@@ -35,7 +35,7 @@ mod typing;
 
 use crate::budget::Exhausted;
 use crate::diagnostic::{Result, at, error, too_complex};
-use crate::expr::{Constant, Op, Type};
+use crate::expr::{Constant, Op, Subscript, Type};
 use crate::ids::{ScalarId, Table, TensorId, TermId, TypeVar};
 use crate::kernel::{Backend, Bound, Kernel, Place, Statement};
 pub use constants::element_constant;
@@ -143,6 +143,17 @@ struct Parser {
     written: Option<Place>,
     /// Its subscripts that depend on variables.
     late_bounds: Vec<Bound>,
+    /// Inside an `if` or a `for`.
+    fixed: Option<Fixed>,
+}
+
+/// The subscripts with one value that stand inside an `if` or a `for`. As variables, they are checked only where they are
+/// reached.
+#[derive(Default)]
+struct Fixed {
+    variables: Vec<(Subscript, ScalarId)>,
+    /// These set them, before the outermost such statement.
+    statements: Vec<Statement<Assigned>>,
 }
 
 /// The innermost list of statements.

@@ -9,7 +9,7 @@ use super::operators::assignment;
 use super::reductions::is_reduction;
 use super::{Binding, Host, Parser, Value, name_of, peel};
 use crate::diagnostic::{Result, error};
-use crate::kernel::{Backend, Role};
+use crate::kernel::Role;
 use proc_macro2::Ident;
 use quote::ToTokens;
 use syn::ext::IdentExt;

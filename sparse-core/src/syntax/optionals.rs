@@ -32,7 +32,7 @@ impl Parser {
     }
 
     /// From here on, the closure has a value only where `condition` holds.
-    fn survive(&mut self, condition: TermId) {
+    pub(super) fn survive(&mut self, condition: TermId) {
         self.alive = Some(match self.alive {
             Some(before) => self.logic(Op::And, &[before, condition]),
             None => condition,

@@ -7,7 +7,7 @@
 use super::annotations::check_attributes;
 use super::effects::check_exits;
 use super::locals::is_local_tensor;
-use super::mentions::mentions;
+use super::mentions::{bound_names, mentions};
 use super::operators::assignment;
 use super::signature::{Expected, unknown_result};
 use super::{Assigned, Binding, Body, Parser, TermKind, Value, name_of, peel};
@@ -30,6 +30,10 @@ impl Parser {
     pub(super) fn program(&mut self, function: &syn::ItemFn, expected: &[Expected]) -> Result<()> {
         let all = &function.block.stmts[..];
         let Some((Stmt::Expr(last, _), before)) = all.split_last() else {
+            let assigns = |statement: &Stmt| matches!(statement, Stmt::Expr(expr, _) if self.assigns_to_target(expr));
+            if let Some(last) = all.last().filter(|_| expected.is_empty() && all.iter().any(assigns)) {
+                return Err(comes_too_late(last));
+            }
             let help = "end it with a closure such as `|i, j| a[[i, j]]`, or for a scalar with an expression";
             return Err(error(&function.block, "this kernel computes nothing", help));
         };
@@ -38,6 +42,14 @@ impl Parser {
         self.declare_functions(statements);
         self.is_program = self.has_several_statements(all, expected);
         if expected.is_empty() && !self.is_kernels_own(last) {
+            if matches!(peel(last), Expr::ForLoop(_) | Expr::If(_)) {
+                let help = "assign to one place at a time, as in `x[i] = ..;`";
+                return Err(error(
+                    last,
+                    "a kernel with no result ends with a statement that assigns to a target",
+                    help,
+                ));
+            }
             let help = "give it one parameter for each index, as in `|i, j| ..`";
             return Err(error(last, "a kernel that gives a tensor ends with a closure", help));
         }
@@ -68,6 +80,9 @@ impl Parser {
         let sources = match peel(last) {
             _ if !self.kernel.returns_tuple => vec![last],
             Expr::Tuple(tuple) if tuple.elems.len() == expected.len() => Vec::from_iter(&tuple.elems),
+            Expr::Call(call) if name_of(&call.func).is_some_and(|name| name == "Ok") => {
+                return Err(error(&call.func, "a kernel wraps its results by itself", "give only the tuple"));
+            }
             _ => {
                 let message = format!("this kernel has {} results, so it ends with a tuple of as many", expected.len());
                 return Err(error(
@@ -92,7 +107,23 @@ impl Parser {
             }
             _ => false,
         };
-        targets + results.len() > 1 || all.iter().enumerate().any(is_more)
+        targets + results.len() > 1 || self.subscripts_by_reduction(all) || all.iter().enumerate().any(is_more)
+    }
+
+    /// Whether the name of a reduction is in a subscript of a sparse tensor, where only a variable can stand.
+    fn subscripts_by_reduction(&self, statements: &[Stmt]) -> bool {
+        let mut computed = Vec::new();
+        statements.iter().any(|statement| {
+            let all = mentions(statement);
+            let is_sparse = |name: &syn::Ident| matches!(self.scope.lookup(name), Some(&Binding::Tensor(it)) if self.kernel.tensors[it].format.is_sparse());
+            let found = all.iter().any(|it| is_sparse(&it.name) && it.in_brackets().iter().any(|inner| computed.contains(&inner.name)));
+            if let Stmt::Local(local @ syn::Local { init: Some(init), .. }) = statement
+                && (self.needs_loops(&init.expr) || all.iter().any(|it| computed.contains(&it.name)))
+            {
+                computed.extend(bound_names(&local.pat));
+            }
+            found
+        })
     }
 
     /// Whether rustc could compile it as it stands.
@@ -146,11 +177,7 @@ impl Parser {
             Stmt::Local(syn::Local { init: Some(init), .. }) if init.diverge.is_none() => {
                 if self.needs_loops(&init.expr) { Ok(()) } else { check_exits(&init.expr) }
             }
-            _ => Err(error(
-                statement,
-                "this is plain Rust, which runs before the kernel writes to any target",
-                "move it above the first statement that does, or to the caller",
-            )),
+            _ => Err(comes_too_late(statement)),
         }
     }
 
@@ -223,4 +250,12 @@ impl Parser {
         let variable = self.variable(term, name.to_token_stream());
         self.term(TermKind::Scalar(variable), self.terms[term].ty, self.terms[term].span)
     }
+}
+
+fn comes_too_late(statement: &Stmt) -> syn::Error {
+    error(
+        statement,
+        "this is plain Rust, which runs before the kernel writes to any target",
+        "move it above the first statement that does, or to the caller",
+    )
 }

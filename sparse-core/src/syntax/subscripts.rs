@@ -3,25 +3,55 @@
 
 use super::effects::check_exits;
 use super::opaque::Reading;
-use super::{Binding, Parser, TermKind, Value, name_of, peel};
+use super::{Assigned, Binding, Body, Parser, TermKind, Value, name_of, peel};
 use crate::diagnostic::{Result, at, error, spelled};
-use crate::expr::{Op, Shift, Stride, Subscript, Type};
+use crate::expr::{Constant, Op, Shift, Stride, Subscript, Type};
 use crate::format::Container;
-use crate::ids::{IndexSet, TermId};
-use crate::kernel::{Bound, Index, Kernel};
+use crate::ids::{IndexSet, ScalarId, TermId};
+use crate::kernel::{Assignee, Bound, Head, Index, Kernel, Statement};
 use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syn::{BinOp, Expr, Lit, UnOp, ext::IdentExt};
+use syn::{BinOp, Expr, Lit, UnOp, ext::IdentExt, spanned::Spanned};
 
 impl Parser {
     /// `None` if the subscript is not affine, and so has to be computed and checked as a gather.
     pub(super) fn affine(&mut self, expr: &Expr) -> Result<Option<Subscript>> {
+        let form = self.affine_form(expr)?;
+        let has_one_value = |it: &&Subscript| it.is_shift() && !self.kernel.has_variable(it);
+        let Some((subscript, fixed)) = form.as_ref().filter(has_one_value).zip(self.fixed.as_ref()) else {
+            return Ok(form);
+        };
+        let known = fixed.variables.iter().find(|(other, _)| other == subscript).map(|&(_, variable)| variable);
+        let variable = known.unwrap_or_else(|| self.fixed_variable(subscript, expr));
+        Ok(Some(Shift { scalars: vec![(variable, 1)], constant: 0 }.into()))
+    }
+
+    fn fixed_variable(&mut self, subscript: &Subscript, written: &Expr) -> ScalarId {
+        let mut term = |kind: TermKind| self.typed(kind, Type::I128, written.span());
+        let mut value = term(TermKind::Literal(Constant::Int(subscript.shift.constant)));
+        for &(scalar, factor) in &subscript.shift.scalars {
+            let factors = [TermKind::Scalar(scalar), TermKind::Literal(Constant::Int(factor))].map(&mut term);
+            let product = term(TermKind::Apply(Op::Mul, factors.into()));
+            value = term(TermKind::Apply(Op::Add, vec![value, product]));
+        }
+        // A negative subscript becomes a huge one, which is out of bounds too.
+        let value = self.typed(TermKind::Apply(Op::Cast, vec![value]), Type::Usize, written.span());
+        let variable = self.new_variable(value, written.to_token_stream());
+        let head =
+            Head { assignee: Assignee::Variable(variable), indices: Vec::new(), bounds: Vec::new(), is_in_loop: false };
+        let fixed = self.fixed.as_mut().expect("this is inside an `if` or a `for`");
+        fixed.statements.push(Statement::Action(head, Assigned::of(Body { value, some: None })));
+        fixed.variables.push((subscript.clone(), variable));
+        variable
+    }
+
+    fn affine_form(&mut self, expr: &Expr) -> Result<Option<Subscript>> {
         let (op, x, y) = match peel(expr) {
             Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => {
                 (Op::Add, Some(Subscript::default()), constant(number.base10_digits()))
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
-                (Op::Sub, Some(Subscript::default()), self.affine(&unary.expr)?)
+                (Op::Sub, Some(Subscript::default()), self.affine_form(&unary.expr)?)
             }
             Expr::Binary(sum) if matches!(sum.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_)) => {
                 let op = match sum.op {
@@ -29,7 +59,7 @@ impl Parser {
                     BinOp::Sub(_) => Op::Sub,
                     _ => Op::Mul,
                 };
-                (op, self.affine(&sum.left)?, self.affine(&sum.right)?)
+                (op, self.affine_form(&sum.left)?, self.affine_form(&sum.right)?)
             }
             other => return self.affine_leaf(other),
         };

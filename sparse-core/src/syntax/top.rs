@@ -17,7 +17,7 @@ impl Parser {
             return Ok(None);
         };
         let span = call.func.span();
-        if !self.block.counters.is_empty() || self.in_step {
+        if self.in_step {
             return Err(error(&call.func, "`top` cannot stand here", "name it in a `let` before the other statements"));
         }
         if super::mentions::mentions(count)

@@ -132,10 +132,15 @@ impl Emitter<'_> {
                 slots(code!(workspace(#shape, #identity, #is_flagged)?))
             }
             Allocation::List { .. } => unreachable!("only a grid has them"),
-            Allocation::Workspace { identity, affordable } => code! {
-                let mut #storage = __rt::Workspace::<#element, #rank>::new(#shape, #identity, #affordable, __overrides)?;
-                let mut #storage = #storage.open();
-            },
+            Allocation::Workspace { identity, affordable, is_sorted } => {
+                let mode = local("mode", id);
+                code! {
+                    let mut #storage =
+                        __rt::Workspace::<#element, #rank>::new(#shape, #identity, #affordable, #is_sorted, __overrides)?;
+                    let mut #storage = #storage.open();
+                    let #mode = __rt::Mode::Any;
+                }
+            }
             Allocation::Builder { fill, entries } => {
                 // Without its blocks, a result may need larger indices than its own.
                 let has_blocks = !tensor.format.blocks.is_empty();

@@ -3,8 +3,8 @@
 use crate::Emitter;
 use crate::names::{code, local};
 use proc_macro2::{Span, TokenStream};
-use sparse_core::ids::{Id, LabelId};
-use sparse_core::loops::{Shape, Stmt};
+use sparse_core::ids::{Id, LabelId, TensorId};
+use sparse_core::loops::{Effect, Shape, Stmt};
 
 impl Emitter<'_> {
     pub fn block(&self, block: &[Stmt]) -> TokenStream {
@@ -33,18 +33,26 @@ impl Emitter<'_> {
                 let var = local("var", *var);
                 let from = self.value(&range.start);
                 let to = self.value(&range.end);
+                let updated = updated_vector(body).filter(|_| is_straight(body));
                 let body = self.block(body);
                 let vectors = match shape {
                     Shape::Vector(lanes) => Some(local("var", *lanes)),
                     _ => None,
                 };
                 let vectors = vectors.map(|lanes| code!(__rt::in_vectors(__tuning, &mut #lanes, __end);));
+                let mut steps = code!(while #var < __end { #body #var += 1; });
+                if let Some(tensor) = updated {
+                    let workspace = local("storage", tensor);
+                    let mode = local("mode", tensor);
+                    steps = code!(match #workspace.mode() {
+                        __rt::Mode::InTurn => { let #mode = __rt::Mode::InTurn; #steps }
+                        __rt::Mode::Direct => { let #mode = __rt::Mode::Direct; #steps }
+                        __rt::Mode::Any => #steps
+                    });
+                }
                 code!({
                     let (mut #var, __end) = (#from, #to);
-                    while #var < __end {
-                        #body
-                        #var += 1;
-                    }
+                    #steps
                     #vectors
                 })
             }
@@ -84,11 +92,12 @@ impl Emitter<'_> {
             }
             Stmt::Update { tensor, at, slot, body } => {
                 let workspace = local("storage", *tensor);
+                let mode = local("mode", *tensor);
                 let at = self.values(at);
                 let slot = local("var", *slot);
                 let body = self.block(body);
                 code!({
-                    let __place = #workspace.slot([#(#at),*])?;
+                    let __place = #workspace.slot(#mode, [#(#at),*])?;
                     let mut #slot = __place.read_unaligned();
                     #body
                     __place.write_unaligned(#slot);
@@ -100,6 +109,25 @@ impl Emitter<'_> {
             Stmt::Grid(_) => unreachable!("only a grid has them"),
         }
     }
+}
+
+/// The workspace over one index that a block gives a term to.
+fn updated_vector(block: &[Stmt]) -> Option<TensorId> {
+    block.iter().find_map(|stmt| match stmt {
+        Stmt::Update { tensor, at, .. } if at.len() == 1 => Some(*tensor),
+        Stmt::If(_, then, _) => updated_vector(then),
+        _ => None,
+    })
+}
+
+/// Such a block is short, and drains nothing.
+fn is_straight(block: &[Stmt]) -> bool {
+    block.iter().all(|stmt| match stmt {
+        Stmt::Let(..) | Stmt::Set(..) | Stmt::Do(Effect::Check { .. } | Effect::Prefetch { .. }) => true,
+        Stmt::If(_, then, otherwise) => is_straight(then) && is_straight(otherwise),
+        Stmt::Update { body, .. } => is_straight(body),
+        _ => false,
+    })
 }
 
 fn label(id: LabelId) -> syn::Lifetime {

@@ -118,6 +118,7 @@ impl Emitter<'_> {
             (Op::Mul, _) if ty == Type::I128 => code!(::core::ops::Mul::mul(#(#operands),*)),
             (Op::Min, _) if ty == Type::I128 => code!(::core::cmp::min(#(#operands),*)),
             (Op::Max, _) if ty == Type::I128 => code!(::core::cmp::max(#(#operands),*)),
+            (Op::Ln1p, _) if !self.kernel.options.strict => code!(__rt::Scalar::lanewise_ln_1p(#(#operands),*)),
             (Op::Join, _) => {
                 let result = self.ty(result);
                 code!(<#result>::new(#(#operands),*))

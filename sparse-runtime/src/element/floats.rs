@@ -1,7 +1,7 @@
 //! Gives floats the operators of [`Scalar`]. The 16-bit types compute in `f32` and round each result.
 
-use super::Exact;
 use super::scalar::{Scalar, functions, operators, ordering};
+use super::{Exact, logarithm};
 use half::{bf16, f16};
 use std::convert::identity;
 
@@ -68,6 +68,7 @@ macro_rules! floats {
                 op_highest() -> Self = $t::INFINITY;
                 op_add(x: Self, y: Self) -> Self = x + y;
                 fused_add(running: Self, x: Self, y: Self) -> Self = $narrow($widen(x).mul_add($widen(y), $widen(running)));
+                lanewise_ln_1p(x: Self) -> Self = Self::cast_f64(logarithm::ln_1p(x.into()));
                 op_sub(x: Self, y: Self) -> Self = x - y;
                 op_mul(x: Self, y: Self) -> Self = x * y;
                 op_div(x: Self, y: Self) -> Self = x / y;

@@ -5,6 +5,7 @@ mod exact;
 mod extremes;
 mod floats;
 mod integers;
+mod logarithm;
 mod scalar;
 
 pub use exact::Exact;

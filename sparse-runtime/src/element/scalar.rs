@@ -108,6 +108,12 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
         Self::op_add(running, Self::op_mul(x, y))
     }
 
+    /// `op_ln_1p` to within its last bit, in a form that a loop can take in vectors.
+    #[inline(always)]
+    fn lanewise_ln_1p(x: Self) -> Self {
+        Self::op_ln_1p(x)
+    }
+
     /// A function such as `exp`, for the LLVM back end to call where it has no instruction.
     fn function_named(_name: &str) -> Option<fn(Self) -> Self> {
         None

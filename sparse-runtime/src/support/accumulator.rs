@@ -4,6 +4,9 @@
 //! Where terms reach few of the coordinates, each takes the next *slot* when its first term comes, and
 //! the list of them is sorted. Only four bytes for each coordinate then compete for the cache. Where they
 //! reach many, the accumulator is *direct*: each has a fixed slot, a term takes no branch, and a scan finds them.
+//!
+//! If it may be drained in any order, it is never direct, and its slots are not cleared. Their numbers count on from one
+//! fill to the next instead, so those of earlier fills are known to be *stale*.
 
 use super::{Outcome, Tuning};
 #[cfg(target_arch = "x86_64")]
@@ -23,9 +26,10 @@ const SCANNED: usize = 24;
 /// The arrays of a sparse accumulator, for a kernel to keep in registers.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Parts {
-    /// For each coordinate, its slot or zero.
+    /// For each coordinate, its slot plus the last stale number. Without a slot it has no more than that number.
     pub slots: *mut u32,
-    /// For each slot from 1 on, its coordinate. Item 0 says whether the accumulator is direct until the next drain.
+    /// For each slot from 1 on, its coordinate. Item 0 holds until the next drain. It says whether a sorted
+    /// accumulator is direct, and is the last stale number of any other.
     pub coordinates: *mut u32,
     /// For each slot. Those that are not in use hold the identity.
     pub values: *mut u8,
@@ -137,39 +141,64 @@ impl SparseAccumulator {
         }
     }
 
-    /// Moves its entries, in order, into two buffers, in place of what they held.
+    /// Makes the slots of a fill stale, and leaves numbers enough for the next.
+    fn outdate(&mut self, count: usize) {
+        let stale = self.coordinates[0] as usize + count;
+        if stale <= u32::MAX as usize - self.slots.len() {
+            self.coordinates[0] = stale as u32;
+        } else {
+            self.coordinates[0] = 0;
+            self.slots.fill(0);
+        }
+    }
+
+    /// Moves its entries into two buffers, in place of what they held. Unless they are to be sorted, they come in the
+    /// order of their first terms.
     ///
     /// # Safety
-    /// `listed` slots have been taken in turn.
+    /// `listed` slots have been taken in turn. `is_sorted` is the same at every drain.
     #[inline(always)]
     pub unsafe fn drain<T: Element>(
         &mut self,
         listed: usize,
+        is_sorted: bool,
         identity: T,
         to_coordinates: &mut Buffer,
         to_values: &mut Buffer,
     ) -> Outcome {
-        // SAFETY: as the caller promises.
-        let count = unsafe { self.sort(listed) };
+        // SAFETY: as the caller promises. Only a sort makes the accumulator direct.
+        let count = if is_sorted { unsafe { self.sort(listed) } } else { listed };
         to_coordinates.clear();
         to_coordinates.grow(count)?;
         to_values.clear();
         to_values.grow(count)?;
         let mut typed_coordinates = to_coordinates.typed::<usize>();
         let mut typed_values = to_values.typed::<T>();
-        let room = typed_coordinates.spare_capacity_mut()[..count]
-            .iter_mut()
-            .zip(&mut typed_values.spare_capacity_mut()[..count]);
+        let coordinate_room = &mut typed_coordinates.spare_capacity_mut()[..count];
+        let value_room = &mut typed_values.spare_capacity_mut()[..count];
         let Parts { slots, coordinates, values } = self.parts();
         assert!(self.values.item() == Item::of::<T>());
-        // SAFETY: `sort` has listed `count` coordinates, each of which has a slot, and the slots hold `T`, as just
-        // checked. The loop writes the first `count` items of both buffers.
+        let values = values.cast::<T>();
+        // SAFETY: `count` coordinates are listed, each of which has a slot, and the slots hold `T`, as just checked.
+        // Unsorted, they have the slots from 1 on. Either way writes the first `count` items of both buffers.
         unsafe {
-            for (entry, (to_coordinate, to_value)) in room.enumerate() {
-                let coordinate = *coordinates.add(1 + entry) as usize;
-                let slot = slots.add(coordinate).replace(0) as usize;
-                to_coordinate.write(coordinate);
-                to_value.write(values.cast::<T>().add(slot).replace(identity));
+            let coordinates = slice::from_raw_parts(coordinates.add(1), count).iter().map(|&it| it as usize);
+            if is_sorted {
+                for (coordinate, (to_coordinate, to_value)) in
+                    coordinates.zip(coordinate_room.iter_mut().zip(value_room))
+                {
+                    let slot = slots.add(coordinate).replace(0) as usize;
+                    to_coordinate.write(coordinate);
+                    to_value.write(values.add(slot).replace(identity));
+                }
+            } else {
+                let values = slice::from_raw_parts_mut(values.add(1), count);
+                value_room.write_copy_of_slice(values);
+                values.fill(identity);
+                for (to_coordinate, coordinate) in coordinate_room.iter_mut().zip(coordinates) {
+                    to_coordinate.write(coordinate);
+                }
+                self.outdate(count);
             }
             to_coordinates.set_len(count);
             to_values.set_len(count);
@@ -207,4 +236,19 @@ pub(super) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
         bits &= bits.wrapping_sub(1);
         lowest
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slots_are_cleared_before_their_numbers_run_out() {
+        let mut accumulator = SparseAccumulator::new(16, Item::of::<u8>(), &[0], Tuning::General).unwrap();
+        accumulator.slots[3] = 1;
+        accumulator.outdate(u32::MAX as usize - 16);
+        assert_eq!((accumulator.coordinates[0], accumulator.slots[3]), (u32::MAX - 16, 1));
+        accumulator.outdate(1);
+        assert_eq!((accumulator.coordinates[0], accumulator.slots[3]), (0, 0));
+    }
 }

@@ -52,7 +52,7 @@ pub use simd::Simd;
 pub use std::hint::select_unpredictable as select;
 pub use terms::{add_product, in_vectors, seldom, skipping};
 pub use witness::{Shift, Witness};
-pub use workspace::Workspace;
+pub use workspace::{Mode, Workspace};
 
 #[cfg(feature = "vulkan")]
 pub use crate::gpu::{

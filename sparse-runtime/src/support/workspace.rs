@@ -34,6 +34,8 @@ enum Lookup {
 pub(crate) struct Scratch {
     pub extents: Vec<usize>,
     lookup: Lookup,
+    /// Otherwise an accumulator is drained in the order in which its coordinates came.
+    is_sorted: bool,
     /// The slots that the accumulator had taken in turn when it took over. From then on the kernel counts them.
     pub taken_over: usize,
     /// The numbers of the records of `list`, by their keys.
@@ -50,6 +52,7 @@ impl Scratch {
         element: Item,
         identity: &[u8],
         budget: usize,
+        is_sorted: bool,
         overrides: Overrides,
     ) -> Outcome<Box<Self>> {
         let is_affordable = budget > 0 && extents[0] <= budget.saturating_add(ALWAYS_DENSE).min(accumulator::LARGEST);
@@ -65,6 +68,7 @@ impl Scratch {
         Ok(Box::new(Self {
             extents: extents.to_vec(),
             lookup,
+            is_sorted,
             taken_over: 0,
             table: HashTable::new(),
             list: List::new(extents.len(), element.size()),
@@ -131,9 +135,9 @@ impl Scratch {
         let LevelArrays { positions, coordinates, .. } = &mut self.levels[0];
         match &mut self.lookup {
             Lookup::SlotTable(table) => table.drain(identity, coordinates, &mut self.values)?,
-            // SAFETY: the caller has counted the slots.
+            // SAFETY: the caller has counted the slots. `is_sorted` never changes.
             Lookup::Accumulator(accumulator) => unsafe {
-                accumulator.drain(listed, identity, coordinates, &mut self.values)?;
+                accumulator.drain(listed, self.is_sorted, identity, coordinates, &mut self.values)?;
             },
             Lookup::Records => return self.drain_list(),
         }
@@ -176,6 +180,8 @@ impl Scratch {
 pub struct Workspace<T, const N: usize> {
     scratch: Box<Scratch>,
     identity: T,
+    /// As in the scratch. Here the optimiser sees that it is a constant.
+    is_sorted: bool,
 }
 
 /// A workspace in use. It has no destructor and is never lent out, so it lives in registers.
@@ -183,7 +189,9 @@ pub struct Open<'a, T, const N: usize> {
     scratch: &'a mut Scratch,
     identity: T,
     accumulator: Option<Parts>,
+    is_sorted: bool,
     is_direct: bool,
+    stale: usize,
     /// The accumulator's slots that have been taken in turn.
     listed: usize,
 }
@@ -191,28 +199,66 @@ pub struct Open<'a, T, const N: usize> {
 impl<T: Element, const N: usize> Workspace<T, N> {
     /// `budget` is the number of entries that the kernel handles, or zero to rule a dense array out.
     #[inline(always)]
-    pub fn new(extents: [usize; N], identity: T, budget: usize, overrides: Overrides) -> Outcome<Self> {
-        Ok(Self { scratch: Scratch::new(&extents, Item::of::<T>(), bytes_of(&identity), budget, overrides)?, identity })
+    pub fn new(
+        extents: [usize; N],
+        identity: T,
+        budget: usize,
+        is_sorted: bool,
+        overrides: Overrides,
+    ) -> Outcome<Self> {
+        let scratch = Scratch::new(&extents, Item::of::<T>(), bytes_of(&identity), budget, is_sorted, overrides)?;
+        Ok(Self { scratch, identity, is_sorted })
     }
 
     #[inline(always)]
     pub fn open(&mut self) -> Open<'_, T, N> {
         let scratch = &mut *self.scratch;
-        let identity = self.identity;
-        Open { accumulator: scratch.accumulator_parts(), scratch, identity, is_direct: false, listed: 0 }
+        let Self { identity, is_sorted, .. } = *self;
+        Open {
+            accumulator: scratch.accumulator_parts(),
+            scratch,
+            identity,
+            is_sorted,
+            is_direct: false,
+            stale: 0,
+            listed: 0,
+        }
     }
 }
 
+/// How a workspace finds its slots. Once that is not by hashing, it stays the same until the next drain, so a loop can ask
+/// before its first step and make no call.
+#[derive(Clone, Copy)]
+pub enum Mode {
+    Any,
+    InTurn,
+    Direct,
+}
+
 impl<T: Element, const N: usize> Open<'_, T, N> {
+    #[inline(always)]
+    pub fn mode(&self) -> Mode {
+        match self.accumulator {
+            Some(_) if self.is_direct => Mode::Direct,
+            Some(_) => Mode::InTurn,
+            None => {
+                std::hint::cold_path();
+                Mode::Any
+            }
+        }
+    }
+
     /// The running value at `at`, which starts as the identity. It may not be aligned, and lasts
     /// until the workspace is next used.
     ///
     /// # Safety
-    /// `at` is within the extents.
+    /// `at` is within the extents. `mode` is `Any`, or what [`mode`](Self::mode) has given since the last drain.
     #[inline(always)]
-    pub unsafe fn slot(&mut self, at: [usize; N]) -> Outcome<*mut T> {
+    pub unsafe fn slot(&mut self, mode: Mode, at: [usize; N]) -> Outcome<*mut T> {
         let Parts { slots, coordinates, values } = match self.accumulator.filter(|_| N == 1) {
             Some(parts) => parts,
+            // SAFETY: the other modes are given only for an accumulator, which has one index and is never given up.
+            None if !matches!(mode, Mode::Any) => unsafe { std::hint::unreachable_unchecked() },
             None => {
                 std::hint::cold_path();
                 if let Some(place) = self.scratch.hashed_slot(&{ at }, bytes_of(&{ self.identity }))? {
@@ -226,18 +272,18 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
         unsafe {
             let coordinate = at[0];
             let values = values.cast::<T>();
-            if self.is_direct {
+            if matches!((mode, self.is_direct), (Mode::Direct, _) | (Mode::Any, true)) {
                 slots.add(coordinate).write(coordinate as u32 + 1);
                 return Ok(values.add(coordinate + 1));
             }
-            let mut slot = *slots.add(coordinate) as usize;
-            if slot == 0 {
-                self.listed += 1;
-                slot = self.listed;
-                slots.add(coordinate).write(slot as u32);
-                coordinates.add(slot).write(coordinate as u32);
+            let number = *slots.add(coordinate) as usize;
+            if number > self.stale {
+                return Ok(values.add(number - self.stale));
             }
-            Ok(values.add(slot))
+            self.listed += 1;
+            slots.add(coordinate).write((self.stale + self.listed) as u32);
+            coordinates.add(self.listed).write(coordinate as u32);
+            Ok(values.add(self.listed))
         }
     }
 
@@ -250,10 +296,15 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
     /// Empties the workspace into a tensor of compressed levels, which lasts until the next call.
     #[inline(always)]
     pub fn drain(&mut self) -> Outcome<Operand<T, usize, N>> {
-        // SAFETY: `slot` has counted the slots in `listed`. The accumulator's coordinates start with the flag that is read.
+        // SAFETY: `slot` has counted the slots in `listed`. The accumulator's coordinates start with the item that is read.
         unsafe {
             self.scratch.drain(std::mem::take(&mut self.listed), self.identity)?;
-            self.is_direct = self.accumulator.is_some_and(|parts| *parts.coordinates != 0);
+            let header = self.accumulator.map_or(0, |parts| *parts.coordinates);
+            if self.is_sorted {
+                self.is_direct = header != 0;
+            } else {
+                self.stale = header as usize;
+            }
         }
         let Scratch { extents, levels, values, .. } = &*self.scratch;
         Ok(Operand::strided(std::array::from_fn(|k| extents[k]), [0; N], Array::in_buffer(values)).with_pattern(levels))

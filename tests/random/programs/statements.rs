@@ -167,11 +167,18 @@ impl Drawer {
                 target,
                 |drawer| if adds { drawer.anchored(&indices, &[], 1) } else { drawer.anchor(&indices, true) },
             );
+        // Read with `[]`, the empty sums of a local tensor would count as zeros.
+        let text = match term.text.strip_suffix(']').and_then(|text| text.split_once('[')) {
+            Some((name, at)) if !adds && self.tensors[name[1..].parse::<usize>().unwrap()].role == Role::Local => {
+                format!("{name}.get({at})?")
+            }
+            _ => term.text.clone(),
+        };
         let at = place(subscripts);
         let left = format!("t{target}[{}]", at.text);
         let assignment = match update.symbol {
-            method @ ("min" | "max") => format!("{left} = {left}.{method}({})", term.text),
-            symbol => format!("{left} {symbol} {}", term.text),
+            method @ ("min" | "max") => format!("{left} = {left}.{method}({text})"),
+            symbol => format!("{left} {symbol} {text}"),
         };
         drawn(format!("|{}| {assignment};\n", names(&indices)), move |world| {
             world.each(&indices, |world| {
@@ -183,12 +190,17 @@ impl Drawer {
         })
     }
 
-    /// Some statements, whose scalars end with them.
+    /// Some statements, whose scalars and local tensors end with them.
     fn steps(&mut self, mut one: impl FnMut(&mut Self) -> Statement) -> Statement {
         let outside = self.scalars.len();
         let mut statements = Vec::from_iter(self.draw.chance(30).then(|| self.step_scalar()));
+        let local = self.draw.chance(30).then(|| {
+            statements.push(if self.draw.chance(80) { self.local() } else { self.top() });
+            self.tensors.len() - 1
+        });
         statements.extend((0..1 + self.draw.below(2)).map(|_| one(self)));
         self.scalars.truncate(outside);
+        self.hidden.extend(local);
         block(statements)
     }
 

@@ -34,8 +34,8 @@ impl<'c> Emitter<'c> {
                 let numbers = numbers.iter().map(widened).collect();
                 emitter.request(&Effect::Check { failure, fails, numbers }, &[], None);
             }),
-            Effect::Allocate { tensor, allocation: Allocation::Workspace { .. }, .. } => {
-                self.open_workspace(tensor, effect);
+            Effect::Allocate { tensor, allocation: Allocation::Workspace { is_sorted, .. }, .. } => {
+                self.open_workspace(tensor, is_sorted, effect);
             }
             Effect::Allocate { tensor, allocation: Allocation::Builder { .. }, .. } => {
                 let answer = self.words(1);

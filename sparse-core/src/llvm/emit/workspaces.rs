@@ -20,11 +20,13 @@ pub struct Workspace<'c> {
     coordinates: V<'c>,
     values: V<'c>,
     listed: V<'c>,
-    is_direct: V<'c>,
+    /// The first item of its coordinates, as of the last drain.
+    header: V<'c>,
+    is_sorted: bool,
 }
 
 impl<'c> Emitter<'c> {
-    pub(super) fn open_workspace(&mut self, tensor: TensorId, effect: &Effect<Typed<'c>>) {
+    pub(super) fn open_workspace(&mut self, tensor: TensorId, is_sorted: bool, effect: &Effect<Typed<'c>>) {
         let answer = self.room_for::<abi::Workspace>();
         self.request(effect, &[], Some(answer));
         let workspace = Workspace {
@@ -32,7 +34,8 @@ impl<'c> Emitter<'c> {
             coordinates: self.stack_slot(self.pointer(), "coordinates"),
             values: self.stack_slot(self.pointer(), "values"),
             listed: self.stack_slot(self.int(64), "listed"),
-            is_direct: self.variable(self.count(0), "is_direct"),
+            header: self.variable(self.count(0), "header"),
+            is_sorted,
         };
         self.read_workspace(workspace, answer);
         self.local.scope.bind(tensor, Bound::Workspace(workspace));
@@ -99,24 +102,28 @@ impl<'c> Emitter<'c> {
 
     fn slot(
         &mut self,
-        Workspace { slots, coordinates, is_direct, listed, .. }: Workspace<'c>,
+        Workspace { slots, coordinates, header, listed, is_sorted, .. }: Workspace<'c>,
         coordinate: V<'c>,
     ) -> V<'c> {
         let word = coordinate.ty();
         let half = self.int(32);
         let own = slots.load(self.pointer()).item(half, coordinate);
         let slot = self.variable(coordinate + 1, "slot");
+        let [is_direct, stale] =
+            if is_sorted { [header.load(word), self.count(0)] } else { [self.count(0), header.load(word)] };
         let in_turn = |emitter: &mut Self| {
-            slot.store(own.load(half).word());
-            emitter.when(slot.load(word).equals(0), |emitter| {
+            let number = own.load(half).word();
+            slot.store(number - stale);
+            let is_new = emitter.apply(Op::Le, Type::Usize, Type::Bool, &[number, stale]);
+            emitter.when(is_new, |emitter| {
                 let next = listed.load(word) + 1;
                 listed.store(next);
                 slot.store(next);
-                own.store(next.resize(half, false));
+                own.store((next + stale).resize(half, false));
                 coordinates.load(emitter.pointer()).item(half, next).store(coordinate.resize(half, false));
             });
         };
-        self.choose(is_direct.load(word).equals(0), in_turn, |_| own.store((coordinate + 1).resize(half, false)));
+        self.choose(is_direct.equals(0), in_turn, |_| own.store((coordinate + 1).resize(half, false)));
         slot.load(word)
     }
 
@@ -125,13 +132,13 @@ impl<'c> Emitter<'c> {
             self.lower_floor(tensor, floor);
             return self.request_operand(tensor, &Effect::Drain(tensor));
         }
-        let Workspace { coordinates, is_direct, listed, .. } = self.workspace(tensor);
+        let Workspace { coordinates, header, listed, .. } = self.workspace(tensor);
         let address = self.new_operand(tensor);
         let taken = Typed { value: listed.load(self.int(64)), ty: Type::Usize };
         self.request(&Effect::Drain(tensor), &[taken], Some(address));
         listed.store(self.count(0));
         let coordinates = coordinates.load(self.pointer());
-        self.when(!coordinates.is_null(), |emitter| is_direct.store(coordinates.load(emitter.int(32)).word()));
+        self.when(!coordinates.is_null(), |emitter| header.store(coordinates.load(emitter.int(32)).word()));
         self.bind_operand(tensor, address);
     }
 }

@@ -29,6 +29,7 @@ pub struct Memory<'a> {
 struct Workspace {
     /// How many of its entries are kept, if only the largest are.
     best: Option<usize>,
+    is_sorted: bool,
     shape: Vec<usize>,
     identity: Constant,
     slots: BTreeMap<Vec<usize>, Constant>,
@@ -229,15 +230,20 @@ impl<'a> Memory<'a> {
             Effect::Drain(tensor) if self.lists.contains_key(&tensor) => self.sort(tensor),
             Effect::Drain(tensor) => {
                 let format = &self.kernel.tensors[tensor].format;
-                let Workspace { best, shape, identity, slots } = self.workspace(tensor);
+                let Workspace { best, is_sorted, shape, identity, slots } = self.workspace(tensor);
                 let mut entries = Vec::from_iter(std::mem::take(slots));
                 if let Some(count) = *best {
                     entries.retain(|entry| !entry.1.float().is_nan());
                     entries.sort_by(|x, y| by_value(y.1, x.1));
                     entries.truncate(count);
                 }
-                let sorted = Store::of(format, shape, *identity, entries);
-                self.stores.insert(tensor, sorted);
+                let mut drained = Store::of(format, shape, *identity, entries);
+                // So that a loop which needs the order goes wrong.
+                if !*is_sorted {
+                    drained.coordinates[0].reverse();
+                    drained.values.reverse();
+                }
+                self.stores.insert(tensor, drained);
             }
             Effect::Transpose { tensor, source } => self.transpose(tensor, source),
             Effect::Seal(tensor) => self.seal(tensor),
@@ -313,8 +319,10 @@ impl<'a> Memory<'a> {
             }
             Allocation::Best(count) => {
                 let identity = Constant::zero(self.kernel.tensors[tensor].element);
-                self.workspaces
-                    .insert(tensor, Workspace { best: Some(number(count)), shape, identity, slots: BTreeMap::new() });
+                self.workspaces.insert(
+                    tensor,
+                    Workspace { is_sorted: true, best: Some(number(count)), shape, identity, slots: BTreeMap::new() },
+                );
             }
             Allocation::Accumulators { identity, is_flagged } => {
                 let mut store = Store::of(format, &shape, identity, []);
@@ -331,8 +339,9 @@ impl<'a> Memory<'a> {
             Allocation::List { fill, unsorted, terms } => {
                 self.lists.insert(tensor, List { shape, fill, unsorted, terms, entries: Vec::new() });
             }
-            Allocation::Workspace { identity, .. } => {
-                self.workspaces.insert(tensor, Workspace { best: None, shape, identity, slots: BTreeMap::new() });
+            Allocation::Workspace { identity, is_sorted, .. } => {
+                self.workspaces
+                    .insert(tensor, Workspace { best: None, is_sorted, shape, identity, slots: BTreeMap::new() });
             }
         }
     }

@@ -10,8 +10,8 @@ use crate::expr::Type;
 use crate::ids::TensorId;
 use crate::kernel::Kernel;
 use crate::loops::{Block, Combining, Effect, Region, Shape, Stmt, Value, Work, each_stmt};
-use crate::plan::Rows;
-use crate::tuning::BLOCK_WORK;
+use crate::plan::{RowRange, Rows};
+use crate::tuning::{BLOCK_WORK, DENSE_BLOCK_WORK};
 use std::collections::BTreeSet;
 
 /// A statement, or the regions of a pass.
@@ -81,26 +81,53 @@ impl Fuser<'_> {
     }
 
     fn arranged(&self) -> Vec<Item> {
+        let each =
+            self.footprints.iter().enumerate().map(|(place, it)| Item { members: vec![place], footprint: it.clone() });
+        let by_range = self.gathered(each.collect(), |pass, item| self.may_join(pass, item.members[0]));
+        // This only saves waking the threads, so it comes last.
+        self.gathered(by_range, |pass, item| self.are_apart(pass, item))
+    }
+
+    /// Moves each item into the nearest pass before it that it `may_join`, and can reach.
+    fn gathered(&self, unplaced: Vec<Item>, may_join: impl Fn(&Item, &Item) -> bool) -> Vec<Item> {
         let mut items = Vec::<Item>::new();
-        for (place, footprint) in self.footprints.iter().enumerate() {
+        for item in unplaced {
             let found = (0..items.len())
                 .rev()
-                .filter(|&pass| self.may_join(&items[pass], place))
-                .find_map(|pass| Some((pass, self.needed(&items[pass], &items[pass + 1..], footprint)?)));
+                .filter(|&pass| may_join(&items[pass], &item))
+                .find_map(|pass| Some((pass, self.needed(&items[pass], &items[pass + 1..], &item.footprint)?)));
             let Some((pass, needed)) = found else {
-                items.push(Item { members: vec![place], footprint: footprint.clone() });
+                items.push(item);
                 continue;
             };
             let (before, after): (Vec<_>, Vec<_>) =
                 items.split_off(pass + 1).into_iter().zip(needed).partition(|(_, needed)| *needed);
             let mut pass = items.remove(pass);
-            pass.members.push(place);
-            pass.footprint.absorb(footprint);
+            pass.members.extend(item.members);
+            pass.footprint.absorb(&item.footprint);
             items.extend(
                 before.into_iter().map(|(item, _)| item).chain([pass]).chain(after.into_iter().map(|(item, _)| item)),
             );
         }
         items
+    }
+
+    /// Whether two passes over dense vectors have nothing to do with each other, so that their ranges may differ.
+    fn are_apart(&self, first: &Item, second: &Item) -> bool {
+        let is_over_vectors = |&place: &usize| match &self.block[place] {
+            Stmt::Region(region) if let Some((_, work)) = &region.rows => {
+                let Combining { appends, sums, .. } = &region.combining;
+                work.weights.is_empty()
+                    && work.scale == 1.into()
+                    && appends.is_none()
+                    && sums.is_empty()
+                    && !has_fixed_sum(region)
+            }
+            _ => false,
+        };
+        first.members.iter().chain(&second.members).all(is_over_vectors)
+            && !first.footprint.is_seen_beside(&second.footprint)
+            && first.footprint.clashes(&second.footprint).next().is_none()
     }
 
     /// Which of the items `between` a pass and a region have to move above the pass. `None` if one of those cannot.
@@ -166,7 +193,6 @@ impl Fuser<'_> {
         };
         let is_shared = before.clashes(after).next().is_some();
         first_rows.range == second_rows.range
-            && first.work.is_some() == second.work.is_some()
             && (is_shared || (reads_values(before) && reads_values(after)))
             && !has_fixed_sum(first)
             && !has_fixed_sum(second)
@@ -215,7 +241,12 @@ fn joined(kernel: &Kernel, members: Block, windows: Vec<windows::Window>, vars: 
     let members = Vec::from_iter(
         members.into_iter().filter_map(|stmt| if let Stmt::Region(region) = stmt { Some(*region) } else { None }),
     );
-    let extent = members[0].extent.clone();
+    let mut ranges = Vec::<(RowRange, Value)>::new();
+    for member in &members {
+        let (rows, _) = member.rows.as_ref().expect("only such a region joins a pass");
+        ranges.extend(ranges.iter().all(|known| known.0 != rows.range).then(|| (rows.range, member.extent.clone())));
+    }
+    let extent = ranges.iter().map(|range| range.1.clone()).reduce(Value::max).expect("it has members");
     let is_parallel = members[0].work.is_some();
     let is_scratch = |tensor: TensorId| windows.iter().any(|window| window.tensor == tensor);
     let mut work = total_work(members.iter().filter_map(|member| Some(&member.rows.as_ref()?.1)));
@@ -231,7 +262,8 @@ fn joined(kernel: &Kernel, members: Block, windows: Vec<windows::Window>, vars: 
         let Combining { appends, sums, left, merge } = member.combining;
         // A sum runs on from one block to the next.
         body.extend(member.body.extract_if(.., |stmt| matches!(stmt, Stmt::Let(var, _) if left.contains(var))));
-        turns.extend([Stmt::Let(member.range.start, start.clone()), Stmt::Let(member.range.end, end.clone())]);
+        let within = |row: &Value| if ranges.len() > 1 { row.clone().min(member.extent.clone()) } else { row.clone() };
+        turns.extend([Stmt::Let(member.range.start, within(&start)), Stmt::Let(member.range.end, within(&end))]);
         turns.append(&mut member.body);
         turns.extend(appends.filter(|&tensor| is_scratch(tensor)).map(|tensor| Stmt::Do(Effect::Seal(tensor))));
         setup.append(&mut member.setup);
@@ -250,7 +282,8 @@ fn joined(kernel: &Kernel, members: Block, windows: Vec<windows::Window>, vars: 
 
     let entries = work.weights.iter().map(|weight| Value::entries(weight.tensor));
     let units = work.per_coordinate.clone() * extent.clone() + Value::sum(entries);
-    let blocks = (units.clone() * work.scale.clone() / BLOCK_WORK).min(units) + 1;
+    let turn = if work.weights.is_empty() { DENSE_BLOCK_WORK } else { BLOCK_WORK };
+    let blocks = (units.clone() * work.scale.clone() / turn).min(units) + 1;
     let sizing = Stmt::Let(rows_var, (extent.clone() / blocks).max(1.into()));
     let region = Region {
         range: from_var..to_var,

@@ -5,7 +5,7 @@
 //! row, not two. That step ends where the segment does, and skips the lanes that reach back.
 
 use super::blocks::{self, Pace, Piece};
-use super::{Vars, lane_of, new_var, steps, substitute};
+use super::{Vars, lane_of, loads, new_var, steps, substitute};
 use crate::expr::{Op, Type};
 use crate::ids::{TensorId, VarId};
 use crate::loops::{Array, Block, Effect, Part, Query, Shape, Stmt, Value, ValueKind, each_stmt, each_value};
@@ -141,6 +141,7 @@ pub fn sparse_sum(
     streams: &[Array],
     vars: &mut Vars,
 ) -> Option<Block> {
+    let loaded = loaded(streams, body);
     blocks::split(
         range,
         running,
@@ -151,11 +152,11 @@ pub fn sparse_sum(
             let (start, base) = new_var(vars, "base", Type::Usize);
             let step = vec![sum.step(SPARSE_LANES, &base, None)];
             if piece == Piece::Block {
-                let step = [ask_ahead(streams, &base), step].concat();
+                let step = [ask_ahead(&loaded, &base), step].concat();
                 block.extend([Stmt::Let(start, from.clone()), steps(&base, to, SPARSE_LANES, step)]);
                 return Some([block, sum.finish(vars)].concat());
             }
-            block.extend(all_but_last_step(start, range, streams, step));
+            block.extend(all_but_last_step(start, range, &loaded, step));
             block.push(sum.last_step(&base, to, fenced));
             block.extend(sum.finish(vars));
             Some(unless_short(var, range, body, streams[0], block))
@@ -219,7 +220,7 @@ pub fn scatter(
         }
     });
     let whole = loads_before_stores(var, &base, body, vars).unwrap_or_else(|| vec![step(base.clone(), body)]);
-    let mut widened = all_but_last_step(start, range, streams, whole);
+    let mut widened = all_but_last_step(start, range, &loaded(streams, body), whole);
     widened.push(step(range.end.clone() - SPARSE_LANES, &masked));
     unless_short(var, range, body, streams[0], widened)
 }
@@ -270,6 +271,11 @@ fn all_but_last_step(
     let next = base.clone() + SPARSE_LANES;
     let body = [ask_ahead(streams, base), step, vec![Stmt::Set(base.clone(), next.clone())]].concat();
     vec![Stmt::Let(start, from.clone()), Stmt::While(next.below(to), body)]
+}
+
+/// Asking for any other, such as the values of a pattern, would only take bandwidth.
+pub fn loaded(streams: &[Array], body: &Block) -> Vec<Array> {
+    streams.iter().copied().filter(|&array| loads(body, array)).collect()
 }
 
 fn ask_ahead(streams: &[Array], base: &Value) -> Block {

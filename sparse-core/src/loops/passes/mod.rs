@@ -8,17 +8,19 @@ mod fusion;
 mod jams;
 mod lanes;
 mod lifetimes;
+mod sweeps;
 pub(super) mod tidy;
 mod tiles;
 mod varying;
 mod windows;
 
-use super::{Block, Effect, Program, Shape, Stmt, Value, ValueKind, Var, each_stmt, each_value};
+use super::{Array, Block, Effect, Program, Shape, Stmt, Value, ValueKind, Var, each_stmt, each_value};
 use crate::expr::Type;
 use crate::ids::{Table, TensorId, VarId};
 use crate::kernel::Kernel;
 use crate::tuning::{DENSE_LANES, JAM_LANES};
 use std::collections::HashMap;
+use sweeps::Sweep;
 
 type Vars = Table<VarId, Var>;
 
@@ -28,19 +30,26 @@ pub fn optimise(kernel: &Kernel, mut program: Program) -> Program {
     lifetimes::free(kernel, &mut program.body);
     counts::close_counts(&mut program.body);
     blocks::count_terms(&mut program.body, &mut program.vars);
-    widen(&mut program.body, &[], &mut program.vars);
+    widen(&mut program.body, Around { fenced: &[], sweep: None }, &mut program.vars);
     program
 }
 
-/// No step may reach back, out of its loop's range, in the tensors that are `fenced`.
-fn widen(block: &mut Block, fenced: &[TensorId], vars: &mut Vars) {
+/// What the loops around a block mean for those in it.
+#[derive(Clone, Copy)]
+struct Around<'a> {
+    /// No step may reach back, out of its loop's range, in these tensors.
+    fenced: &'a [TensorId],
+    sweep: Option<&'a Sweep>,
+}
+
+fn widen(block: &mut Block, around @ Around { fenced, sweep }: Around<'_>, vars: &mut Vars) {
     for mut stmt in std::mem::take(block) {
         let widened = match &stmt {
             Stmt::For { var, range, body, shape } => match shape {
-                Shape::Vector(_) => None,
+                Shape::Vector(_) | Shape::Recurrence { .. } => None,
                 Shape::Plain => jams::jam(*var, range, body, fenced, vars).map(|(mut block, rest)| {
                     let mut body = body.clone();
-                    widen(&mut body, fenced, vars);
+                    widen(&mut body, around, vars);
                     block.push(Stmt::counted(*var, rest..range.end.clone(), body));
                     block
                 }),
@@ -49,8 +58,10 @@ fn widen(block: &mut Block, fenced: &[TensorId], vars: &mut Vars) {
                     let width = if *is_fixed { JAM_LANES } else { DENSE_LANES };
                     lanes::dense_sum(lanes::Counted { var: *var, range, body, fenced }, *running, width, vars)
                 }
-                Shape::Sum { running, streams, .. } => {
-                    lanes::sparse_sum(lanes::Counted { var: *var, range, body, fenced }, *running, streams, vars)
+                Shape::Sum { running, streams, is_fixed } => {
+                    let sum = lanes::Counted { var: *var, range, body, fenced };
+                    let swept = sweep.filter(|_| !is_fixed).and_then(|sweep| sweep.sum(sum, *running, streams, vars));
+                    swept.or_else(|| lanes::sparse_sum(sum, *running, streams, vars))
                 }
                 &Shape::Blocks { running, width } => lanes::block_sum(*var, range, body, running, width, vars),
                 Shape::Scatter { target, streams } => {
@@ -60,17 +71,22 @@ fn widen(block: &mut Block, fenced: &[TensorId], vars: &mut Vars) {
             _ => None,
         };
         block.extend(widened.unwrap_or_else(|| {
-            let fenced = match &mut stmt {
-                Stmt::Region(region) if region.block_rows.is_some() => &stored(&mut region.body),
-                _ => fenced,
+            let inside = match &mut stmt {
+                // Outside the rows of a block, what a pass stores may be unwritten, or another thread's.
+                Stmt::Region(region) if region.block_rows.is_some() => {
+                    Around { fenced: &stored(&mut region.body), sweep }
+                }
+                Stmt::For { var, range, body, shape: Shape::Recurrence { is_reversed } } => {
+                    Around { fenced, sweep: Some(&Sweep::new(*var, range, *is_reversed, stored(body))) }
+                }
+                _ => around,
             };
-            stmt.blocks_mut().into_iter().for_each(|inner| widen(inner, fenced, vars));
+            stmt.blocks_mut().into_iter().for_each(|inner| widen(inner, inside, vars));
             vec![stmt]
         }));
     }
 }
 
-/// The tensors that a pass stores to. Outside the rows of a block they may be unwritten, or another thread's.
 fn stored(body: &mut Block) -> Vec<TensorId> {
     let mut tensors = Vec::new();
     each_stmt(body, &mut |stmt| {
@@ -79,6 +95,12 @@ fn stored(body: &mut Block) -> Vec<TensorId> {
         }
     });
     tensors
+}
+
+fn loads(body: &Block, array: Array) -> bool {
+    let mut loads = false;
+    each_value(&mut body.clone(), &mut |value| loads |= value.kind == ValueKind::Load(array));
+    loads
 }
 
 fn new_var(vars: &mut Vars, name: &str, ty: Type) -> (VarId, Value) {

@@ -1,6 +1,6 @@
 //! Keeps a local tensor that never leaves its pass in a *window*: scratch for one block of its rows.
 
-use super::{Vars, new_var};
+use super::{Vars, loads, new_var};
 use crate::expr::Type;
 use crate::format::{Format, LevelKind};
 use crate::ids::TensorId;
@@ -70,11 +70,14 @@ impl Window {
         let tensor = self.tensor;
         let first = kernel.tensors[tensor].format.levels[0];
         let mut shape = self.shape.clone();
+        drop_prefetches(body, tensor);
         let positions = match self.allocation {
             Allocation::Builder { ref fill, .. } => {
                 if !first.is_iterated() {
                     shape[first.dimension] = rows.end - rows.start.clone();
-                    rebase(body, Array { tensor, part: Part::Positions(1) }, &rows.start);
+                    let positions = Array { tensor, part: Part::Positions(1) };
+                    rebase(body, positions, &rows.start);
+                    keep_from_lanes(body, positions);
                     each_value(body, &mut |value| {
                         if value.kind == ValueKind::Ask(Query::Origin(tensor)) {
                             *value = rows.start.clone();
@@ -103,6 +106,23 @@ impl Window {
     }
 }
 
+/// A window is in cache. And to find where a later row starts, a prefetch would read a position that the window lacks.
+fn drop_prefetches(body: &mut Block, tensor: TensorId) {
+    body.retain(|stmt| !matches!(stmt, Stmt::Do(Effect::Prefetch { array, .. }) if array.tensor == tensor));
+    body.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| drop_prefetches(inner, tensor));
+}
+
+/// Lanes would reach back to rows before the window.
+fn keep_from_lanes(body: &mut Block, positions: Array) {
+    each_stmt(body, &mut |stmt| {
+        if let Stmt::For { body, shape: shape @ (Shape::Sum { .. } | Shape::Scatter { .. }), .. } = stmt
+            && loads(body, positions)
+        {
+            *shape = Shape::Plain;
+        }
+    });
+}
+
 fn rebase(body: &mut Block, moved: Array, origin: &Value) {
     each_value(body, &mut |value| {
         if value.kind == ValueKind::Load(moved) {
@@ -110,9 +130,7 @@ fn rebase(body: &mut Block, moved: Array, origin: &Value) {
         }
     });
     each_stmt(body, &mut |stmt| match stmt {
-        Stmt::Do(Effect::Store { array, at, .. } | Effect::Prefetch { array, at, .. }) if *array == moved => {
-            *at = at.clone() - origin.clone()
-        }
+        Stmt::Do(Effect::Store { array, at, .. }) if *array == moved => *at = at.clone() - origin.clone(),
         // It is in cache.
         Stmt::For { shape: Shape::Sum { streams, .. } | Shape::Scatter { streams, .. }, .. } => {
             streams.retain(|&array| array != Array::values(moved.tensor))

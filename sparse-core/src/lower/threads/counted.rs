@@ -61,7 +61,10 @@ pub fn scan<'p>(active: &Loop<'_>, iter: &Iter<'_>, body: &'p Step, write: Write
             let is_speculatable =
                 values.is_speculatable(assign.body) && !kernel.exprs.facts(target.monoid.step).effects;
             let has_own_slots = slots.whole().contains(&active.plan.index);
-            (is_speculatable && has_own_slots).then_some(Shape::Scatter { target: slots.tensor, streams })
+            // One that is filled again for each row takes its terms from short segments, which do not follow each other.
+            let is_filled_once = slots.context.is_empty();
+            (is_speculatable && has_own_slots && is_filled_once)
+                .then_some(Shape::Scatter { target: slots.tensor, streams })
         }
         _ => sum_shape(values, active.writers, assign, streams),
     });

@@ -35,6 +35,13 @@ impl Outlook {
         Some(Self { span: code.name("span", last.max(ahead.clone()) - first.min(ahead)) })
     }
 
+    /// Whether rows of this many elements are too far apart to be in cache from the segments before.
+    fn is_scattered(&self, active: &Loop<'_>, width: Value) -> Value {
+        let rows = active.values.ranges.extent(active.plan.index);
+        rows.below(&(self.span.clone() * BAND_FRACTION))
+            | Value::from(BAND_ELEMENTS).below(&(self.span.clone() * width))
+    }
+
     /// `iter` is at the loop's present position.
     pub fn far_rows(&self, active: &Loop<'_>, iter: &Iter<'_>) {
         let values = active.values;
@@ -45,7 +52,9 @@ impl Outlook {
                 Prefetch::SparseRow(access) => {
                     // Each step asks for itself, since the one segment of a sparse vector is the last of its level.
                     let count = Value::ask(Query::Count(iter.coordinates));
-                    code.when((iter.position.clone() + AHEAD_ROW_START).below(&count), || {
+                    let is_banded =
+                        Value::from(0).below(&self.span) & !self.is_scattered(active, SPARSE_ROW_ENTRIES.into());
+                    code.when(!is_banded & (iter.position.clone() + AHEAD_ROW_START).below(&count), || {
                         sparse_row(values, access, ahead(AHEAD_ROW_START), ahead(AHEAD_SPARSE_ROW));
                         own_segment(values, iter);
                     });
@@ -54,8 +63,7 @@ impl Outlook {
                     let column = column_index(values, access);
                     let rows = ranges.extent(active.plan.index);
                     let width = ranges.extent(column);
-                    let is_scattered = rows.below(&(self.span.clone() * BAND_FRACTION))
-                        | Value::from(BAND_ELEMENTS).below(&(self.span.clone() * width.clone()));
+                    let is_scattered = self.is_scattered(active, width.clone());
                     code.when(is_scattered & Value::from(NEAR_ELEMENTS).below(&(rows * width.clone())), || {
                         let row = code.name("ahead", ahead(AHEAD_DENSE_ROW));
                         // Inside a loop over the columns it asks only for the present one, which a tile widens.

@@ -15,7 +15,7 @@ pub fn nests(placer: &mut Placer<'_>, head: &Head, place: &Place, body: Guarded)
     if !placer.kernel.format_of(access).is_sparse() {
         return dense(placer, access, &head.indices, body).map(Product::Tensor);
     }
-    if head.is_in_place() {
+    if head.is_in_place(placer.kernel) {
         let loops = order::choose(placer.kernel, &[], &head.indices, &[], &body.roots());
         return in_place(placer, access, loops, body);
     }

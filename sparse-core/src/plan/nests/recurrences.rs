@@ -66,6 +66,11 @@ pub fn takes_a_pass(kernel: &Kernel, head: &Head, outcome: &Outcome) -> bool {
     }
 }
 
+/// Whether it is a local tensor of these statements, which is not there before them.
+pub fn is_made_in(kernel: &Kernel, body: &[Statement<Outcome>], tensor: TensorId) -> bool {
+    !kernel.tensors[tensor].is_target() && body.iter().any(|statement| statement.written().contains(&tensor))
+}
+
 /// The matrices that the steps read as in `a[[i, i]]`, and whose patterns outlast them.
 fn diagonals(kernel: &Kernel, body: &[Statement<Outcome>]) -> Vec<TensorId> {
     let arena = &kernel.exprs;
@@ -77,7 +82,7 @@ fn diagonals(kernel: &Kernel, body: &[Statement<Outcome>]) -> Vec<TensorId> {
         let suits = arena.access(id).is_on_diagonal()
             && tensor.format.is_sparse()
             && tensor.format.container != Container::View;
-        (suits && tensor.is_named()).then_some(arena.access(id).tensor)
+        (suits && tensor.is_named()).then_some(arena.access(id).tensor).filter(|&it| !is_made_in(kernel, body, it))
     });
     Vec::from_iter(BTreeSet::from_iter(tensors))
 }

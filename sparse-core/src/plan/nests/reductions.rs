@@ -142,6 +142,8 @@ impl<'a> Placer<'a> {
             return Some(conditions::with_innermost(&mut self.kernel.exprs, access, innermost));
         }
         let dimensions = match self.repetition {
+            // Copies are made before the loop, where a local tensor of its steps is not there yet.
+            Some(_) if self.is_written_by_steps(access) && !self.kernel.tensor_of(access).is_target() => return None,
             Some(_) => order::reordering_for_steps(self.kernel, access, loops)?,
             None => order::reordering(self.kernel, access, loops)?,
         };

@@ -6,6 +6,7 @@
 
 mod outputs;
 mod parallelism;
+mod sorting;
 mod statements;
 mod storage;
 mod traversal;
@@ -58,13 +59,15 @@ fn action(kernel: &mut Kernel, nests: &Nests, setting: Setting<'_>) -> Bounded<S
     let mut scheduler =
         Scheduler { kernel, nests: nests.all().collect(), roots: nests.roots(), setting, on_entry, frames: Vec::new() };
     let outside = Context { producers: &nests.producers, bound: IndexSet::EMPTY, present: Vec::new() };
-    scheduler.in_frame(outside, &Parallelism::Sequential, |scheduler| {
+    let mut step = scheduler.in_frame(outside, &Parallelism::Sequential, |scheduler| {
         scheduler.require(&before_loops)?;
         let check =
             nests.check.map(|fills_up| Step::CheckSparsity { fills_up, indices: IndexSet::of(&nests.head.indices) });
         let result = scheduler.result(&nests.result, nests.fill)?;
         Ok(sequence(check.into_iter().chain([result]).collect()))
-    })
+    })?;
+    sorting::spare(kernel, &mut step);
+    Ok(step)
 }
 
 /// Temporaries that read nothing but operands.

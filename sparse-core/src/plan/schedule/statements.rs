@@ -24,7 +24,7 @@ fn each(kernel: &mut Kernel, statements: &[Ordered], setting: Setting<'_>) -> Bo
     let mut steps = Vec::new();
     for statement in statements {
         let step = one(kernel, statement, setting)?;
-        let reopened = reopened(kernel, &step);
+        let reopened = reopened(kernel, &step, matches!(statement, Ordered::Action(_)));
         steps.push(step);
         steps.extend(reopened.into_iter().map(Step::Reopen));
     }
@@ -74,12 +74,12 @@ fn for_loop(kernel: &mut Kernel, recurrence: &Recurrence, setting: Setting<'_>) 
 }
 
 /// The tensors that a statement makes or rebuilds, and that later ones may use.
-fn reopened(kernel: &Kernel, statement: &Step) -> Vec<TensorId> {
+fn reopened(kernel: &Kernel, statement: &Step, is_action: bool) -> Vec<TensorId> {
     let mut tensors = Vec::from_iter(statement.all().into_iter().filter_map(|step| match step {
         Step::Output { output, .. } if !matches!(output.storage, OutputStorage::InPlace { .. }) => {
             let tensor = kernel.tensor_of(output.access);
-            // What a branch makes is its own.
-            let is_wanted = tensor.is_target() || (tensor.is_read && matches!(statement, Step::Action { .. }));
+            // What a branch or a loop makes is its own.
+            let is_wanted = tensor.is_target() || (tensor.is_read && is_action);
             is_wanted.then_some(kernel.exprs.access(output.access).tensor)
         }
         _ => None,

@@ -53,13 +53,17 @@ pub fn job(kernel: &mut Kernel, roots: &[ExprId], nest: &Nest, strategy: Strateg
 pub fn tensor(kernel: &mut Kernel, roots: &[ExprId], nest: &Nest, strategy: Strategy) -> Storage {
     match nest.sink {
         Sink::Scatter { access, monoid } => Storage::Dense(dense_target(kernel, roots, access, monoid)),
-        Sink::Collect { access, monoid } if strategy.steps_in_turn => Storage::Workspace { access, monoid },
+        Sink::Collect { access, monoid } if strategy.steps_in_turn => {
+            Storage::Workspace { access, monoid, is_sorted: true }
+        }
         Sink::Collect { access, monoid } => {
             let ty = kernel.exprs.access(access).ty;
             let terms = monoid.map(|monoid| Terms { tensor: list(kernel, "terms", 1, ty), monoid });
             Storage::List { access, unsorted: unsorted_levels(kernel, access, &nest.loops), terms }
         }
-        Sink::Update { monoid, misses: Some(access), .. } => Storage::Workspace { access, monoid: Some(monoid) },
+        Sink::Update { monoid, misses: Some(access), .. } => {
+            Storage::Workspace { access, monoid: Some(monoid), is_sorted: true }
+        }
         Sink::Best { access, count } => Storage::Best { access, count },
         Sink::Store(access) | Sink::Row { access, .. } => Storage::Table(access),
         Sink::Append(access) | Sink::Transpose { access, .. } => Storage::Built(access),

@@ -164,10 +164,16 @@ impl Frame<'_, '_> {
                     answer.cast::<*mut UntypedBuilder>().write(builder.as_ptr());
                     Memory::Built(Built(builder))
                 }
-                Allocation::Workspace { identity, affordable } => {
+                Allocation::Workspace { identity, affordable, is_sorted } => {
                     let start = format.bytes(&identity);
-                    let scratch =
-                        Scratch::new(&shape, format.element_item(), start, count(&affordable), self.overrides)?;
+                    let scratch = Scratch::new(
+                        &shape,
+                        format.element_item(),
+                        start,
+                        count(&affordable),
+                        is_sorted,
+                        self.overrides,
+                    )?;
                     let mut workspace = Workspace { scratch, identity, element_size: start.len() };
                     answer.cast::<abi::Workspace>().write(workspace.accumulator());
                     Memory::Workspace(workspace)
