@@ -41,7 +41,6 @@ fn a_result_with_blocks_is_not_held_twice_over() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let (held, result) = peak_during(|| pool.install(|| doubled(&a)));
         assert!(result == expected);
-        // This allocator counts the values twice when their spare room is given back.
         assert!(held < 3 * size_of_val(result.values()), "{held} bytes on {threads} threads");
     }
 }

@@ -18,6 +18,26 @@ pub fn matrix(shape: [usize; 2], length: usize, seed: u64) -> Csr<f64> {
     Csr::from_entries(shape, entries).expect("the entries are inside the shape")
 }
 
+/// R-MAT, with the Graph 500's shares of the quadrants.
+pub fn power_law(scale: usize, edges: usize) -> Csr<f64> {
+    let mut below = numbers(1);
+    let edge = |_| {
+        let quadrant = |drawn: usize| [57, 76, 95].partition_point(|&share| share <= drawn);
+        let quadrants = (0..scale).map(|_| quadrant(below(100)));
+        (quadrants.fold([0, 0], |[i, j], quadrant| [2 * i + quadrant / 2, 2 * j + quadrant % 2]), 0.5)
+    };
+    Csr::from_entries([1 << scale; 2], (0..edges).map(edge)).expect("the entries are inside the shape")
+}
+
+/// Each point of a cube has an entry for itself and its 26 neighbours.
+pub fn stencil(side: usize) -> Csr<f64> {
+    let ones = vec![1.0; side];
+    let line = Csr::from_diagonals([side; 2], &[(-1, &ones[1..]), (0, &ones), (1, &ones[1..])]);
+    let cube = line.and_then(|line| line.kron(&line)?.kron(&line)).expect("it fits");
+    let mut below = numbers(1);
+    cube.map(|_| value(&mut below))
+}
+
 /// Keeps half of the places of `a`, and moves the others within their rows.
 pub fn shifted(a: &Csr<f64>, seed: u64) -> Csr<f64> {
     let mut below = numbers(seed);

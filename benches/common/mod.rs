@@ -4,6 +4,7 @@
 pub mod inputs;
 pub mod kernels;
 pub mod plain;
+pub mod scipy;
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};

@@ -6,7 +6,7 @@ mod kernels;
 #[path = "../../tests/common/measuring.rs"]
 mod measuring;
 
-use common::inputs::{dense, mapped, matrix, numbers};
+use common::inputs::{dense, mapped, matrix, numbers, power_law};
 use common::kernels::{spgemm, spmm, spmv, spmv_t};
 use common::{best_times, is_wanted};
 use kernels::*;
@@ -55,17 +55,6 @@ fn grid(side: usize) -> Csr<f64> {
     let edges = (0..side * side).flat_map(|at| neighbours(at).flat_map(move |other| [[at, other], [other, at]]));
     let entries = edges.map(|place| (place, -1.0)).chain((0..side * side).map(|at| ([at, at], 4.0)));
     Csr::from_entries([side * side; 2], entries).expect("the entries are inside the shape")
-}
-
-/// R-MAT, with the Graph 500's shares of the quadrants.
-fn power_law(scale: usize, edges: usize) -> Csr<f64> {
-    let mut below = numbers(1);
-    let edge = |_| {
-        let quadrant = |drawn: usize| [57, 76, 95].partition_point(|&share| share <= drawn);
-        let quadrants = (0..scale).map(|_| quadrant(below(100)));
-        (quadrants.fold([0, 0], |[i, j], quadrant| [2 * i + quadrant / 2, 2 * j + quadrant % 2]), 0.5)
-    };
-    Csr::from_entries([1 << scale; 2], (0..edges).map(edge)).expect("the entries are inside the shape")
 }
 
 fn galerkin(name: &str) {

@@ -21,11 +21,13 @@ pub enum Error {
         /// One place at which it is. A kernel on a GPU names none, and leaves this empty.
         place: Vec<usize>,
     },
-    /// An integer was divided by zero.
+    /// An integer was divided by zero, or a triangular solve met a zero on the diagonal.
     #[non_exhaustive]
     DivisionByZero {
-        /// The kernel's name.
+        /// The name of the kernel or the solve.
         kernel: String,
+        /// For a solve, the first row that has such a zero.
+        row: Option<usize>,
     },
     /// An entry or an index lies outside its tensor.
     #[non_exhaustive]
@@ -121,7 +123,10 @@ impl fmt::Display for Error {
                      `allow_dense`"
                 )
             }
-            Self::DivisionByZero { kernel } => write!(f, "`{kernel}` divides an integer by zero"),
+            Self::DivisionByZero { kernel, row: None } => write!(f, "`{kernel}` divides an integer by zero"),
+            Self::DivisionByZero { kernel, row: Some(row) } => {
+                write!(f, "`{kernel}` divides by zero: the diagonal has a zero or a gap in row {row}")
+            }
             Self::Parse { path, line: 0, message } => write!(f, "{}{message}", named(path, ": ")),
             Self::Parse { path, line, message } => write!(f, "{}line {line}: {message}", named(path, ", ")),
             Self::Compile { line, column, message } => write!(f, "line {line}, column {column}: {message}"),

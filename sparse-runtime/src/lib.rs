@@ -26,6 +26,9 @@
 // Nothing that reads a file or converts another crate's matrix has any.
 #![deny(unsafe_code)]
 
+// So that the kernels of `operations` find it by the name that any other crate would.
+extern crate self as sparse_runtime;
+
 #[allow(unsafe_code)]
 mod buffer;
 mod element;
@@ -45,6 +48,7 @@ mod memory;
 #[cfg(feature = "mpi")]
 #[allow(unsafe_code)]
 pub mod mpi;
+mod operations;
 mod show;
 #[doc(hidden)]
 #[allow(unsafe_code)]
@@ -56,6 +60,7 @@ mod threads;
 pub use element::{Element, Number, Real};
 pub use error::Error;
 pub use index::IndexType;
+pub use operations::{Dot, Factor, Owned, Sparse};
 #[doc = include_str!("attribute.md")]
 pub use sparse_macros::sparse_kernel;
 pub use tensor::{

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 static HELD: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 
-/// It has no `realloc`, so a buffer that grows counts as held twice, which is the worst case.
+/// A buffer that grows counts as held twice, which is the worst case.
 struct Measuring;
 
 // SAFETY: every request goes to `System` unchanged, and the counters never allocate.
@@ -16,6 +16,15 @@ unsafe impl GlobalAlloc for Measuring {
         PEAK.fetch_max(HELD.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
         // SAFETY: the caller's promises are the ones that `System` asks for.
         unsafe { System.alloc(layout) }
+    }
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        let both = HELD.fetch_add(size, Relaxed) + size;
+        if size > layout.size() {
+            PEAK.fetch_max(both, Relaxed);
+        }
+        HELD.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: `block` came from `System` with this layout, and the caller vouches for the size.
+        unsafe { System.realloc(block, layout, size) }
     }
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         HELD.fetch_sub(layout.size(), Relaxed);

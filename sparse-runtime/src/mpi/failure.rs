@@ -19,7 +19,9 @@ impl From<Error> for Failure {
             Error::Densifies { kernel, place } => {
                 ("densifies", 0, kernel.clone(), Vec::from_iter(place.iter().map(usize::to_string)).join(" "))
             }
-            Error::DivisionByZero { kernel } => ("division", 0, kernel.clone(), String::new()),
+            Error::DivisionByZero { kernel, row } => {
+                ("division", 0, kernel.clone(), String::from_iter(row.map(|row| row.to_string())))
+            }
             Error::Parse { path, line, message } => ("parse", *line, path.display().to_string(), message.clone()),
             Error::Io { path, source } => {
                 ("io", source.raw_os_error().unwrap_or(0) as usize, path.display().to_string(), source.to_string())
@@ -63,7 +65,7 @@ impl Failure {
             "malformed" => Error::Malformed { message },
             "unsupported" => Error::Unsupported { message },
             "densifies" => Error::Densifies { kernel: name, place: cause.split(' ').flat_map(str::parse).collect() },
-            "division" => Error::DivisionByZero { kernel: name },
+            "division" => Error::DivisionByZero { kernel: name, row: cause.parse().ok() },
             "parse" => Error::Parse { path: name.into(), line: number, message },
             "io" if number == 0 => Error::Io { path: name.into(), source: io::Error::other(message) },
             "io" => {

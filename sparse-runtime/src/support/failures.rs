@@ -31,7 +31,7 @@ fn failure(kind: FailureKind, pieces: &[&str], numbers: &[i128]) -> Box<Error> {
         FailureKind::Densifies => {
             Error::Densifies { kernel: pieces[0].to_owned(), place: numbers.iter().map(|&at| at as usize).collect() }
         }
-        FailureKind::DivisionByZero => Error::DivisionByZero { kernel: text },
+        FailureKind::DivisionByZero => Error::DivisionByZero { kernel: text, row: None },
     })
 }
 

@@ -2,7 +2,7 @@
 
 use super::duplicates::{Merge, summed, total};
 use super::levels::Point;
-use super::{Layout, Levels, Storage, Tensor, Walk, point};
+use super::{Layout, Levels, Storage, Tensor, Walk, counting, point};
 use crate::buffer::{Buffer, from_bytes};
 use crate::error::{Outcome, or_panic};
 use crate::list::List;
@@ -10,11 +10,15 @@ use crate::{Element, Error, IndexType};
 use bytemuck::bytes_of;
 use ndarray::{ArrayRef, Dimension, IntoDimension};
 
-pub(crate) fn check_entry<P: Point>(at: P, shape: P) -> Result<(), Error> {
-    if at.as_ref().iter().zip(shape.as_ref()).any(|(index, size)| index >= size) {
-        return Err(Error::OutOfBounds { message: format!("the entry at {at:?} lies outside the shape {shape:?}") });
-    }
-    Ok(())
+#[inline]
+pub(crate) fn check_entry<P: Point>(at: P, shape: P) -> Outcome {
+    let is_inside = at.as_ref().iter().zip(shape.as_ref()).all(|(index, size)| index < size);
+    if is_inside { Ok(()) } else { Err(outside(at, shape)) }
+}
+
+#[cold]
+fn outside<P: Point>(at: P, shape: P) -> Box<Error> {
+    Box::new(Error::OutOfBounds { message: format!("the entry at {at:?} lies outside the shape {shape:?}") })
 }
 
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
@@ -48,8 +52,21 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         fill: T,
         merge: impl Merge<T>,
     ) -> Result<Self, Error> {
+        if const { counting::outer(L::LEVELS).is_some() } {
+            Self::collect(shape, L::LEVELS[0].dimension, entries.into_iter(), merge)
+        } else {
+            Self::assemble_listed(shape, entries.into_iter(), fill, merge)
+        }
+    }
+
+    /// The same for any format.
+    pub(super) fn assemble_listed(
+        shape: L::Shape,
+        entries: impl Iterator<Item = (L::Shape, T)>,
+        fill: T,
+        merge: impl Merge<T>,
+    ) -> Result<Self, Error> {
         let layout = Layout::of::<L>(shape);
-        let entries = entries.into_iter();
         let mut assembly = Assembly::new(layout, Storage::of::<T, I>(), entries.size_hint().0)?;
         for (at, value) in entries {
             check_entry(at, shape)?;

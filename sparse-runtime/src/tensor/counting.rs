@@ -8,9 +8,9 @@ use crate::{IndexType, memory};
 pub(crate) const AHEAD: usize = 24;
 
 /// The dense dimension of CSR or CSC.
-pub(super) fn outer(levels: &[Description]) -> Option<usize> {
+pub(crate) const fn outer(levels: &[Description]) -> Option<usize> {
     match levels {
-        [outer, inner] if !outer.is_sparse() && inner.kind == Kind::Compressed => Some(outer.dimension),
+        [outer, inner] if matches!((outer.kind, inner.kind), (Kind::Dense, Kind::Compressed)) => Some(outer.dimension),
         _ => None,
     }
 }

@@ -12,6 +12,7 @@
 
 mod assemble;
 mod check;
+mod collect;
 mod convert;
 pub(crate) mod counting;
 mod duplicates;
@@ -33,7 +34,6 @@ mod view;
 use crate::buffer::IndexBuffer;
 use crate::{Element, IndexType};
 pub(crate) use assemble::Assembly;
-#[cfg(feature = "mpi")]
 pub(crate) use assemble::check_entry;
 #[cfg(feature = "mpi")]
 pub(crate) use duplicates::Merge;
@@ -50,6 +50,7 @@ pub(crate) use listing::{Listing, Order, Place};
 pub(crate) use sparse_levels::Kind;
 use std::{fmt, marker::PhantomData, sync::Arc};
 pub(crate) use storage::{LevelArrays, Pattern, Storage, check_count};
+pub(crate) use transpose::flip;
 pub use view::{CscView, CsrView, View};
 
 /// A tensor of `T`, stored as the tuple of levels `L`, with positions and coordinates of type `I`.

@@ -2,7 +2,7 @@
 
 use super::check::{self, in_level, malformed};
 use super::{Compressed, Dense, Layout, LevelArrays, Levels, Storage, Tensor};
-use crate::buffer::{Buffer, IndexBuffer, Item};
+use crate::buffer::{Buffer, Item};
 use crate::{Element, Error, IndexType};
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
                 unused("positions", positions.len())?;
             }
             if level.is_sparse() {
-                storage.levels[level.arrays] = arrays(positions, coordinates);
+                storage.levels[level.arrays] = LevelArrays::of(positions, coordinates);
             } else {
                 unused("coordinates", coordinates.len())?;
             }
@@ -67,14 +67,6 @@ pub(crate) struct Checked<X> {
     pub tensor: X,
     /// Whether some stored coordinate has no entry beneath it.
     has_empty_fibres: bool,
-}
-
-fn arrays<I: IndexType>(positions: Vec<I>, coordinates: Vec<I>) -> LevelArrays {
-    LevelArrays {
-        positions: IndexBuffer::from_vec(positions),
-        coordinates: IndexBuffer::from_vec(coordinates),
-        findings: Default::default(),
-    }
 }
 
 /// What each dimension of a matrix counts.
@@ -129,15 +121,15 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
 
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// # Safety
-    /// `L` is a dense level over a compressed one, and the buffers keep the rules for those.
-    pub(super) unsafe fn from_valid_parts(
+    /// `L` is a compressed level, alone or beneath a dense one, and the buffers keep the rules for those.
+    pub(crate) unsafe fn from_valid_parts(
         shape: L::Shape,
         positions: Vec<I>,
         coordinates: Vec<I>,
         values: Vec<T>,
     ) -> Self {
         let mut storage = Storage::of::<T, I>();
-        storage.levels[1] = arrays(positions, coordinates);
+        storage.levels[L::LEVELS.len() - 1] = LevelArrays::of(positions, coordinates);
         storage.values = Buffer::from_vec(values);
         // SAFETY: as the caller promises.
         unsafe { Self::from_storage(shape, storage) }

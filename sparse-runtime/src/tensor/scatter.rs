@@ -22,7 +22,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     ) -> Result<Self, Error> {
         // Duplicates may yet bring a larger count within the limit.
         let Some(outer) = outer(L::LEVELS).filter(|_| count <= I::LIMIT) else {
-            return Self::assemble(shape, entries, fill, merge);
+            return Self::assemble_listed(shape, entries, fill, merge);
         };
         Layout::of::<L>(shape).check(I::LIMIT)?;
         let zero = I::narrow_index(0);
@@ -132,9 +132,15 @@ fn sort_segments<T: Element, I: IndexType>(positions: &[I], coordinates: &mut [I
             memory::reserve(&mut entries, values.len())?;
             entries.extend((0..values.len()).map(|at| (coordinates[at], I::narrow_index(at), values[at])));
             // The stable sort aborts if it cannot allocate. Here the old position breaks ties, in the same comparison.
-            entries.sort_unstable_by_key(|&(coordinate, at, _)| {
-                (coordinate.widen_index() as u128) << 64 | at.widen_index() as u128
-            });
+            if const { size_of::<I>() <= size_of::<u32>() } {
+                entries.sort_unstable_by_key(|&(coordinate, at, _)| {
+                    (coordinate.widen_index() as u64) << 32 | at.widen_index() as u64
+                });
+            } else {
+                entries.sort_unstable_by_key(|&(coordinate, at, _)| {
+                    (coordinate.widen_index() as u128) << 64 | at.widen_index() as u128
+                });
+            }
             for (at, (coordinate, _, value)) in entries.drain(..).enumerate() {
                 coordinates[at] = coordinate;
                 values[at] = value;

@@ -1,27 +1,12 @@
-//! Takes slices of a tensor along one axis.
+//! Takes slices of a tensor along one axis, entry by entry.
 
 use super::{Levels, Tensor, Walk, point};
 use crate::{Element, Error, IndexType, memory};
 
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
-    /// The slices at `indices` along `axis`, in that order. An index may be given more than once.
-    ///
-    /// Along the axis of the first level, as for the rows of a `Csr` or the columns of a `Csc`, this reads only those
-    /// slices. Along any other it reads every entry.
-    ///
-    /// # Errors
-    /// [`Error::OutOfBounds`] if there is no such axis or index, and [`Error::TooLarge`] if the
-    /// index type or memory cannot hold the result.
-    pub fn select(&self, axis: usize, indices: &[usize]) -> Result<Self, Error> {
+    /// [`select`](Self::select) for any format. The axis and the indices have been checked.
+    pub(crate) fn select_entries(&self, axis: usize, indices: &[usize]) -> Result<Self, Error> {
         let mut shape = self.shape;
-        let Some(&size) = shape.as_ref().get(axis) else {
-            let message = format!("a tensor of shape {shape:?} has no axis {axis}");
-            return Err(Error::OutOfBounds { message });
-        };
-        if let Some(index) = indices.iter().find(|&&index| index >= size) {
-            let message = format!("index {index} lies outside axis {axis} of the shape {shape:?}");
-            return Err(Error::OutOfBounds { message });
-        }
         shape.as_mut()[axis] = indices.len();
         match L::LEVELS[0].dimension == axis {
             true => Self::from_entries(shape, self.outer_slices(indices)),

@@ -27,6 +27,11 @@ impl LevelArrays {
         Self { positions: IndexBuffer::new(index), coordinates: IndexBuffer::new(index), findings: Findings::default() }
     }
 
+    pub fn of<I: IndexType>(positions: Vec<I>, coordinates: Vec<I>) -> Self {
+        let [positions, coordinates] = [positions, coordinates].map(IndexBuffer::from_vec);
+        Self { positions, coordinates, findings: Findings::default() }
+    }
+
     /// Starts the segment of `parent`. Those skipped are empty, and any later ones, which were
     /// opened for a coordinate that was then not kept, are forgotten.
     pub fn open(&mut self, parent: usize) -> Outcome {

@@ -2,7 +2,7 @@
 
 use super::counting::{AHEAD, advance, cursors, outer};
 use super::storage::check_count;
-use super::{Layout, Levels, Tensor};
+use super::{Compressed, Csr, CsrView, Dense, Layout, Levels, Tensor, View};
 use crate::error::Outcome;
 use crate::memory::prefetch;
 use crate::{Element, IndexType, memory};
@@ -11,13 +11,21 @@ use crate::{Element, IndexType, memory};
 pub(super) fn flipped<T: Element, L: Levels, I: IndexType, M: Levels<Shape = L::Shape>, J: IndexType>(
     from: &Tensor<T, L, I>,
 ) -> Outcome<Option<Tensor<T, M, J>>> {
-    let Some((_, flipped)) = outer(L::LEVELS).zip(outer(M::LEVELS)).filter(|(old, new)| old != new) else {
+    let Some((old, new)) = outer(L::LEVELS).zip(outer(M::LEVELS)).filter(|(old, new)| old != new) else {
         return Ok(None);
     };
-    let keys = from.coordinates(1);
-    let count = from.values.len();
-    let size = from.shape.as_ref()[flipped];
     Layout::of::<M>(from.shape).check(J::LIMIT)?;
+    let shape = [old, new].map(|dimension| from.shape.as_ref()[dimension]);
+    let lines = View { shape, positions: from.positions(1), coordinates: from.coordinates(1), values: &from.values };
+    Ok(Some(flip(lines)?.relabelled(from.shape)))
+}
+
+/// The transpose.
+pub(crate) fn flip<T: Element, I: IndexType, J: IndexType>(from: CsrView<'_, T, I>) -> Outcome<Csr<T, J>> {
+    let keys = from.coordinates;
+    let count = from.values.len();
+    let shape @ [size, _] = [from.shape[1], from.shape[0]];
+    Layout::of::<(Dense<0>, Compressed<1>)>(shape).check(J::LIMIT)?;
     check_count(count, J::LIMIT)?;
 
     let mut positions = cursors::<J>(size, count, keys.iter().map(|key| key.widen_index()))?;
@@ -27,8 +35,8 @@ pub(super) fn flipped<T: Element, L: Levels, I: IndexType, M: Levels<Shape = L::
     memory::reserve(&mut values, count)?;
     let to_coordinates = coordinates.spare_capacity_mut();
     let to_values = values.spare_capacity_mut();
-    for (line, ends) in from.positions(1).windows(2).enumerate() {
-        for at in ends[0].widen_index()..ends[1].widen_index() {
+    for line in 0..from.shape[0] {
+        for at in from.segment(line) {
             let later = positions[keys[(at + AHEAD).min(count - 1)].widen_index() + 1].widen_index();
             prefetch(to_coordinates.as_ptr().wrapping_add(later).cast());
             prefetch(to_values.as_ptr().wrapping_add(later).cast());
@@ -41,6 +49,6 @@ pub(super) fn flipped<T: Element, L: Levels, I: IndexType, M: Levels<Shape = L::
     unsafe {
         coordinates.set_len(count);
         values.set_len(count);
-        Ok(Some(Tensor::from_valid_parts(from.shape, positions, coordinates, values)))
+        Ok(Tensor::from_valid_parts(shape, positions, coordinates, values))
     }
 }

@@ -121,10 +121,16 @@ impl<'a, T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<
     /// If memory cannot hold it.
     #[track_caller]
     pub fn to_tensor(&self) -> Tensor<T, (Dense<OUTER>, Compressed<INNER>), I> {
+        self.to_tensor_with(or_panic(memory::collect(self.values.iter().copied())))
+    }
+
+    /// A copy of its pattern, with a new value for each old one.
+    #[track_caller]
+    pub(crate) fn to_tensor_with<U: Element>(self, values: Vec<U>) -> Tensor<U, (Dense<OUTER>, Compressed<INNER>), I> {
+        assert_eq!(values.len(), self.values.len());
         let positions = self.positions.iter().map(|position| I::narrow_index(position.widen_index() - self.base()));
         let positions = or_panic(memory::collect(positions));
         let coordinates = or_panic(memory::collect(self.coordinates.iter().copied()));
-        let values = or_panic(memory::collect(self.values.iter().copied()));
         // SAFETY: a view keeps the rules of a tensor, but for the start of its positions, which has been moved to 0.
         unsafe { Tensor::from_valid_parts(self.shape, positions, coordinates, values) }
     }
@@ -142,7 +148,8 @@ impl<'a, T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<
         self.positions[0].widen_index()
     }
 
-    fn segment(&self, outer: usize) -> std::ops::Range<usize> {
+    #[inline]
+    pub(crate) fn segment(&self, outer: usize) -> std::ops::Range<usize> {
         self.positions[outer].widen_index() - self.base()..self.positions[outer + 1].widen_index() - self.base()
     }
 }

@@ -26,7 +26,7 @@ impl Frame<'_, '_> {
             integer(&arguments[place], interface.parameters[place].spelling.element, dimension)
         };
         match formula.evaluate(&leaf) {
-            Err(Fault::DivisionByZero) => Err(Box::new(Error::DivisionByZero { kernel: kernel.clone() })),
+            Err(Fault::DivisionByZero) => Err(Box::new(Error::DivisionByZero { kernel: kernel.clone(), row: None })),
             Ok(extent @ ..0) if *ty == Type::Usize => {
                 Err(Box::new(Error::Shape { message: format!("in `{kernel}`, the extent `{source}` is {extent}") }))
             }

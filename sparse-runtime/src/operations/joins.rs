@@ -1,0 +1,155 @@
+//! One tensor from several: side by side, along a diagonal, and the Kronecker product.
+
+use super::lines::Lines;
+use super::source::{Source, Sparse};
+use crate::error::{Outcome, too_large};
+use crate::prelude::*;
+use crate::tensor::{Layout, check_count};
+use crate::{Levels, memory};
+
+#[sparse_kernel(extent(i = a.shape()[0] * b.shape()[0], j = a.shape()[1] * b.shape()[1]))]
+fn kron<T: Number, I: IndexType, J: IndexType>(a: CsrView<T, I>, b: CsrView<T, J>) -> Result<Csr<T, I>, Error> {
+    let [m, n] = b.shape();
+    |i, j| a[[i / m, j / n]] * b[[i % m, j % n]]
+}
+
+impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
+    /// The tensors one after another along an axis: 0 stacks matrices as `vstack` does, and 1 as `hstack`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] if there are none, or they differ along another axis. [`Error::OutOfBounds`] if there is no such axis.
+    /// [`Error::TooLarge`] if the index type or memory cannot hold the result.
+    pub fn concatenate(axis: usize, parts: &[&Self]) -> Result<Self, Error> {
+        let Some(first) = parts.first() else {
+            return Err(Error::Shape { message: "`concatenate` needs at least one tensor".to_owned() });
+        };
+        first.source().size(axis)?;
+        for (number, part) in parts.iter().enumerate() {
+            let mut sizes = part.shape.as_ref().iter().zip(first.shape.as_ref()).enumerate();
+            if sizes.any(|(other, (size, expected))| other != axis && size != expected) {
+                let message = format!(
+                    "`concatenate` needs shapes that differ only along axis {axis}, but tensor 0 has {:?} and tensor {number} \
+                     has {:?}",
+                    first.shape, part.shape
+                );
+                return Err(Error::Shape { message });
+            }
+        }
+        Ok(Self::joined(first.shape, &[axis], parts)?)
+    }
+
+    /// Each part starts where the one before ends along these axes. Along the others they all have the sizes of `shape`.
+    fn joined(mut shape: L::Shape, axes: &[usize], parts: &[&Self]) -> Outcome<Self> {
+        let mut starts = Vec::new();
+        let mut end = L::Shape::default();
+        for part in parts {
+            starts.push(end);
+            for &axis in axes {
+                let size = end.as_ref()[axis].checked_add(part.shape.as_ref()[axis]);
+                end.as_mut()[axis] =
+                    size.ok_or_else(|| too_large(format_args!("axis {axis} would be longer than `usize::MAX`")))?;
+            }
+        }
+        axes.iter().for_each(|&axis| shape.as_mut()[axis] = end.as_ref()[axis]);
+        let placed = parts.iter().map(|part| part.source()).zip(starts);
+        if const { Source::<T, L, I>::IS_DIRECT } {
+            let placed =
+                Vec::from_iter(placed.map(|(part, start)| {
+                    (part.direct(), Source::<T, L, I>::split(start, Source::<T, L, I>::OUTER, 0))
+                }));
+            let shares_lines = Source::<T, L, I>::RANK == 1 || !axes.contains(&Source::<T, L, I>::OUTER);
+            return Self::joined_lines(shape, &placed, shares_lines);
+        }
+        let moved = placed.flat_map(|(part, start)| {
+            part.entries().map(move |(mut at, value)| {
+                at.as_mut().iter_mut().zip(start.as_ref()).for_each(|(index, start)| *index += start);
+                (at, value)
+            })
+        });
+        Ok(Self::from_entries(shape, moved)?)
+    }
+
+    /// For a direct format. Each part comes with its first line and coordinate. If it `shares_lines`, each has all the
+    /// lines, and lies after the one before within them. Otherwise they have all the lines between them, in order.
+    fn joined_lines(shape: L::Shape, parts: &[(CsrView<'_, T, I>, [usize; 2])], shares_lines: bool) -> Outcome<Self> {
+        Layout::of::<L>(shape).check(I::LIMIT)?;
+        let count = parts.iter().fold(0_usize, |count, (part, _)| count.saturating_add(part.nnz()));
+        check_count(count, I::LIMIT)?;
+        let [lines, _] = Source::<T, L, I>::lines_shape(shape);
+        let mut positions = Vec::new();
+        let mut coordinates = Vec::new();
+        let mut values = Vec::new();
+        memory::reserve(&mut positions, lines + 1)?;
+        memory::reserve(&mut coordinates, count)?;
+        memory::reserve(&mut values, count)?;
+        let shifted = |by: usize| move |index: &I| I::narrow_index(index.widen_index() + by);
+        positions.push(I::narrow_index(0));
+        if shares_lines {
+            for line in 0..lines {
+                for (part, [_, first]) in parts {
+                    let (own_coordinates, own_values) = part.row(line);
+                    coordinates.extend(own_coordinates.iter().map(shifted(*first)));
+                    values.extend_from_slice(own_values);
+                }
+                positions.push(I::narrow_index(values.len()));
+            }
+        } else {
+            for (part, [_, first]) in parts {
+                positions.extend(part.positions[1..].iter().map(shifted(values.len())));
+                coordinates.extend(part.coordinates.iter().map(shifted(*first)));
+                values.extend_from_slice(part.values);
+            }
+        }
+        // SAFETY: the format is direct, and the parts are tensors, whose positions start at 0. Each line has a segment, whose
+        // coordinates rise because the parts lie in order inside the shape. `I` holds those and the count, as was checked.
+        Ok(unsafe { Self::from_valid_parts(shape, positions, coordinates, values) })
+    }
+}
+
+impl<T: Element, L: Levels<Shape = [usize; 2]>, I: IndexType> Tensor<T, L, I> {
+    /// The matrices along a diagonal, each below and to the right of the one before.
+    ///
+    /// # Errors
+    /// [`Error::TooLarge`] if the index type or memory cannot hold the result.
+    pub fn block_diagonal(parts: &[&Self]) -> Result<Self, Error> {
+        Ok(Self::joined([0; 2], &[0, 1], parts)?)
+    }
+}
+
+impl<T: Number, L: Levels<Shape = [usize; 2]>, I: IndexType> Tensor<T, L, I> {
+    /// The Kronecker product, in which each entry of this matrix becomes that multiple of the other.
+    ///
+    /// # Errors
+    /// [`Error::TooLarge`] if the index type or memory cannot hold it.
+    pub fn kron(&self, other: impl Sparse<Element = T, Levels: Levels<Shape = [usize; 2]>>) -> Result<Self, Error> {
+        self.source().kron(other.source())
+    }
+}
+
+impl<T: Number, L: Levels<Shape = [usize; 2]>, I: IndexType> Source<'_, T, L, I> {
+    pub(super) fn kron<M: Levels<Shape = [usize; 2]>, J: IndexType>(
+        &self,
+        other: Source<'_, T, M, J>,
+    ) -> Result<Tensor<T, L, I>, Error> {
+        let [m, n] = other.shape;
+        let (Some(rows), Some(columns)) = (self.shape[0].checked_mul(m), self.shape[1].checked_mul(n)) else {
+            let message =
+                format!("the Kronecker product of {:?} and {:?} is larger than any shape", self.shape, other.shape);
+            return Err(Error::TooLarge { message });
+        };
+        // Refused here, before any of it is computed.
+        Layout::of::<L>([rows, columns]).check(I::LIMIT)?;
+        if rows == 0 || columns == 0 {
+            return Tensor::from_entries([rows, columns], []);
+        }
+        if const { Self::IS_DIRECT } {
+            check_count(self.count().saturating_mul(other.count()), I::LIMIT)?;
+            let lines = other.lines_along(Self::OUTER)?.all()?;
+            return Ok(Lines::from(kron(self.direct(), lines.view())?).into_tensor()?);
+        }
+        let products = self
+            .entries()
+            .flat_map(|([i, j], x)| other.entries().map(move |([k, l], y)| ([i * m + k, j * n + l], T::op_mul(x, y))));
+        Tensor::from_entries([rows, columns], products)
+    }
+}
