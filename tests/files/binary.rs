@@ -32,8 +32,9 @@ fn a_wrong_array_is_refused_with_its_cause() {
 fn no_cut_or_changed_byte_is_misread() {
     let a: Csr<f64> = io::read(case("csr_f64_i32_deflate.npz")).unwrap();
     let stored = std::fs::read(case("csr_unsorted_duplicates_stored.npz")).unwrap();
-    let written = [Format::Npz, Format::MtxGz, Format::TnsGz].map(|format| (format, bytes(format, &a)));
-    for (format, whole) in written.into_iter().chain([(Format::Npz, stored)]) {
+    let archive = std::fs::read(case("tiny.tar.gz")).unwrap();
+    let written = [Format::Npz, Format::MtxGz, Format::TnsGz, Format::MtxBz2].map(|format| (format, bytes(format, &a)));
+    for (format, whole) in written.into_iter().chain([(Format::Npz, stored), (Format::TarGz, archive)]) {
         let expected: Dcsr<f64> = parsed(format, &whole);
         for at in 0..whole.len() {
             assert!(io::read_from::<Dcsr<f64>>(&whole[..at], format).is_err(), "{format:?} cut at {at}");

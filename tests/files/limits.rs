@@ -1,6 +1,6 @@
 //! Endless and explosive input. Each source here would never end, so an answer shows that a limit was met.
 
-use crate::{assert_refused, bytes, case, gzipped, parsed};
+use crate::{assert_refused, bytes, bzipped, case, gzipped, parsed, tarred};
 use sparse_runtime::io::{self, Format};
 use sparse_runtime::prelude::*;
 use std::io::Read;
@@ -35,6 +35,32 @@ fn endless_comments_are_refused() {
 }
 
 #[test]
+fn endless_filler_in_an_edge_list_or_a_boeing_file_is_refused() {
+    let blank = format!("{:999}\n", "").into_bytes();
+    let message = refusal(Format::Rb, b"Title\n1 1 1 1\npua 1 1 1 0\n(1I1) (1I1)\n1\n", blank.clone());
+    assert!(message.contains("comments and blank lines run for more than"), "{message}");
+    let edges = |start: &[u8], repeated: &[u8]| {
+        let endless = start.chain(Forever(std::io::Cursor::new(repeated.into())));
+        io::read_edges_from::<Csr<f64>>(endless, 0).unwrap_err().to_string()
+    };
+    assert!(edges(b"1,2\n", &blank).contains("comments and blank lines run for more than"));
+    assert!(edges(b"1,2\n\"", &[b'1'; 4096]).contains("the line is longer than"));
+    assert!(edges(b"", b"a title\n").contains("vertices must be numbers"));
+}
+
+#[test]
+fn a_bomb_in_bzip2_or_beside_the_matrix_in_an_archive_is_refused() {
+    let lines = format!("1 1 1 %{:9999}\n", "").repeat(100);
+    let message = refusal(Format::MtxBz2, &bzipped(HEADER), bzipped(lines.as_bytes()));
+    assert!(message.contains("past the limit of 200 times their size") && message.contains("bunzip2"), "{message}");
+
+    let side_file = tarred(&[("a/a_b.mtx", lines.as_bytes())]);
+    let unfinished = &side_file[..side_file.len() - 1024];
+    let message = refusal(Format::TarGz, b"", gzipped(unfinished));
+    assert!(message.contains("past the limit of 200 times their size"), "{message}");
+}
+
+#[test]
 fn endless_padding_is_refused() {
     let message = refusal(Format::TnsGz, &gzipped(b"1 1 1\n"), vec![0; 4096]);
     assert_eq!(message, "more than 16777216 zero bytes follow the compressed data");
@@ -59,6 +85,9 @@ fn our_most_repetitive_files_are_within_the_limit() {
     let zeros = bytes(Format::MtxGz, &vec![0_u8; SIZE]);
     assert!((150..=200).contains(&(2 * SIZE).div_ceil(zeros.len())), "{} bytes", zeros.len());
     assert!(parsed::<Vec<u8>>(Format::MtxGz, zeros) == vec![0; SIZE]);
+    let zeros = bytes(Format::MtxBz2, &vec![0_u8; SIZE]);
+    assert!(2 * SIZE <= 200 * zeros.len(), "{} bytes", zeros.len());
+    assert!(parsed::<Vec<u8>>(Format::MtxBz2, zeros) == vec![0; SIZE]);
     let empty = Csr::<f64>::from_entries([SIZE, 1], []).unwrap();
     assert!(4 * SIZE < 200 * bytes(Format::Npz, &empty).len());
 }

@@ -6,7 +6,7 @@ use sparse_runtime::io::{self, Format};
 use sparse_runtime::prelude::*;
 use std::fs;
 
-const SPARSE: [Format; 5] = [Format::Mtx, Format::MtxGz, Format::Tns, Format::TnsGz, Format::Npz];
+const SPARSE: [Format; 6] = [Format::Mtx, Format::MtxGz, Format::Ttx, Format::Tns, Format::TnsGz, Format::Npz];
 
 /// Compares as text, which tells NaN from a number and -0.0 from 0.0.
 macro_rules! assert_returns {
@@ -64,7 +64,7 @@ fn every_format_and_shape_returns() {
         let cube = Coo3::from_entries(shape, entries.clone()).unwrap();
         let rows = Csr::from_entries([shape[0], shape[1]], entries.iter().map(|&([i, j, _], x)| ([i, j], x))).unwrap();
         let line = SparseVec::from_entries([shape[0]], entries.iter().map(|&([i, ..], x)| ([i], x))).unwrap();
-        assert_returns!([Format::Tns, Format::Npz], Coo3<i32>, cube);
+        assert_returns!([Format::Tns, Format::Ttx, Format::Npz], Coo3<i32>, cube);
         assert_returns!(SPARSE, SparseVec<i32>, line);
         assert_returns!(SPARSE, Csr<i32>, rows);
         assert_returns!(SPARSE, Csc<i32, u16>, rows.convert());
@@ -93,6 +93,9 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     fs::write(&path, "old").unwrap();
     let complex = Csr::<_>::from_dense(&array![[Complex::new(1., 2.)]]);
     assert!(matches!(io::write(&path, &complex), Err(Error::Unsupported { .. })));
+    for only_read in ["a.rua", "a.tar.gz"] {
+        assert!(matches!(io::write(folder.path().join(only_read), &complex), Err(Error::Unsupported { .. })));
+    }
     assert!(matches!(io::write(folder.path().join("no/a.mtx"), &complex), Err(Error::Io { .. })));
     assert_eq!(fs::read(&path).unwrap(), b"old");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);

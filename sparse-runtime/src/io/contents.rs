@@ -31,18 +31,20 @@ pub(crate) struct Duplicates {
     pub is_doubled: bool,
     /// The last line of a text file, or 0.
     pub last_line: usize,
+    /// What the file calls its first index.
+    pub first: usize,
 }
 
 impl Duplicates {
-    /// The value to store for some duplicates. Errors name places as the file does: text from 1, and NumPy from 0.
+    /// The value to store for some duplicates. Errors name places as the file does.
     pub fn merge<T: Element>(self, at: &[usize], total: Option<T>) -> Result<T, Error> {
         let mut place = [0; MAX_RANK];
         let place = &mut place[..at.len()];
-        place.iter_mut().zip(at).for_each(|(named, index)| *named = index + usize::from(self.last_line > 0));
+        place.iter_mut().zip(at).for_each(|(named, index)| *named = index + self.first);
         if self.is_doubled && at.first() != at.last() {
             let message = format!(
-                "the banner declares a symmetry, but the file lists both triangles, so the entry at {place:?} would \
-                 count twice; list one triangle, or declare `general`"
+                "the file declares a symmetry, but lists both triangles, so the entry at {place:?} would count twice; \
+                 list one triangle, or declare it general"
             );
             return Err(wrong(self.last_line, message));
         }

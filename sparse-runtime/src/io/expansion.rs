@@ -7,8 +7,8 @@ use std::io::{self, Write};
 
 /// Listed entries shrink about five times. Deflate's best, on one repeated byte, is 1,032.
 const RATIO: u64 = 200;
-/// In MiB. Small files may be as repetitive as they like.
-pub(super) const FREE_IN_GZIP: u64 = 64;
+/// In MiB, for gzip and bzip2. Small files may be as repetitive as they like.
+pub(super) const FREE_IN_STREAM: u64 = 64;
 /// In MiB. A constant diagonal is most of a DIA file, so `.npz` is given more.
 pub(super) const FREE_IN_ZIP: u64 = 256;
 
@@ -60,7 +60,8 @@ impl Write for Counted<'_> {
 /// Goes before a compressor, and keeps what it takes in within [`RATIO`] times what it has put out.
 ///
 /// No compression level can promise that, as another crate in the build may choose flate2's back end. But each back end
-/// ends a flush with an empty block of more than four bytes, which makes room for the next [`Self::STEP`].
+/// ends a flush with an empty block of more than four bytes, which makes room for the next [`Self::STEP`]. In bzip2 a
+/// flush ends a block, whose header is longer still.
 pub(super) struct Paced<'a> {
     compressor: &'a mut dyn Write,
     compressed: &'a Cell<u64>,

@@ -1,4 +1,5 @@
-//! Tensors and arrays in files: Matrix Market, FROSTT, SciPy's `.npz` and NumPy's `.npy`.
+//! Tensors and arrays in files: Matrix Market, FROSTT, Harwell-Boeing, SuiteSparse's archives, edge lists, SciPy's
+//! `.npz` and NumPy's `.npy`.
 //!
 //! ```
 //! use sparse_runtime::{io, prelude::*};
@@ -16,18 +17,21 @@
 //!
 //! # Limits
 //! A line may have 1 MiB, and comments and blank lines may run for 16 MiB. Compressed data may expand to
-//! 200 times its size, plus 64 MiB for `.gz` or 256 MiB for `.npz`, and 16 MiB of zeros may pad a `.gz`.
-//! A header's counts reserve no memory.
+//! 200 times its size, plus 64 MiB for `.gz` and `.bz2` or 256 MiB for `.npz`, and 16 MiB of zeros may pad a `.gz` or a
+//! `.bz2`. A header's counts reserve no memory.
 
+mod compression;
 mod contents;
 mod expansion;
 mod format;
-mod gzip;
 mod numpy;
+mod options;
 mod readable;
 mod replace;
 mod signature;
 mod sync;
+#[cfg(feature = "tar")]
+mod tar;
 mod text;
 mod writable;
 
@@ -36,11 +40,16 @@ use contents::Contents;
 #[cfg(feature = "mpi")]
 use contents::Duplicates;
 pub use format::{ElementKind, Format, Summary};
+use format::{Encoding, Layout};
+pub use options::Options;
 pub use readable::Readable;
 use replace::replace;
+use signature::Expected;
 use std::fs::File;
 use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
+use text::matrix_market::Dialect;
+use text::{Lines, boeing, frostt, matrix_market};
 use writable::Source;
 pub use writable::Writable;
 
@@ -48,7 +57,8 @@ pub use writable::Writable;
 ///
 /// Symmetric files are mirrored, explicit zeros are kept and duplicates are summed. Integers are read as any
 /// element type that holds them exactly, and floats are rounded to the nearest of the type. A matrix with one row or
-/// one column can be read as a vector. Large text files use the current rayon pool.
+/// one column can be read as a vector. Large text files use the current rayon pool. [`Options`] reads files that count
+/// from 0, and chooses among the matrices of one file.
 ///
 /// # Errors
 /// [`Error::Io`] if the file cannot be read, [`Error::Parse`] with the line and the cause if its
@@ -56,7 +66,7 @@ pub use writable::Writable;
 /// [`Error::TooLarge`] if the index type or memory cannot hold the tensor, duplicates overflow an integer type, or the
 /// data expands past the [limits](self#limits).
 pub fn read<R: Readable>(path: impl AsRef<Path>) -> Result<R, Error> {
-    from_path(path.as_ref(), read_from)
+    Options::new().read(path)
 }
 
 /// Like [`read`], from any source of bytes, which is read to its end.
@@ -71,26 +81,59 @@ pub fn read<R: Readable>(path: impl AsRef<Path>) -> Result<R, Error> {
 ///
 /// # Errors
 /// As for [`read`], with an empty path.
-pub fn read_from<R: Readable>(mut reader: impl Read, format: Format) -> Result<R, Error> {
-    R::from_contents(contents(&mut reader, format, R::RANK)?)
+pub fn read_from<R: Readable>(reader: impl Read, format: Format) -> Result<R, Error> {
+    Options::new().read_from(reader, format)
+}
+
+/// Reads an edge list as a square matrix, up to the highest vertex. `first` is the number of the first vertex.
+///
+/// Each line has a source, a target and perhaps a weight, which is otherwise 1. Spaces, tabs, commas or semicolons part
+/// them. Comments and a header row are passed over, and the weights of duplicate edges are summed. The name may be any,
+/// and ends in `.gz` or `.bz2` if the file is compressed.
+///
+/// # Errors
+/// As for [`read`], and [`Error::Unsupported`] if the type is not a matrix.
+#[cfg(feature = "csv")]
+pub fn read_edges<R: Readable>(path: impl AsRef<Path>, first: usize) -> Result<R, Error> {
+    let path = path.as_ref();
+    let (_, compression) = format::without_compression(path);
+    let read = File::open(path).map_err(failed).and_then(|mut file| edges(&mut file, compression, first));
+    read.map_err(|error| error.in_file(path))
+}
+
+/// Like [`read_edges`], from any source of plain text, which is read to its end.
+///
+/// ```
+/// use sparse_runtime::{io, prelude::*};
+///
+/// let a: Csr<f64> = io::read_edges_from("from,to,weight\n1,3,0.5\n".as_bytes(), 1)?;
+/// assert_eq!((a.shape(), a.get([0, 2])), ([3, 3], Some(0.5)));
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`read_edges`], with an empty path.
+#[cfg(feature = "csv")]
+pub fn read_edges_from<R: Readable>(mut reader: impl Read, first: usize) -> Result<R, Error> {
+    edges(&mut reader, None, first)
 }
 
 /// A file's shape and kind of element, for choosing the type to [`read`] it as.
 ///
-/// Only headers are checked. A `.tns` file has none that says both, so it is read through.
+/// Only headers are checked. A `.tns` file has none that says both, so it is read through, as is an archive.
 ///
 /// # Errors
 /// As for [`read`].
 pub fn inspect(path: impl AsRef<Path>) -> Result<Summary, Error> {
-    from_path(path.as_ref(), inspect_from)
+    Options::new().inspect(path)
 }
 
 /// Like [`inspect`], from any source of bytes, of which it may consume any amount.
 ///
 /// # Errors
 /// As for [`read`], with an empty path.
-pub fn inspect_from(mut reader: impl Read, format: Format) -> Result<Summary, Error> {
-    summary(&mut reader, format)
+pub fn inspect_from(reader: impl Read, format: Format) -> Result<Summary, Error> {
+    Options::new().inspect_from(reader, format)
 }
 
 /// Writes a tensor, a view, a slice or an array, in the [`Format`] that the extension names.
@@ -141,14 +184,19 @@ pub(crate) fn stream<T: Element>(
     each: &mut dyn FnMut([usize; 2], T) -> crate::error::Outcome,
 ) -> Result<([usize; 2], Duplicates), Error> {
     let keep = &mut |batch: contents::Batch<T>| batch.entries().try_for_each(|(at, value)| each(at, value));
-    let (shape, duplicates) = from_path(path, |mut file, format| {
-        let reader = &mut signature::checked(&mut file, format)?;
-        match format {
-            Format::Mtx | Format::MtxGz => text::matrix_market::stream(text::Lines::new(reader, format)?, 2, keep),
-            Format::Tns | Format::TnsGz => text::frostt::stream(text::Lines::new(reader, format)?, Some(2), keep),
-            Format::Npz | Format::Npy => Err(Error::Unsupported {
-                message: "NumPy's files cannot be read in parts; save it as `.mtx.gz`".into(),
-            }),
+    let (shape, duplicates) = from_path(path, |file, format| {
+        let encoding @ Encoding { layout, .. } = format.encoding();
+        let expected = Expected::from(encoding);
+        let reader = &mut expected.checked(file)?;
+        let first = Options::new().first();
+        match layout {
+            Layout::Mtx | Layout::Ttx => {
+                matrix_market::stream(Lines::new(reader, &expected)?, 2, Dialect { layout, first }, keep)
+            }
+            Layout::Tns => frostt::stream(Lines::new(reader, &expected)?, Some(2), first, keep),
+            Layout::Rb | Layout::Tar | Layout::Npz | Layout::Npy => {
+                Err(Error::Unsupported { message: format!("{encoding} cannot be read in parts; save it as `.mtx.gz`") })
+            }
         }
     })?;
     Ok(([shape[0], shape[1]], duplicates))
@@ -160,24 +208,64 @@ fn from_path<X>(path: &Path, read: impl FnOnce(File, Format) -> Result<X, Error>
     read(file, format).map_err(|error| error.in_file(path))
 }
 
-fn contents<T: Element>(reader: &mut dyn Read, format: Format, rank: usize) -> Result<Contents<T>, Error> {
-    let reader = &mut signature::checked(reader, format)?;
-    match format {
-        Format::Mtx | Format::MtxGz => text::matrix_market::read(text::Lines::new(reader, format)?, rank),
-        Format::Tns | Format::TnsGz => text::frostt::read(text::Lines::new(reader, format)?, rank),
-        Format::Npz => numpy::npz::read(reader, rank),
-        Format::Npy => numpy::npy::read(reader, rank),
+fn contents<T: Element>(
+    reader: &mut dyn Read,
+    format: Format,
+    rank: usize,
+    options: &Options,
+) -> Result<Contents<T>, Error> {
+    let encoding @ Encoding { layout, .. } = format.encoding();
+    let expected = Expected::from(encoding);
+    let reader = &mut expected.checked(reader)?;
+    let first = options.first();
+    let name = options.name.as_deref();
+    match layout {
+        Layout::Mtx | Layout::Ttx => {
+            matrix_market::read(Lines::new(reader, &expected)?, rank, Dialect { layout, first })
+        }
+        Layout::Tns => frostt::read(Lines::new(reader, &expected)?, rank, first),
+        Layout::Rb => boeing::read(Lines::new(reader, &expected)?, rank, first),
+        #[cfg(feature = "tar")]
+        Layout::Tar => tar::read(reader, &expected, name, &|member, format| contents(member, format, rank, options)),
+        #[cfg(not(feature = "tar"))]
+        Layout::Tar => Err(needs_feature("tar")),
+        Layout::Npz => numpy::npz::read(reader, rank, name),
+        Layout::Npy => numpy::npy::read(reader, rank),
     }
 }
 
-fn summary(reader: &mut dyn Read, format: Format) -> Result<Summary, Error> {
-    let reader = &mut signature::checked(reader, format)?;
-    match format {
-        Format::Mtx | Format::MtxGz => text::matrix_market::inspect(text::Lines::new(reader, format)?),
-        Format::Tns | Format::TnsGz => text::frostt::inspect(text::Lines::new(reader, format)?),
-        Format::Npz => numpy::npz::inspect(reader),
-        Format::Npy => numpy::npy::inspect(reader),
+fn summary(reader: &mut dyn Read, format: Format, options: &Options) -> Result<Summary, Error> {
+    let encoding @ Encoding { layout, .. } = format.encoding();
+    let expected = Expected::from(encoding);
+    let reader = &mut expected.checked(reader)?;
+    let first = options.first();
+    let name = options.name.as_deref();
+    match layout {
+        Layout::Mtx | Layout::Ttx => matrix_market::inspect(Lines::new(reader, &expected)?, Dialect { layout, first }),
+        Layout::Tns => frostt::inspect(Lines::new(reader, &expected)?, first),
+        Layout::Rb => boeing::inspect(Lines::new(reader, &expected)?),
+        #[cfg(feature = "tar")]
+        Layout::Tar => tar::read(reader, &expected, name, &|member, format| summary(member, format, options)),
+        #[cfg(not(feature = "tar"))]
+        Layout::Tar => Err(needs_feature("tar")),
+        Layout::Npz => numpy::npz::inspect(reader, name),
+        Layout::Npy => numpy::npy::inspect(reader),
     }
+}
+
+#[cfg(feature = "csv")]
+fn edges<R: Readable>(
+    reader: &mut dyn Read,
+    compression: Option<compression::Compression>,
+    first: usize,
+) -> Result<R, Error> {
+    if R::RANK != 2 {
+        let message = format!("an edge list is a matrix, so it cannot be read as a type of rank {}", R::RANK);
+        return Err(Error::Unsupported { message });
+    }
+    let expected = Expected::edges(compression);
+    let reader = &mut expected.checked(reader)?;
+    R::from_contents(text::edges::read(Lines::new(reader, &expected)?, first)?)
 }
 
 /// Where the writers put their bytes.
@@ -191,18 +279,20 @@ fn buffered(writer: &mut dyn Write, write: impl FnOnce(&mut Sink<'_>) -> std::io
 }
 
 fn emit<T: Element>(writer: &mut dyn Write, format: Format, source: &Source<'_, T>) -> Result<(), Error> {
-    source.check(format)?;
+    let Encoding { layout, compression } = format.encoding();
+    source.check(layout)?;
     let plain = |writer: &mut dyn Write| {
-        buffered(writer, |sink| match (format, source) {
-            (Format::Npy, Source::Dense(array)) => numpy::npy::write(sink, array.shape(), array.iter().copied()),
-            (Format::Npz, Source::Sparse(sparse)) => numpy::npz::write(sink, sparse),
-            (Format::Tns | Format::TnsGz, Source::Sparse(sparse)) => text::frostt::write(sink, sparse),
-            _ => text::matrix_market::write(sink, source),
+        buffered(writer, |sink| match (layout, source) {
+            (Layout::Npy, Source::Dense(array)) => numpy::npy::write(sink, array.shape(), array.iter().copied()),
+            (Layout::Npz, Source::Sparse(sparse)) => numpy::npz::write(sink, sparse),
+            (Layout::Tns, Source::Sparse(sparse)) => frostt::write(sink, sparse),
+            (Layout::Ttx, Source::Sparse(sparse)) => matrix_market::write_tensor(sink, sparse),
+            _ => matrix_market::write(sink, source),
         })
     };
-    let written = match format.is_gzipped() {
-        true => gzip::write(writer, &plain),
-        false => plain(writer),
+    let written = match compression {
+        Some(compression) => compression::write(writer, compression, &plain),
+        None => plain(writer),
     };
     written.and_then(|()| writer.flush()).map_err(failed)
 }
@@ -212,14 +302,20 @@ fn wrong(line: usize, message: String) -> Error {
     Error::Parse { path: PathBuf::new(), line, message }
 }
 
+#[cfg(not(all(feature = "bzip2", feature = "tar")))]
+fn needs_feature(name: &str) -> Error {
+    Error::Unsupported { message: format!("this format needs the feature `{name}` of `sparse-runtime`") }
+}
+
+/// One of our own errors that had to pass through `Read` or `Write` is unwrapped.
 fn failed(source: std::io::Error) -> Error {
-    match source.kind() {
+    source.downcast().unwrap_or_else(|source| match source.kind() {
         // `read_to_end` reports this when its buffer cannot grow.
         std::io::ErrorKind::OutOfMemory => {
             Error::TooLarge { message: "there is not enough memory for the file".into() }
         }
         _ => Error::Io { path: PathBuf::new(), source },
-    }
+    })
 }
 
 /// The start of a piece of a file, safe to print.

@@ -1,6 +1,6 @@
 //! What every writer takes: a value, with its format and index type forgotten.
 
-use super::Format;
+use super::format::Layout;
 use crate::tensor::Listing;
 use crate::{Element, Error, IndexType, Levels, Tensor, View, show};
 use ndarray::{ArrayBase, ArrayView1, ArrayViewD, Data, Dimension};
@@ -42,22 +42,23 @@ impl<T: Element> Source<'_, T> {
     }
 
     /// Whether the format can hold the value.
-    pub(super) fn check(&self, format: Format) -> Result<(), Error> {
+    pub(super) fn check(&self, layout: Layout) -> Result<(), Error> {
         let rank = self.shape().len();
         let is_dense = matches!(self, Self::Dense(_));
-        let message = match format {
-            Format::Mtx | Format::MtxGz if !matches!(rank, 1 | 2) => {
-                let others = if is_dense { "`.npy`" } else { "`.tns` or `.npz`" };
+        let message = match layout {
+            Layout::Mtx if !matches!(rank, 1 | 2) => {
+                let others = if is_dense { "`.npy`" } else { "`.ttx`, `.tns` or `.npz`" };
                 format!("Matrix Market cannot hold a value of rank {rank}; use {others}")
             }
-            Format::Tns | Format::TnsGz | Format::Npz if is_dense => {
-                "`.tns` and `.npz` are for sparse tensors; use `.npy` or `.mtx` for an array".into()
+            Layout::Tns | Layout::Ttx | Layout::Npz if is_dense => {
+                "`.tns`, `.ttx` and `.npz` are for sparse tensors; use `.npy` or `.mtx` for an array".into()
             }
-            Format::Tns | Format::TnsGz if T::IS_COMPLEX => "FROSTT has no complex numbers; use `.npz`".into(),
-            Format::Npz if self.shape().iter().any(|&size| i64::try_from(size).is_err()) => {
+            Layout::Tns if T::IS_COMPLEX => "FROSTT has no complex numbers; use `.npz`".into(),
+            Layout::Npz if self.shape().iter().any(|&size| i64::try_from(size).is_err()) => {
                 "SciPy's sizes are below 2^63; use `.mtx` or `.tns`".into()
             }
-            Format::Npy if !is_dense => "`.npy` is for dense arrays; use `.npz`, or write `to_dense()`".into(),
+            Layout::Npy if !is_dense => "`.npy` is for dense arrays; use `.npz`, or write `to_dense()`".into(),
+            Layout::Rb | Layout::Tar => "Boeing files and tar archives are only read; use `.mtx` or `.mtx.gz`".into(),
             _ => return Ok(()),
         };
         Err(Error::Unsupported { message })

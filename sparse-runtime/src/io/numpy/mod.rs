@@ -1,6 +1,7 @@
 //! NumPy's binary arrays, and SciPy's zip files of them.
 
 mod dtype;
+mod group;
 mod header;
 pub mod npy;
 pub mod npz;

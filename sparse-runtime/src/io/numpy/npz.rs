@@ -1,9 +1,11 @@
 //! Reads and writes the `.npz` files of `scipy.sparse`. They hold the arrays `format`, `shape` and `data`, and the
 //! index arrays of that format. Every index that is read is checked against the shape.
 //!
-//! pydata/sparse saves the same arrays, and a `fill_value`.
+//! pydata/sparse saves the same arrays, and a `fill_value`. Graph data sets save them with `numpy.savez`, under a
+//! prefix and without `format`.
 
 use super::dtype::Dtype;
+use super::group::{self, Group};
 use super::zip::{Archive, ArchiveWriter};
 use super::{header, npy};
 use crate::io::contents::{Batch, Contents, Duplicates, Values, check_rank};
@@ -12,36 +14,66 @@ use crate::tensor::{Listing, Order};
 use crate::{Element, Error, memory};
 use std::io::{self, Read, Write};
 
-pub fn inspect(reader: &mut dyn Read) -> Result<Summary, Error> {
+pub fn inspect(reader: &mut dyn Read, name: Option<&str>) -> Result<Summary, Error> {
     let archive = Archive::read(reader)?;
-    format(&archive)?;
-    let (_, shape) = archive.array("shape", 1)?;
-    let dtype = archive.open("data", |header, _| Dtype::parse(&header.dtype))?;
+    let Some(group) = Group::find(&archive, name) else { return dense(&archive, name, npy::inspect) };
+    let (_, shape) = group.array("shape", 1)?;
+    format(&group, &shape)?;
+    let dtype = archive.open(&group.name("data"), |header, _| Dtype::parse(&header.dtype))?;
     Ok(Summary { shape, element: dtype.kind, is_sparse: true })
 }
 
-pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T>, Error> {
+pub fn read<T: Element>(reader: &mut dyn Read, rank: usize, name: Option<&str>) -> Result<Contents<T>, Error> {
     let archive = Archive::read(reader)?;
-    let format = format(&archive)?;
-    let (_, shape) = archive.array::<usize>("shape", 1)?;
+    let Some(group) = Group::find(&archive, name) else { return dense(&archive, name, |array| npy::read(array, rank)) };
+    let (_, shape) = group.array::<usize>("shape", 1)?;
+    let format = format(&group, &shape)?;
     check_rank(&shape, rank).map_err(|message| wrong(0, message))?;
     let batch = match (&format[..], &shape[..]) {
-        (b"coo", _) => listed(&archive, &shape),
-        (b"csr", &[size]) => compressed(&archive, [1, size], Compression::Csr),
-        (b"csr", &[rows, columns]) => compressed(&archive, [rows, columns], Compression::Csr),
-        (b"csc", &[rows, columns]) => compressed(&archive, [rows, columns], Compression::Csc),
-        (b"bsr", &[rows, columns]) => compressed(&archive, [rows, columns], Compression::Bsr),
-        (b"dia", &[rows, columns]) => diagonals(&archive, [rows, columns]),
+        (b"coo", _) => listed(&group, &shape),
+        (b"gcxs", _) => generalised(&group, &shape),
+        (b"csr", &[size]) => compressed(&group, [1, size], Compression::Csr),
+        (b"csr", &[rows, columns]) => compressed(&group, [rows, columns], Compression::Csr),
+        (b"csc", &[rows, columns]) => compressed(&group, [rows, columns], Compression::Csc),
+        (b"bsr", &[rows, columns]) => compressed(&group, [rows, columns], Compression::Bsr),
+        (b"dia", &[rows, columns]) => diagonals(&group, [rows, columns]),
         _ => Err(wrong(0, format!("SciPy has no format {} of the shape {shape:?}", quoted(&format)))),
     }?;
-    let fill = if archive.has("fill_value") { archive.array("fill_value", 0)?.1[0] } else { T::ABSENT };
+    let fill = if group.has("fill_value") { group.array("fill_value", 0)?.1[0] } else { T::ABSENT };
     Ok(Contents { shape, values: Values::Listed(vec![batch]), duplicates: Duplicates::default(), fill })
 }
 
-fn format(archive: &Archive) -> Result<Vec<u8>, Error> {
-    // Older versions of pydata/sparse save no `format` array.
-    let is_unnamed_coo = !archive.has("format") && archive.has("fill_value") && archive.has("coords");
-    if is_unnamed_coo { Ok(b"coo".into()) } else { archive.word("format") }
+/// Where no sparse matrix has the name, one array may.
+fn dense<X>(
+    archive: &Archive,
+    name: Option<&str>,
+    read: impl FnOnce(&mut dyn Read) -> Result<X, Error>,
+) -> Result<X, Error> {
+    match name {
+        Some(name) if archive.has(name) => archive.with_bytes(name, read),
+        _ => Err(group::not_found(archive, name)),
+    }
+}
+
+/// Without an array `format`, as from `numpy.savez` and older versions of pydata/sparse, the other arrays tell.
+fn format(group: &Group<'_>, shape: &[usize]) -> Result<Vec<u8>, Error> {
+    let format: &[u8] = match *shape {
+        _ if group.has("format") => return group.archive.word(&group.name("format")),
+        _ if group.has("compressed_axes") => b"gcxs",
+        _ if group.has("coords") || group.has("row") => b"coo",
+        [rows, columns] if rows != columns => {
+            let positions = group.archive.open(&group.name("indptr"), |header, _| Ok(header.shape))?;
+            if positions == [columns.saturating_add(1)] { b"csc" } else { b"csr" }
+        }
+        // A square matrix looks the same by rows and by columns. Graph data sets all go by rows.
+        _ if !group.prefix.is_empty() => b"csr",
+        _ => {
+            let message = "the file has no array `format`, so it may hold rows or columns; save it with \
+                           `scipy.sparse.save_npz`, or give `numpy.savez` also `format=\"csr\"`";
+            return Err(wrong(0, message.into()));
+        }
+    };
+    Ok(format.into())
 }
 
 fn check_length(name: &str, found: usize, wanted: usize, why: &str) -> Result<(), Error> {
@@ -60,15 +92,15 @@ fn check_indices(name: &str, indices: &[usize], count: usize, size: usize) -> Re
     }
 }
 
-fn listed<T: Element>(archive: &Archive, shape: &[usize]) -> Result<Batch<T>, Error> {
-    let (_, values) = archive.array::<T>("data", 1)?;
-    let axes = if archive.has("coords") || shape.len() != 2 {
-        let (sizes, all) = archive.array::<usize>("coords", 2)?;
+fn listed<T: Element>(group: &Group<'_>, shape: &[usize]) -> Result<Batch<T>, Error> {
+    let (_, values) = group.array::<T>("data", 1)?;
+    let axes = if group.has("coords") || shape.len() != 2 {
+        let (sizes, all) = group.array::<usize>("coords", 2)?;
         check_length("coords", sizes[0], shape.len(), "one row for each dimension")?;
         let row = |axis: usize| memory::collect(all[axis * sizes[1]..][..sizes[1]].iter().copied());
         (0..sizes[0]).map(|axis| Ok((format!("coords[{axis}]"), row(axis)?))).collect::<Result<_, Error>>()?
     } else {
-        vec![("row".into(), archive.array("row", 1)?.1), ("col".into(), archive.array("col", 1)?.1)]
+        vec![("row".into(), group.array("row", 1)?.1), ("col".into(), group.array("col", 1)?.1)]
     };
     axes.iter().zip(shape).try_for_each(|((name, indices), &size)| check_indices(name, indices, values.len(), size))?;
     let mut batch = Batch::new(shape, values.len())?;
@@ -87,11 +119,65 @@ enum Compression {
     Bsr,
 }
 
+/// The arrays `indptr` and `indices`.
+struct Segments {
+    positions: Vec<usize>,
+    indices: Vec<usize>,
+}
+
+impl Segments {
+    /// Checks that there are `count` indices, each below `size`.
+    fn read(group: &Group<'_>, segments: usize, size: usize, count: usize) -> Result<Self, Error> {
+        let positions = group.array::<usize>("indptr", 1)?.1;
+        let indices = group.array::<usize>("indices", 1)?.1;
+        check_length("indptr", positions.len(), segments.saturating_add(1), "one more than the segments")?;
+        check_indices("indices", &indices, count, size)?;
+        // SciPy, too, passes over what follows the last segment.
+        if positions[0] != 0 || !positions.is_sorted() || positions[segments] > count {
+            return Err(wrong(0, format!("`indptr` must start at 0, never decrease, and end by the {count} indices")));
+        }
+        Ok(Self { positions, indices })
+    }
+}
+
+/// The GCXS of pydata/sparse is CSR whose row numbers the `compressed_axes` together, and whose column the others.
+fn generalised<T: Element>(group: &Group<'_>, shape: &[usize]) -> Result<Batch<T>, Error> {
+    let (_, values) = group.array::<T>("data", 1)?;
+    let mut batch = Batch::new(shape, values.len())?;
+    // A vector has no axis to compress, and what is saved in their place differs between versions.
+    if let &[size] = shape {
+        let (_, indices) = group.array("indices", 1)?;
+        check_indices("indices", &indices, values.len(), size)?;
+        indices.into_iter().zip(values).try_for_each(|(index, value)| batch.push(&[index], value))?;
+        return Ok(batch);
+    }
+    let (_, outer) = group.array::<usize>("compressed_axes", 1)?;
+    let inner = Vec::from_iter((0..shape.len()).filter(|axis| !outer.contains(axis)));
+    if outer.len() + inner.len() != shape.len() {
+        return Err(wrong(0, format!("`compressed_axes` must be different axes of the shape {shape:?}")));
+    }
+    let volume = |axes: &[usize]| axes.iter().fold(1_usize, |volume, &axis| volume.saturating_mul(shape[axis]));
+    let Segments { positions, indices } = Segments::read(group, volume(&outer), volume(&inner), values.len())?;
+    let mut at = shape.to_vec();
+    for (segment, ends) in positions.windows(2).enumerate() {
+        for entry in ends[0]..ends[1] {
+            for (axes, mut number) in [(&outer, segment), (&inner, indices[entry])] {
+                for &axis in axes.iter().rev() {
+                    at[axis] = number % shape[axis];
+                    number /= shape[axis];
+                }
+            }
+            batch.push(&at, values[entry])?;
+        }
+    }
+    Ok(batch)
+}
+
 /// CSR and CSC are read as blocks of one element.
-fn compressed<T: Element>(archive: &Archive, shape: [usize; 2], compression: Compression) -> Result<Batch<T>, Error> {
+fn compressed<T: Element>(group: &Group<'_>, shape: [usize; 2], compression: Compression) -> Result<Batch<T>, Error> {
     let outer = usize::from(compression == Compression::Csc);
     let has_blocks = compression == Compression::Bsr;
-    let (sizes, values) = archive.array::<T>("data", if has_blocks { 3 } else { 1 })?;
+    let (sizes, values) = group.array::<T>("data", if has_blocks { 3 } else { 1 })?;
     let count = sizes[0];
     let block = if has_blocks { [sizes[1], sizes[2]] } else { [1; 2] };
     if (0..2).any(|axis| shape[axis].checked_rem(block[axis]) != Some(0)) {
@@ -99,14 +185,7 @@ fn compressed<T: Element>(archive: &Archive, shape: [usize; 2], compression: Com
     }
     let segments = shape[outer] / block[outer];
     let size = shape[1 - outer] / block[1 - outer];
-    let positions = archive.array::<usize>("indptr", 1)?.1;
-    let indices = archive.array::<usize>("indices", 1)?.1;
-    check_length("indptr", positions.len(), segments.saturating_add(1), "one more than the segments")?;
-    check_indices("indices", &indices, count, size)?;
-    // SciPy, too, passes over what follows the last segment.
-    if positions[0] != 0 || !positions.is_sorted() || positions[segments] > count {
-        return Err(wrong(0, format!("`indptr` must start at 0, never decrease, and end by the {count} indices")));
-    }
+    let Segments { positions, indices } = Segments::read(group, segments, size, count)?;
     let mut batch = Batch::new(&shape, values.len())?;
     let mut values = values.into_iter();
     for (segment, ends) in positions.windows(2).enumerate() {
@@ -123,9 +202,9 @@ fn compressed<T: Element>(archive: &Archive, shape: [usize; 2], compression: Com
 }
 
 /// `data[d, j]` lies in column `j`. The format cannot tell a zero from a gap, so zeros are dropped, as by SciPy's `tocsr`.
-fn diagonals<T: Element>(archive: &Archive, shape: [usize; 2]) -> Result<Batch<T>, Error> {
-    let (sizes, values) = archive.array::<T>("data", 2)?;
-    let (_, offsets) = archive.array::<i64>("offsets", 1)?;
+fn diagonals<T: Element>(group: &Group<'_>, shape: [usize; 2]) -> Result<Batch<T>, Error> {
+    let (sizes, values) = group.array::<T>("data", 2)?;
+    let (_, offsets) = group.array::<i64>("offsets", 1)?;
     check_length("offsets", offsets.len(), sizes[0], "one for each row of `data`")?;
     let mut batch = Batch::new(&shape, 0)?;
     for (diagonal, offset) in values.chunks(sizes[1].max(1)).zip(offsets) {

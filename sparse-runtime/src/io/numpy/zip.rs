@@ -36,6 +36,12 @@ impl Archive {
         self.0.entries().map_while(Result::ok).filter(|member| member.file_path().as_ref() == file.as_bytes()).last()
     }
 
+    /// Those of the arrays, in the file's order.
+    pub fn names(&self) -> Vec<String> {
+        let files = self.0.entries().map_while(Result::ok).map(|member| member.file_path());
+        files.filter_map(|file| Some(String::from_utf8_lossy(file.as_ref().strip_suffix(b".npy")?).into())).collect()
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.member(name).is_some()
     }
@@ -46,7 +52,12 @@ impl Archive {
         name: &str,
         read: impl FnOnce(Header, &mut dyn Read) -> Result<X, Error>,
     ) -> Result<X, Error> {
-        let read = self.reader(name).and_then(|mut reader| read(Header::read(&mut reader)?, &mut reader));
+        self.with_bytes(name, |reader| read(Header::read(reader)?, reader))
+    }
+
+    /// Gives `read` an array as an `.npy` file.
+    pub fn with_bytes<X>(&self, name: &str, read: impl FnOnce(&mut dyn Read) -> Result<X, Error>) -> Result<X, Error> {
+        let read = self.reader(name).and_then(|mut reader| read(&mut reader));
         read.map_err(|error| match error {
             Error::Parse { message, .. } => wrong(0, format!("in the array `{name}`, {message}")),
             other => other,
@@ -54,7 +65,7 @@ impl Archive {
     }
 
     fn reader(&self, name: &str) -> Result<Box<dyn Read + '_>, Error> {
-        let missing = "nothing is stored; the file must come from `scipy.sparse.save_npz`, not `numpy.savez`";
+        let missing = "nothing is stored, but a sparse matrix of this format needs it";
         let member = self.member(name).ok_or_else(|| wrong(0, missing.into()))?;
         let entry = self.0.get_entry(member.wayfinder()).map_err(damaged)?;
         let bytes: Box<dyn Read> = match member.compression_method() {

@@ -2,8 +2,8 @@
 
 use super::fields::ends_line;
 use crate::error::Outcome;
-use crate::io::gzip::Gunzip;
-use crate::io::{Format, expansion, failed, wrong};
+use crate::io::compression::{self, Compression};
+use crate::io::{expansion, failed, wrong};
 use crate::{Error, memory};
 use std::io::{self, Read};
 
@@ -14,7 +14,7 @@ const BLOCK: usize = 1 << 18;
 
 pub(super) struct Blocks<'a> {
     reader: Box<dyn Read + 'a>,
-    is_gzipped: bool,
+    is_compressed: bool,
     /// The start of the line after the last block.
     carried: Vec<u8>,
     end: Option<End>,
@@ -29,10 +29,9 @@ enum End {
 }
 
 impl<'a> Blocks<'a> {
-    pub fn new(reader: &'a mut dyn Read, format: Format) -> Self {
-        let is_gzipped = format.is_gzipped();
-        let reader: Box<dyn Read> = if is_gzipped { Box::new(Gunzip::new(reader)) } else { Box::new(reader) };
-        Self { reader, is_gzipped, carried: Vec::new(), end: None }
+    pub fn new(reader: &'a mut dyn Read, compression: Option<Compression>) -> Result<Self, Error> {
+        let reader = compression::expanded(reader, compression)?;
+        Ok(Self { reader, is_compressed: compression.is_some(), carried: Vec::new(), end: None })
     }
 
     /// Reports why the blocks ran out, unless the file just ended. `lines` is how many have been read.
@@ -40,9 +39,8 @@ impl<'a> Blocks<'a> {
         match self.end.replace(End::OfFile) {
             None | Some(End::OfFile) => Ok(()),
             Some(End::LongLine) => Err(wrong(lines + 1, format!("the line is longer than {LONGEST_LINE} bytes"))),
-            Some(End::Failure(error)) => Err(error.downcast().unwrap_or_else(|error| {
-                if self.is_gzipped { expansion::complaint(error, lines + 1) } else { failed(error) }
-            })),
+            Some(End::Failure(error)) if self.is_compressed => Err(expansion::complaint(error, lines + 1)),
+            Some(End::Failure(error)) => Err(failed(error)),
             Some(End::OutOfMemory(error)) => Err(*error),
         }
     }

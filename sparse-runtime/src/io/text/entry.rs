@@ -1,9 +1,11 @@
 //! Parses a block of lines, each with one entry, and checks them against what the header declared.
 
+use super::body::{self, Parsed};
 use super::fields::Fields;
-use super::number;
+use super::{Lines, number};
 use crate::element::{Exact, cannot_hold};
-use crate::io::contents::Batch;
+use crate::io::contents::{Batch, Duplicates, Keep};
+use crate::io::options::HOW_TO_COUNT_FROM_ZERO;
 use crate::io::{ElementKind, quoted, wrong};
 use crate::tensor::MAX_RANK;
 use crate::{Element, Error};
@@ -16,10 +18,34 @@ pub(super) enum Symmetry {
     Hermitian,
 }
 
+impl Symmetry {
+    /// The value across the diagonal.
+    #[inline(always)]
+    pub fn mirrored(self, value: Exact) -> Exact {
+        match self {
+            Self::General | Self::Symmetric => value,
+            Self::Skew => value.negated(),
+            Self::Hermitian => value.conjugated(),
+        }
+    }
+
+    pub fn check_shape(self, rows: usize, columns: usize) -> Result<(), String> {
+        match self == Self::General || rows == columns {
+            true => Ok(()),
+            false => Err(format!("a matrix with a symmetry must be square, not {rows} x {columns}")),
+        }
+    }
+}
+
+/// What messages call the indices of a tensor.
+pub(super) const ORDINALS: [&str; MAX_RANK] = ["first", "second", "third", "fourth", "fifth", "sixth"];
+
 /// What a header says of the lines after it.
 pub(super) struct Grammar {
-    /// The largest value of each index on a line.
+    /// How many values each index on a line can have.
     pub sizes: Vec<usize>,
+    /// The lowest of them.
+    pub first: usize,
     /// What messages call each index.
     pub names: &'static [&'static str],
     pub element: ElementKind,
@@ -29,21 +55,25 @@ pub(super) struct Grammar {
     pub count: Option<usize>,
 }
 
-pub(super) struct Parsed<T> {
-    pub batch: Batch<T>,
-    pub lines: usize,
-    /// How many of the lines had an entry.
-    pub listed: usize,
-    /// Whether any was below the diagonal, and above it, if there is a symmetry.
-    pub triangles: [bool; 2],
-}
+/// Whether any entry was below the diagonal, and above it, if there is a symmetry.
+type Triangles = [bool; 2];
 
 impl Grammar {
+    /// Gives `keep` every batch of the lines after the header, in the file's order.
+    pub fn read<T: Element>(&self, lines: Lines<'_>, keep: Keep<'_, T>) -> Result<Duplicates, Error> {
+        let mut triangles = [false; 2];
+        let last_line = body::read(lines, self.count, &|block, room| self.parse(block, room), &mut |parsed, _| {
+            triangles = [0, 1].map(|side| triangles[side] || parsed.notes[side]);
+            keep(parsed.batch)
+        })?;
+        Ok(Duplicates { is_doubled: triangles == [true; 2], last_line, first: self.first })
+    }
+
     /// Lines count from the start of the block. `room` is how many entries may yet come.
-    pub fn parse<T: Element>(&self, block: &[u8], room: usize) -> Result<Parsed<T>, Error> {
+    fn parse<T: Element>(&self, block: &[u8], room: usize) -> Result<Parsed<T, Triangles>, Error> {
         const TYPICAL_LINE: usize = 24;
         let batch = Batch::new(&self.sizes, block.len() / TYPICAL_LINE)?;
-        let mut parsed = Parsed { batch, lines: 0, listed: 0, triangles: [false; 2] };
+        let mut parsed = Parsed { batch, lines: 0, listed: 0, notes: [false; 2] };
         let mut fields = Fields { rest: block };
         let mut at = [0; MAX_RANK];
         let at = &mut at[..self.sizes.len()];
@@ -64,10 +94,10 @@ impl Grammar {
                 parsed.batch.push(at, value.fit().map_err(fault)?)?;
                 if self.symmetry != Symmetry::General && !matches!(at, [row, column] if row == column) {
                     if let [row, column] = at {
-                        parsed.triangles[usize::from(row < column)] = true;
+                        parsed.notes[usize::from(row < column)] = true;
                         std::mem::swap(row, column);
                     }
-                    parsed.batch.push(at, self.mirrored(value).fit().map_err(fault)?)?;
+                    parsed.batch.push(at, self.symmetry.mirrored(value).fit().map_err(fault)?)?;
                 }
             }
             fields.finish_line();
@@ -76,37 +106,30 @@ impl Grammar {
         Ok(parsed)
     }
 
-    #[inline(always)]
-    fn mirrored(&self, value: Exact) -> Exact {
-        match self.symmetry {
-            Symmetry::General | Symmetry::Symmetric => value,
-            Symmetry::Skew => value.negated(),
-            Symmetry::Hermitian => value.conjugated(),
-        }
-    }
-
     /// If the line has too few or too many fields, the message may mislead, and [`Self::blame`] replaces it.
     #[inline(always)]
     fn entry<T: Element>(&self, fields: &mut Fields<'_>, at: &mut [usize]) -> Result<Exact, String> {
         for (axis, (index, &size)) in at.iter_mut().zip(&self.sizes).enumerate() {
             let start = *fields;
-            *index = match fields.plain_digits().map(|index| index.wrapping_sub(1)) {
+            *index = match fields.plain_digits().map(|index| index.wrapping_sub(self.first as u64)) {
                 Some(index) if index < size as u64 => index as usize,
                 _ => self.unusual_index(axis, start, fields)?,
             };
             fields.has_more();
         }
         let value = match self.element {
-            ElementKind::Pattern => Exact::Integer(1),
+            ElementKind::Pattern => {
+                // Many graph collections write the ones out.
+                if fields.has_more() && integer(fields) != Ok(1) {
+                    return Err(String::new());
+                }
+                Exact::Integer(1)
+            }
             ElementKind::Real => real::<T>(fields)?,
             ElementKind::Complex => {
                 let re = real::<T>(fields)?;
                 fields.has_more();
-                match (re, real::<T>(fields)?) {
-                    (Exact::Float(re, _), Exact::Float(im, _)) => Exact::Float(re, im),
-                    (_, Exact::Integer(0)) => re,
-                    _ => return Err(cannot_hold(T::LABEL, "an imaginary part")),
-                }
+                complex::<T>(re, real::<T>(fields)?)?
             }
             _ => Exact::Integer(integer(fields).map_err(not_an_integer)?),
         };
@@ -118,13 +141,15 @@ impl Grammar {
         let name = self.names[axis];
         let size = self.sizes[axis];
         *fields = start;
-        match integer(fields).map_err(|field| format!("the {name} index {}", not_an_integer(field)))? {
-            index @ ..=0 => Err(format!("the {name} index is {index}, but indices start at 1")),
-            index if index > size as i128 => {
-                Err(format!("the {name} index {index} exceeds its dimension's size, {size}"))
-            }
-            index => Ok(index as usize - 1),
-        }
+        let index = integer(fields).map_err(|field| format!("the {name} index {}", not_an_integer(field)))?;
+        let first = self.first;
+        Err(match index.saturating_sub(first as i128) {
+            -1 if index == 0 => format!("the {name} index is 0, but indices start at 1; {HOW_TO_COUNT_FROM_ZERO}"),
+            ..0 => format!("the {name} index is {index}, but indices start at {first}"),
+            offset if offset < size as i128 => return Ok(offset as usize),
+            _ if first == 0 => format!("the {name} index {index} counts from 0, so it must be below the size, {size}"),
+            _ => format!("the {name} index {index} exceeds its dimension's size, {size}"),
+        })
     }
 
     /// A field that is missing or too many explains whatever else went wrong on its line.
@@ -135,7 +160,9 @@ impl Grammar {
             ElementKind::Complex => &["real part", "imaginary part"],
             _ => &["value"],
         };
-        let expected = self.sizes.len() + values.len();
+        let is_pattern = self.element == ElementKind::Pattern;
+        let has_one = is_pattern && line.clone().nth(self.sizes.len()).and_then(number::integer) == Some(1);
+        let expected = self.sizes.len() + values.len() + usize::from(has_one);
         let found = line.count();
         let is_misread = |field| !number::advice(field).is_empty();
         if found == expected || (!cause.is_empty() && line.clone().any(is_misread)) {
@@ -146,7 +173,8 @@ impl Grammar {
             None if found < self.sizes.len() => format!("the {} index is missing", self.names[found]),
             None => format!("the {} is missing", values[found - self.sizes.len()]),
         };
-        format!("{detail}: {expected} fields expected, {found} found")
+        let advice = if is_pattern && found > expected { "; a `pattern` file has no values but 1" } else { "" };
+        format!("{detail}: {expected} fields expected, {found} found{advice}")
     }
 }
 
@@ -170,6 +198,26 @@ fn not_an_integer(field: &[u8]) -> String {
             format!("{} is too large for any integer type", quoted(field))
         }
         _ => format!("{} is not an integer{}", quoted(field), number::advice(field)),
+    }
+}
+
+/// Joins two results of [`real`].
+#[inline(always)]
+pub(super) fn complex<T: Element>(re: Exact, im: Exact) -> Result<Exact, String> {
+    match (re, im) {
+        (Exact::Float(re, _), Exact::Float(im, _)) => Ok(Exact::Float(re, im)),
+        (_, Exact::Integer(0)) => Ok(re),
+        _ => Err(cannot_hold(T::LABEL, "an imaginary part")),
+    }
+}
+
+/// [`real`] for a field that has been cut out already, and so might have a blank or the mark of a comment in it.
+#[inline(always)]
+pub(super) fn lone_real<T: Element>(field: &[u8]) -> Result<Exact, String> {
+    let mut fields = Fields { rest: field };
+    match real::<T>(&mut fields) {
+        value if fields.rest.is_empty() => value,
+        _ => Err(format!("{} is not a number", quoted(field))),
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::blocks::Blocks;
 use super::fields::Fields;
-use crate::io::{Format, signature, wrong};
+use crate::io::signature::Expected;
+use crate::io::wrong;
 use crate::{Error, memory};
 use std::io::Read;
 use std::ops::Range;
@@ -33,12 +34,10 @@ pub(super) struct Cursor {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(reader: &'a mut dyn Read, format: Format) -> Result<Self, Error> {
-        let mut blocks = Blocks::new(reader, format);
+    pub(in crate::io) fn new(reader: &'a mut dyn Read, expected: &Expected) -> Result<Self, Error> {
+        let mut blocks = Blocks::new(reader, expected.compression)?;
         let mut text = blocks.next().unwrap_or_default();
-        if format.is_gzipped() {
-            signature::check_gunzipped(&text, format)?;
-        }
+        expected.check_expanded(&text)?;
         if text.starts_with("\u{feff}".as_bytes()) {
             text.drain(.."\u{feff}".len());
         }
@@ -74,17 +73,26 @@ impl<'a> Lines<'a> {
         Ok(false)
     }
 
+    pub(super) fn untrimmed(&self) -> &[u8] {
+        &self.text[self.cursor.line.clone()]
+    }
+
     pub(super) fn text(&self) -> &[u8] {
-        self.text[self.cursor.line.clone()].trim_ascii()
+        self.untrimmed().trim_ascii()
+    }
+
+    /// That of the current line, or of the last one once the file has ended.
+    pub(super) fn number(&self) -> usize {
+        self.cursor.number.max(1)
     }
 
     pub(super) fn fields(&self) -> Fields<'_> {
         Fields { rest: self.text() }
     }
 
-    /// An error at the current line, or at the last one once the file has ended.
+    /// An error at the current line.
     pub(super) fn error(&self, message: String) -> Error {
-        wrong(self.cursor.number.max(1), message)
+        wrong(self.number(), message)
     }
 
     /// The number of the current line, what is left of its block, and the other blocks.

@@ -1,13 +1,17 @@
 //! Reads and writes the Matrix Market format, sparse or dense: a banner, a size line, and then one entry to a line.
+//!
+//! TACO and Finch extend it to any rank, with the banner `tensor` and the extension `.ttx`.
 
-use super::entry::{Grammar, Symmetry};
+use super::entry::{Grammar, ORDINALS, Symmetry};
 use super::fields::Fields;
-use super::{Lines, body, number, print};
+use super::{Lines, number, print};
 use crate::element::Exact;
 use crate::error::Outcome;
 use crate::io::contents::{Batch, Contents, Values, check_rank};
+use crate::io::format::Layout;
 use crate::io::writable::Source;
 use crate::io::{ElementKind, Sink, Summary, quoted};
+use crate::tensor::{Listing, MAX_RANK};
 use crate::{Element, Error, memory};
 use std::io::Write;
 
@@ -27,16 +31,25 @@ const SYMMETRIES: [(&str, Symmetry); 4] = [
     ("hermitian", Symmetry::Hermitian),
 ];
 
+/// What the caller knows of a file.
+#[derive(Clone, Copy)]
+pub(in crate::io) struct Dialect {
+    pub layout: Layout,
+    /// The lowest index.
+    pub first: usize,
+}
+
 struct Banner {
-    rank: usize,
+    /// `None` for a `tensor`, whose size line gives it.
+    rank: Option<usize>,
     /// Whether lines hold indices (`coordinate`), or only values, column by column (`array`).
     is_sparse: bool,
     element: ElementKind,
     symmetry: Symmetry,
 }
 
-pub fn inspect(mut lines: Lines<'_>) -> Result<Summary, Error> {
-    Ok(header(&mut lines)?.0)
+pub(in crate::io) fn inspect(mut lines: Lines<'_>, dialect: Dialect) -> Result<Summary, Error> {
+    Ok(header(&mut lines, dialect)?.0)
 }
 
 /// Gives `keep` the batches of a sparse file, and then the shape.
@@ -44,19 +57,24 @@ pub fn inspect(mut lines: Lines<'_>) -> Result<Summary, Error> {
 pub(in crate::io) fn stream<T: Element>(
     mut lines: Lines<'_>,
     rank: usize,
+    dialect: Dialect,
     keep: crate::io::contents::Keep<'_, T>,
 ) -> Result<(Vec<usize>, crate::io::Duplicates), Error> {
-    let (Summary { shape, is_sparse, .. }, grammar) = header_of_rank(&mut lines, rank)?;
+    let (Summary { shape, is_sparse, .. }, grammar) = header_of_rank(&mut lines, rank, dialect)?;
     if !is_sparse {
         return Err(Error::Unsupported { message: "an `array` file cannot be read in parts; use `coordinate`".into() });
     }
-    Ok((shape, body::read(lines, &grammar, keep)?))
+    Ok((shape, grammar.read(lines, keep)?))
 }
 
-pub fn read<T: Element>(mut lines: Lines<'_>, rank: usize) -> Result<Contents<T>, Error> {
-    let (Summary { shape, is_sparse, .. }, grammar) = header_of_rank(&mut lines, rank)?;
+pub(in crate::io) fn read<T: Element>(
+    mut lines: Lines<'_>,
+    rank: usize,
+    dialect: Dialect,
+) -> Result<Contents<T>, Error> {
+    let (Summary { shape, is_sparse, .. }, grammar) = header_of_rank(&mut lines, rank, dialect)?;
     let mut batches = Vec::new();
-    let duplicates = body::read(lines, &grammar, &mut |batch| memory::push(&mut batches, batch))?;
+    let duplicates = grammar.read(lines, &mut |batch| memory::push(&mut batches, batch))?;
     let values = match grammar.symmetry {
         _ if is_sparse => Values::Listed(batches),
         Symmetry::General => {
@@ -70,8 +88,8 @@ pub fn read<T: Element>(mut lines: Lines<'_>, rank: usize) -> Result<Contents<T>
     Ok(Contents { shape, values, duplicates, fill: T::ABSENT })
 }
 
-fn header_of_rank(lines: &mut Lines<'_>, rank: usize) -> Result<(Summary, Grammar), Error> {
-    let (mut summary, grammar) = header(lines)?;
+fn header_of_rank(lines: &mut Lines<'_>, rank: usize, dialect: Dialect) -> Result<(Summary, Grammar), Error> {
+    let (mut summary, grammar) = header(lines, dialect)?;
     if summary.shape.len() == 1 && rank == 2 {
         summary.shape.push(1);
     }
@@ -93,14 +111,14 @@ fn placed<T: Element>(batches: Vec<Batch<T>>, size: usize, symmetry: Symmetry) -
     Ok(batch)
 }
 
-fn header(lines: &mut Lines<'_>) -> Result<(Summary, Grammar), Error> {
+fn header(lines: &mut Lines<'_>, dialect: Dialect) -> Result<(Summary, Grammar), Error> {
     lines.advance()?;
     let banner = Banner::parse(lines.text()).map_err(|message| lines.error(message))?;
     if !lines.advance_to_data()? {
         return Err(lines.error("the file ends before its size line".into()));
     }
     let sizes = lines.fields().map(number::size).collect::<Result<_, _>>();
-    sizes.and_then(|sizes| banner.with_sizes(sizes)).map_err(|message| lines.error(message))
+    sizes.and_then(|sizes| banner.with_sizes(sizes, dialect)).map_err(|message| lines.error(message))
 }
 
 /// Looks a word of the banner up, in any letter case.
@@ -136,7 +154,7 @@ impl Banner {
                  `%%MatrixMarket matrix coordinate real general`; FROSTT, which has none, is read as `.tns`"
             ));
         };
-        let rank = keyword(words.next(), "object", &[("matrix", 2), ("vector", 1)])?;
+        let rank = keyword(words.next(), "object", &[("matrix", Some(2)), ("vector", Some(1)), ("tensor", None)])?;
         let is_sparse = keyword(words.next(), "format", &[("coordinate", true), ("array", false)])?;
         let element = keyword(words.next(), "field", &FIELDS)?;
         let symmetry = keyword(words.next(), "symmetry", &SYMMETRIES)?;
@@ -145,22 +163,39 @@ impl Banner {
             None if element == ElementKind::Pattern && !is_sparse => {
                 Err("an `array` file has values, so its field cannot be `pattern`".into())
             }
-            None if rank == 1 && symmetry != Symmetry::General => Err("a `vector` must be `general`".into()),
             None => Ok(Self { rank, is_sparse, element, symmetry }),
         }
     }
 
-    fn with_sizes(&self, mut shape: Vec<usize>) -> Result<(Summary, Grammar), String> {
-        let &Self { rank, is_sparse, element, symmetry } = self;
-        let expected = rank + usize::from(is_sparse);
-        if shape.len() != expected {
-            return Err(format!("the size line needs {expected} numbers, but has {}", shape.len()));
+    /// The rank of a file whose size line has this many numbers.
+    fn rank(&self, numbers: usize, layout: Layout) -> Result<usize, String> {
+        let counts = usize::from(self.is_sparse);
+        let rank = numbers - counts;
+        match self.rank {
+            // TensorMarket.jl calls a vector a `matrix`.
+            Some(2) if rank == 1 && layout == Layout::Ttx => Ok(rank),
+            Some(named) if named == rank => Ok(rank),
+            Some(named) => Err(format!("the size line needs {} numbers, but has {numbers}", named + counts)),
+            None if !(1..=MAX_RANK).contains(&rank) => {
+                Err(format!("the size line gives rank {rank}, not 1 to {MAX_RANK}"))
+            }
+            None if rank > 1 && !self.is_sparse => {
+                Err("tools differ on the order of the values in a `tensor array`; save it as `coordinate` or `.npy`"
+                    .into())
+            }
+            None => Ok(rank),
+        }
+    }
+
+    fn with_sizes(&self, mut shape: Vec<usize>, dialect: Dialect) -> Result<(Summary, Grammar), String> {
+        let &Self { is_sparse, element, symmetry, .. } = self;
+        let rank = self.rank(shape.len(), dialect.layout)?;
+        if rank != 2 && symmetry != Symmetry::General {
+            return Err(format!("only a matrix has a symmetry, so a file of rank {rank} must be `general`"));
         }
         let rows = shape[0];
         let columns = if rank == 2 { shape[1] } else { 1 };
-        if symmetry != Symmetry::General && rows != columns {
-            return Err(format!("a matrix with a symmetry must be square, not {rows} x {columns}"));
-        }
+        symmetry.check_shape(rows, columns)?;
         let count = match symmetry {
             _ if is_sparse => shape.remove(rank),
             Symmetry::General => rows.saturating_mul(columns),
@@ -168,7 +203,8 @@ impl Banner {
             _ => rows.saturating_mul(rows.saturating_add(1)) / 2,
         };
         let sizes = if is_sparse { shape.clone() } else { Vec::new() };
-        let grammar = Grammar { sizes, names: &["row", "column"], element, symmetry, count: Some(count) };
+        let names = if rank > 2 { &ORDINALS[..] } else { &["row", "column"] };
+        let grammar = Grammar { sizes, first: dialect.first, names, element, symmetry, count: Some(count) };
         Ok((Summary { shape, element, is_sparse }, grammar))
     }
 }
@@ -182,15 +218,27 @@ pub fn write<T: Element>(sink: &mut Sink<'_>, source: &Source<'_, T>) -> std::io
             print::sizes(sink, shape)?;
             array.t().iter().try_for_each(|&value| print::entry(sink, &[], Some(value)))
         }
-        Source::Sparse(sparse) => {
-            let values = || sparse.entries().map(|(_, value)| value);
-            let is_pattern = T::IS_BOOL && values().all(|value| value != T::ABSENT);
-            let field = if is_pattern { "pattern" } else { field(values()) };
-            writeln!(sink, "%%MatrixMarket matrix coordinate {field} general")?;
-            print::sizes(sink, shape.into_iter().chain([sparse.count]))?;
-            sparse.entries().try_for_each(|(at, value)| print::entry(sink, &at[..2], (!is_pattern).then_some(value)))
-        }
+        Source::Sparse(sparse) => write_entries(sink, "matrix", &shape, sparse),
     }
+}
+
+/// As `.ttx`.
+pub fn write_tensor<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> std::io::Result<()> {
+    write_entries(sink, "tensor", &sparse.shape, sparse)
+}
+
+fn write_entries<T: Element>(
+    sink: &mut Sink<'_>,
+    object: &str,
+    shape: &[usize],
+    sparse: &Listing<'_, T>,
+) -> std::io::Result<()> {
+    let values = || sparse.entries().map(|(_, value)| value);
+    let is_pattern = T::IS_BOOL && values().all(|value| value != T::ABSENT);
+    let field = if is_pattern { "pattern" } else { field(values()) };
+    writeln!(sink, "%%MatrixMarket {object} coordinate {field} general")?;
+    print::sizes(sink, shape.iter().copied().chain([sparse.count]))?;
+    sparse.entries().try_for_each(|(at, value)| print::entry(sink, &at[..shape.len()], (!is_pattern).then_some(value)))
 }
 
 /// `unsigned-integer` is SciPy's own, so it is used only where `integer` would overflow there.

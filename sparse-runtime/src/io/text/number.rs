@@ -10,14 +10,23 @@ pub(super) fn leading_digits(text: &[u8]) -> (u64, usize) {
     digits.fold((0, 0), |(value, length), digit| (10 * value + u64::from(digit), length + 1))
 }
 
+#[inline]
 pub(super) fn size(field: &[u8]) -> Result<usize, String> {
     let size = integer(field).and_then(|size| size.try_into().ok());
     size.ok_or_else(|| format!("{} is not a size{}", quoted(field), advice(field)))
 }
 
 /// An integer, exactly, even if it is written as a float, as in `3.0` or `1.5e3`.
+#[inline]
 pub(super) fn integer(field: &[u8]) -> Option<i128> {
-    let text = String::from_utf8(convert_levelsed(field)).ok()?;
+    match leading_digits(field) {
+        (value, length @ 1..) if length == field.len() => Some(value.into()),
+        _ => unusual_integer(field),
+    }
+}
+
+fn unusual_integer(field: &[u8]) -> Option<i128> {
+    let text = String::from_utf8(respelled(field)).ok()?;
     let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = format!("{}{fraction}", whole.strip_prefix(['+', '-']).unwrap_or(whole));
@@ -36,13 +45,13 @@ pub(super) fn integer(field: &[u8]) -> Option<i128> {
 
 /// The nearest `F`. One that is too large for it is `None`.
 pub(super) fn float<F: fast_float2::FastFloat + Into<f64>>(field: &[u8]) -> Result<Option<f64>, String> {
-    let parsed = fast_float2::parse::<F, _>(convert_levelsed(field));
+    let parsed = fast_float2::parse::<F, _>(respelled(field));
     let value: f64 = parsed.map_err(|_| format!("{} is not a number{}", quoted(field), advice(field)))?.into();
     Ok(Some(value).filter(|value| !value.is_infinite() || !field.iter().any(u8::is_ascii_digit)))
 }
 
 /// With an `e` before the exponent. Fortran writes `D` or `Q`, and nothing if the exponent has three digits.
-fn convert_levelsed(field: &[u8]) -> Vec<u8> {
+fn respelled(field: &[u8]) -> Vec<u8> {
     let mut text = Vec::from_iter(field.iter().map(|byte| if b"EDdQq".contains(byte) { b'e' } else { *byte }));
     if let [.., b'0'..=b'9', b'+' | b'-', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] = field
         && field.contains(&b'.')
