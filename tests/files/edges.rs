@@ -38,11 +38,13 @@ fn saving_habits_change_nothing() {
         "\"# saved, by hand\",,,\n1,3,1.5,,\n2,1,,,\n",
         "1;3;1.5\n2;1;1.000\n",
         "1.000000000000000000e+00 3.000000000000000000e+00 1.5e+00\n2.0 1.0 +1\n",
+        "Weight,Target,Source\n1.5,3,1\n,1,2\n",
         "1,3,1\n2,1\n1,3,0.5\n",
     ];
     for text in texts {
         assert_eq!(read(text).map_err(|error| error.to_string()), Ok(expected.clone()), "{text}");
     }
+    assert_eq!(read("to from\n1 2\n").unwrap().get([1, 0]), Some(1.));
     assert_eq!(read("\t1\t\t2\n\t2\t\t1\n").unwrap().values(), [1., 1.]);
 }
 
@@ -52,7 +54,7 @@ fn what_could_be_misread_is_refused() {
         (",source,target\n0,1,2\n", "line 1: the first column has no name"),
         ("\tu\tv\n1\t1\t2\n", "`index=False`"),
         ("\"u\" \"v\"\n\"1\" 1 2\n", "line 2: the line has three columns, but the header row names two"),
-        ("Target,Source\n1,2\n", "column 1 is named `Target`"),
+        ("id,Source,Target\n1,2,3\n", "column 2 is named `Source`, so the columns are unclear"),
         ("id,source,target,weight\n1,1,2,\n", "column 2 is named `source`"),
         ("1\t\t5\n1\t2\t3\n", "line 1: a cell between tabs is empty"),
         ("1,2\n1,,5\n", "line 2: the target is missing"),

@@ -48,10 +48,12 @@ impl<'a> Row<'a> {
             Separator::Blanks => [b' ', b'\t'],
             Separator::Byte(byte) => [byte; 2],
         };
+        let is_in_number =
+            |&&byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b',' | b'-' | b'+' | b'e') && byte != separators[0];
         let mut row = Self::default();
         let mut rest = fields.rest;
         while row.count < COLUMNS {
-            let length = rest.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e')).count();
+            let length = rest.iter().take_while(is_in_number).count();
             (row.cells[row.count], rest) = rest.split_at(length);
             row.count += 1;
             match rest {

@@ -1,7 +1,7 @@
 //! What comes before the first edge: comments, titles and a header row.
 //!
-//! The names in a header row choose nothing. They are checked for signs that the columns are not a source, a target and
-//! a weight, in that order.
+//! The columns are a source, a target and a weight, in that order, unless a header row gives each a name that says
+//! otherwise.
 
 use super::cells::{COLUMNS, Row, Separator, Splitter, uncommented};
 use crate::Error;
@@ -18,10 +18,16 @@ const NAMES: [&[&str]; COLUMNS] = [
     &["weight", "value"],
 ];
 
+/// The columns of the source, the target and the weight.
+type Order = [usize; COLUMNS];
+
+const USUAL_ORDER: Order = [0, 1, 2];
+
 pub(super) struct Header {
     pub separator: Separator,
     /// How many columns the header row names, if there is one.
     pub columns: Option<usize>,
+    pub order: Order,
 }
 
 /// A line before the first edge.
@@ -54,7 +60,7 @@ impl Header {
         }
         Err(match headings.get(1) {
             Some(heading) => heading.is_no_edge(),
-            None => lines.error(format!("the file has no edge, so its shape is unknown{}", advice(&headings))),
+            None => lines.error("the file has no edge between numbered vertices, so its shape is unknown".into()),
         })
     }
 
@@ -64,6 +70,7 @@ impl Header {
         let has_tabs = separator == Separator::Blanks && edge.contains(&b'\t');
         let mut splitter = Splitter::new(if has_tabs { Separator::Byte(b'\t') } else { separator });
         let mut columns = None;
+        let mut order = USUAL_ORDER;
         for heading in headings {
             let row = splitter.split(&heading.text).map_err(|message| wrong(heading.line, message))?;
             let is_title = row.count == 1;
@@ -75,11 +82,11 @@ impl Header {
             }
             // Between spaces, so many names must have several words each, and their columns are unknown.
             if has_tabs || separator != Separator::Blanks || row.count <= COLUMNS {
-                check_names(&row).map_err(|message| wrong(heading.line, message))?;
+                order = order_of(&row).map_err(|message| wrong(heading.line, message))?;
             }
             columns = Some(row.count);
         }
-        Ok(Self { separator, columns })
+        Ok(Self { separator, columns, order })
     }
 }
 
@@ -90,25 +97,26 @@ impl Heading {
     }
 }
 
-fn advice(headings: &[Heading]) -> &'static str {
-    if headings.is_empty() { "" } else { "; vertices must be numbers" }
-}
-
-fn check_names(row: &Row<'_>) -> Result<(), String> {
+fn order_of(row: &Row<'_>) -> Result<Order, String> {
     if row.cells[0].is_empty() {
         let message = "the first column has no name, so it is empty or numbers the rows; save the file without it, as \
                        with `index=False` or `row.names=FALSE`";
         return Err(message.into());
     }
-    for (column, cell) in row.cells.iter().enumerate() {
-        let is_among = |names: &&[&str]| names.iter().any(|name| cell.eq_ignore_ascii_case(name.as_bytes()));
-        if NAMES.iter().position(is_among).is_some_and(|proper| proper != column) {
-            return Err(format!(
-                "column {} is named {}, but the columns must be the source, the target and the weight, in that order",
-                column + 1,
-                quoted(cell)
-            ));
-        }
+    let roles = row
+        .cells
+        .map(|cell| NAMES.iter().position(|names| names.iter().any(|name| cell.eq_ignore_ascii_case(name.as_bytes()))));
+    let Some(moved) = (0..COLUMNS).find(|&column| roles[column].is_some_and(|role| role != column)) else {
+        return Ok(USUAL_ORDER);
+    };
+    match (USUAL_ORDER.map(|role| roles.iter().position(|&named| named == Some(role))), row.count) {
+        ([Some(source), Some(target), None], 2) => Ok([source, target, 2]),
+        ([Some(source), Some(target), Some(weight)], 3) => Ok([source, target, weight]),
+        _ => Err(format!(
+            "column {} is named {}, so the columns are unclear; keep only those of the source, the target and the \
+             weight, and name them so",
+            moved + 1,
+            quoted(row.cells[moved])
+        )),
     }
-    Ok(())
 }

@@ -11,7 +11,7 @@ use crate::element::Exact;
 use crate::io::contents::{Batch, Contents, Duplicates, Values};
 use crate::io::{quoted, wrong};
 use crate::{Element, Error, memory};
-use cells::{COLUMNS, Row, Separator, Splitter, uncommented};
+use cells::{COLUMNS, Row, Splitter, uncommented};
 use header::Header;
 use notes::Notes;
 
@@ -19,7 +19,7 @@ pub fn read<T: Element>(mut lines: Lines<'_>, first: usize) -> Result<Contents<T
     let header = Header::read(&mut lines)?;
     let mut batches = Vec::new();
     let mut notes = Notes::default();
-    let parse = |block: &[u8], _| parse(block, header.separator, first);
+    let parse = |block: &[u8], _| parse(block, &header, first);
     let last_line = body::read(lines, None, &parse, &mut |parsed, lines_before| {
         notes.extend(parsed.notes, lines_before);
         memory::push(&mut batches, parsed.batch)
@@ -30,24 +30,25 @@ pub fn read<T: Element>(mut lines: Lines<'_>, first: usize) -> Result<Contents<T
 }
 
 /// Lines count from the start of the block.
-fn parse<T: Element>(block: &[u8], separator: Separator, first: usize) -> Result<Parsed<T, Notes>, Error> {
+fn parse<T: Element>(block: &[u8], header: &Header, first: usize) -> Result<Parsed<T, Notes>, Error> {
     const TYPICAL_LINE: usize = 12;
     let batch = Batch::new(&[usize::MAX; 2], block.len() / TYPICAL_LINE)?;
     let mut parsed = Parsed { batch, lines: 0, listed: 0, notes: Notes::default() };
-    let mut splitter = Splitter::new(separator);
+    let mut splitter = Splitter::new(header.separator);
+    let mut spelling = Vec::new();
     let mut fields = Fields { rest: block };
     while !fields.rest.is_empty() {
         parsed.lines += 1;
         let line = parsed.lines;
         let fault = |message| wrong(line, message);
-        let row = match Row::plain(&mut fields, separator) {
+        let row = match Row::plain(&mut fields, header.separator) {
             Some(row) => row,
             None => unusual_row(uncommented(fields.finish_line()), &mut splitter).map_err(fault)?,
         };
         if row.count == 0 {
             continue;
         }
-        let [source, target, weight] = row.cells;
+        let [source, target, weight] = header.order.map(|column| row.cells[column]);
         let at = [vertex(source, "source", first).map_err(fault)?, vertex(target, "target", first).map_err(fault)?];
         let notes = &mut parsed.notes;
         notes.reach = notes.reach.max(at[0].max(at[1]) + 1);
@@ -58,7 +59,7 @@ fn parse<T: Element>(block: &[u8], separator: Separator, first: usize) -> Result
             Exact::Integer(1)
         } else {
             notes.weighted.get_or_insert(line);
-            self::weight::<T>(weight, notes, line).map_err(fault)?
+            self::weight::<T>(weight, notes, line, &mut spelling).map_err(fault)?
         };
         parsed.batch.push(&at, value.fit().map_err(fault)?)?;
         parsed.listed += 1;
@@ -98,14 +99,18 @@ fn vertex(cell: &[u8], name: &str, first: usize) -> Result<usize, String> {
     }
 }
 
-/// A comma is taken for a decimal one. [`Notes::check`] refuses the file if it may not be.
+/// A comma is taken for a decimal one. [`Notes::check`] refuses the file if it may not be. `spelling` is scratch space.
 #[inline]
-fn weight<T: Element>(cell: &[u8], notes: &mut Notes, line: usize) -> Result<Exact, String> {
+fn weight<T: Element>(cell: &[u8], notes: &mut Notes, line: usize, spelling: &mut Vec<u8>) -> Result<Exact, String> {
     let Some(at) = cell.iter().position(|byte| matches!(byte, b'.' | b',')) else { return entry::lone_real::<T>(cell) };
     notes.mark(cell, at, line);
     let value = match cell[at] {
         b'.' => entry::lone_real::<T>(cell),
-        _ => entry::lone_real::<T>(&[&cell[..at], b".", &cell[at + 1..]].concat()),
+        _ => {
+            cell.clone_into(spelling);
+            spelling[at] = b'.';
+            entry::lone_real::<T>(spelling)
+        }
     };
     value.map_err(|message| match cell[at + 1..].iter().any(|byte| matches!(byte, b'.' | b',')) {
         true => format!("{} is not a number; leave thousands unmarked", quoted(cell)),
