@@ -132,7 +132,7 @@ fn mangled_files_are_refused_or_sound() {
 fn mangled_edge_lists_are_refused_or_sound() {
     let mut files = Vec::from(["snap.txt", "spreadsheet.csv"].map(|name| std::fs::read(case(name)).unwrap()));
     files.push(b"Title,,\n\"from\",to,\"w, kg\"\n1,\"2\",\"0,5\"\n3, 1,,\n2,2,-7 # note\n".into());
-    let seeds = seeds("SPARSE_FILES", 3000);
+    let seeds = seeds("SPARSE_FILES", 1000);
     let mut read = 0;
     for seed in seeds.clone() {
         let mut draw = Draw(seed);

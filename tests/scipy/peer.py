@@ -15,6 +15,7 @@ HAS_COO_OF_ANY_RANK = np.lib.NumpyVersion(scipy.__version__) >= "1.17.0"
 LOADERS: dict[str, Callable[[Path], Any]] = {
     ".mtx": scipy.io.mmread,
     ".gz": scipy.io.mmread,
+    ".rua": scipy.io.hb_read,
     ".npz": scipy.sparse.load_npz,
     ".npy": np.load,
 }
@@ -48,6 +49,7 @@ def save(folder: Path) -> None:
     for (number, dtype), order in itertools.product(enumerate([*DTYPES, "f2", ">i4", ">c8"]), "CF"):
         dense = np.asarray(sample(dtype, (3, 4)), order=order)
         np.save(source(f"{dense.dtype.name} {order} {number}", "npy"), dense)
+    scipy.io.hb_write(source("float64 boeing", "rua"), scipy.sparse.csc_array(sample("f8", (6, 12))))
     square = sample("c16", (6, 6))
     symmetries = {
         "general": square,
