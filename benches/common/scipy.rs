@@ -7,7 +7,8 @@ use tempfile::TempDir;
 
 /// A line that starts with `?` is timed, and any other is run. Each gets a line in reply.
 const SERVER: &str = "
-import sys, time, numpy as np, scipy.io, scipy.sparse as sp, scipy.sparse.linalg
+import os, sys, time, numpy as np, scipy.io, scipy.sparse as sp, scipy.sparse.linalg
+scipy.io._fast_matrix_market.PARALLELISM = int(os.environ.get('RAYON_NUM_THREADS', 0))
 for line in sys.stdin:
     if line[0] != '?':
         exec(line)

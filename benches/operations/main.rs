@@ -2,6 +2,7 @@
 //!
 //! The peers use one thread, and so do we with `RAYON_NUM_THREADS=1`.
 
+mod cells;
 #[path = "../common/mod.rs"]
 mod common;
 #[path = "../../tests/common/measuring.rs"]
@@ -49,6 +50,7 @@ fn main() {
         }
     }
     table.summarise();
+    cells::race(&mut table);
 }
 
 fn arithmetic(table: &mut Table, Operands { a, b, .. }: &Operands) {
@@ -57,7 +59,12 @@ fn arithmetic(table: &mut Table, Operands { a, b, .. }: &Operands) {
     table.operand_bytes = a.bytes() + b.bytes();
     table.race("&a + &b", || a + b, "a + b", sprs!(&s + &t));
     table.race("&a - &b", || a - b, "a - b", sprs!(&s - &t));
-    table.race("&a * &b", || a * b, "a * b", sprs!(sprs::binop::mul_mat_same_storage(&s, &t)));
+    table.race(
+        "&a * &b",
+        || a * b,
+        "a * b",
+        sprs!(sprs::binop::mul_mat_same_storage::<f64, f64, _, _, _, _, _>(&s, &t)),
+    );
     table.operand_bytes = a.bytes();
     table.race("-&a", || -a, "-a", None);
     table.race("&a * s", || a * 3.0, "a * 3.0", sprs!(&s * 3.0));

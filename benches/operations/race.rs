@@ -84,10 +84,15 @@ impl Table {
         let start = Instant::now();
         let mut best = [f64::INFINITY; 3];
         let mut runs = 0;
-        while runs < 2 || start.elapsed() < Duration::from_millis(400) {
+        while runs < 1 || start.elapsed() < Duration::from_millis(400) {
             let peer = self.scipy.time(scipy);
             assert!(agrees(peer.squares), "SciPy differs on {operation}");
-            let times = [seconds(&ours), peer.seconds, sprs.map_or(f64::INFINITY, seconds)];
+            // Whichever follows SciPy finds the caches cold, so each takes two turns.
+            let times = [
+                twice(|| seconds(&ours)),
+                peer.seconds.min(self.scipy.time(scipy).seconds),
+                twice(|| sprs.map_or(f64::INFINITY, seconds)),
+            ];
             best = std::array::from_fn(|k| best[k].min(times[k]));
             runs += 1;
         }
@@ -96,25 +101,37 @@ impl Table {
         self.rows.push(Row { operation: operation.to_owned(), ratios, memory });
     }
 
-    pub fn summarise(mut self) {
+    pub fn summarise(&mut self) {
         println!("\n| operation | SciPy | sprs | least | memory |\n| --- | ---: | ---: | ---: | ---: |");
         let order = Vec::from_iter(self.rows.iter().map(|row| row.operation.clone()));
         self.rows.sort_by_key(|row| order.iter().position(|first| *first == row.operation));
         let best_peer = |row: &Row| row.ratios[0].min(row.ratios[1]);
         let mut means = Vec::new();
+        let mut by_peer = Vec::new();
         for rows in self.rows.chunk_by(|x, y| x.operation == y.operation) {
             let ratios = [0, 1].map(|peer| mean(rows.iter().map(|row| row.ratios[peer])));
             let least = rows.iter().map(best_peer).fold(f64::INFINITY, f64::min);
             let memory = rows.iter().map(|row| row.memory).fold(0.0, f64::max);
             println!("| {} | {} | {least:.2} | {memory:.2} |", rows[0].operation, cells(ratios));
+            by_peer.push(ratios);
             means.push(mean(rows.iter().map(best_peer)));
         }
+        let each = [0, 1].map(|peer| {
+            mean(
+                Vec::from_iter(by_peer.iter().map(|ratios| ratios[peer]).filter(|ratio| ratio.is_finite())).into_iter(),
+            )
+        });
+        println!("| all | {} | | |", cells(each));
         println!(
             "\n{} operations: geometric mean {:.2} against the faster peer",
             means.len(),
             mean(means.iter().copied())
         );
     }
+}
+
+fn twice(time: impl Fn() -> f64) -> f64 {
+    time().min(time())
 }
 
 fn cells(ratios: [f64; 2]) -> String {

@@ -6,7 +6,7 @@ mod kernels;
 #[path = "../../tests/common/measuring.rs"]
 mod measuring;
 
-use common::inputs::{dense, mapped, matrix, numbers, power_law};
+use common::inputs::{dense, mapped, matrix, power_law};
 use common::kernels::{spgemm, spmm, spmv, spmv_t};
 use common::{best_times, is_wanted};
 use kernels::*;

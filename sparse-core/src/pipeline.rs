@@ -2,7 +2,7 @@
 
 use crate::budget::Exhausted;
 use crate::diagnostic::{Result, error, too_complex};
-use crate::kernel::Kernel;
+use crate::kernel::{Backend, Kernel};
 use crate::plan::Plan;
 use crate::syntax::Given;
 use crate::{locals, logical, loops, lower, plan, sparsity, syntax};
@@ -20,6 +20,15 @@ impl Compiled {
         Ok(Self::checked(options, function, Given::default(), |_| Ok(()))?.0)
     }
 
+    /// The same, for a crate that is built with no optimiser.
+    pub fn unoptimised(options: TokenStream, function: &syn::ItemFn) -> Result<Self> {
+        let plain = |kernel: &mut Kernel| {
+            kernel.options.is_unoptimised = kernel.options.backend == Backend::Rust;
+            Ok(())
+        };
+        Ok(Self::checked(options, function, Given::default(), plain)?.0)
+    }
+
     /// With the temporaries that the plan added.
     pub fn kernel(&self) -> &Kernel {
         &self.plan.kernel
@@ -30,14 +39,14 @@ impl Compiled {
         options: TokenStream,
         function: &syn::ItemFn,
         given: Given<'_>,
-        check: impl FnOnce(&Kernel) -> Result<R>,
+        check: impl FnOnce(&mut Kernel) -> Result<R>,
     ) -> Result<(Self, R)> {
         let name = &function.sig.ident;
         let exhausted = |Exhausted| too_complex(name);
         let mistake = |fault| error(name, format!("the compiler made a mistake: {fault}"), "please report this kernel");
 
         let (mut kernel, terms) = syntax::parse(options, function, given)?;
-        let checked = check(&kernel)?;
+        let checked = check(&mut kernel)?;
         let strategy = kernel.options.backend.strategy();
         let (terms, notes) = locals::resolve(&mut kernel, terms, strategy).map_err(exhausted)?;
         let analysed = sparsity::analyse(kernel, &terms, strategy, notes).map_err(exhausted)??;

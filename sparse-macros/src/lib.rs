@@ -14,6 +14,7 @@ mod entry;
 mod fragments;
 mod llvm;
 mod names;
+mod profile;
 mod rust;
 #[cfg(feature = "spirv")]
 mod spirv;
@@ -55,7 +56,8 @@ pub fn device_library(_: TokenStream) -> TokenStream {
 
 /// Gives the function's new body.
 fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn) -> syn::Result<proc_macro2::TokenStream> {
-    let compiled = Compiled::new(options.clone(), function)?;
+    let compile = if profile::is_unoptimised() { Compiled::unoptimised } else { Compiled::new };
+    let compiled = compile(options.clone(), function)?;
     let body = match compiled.kernel().options.backend {
         Backend::Rust => Emitter::on_host(&compiled).function_body(Emitter::on_host(&compiled).loops()),
         Backend::Llvm => {

@@ -86,6 +86,7 @@ pub mod prelude {
 /// Runs the examples of the manual as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/operations.md")]
 #[doc = include_str!("../../docs/language.md")]
 #[doc = include_str!("../../docs/programs.md")]
 #[doc = include_str!("../../docs/meaning.md")]

@@ -62,6 +62,13 @@ pub(crate) fn collect<X>(items: impl ExactSizeIterator<Item = X>) -> Outcome<Vec
     Ok(buffer)
 }
 
+pub(crate) fn copied<X: Copy>(items: &[X]) -> Outcome<Vec<X>> {
+    let mut buffer = Vec::new();
+    reserve(&mut buffer, items.len())?;
+    buffer.extend_from_slice(items);
+    Ok(buffer)
+}
+
 /// Like `Vec::shrink_to_fit`, but it keeps the room if the allocator has none to move the items to.
 pub(crate) fn trim<X: Plain>(items: &mut Vec<X>) {
     let mut buffer = Buffer::from_vec(std::mem::take(items));

@@ -66,6 +66,8 @@ pub struct Options {
     pub explain: bool,
     pub runtime: Option<syn::Path>,
     pub backend: Backend,
+    /// Whether its loops are Rust that no optimiser will see.
+    pub is_unoptimised: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

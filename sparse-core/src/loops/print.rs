@@ -312,6 +312,7 @@ impl Printer<'_> {
             ValueKind::Ask(Query::Fill(tensor)) => format!("{}.fill", self.tensor(tensor)),
             ValueKind::Ask(Query::Base(tensor)) => format!("{}.base", self.tensor(tensor)),
             ValueKind::Ask(Query::Crowding(tensor)) => format!("{}.crowding", self.tensor(tensor)),
+            ValueKind::Ask(Query::IsWide(tensor)) => format!("{}.is_wide", self.tensor(tensor)),
             ValueKind::Ask(Query::Identity(tensor)) => format!("{}.pattern", self.tensor(tensor)),
             ValueKind::Recalls(tensor) => format!("{}.recalls({all})", self.tensor(tensor)),
             ValueKind::Ask(Query::Count(array)) => format!("{}.len", self.array(array)),

@@ -54,6 +54,8 @@ pub enum Query {
     Count(Array),
     /// No more of its entries than this share a coordinate in its last level.
     Crowding(TensorId),
+    /// Whether its generic elements are integers or doubles. Only the Rust back end has any that are generic.
+    IsWide(TensorId),
     /// A `u64` that stands for the pattern of a sparse parameter, and that no other pattern ever has.
     Identity(TensorId),
     /// The coordinates so far in this level of a tensor that is being built.

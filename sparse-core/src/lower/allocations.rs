@@ -1,10 +1,10 @@
 //! Makes room for the output and for temporaries, from the sizes that are known on entry.
 
 use super::expressions::Expressions;
-use crate::expr::Monoid;
+use crate::expr::{Monoid, Type};
 use crate::ids::AccessId;
 use crate::kernel::Role;
-use crate::loops::{Allocation, Effect, Finished, Query, Value};
+use crate::loops::{Allocation, Effect, Finished, Query, Value, ValueKind};
 use crate::plan::{DenseTarget, EntryBound, MOST_SINGLE_TERMS, Output, OutputStorage, TermBound};
 
 /// Allocates the output, has `produce` write it, and finishes it.
@@ -65,12 +65,15 @@ fn entry_bound(values: Expressions<'_>, bound: &EntryBound) -> Value {
 /// Whether no slot can get more than [`MOST_SINGLE_TERMS`]. The operand is asked only if the extents leave that open.
 pub fn has_few_terms(values: Expressions<'_>, bound: &TermBound) -> Value {
     let code = values.code;
+    let (reduced, operand) = match *bound {
+        TermBound::Counted { ref reduced, operand } => (reduced, operand),
+        TermBound::ByType(tensor) => return Value::new(ValueKind::Ask(Query::IsWide(tensor)), Type::Bool, Vec::new()),
+    };
     let too_many = Value::from(MOST_SINGLE_TERMS + 1);
     // Capping each factor keeps the product from wrapping.
     let capped = |terms: Value, extent: Value| (terms * extent.min(too_many.clone())).min(too_many.clone());
-    let terms =
-        code.variable("terms", bound.reduced.iter().map(|&index| values.ranges.extent(index)).fold(1.into(), capped));
-    if let Some(operand) = bound.operand {
+    let terms = code.variable("terms", reduced.iter().map(|&index| values.ranges.extent(index)).fold(1.into(), capped));
+    if let Some(operand) = operand {
         code.when(!terms.below(&too_many), || code.set(&terms, Value::ask(Query::Crowding(operand))));
     }
     terms.below(&too_many)

@@ -2,8 +2,8 @@
 
 use super::{
     Assign, Chunks, Condition, Destination, For, Forall, Iteration, Lead, LevelIterator, MOST_SINGLE_TERMS, Output,
-    OutputStorage, Parallelism, Plan, Prefetch, Sharing, SimdMerge, Source, Step, Storage, Support, Temporary, Test,
-    Traversal,
+    OutputStorage, Parallelism, Plan, Prefetch, Sharing, SimdMerge, Source, Step, Storage, Support, Temporary,
+    TermBound, Test, Traversal,
 };
 use crate::diagnostic::spelled;
 use crate::expr::{Monoid, MonoidKind, Node, Op, Text};
@@ -66,8 +66,12 @@ impl Printer<'_> {
                 temporaries.iter().for_each(|temporary| self.temporary(temporary));
                 self.step(consumer);
             }
-            Step::Choose { few, many, .. } => {
-                self.nested(&format!("if no slot gets over {MOST_SINGLE_TERMS} terms"), |printer| printer.step(few));
+            Step::Choose { terms, few, many } => {
+                let question = match terms {
+                    TermBound::Counted { .. } => format!("if no slot gets over {MOST_SINGLE_TERMS} terms"),
+                    TermBound::ByType(_) => "if the elements are integers or doubles".to_owned(),
+                };
+                self.nested(&question, |printer| printer.step(few));
                 self.nested("else", |printer| printer.step(many));
             }
             Step::Branch { reason, then, otherwise, .. } => {

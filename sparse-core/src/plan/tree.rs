@@ -347,11 +347,15 @@ pub struct SortedScatter {
 }
 
 #[derive(Clone)]
-pub struct TermBound {
-    /// A slot gets at most one term for each value of these.
-    pub reduced: Vec<IndexId>,
-    /// It also gets at most one for each entry of this operand that has its coordinate in the last level.
-    pub operand: Option<TensorId>,
+pub enum TermBound {
+    Counted {
+        /// A slot gets at most one term for each value of these.
+        reduced: Vec<IndexId>,
+        /// It also gets at most one for each entry of this operand that has its coordinate in the last level.
+        operand: Option<TensorId>,
+    },
+    /// Any number are few if the generic elements of this tensor turn out to be as wide as a workspace's would.
+    ByType(TensorId),
 }
 
 pub struct Output {

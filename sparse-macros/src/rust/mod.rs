@@ -29,9 +29,14 @@ impl Emitter<'_> {
         let types = made.iter().map(|&id| self.owned(id));
         let made = made.iter().map(|&id| local("made", id));
         let loops = self.block(&self.program.body);
+        let mut overrides = code!(__rt::Overrides::current());
+        if self.kernel.options.is_unoptimised {
+            // The runtime then sorts its workspaces without vectors too.
+            overrides = code!(__rt::Overrides { general: true, ..#overrides });
+        }
         code! {
             #(#operands)*
-            let __overrides = __rt::Overrides::current();
+            let __overrides = #overrides;
             let __tuning = __rt::Tuning::General;
             let __tuned = false;
             __rt::attempt(|| unsafe {

@@ -93,9 +93,12 @@ impl Emitter<'_> {
         let strided = uses.strided.iter().map(|&tensor| operand(tensor));
         let units = uses.strided.iter().copied().map(assume_unit);
         let is_wide = uses.wide_vectors;
-        code!(__rt::dispatch::<#is_wide, _>(
-            __overrides,
-            true #(&& #strided.is_unit())*,
+        let (dispatch, arguments) = match self.kernel.options.is_unoptimised {
+            true => (code!(__rt::untuned), code!()),
+            false => (code!(__rt::dispatch::<#is_wide, _>), code!(__overrides, true #(&& #strided.is_unit())*,)),
+        };
+        code!(#dispatch(
+            #arguments
             #[inline(always)]
             |__tuning| {
                 let __tuned = __tuning.is_tuned();

@@ -19,7 +19,19 @@ impl Emitter<'_> {
         if let Some(fetched) = self.fetched(value, &operands) {
             return fetched;
         }
+        // With no optimiser, a hint is a call, and a branch is the cheapest way to choose.
+        let is_plain = self.kernel.options.is_unoptimised;
         match value.kind {
+            ValueKind::Seldom if is_plain => code!(#(#operands)*),
+            ValueKind::Select if let (true, [when, then, otherwise]) = (is_plain, &operands[..]) => {
+                code!((if #when { #then } else { #otherwise }))
+            }
+            ValueKind::Load(from) if let (true, [at, when]) = (is_plain, &operands[..]) => {
+                let method = if matches!(from.part, Part::Values | Part::Flags) { code!(load) } else { code!(index) };
+                let from = array(from);
+                let zero = self.value(&Value::zero(value.ty));
+                code!((if #when { #from.#method(#at) } else { #zero }))
+            }
             ValueKind::Const(constant) => self.constant(constant, value.ty),
             ValueKind::Var(var) => local("var", var).into_token_stream(),
             ValueKind::Lane(var) => {
@@ -44,7 +56,7 @@ impl Emitter<'_> {
                 code!(#within.#method(#(#operands),*))
             }
             ValueKind::Apply(op) => self.apply(op, value.operands[0].ty, value.ty, &operands),
-            ValueKind::Accumulate if value.operands[1].kind == ValueKind::Apply(Op::Mul) => {
+            ValueKind::Accumulate if !is_plain && value.operands[1].kind == ValueKind::Apply(Op::Mul) => {
                 let running = &operands[0];
                 let factors = self.values(&value.operands[1].operands);
                 code!(__rt::add_product(__tuned, #running, #(#factors),*))
@@ -115,6 +127,11 @@ impl Emitter<'_> {
                 let result = self.ty(result);
                 code!((#(#operands)* as #result))
             }
+            (Op::Add | Op::Sub | Op::Mul, _) if ty == Type::Usize && self.kernel.options.is_unoptimised => {
+                let function = Ident::new(&format!("wrapping_{}", law.name), Span::mixed_site());
+                let ty = self.ty(ty);
+                code!(<#ty>::#function(#(#operands),*))
+            }
             (Op::Mul, _) if ty == Type::I128 => code!(::core::ops::Mul::mul(#(#operands),*)),
             (Op::Min, _) if ty == Type::I128 => code!(::core::cmp::min(#(#operands),*)),
             (Op::Max, _) if ty == Type::I128 => code!(::core::cmp::max(#(#operands),*)),
@@ -149,6 +166,7 @@ impl Emitter<'_> {
                 let of = array(of);
                 code!(#of.count())
             }
+            Query::IsWide(tensor) => field(tensor, code!(is_wide())),
             Query::Crowding(tensor) => {
                 let tensor = self.stored(tensor);
                 code!(__rt::crowding(#tensor)?)

@@ -24,8 +24,8 @@ macro_rules! discrete {
             op_or(x: Self, y: Self) -> Self = x | y;
             op_xor(x: Self, y: Self) -> Self = x ^ y;
             op_not(x: Self) -> Self = !x;
-            op_min(x: Self, y: Self) -> Self = Ord::min(x, y);
-            op_max(x: Self, y: Self) -> Self = Ord::max(x, y);
+            op_min(x: Self, y: Self) -> Self = if y < x { y } else { x };
+            op_max(x: Self, y: Self) -> Self = if y < x { x } else { y };
             op_conj(x: Self) -> Self = x;
             from_file(re: f64, im: f64) -> Option<Self> = from_whole_float(re, im);
             to_file(x: Self) -> Exact = Exact::Integer(x as i128);

@@ -36,13 +36,13 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
         Self::distribute(ranks, &format!("from_entries({shape:?})"), shape, lists, summed)
     }
 
-    /// Reads a `.mtx` or `.tns` file, with `.gz` or without, to just what [`io::read`] gives. A joint call.
+    /// Reads a `.mtx`, `.ttx` or `.tns` file, compressed or not, to just what [`io::read`] gives. A joint call.
     ///
     /// Every rank streams the whole file, and keeps only a share. So each must be able to open it, and more ranks
     /// do not read it sooner. For that, give each a part of the data, and use [`from_entries`](Self::from_entries).
     ///
     /// # Errors
-    /// Those of [`io::read`]. [`Error::Unsupported`] for `.npz` and dense files, which cannot be streamed, and
+    /// Those of [`io::read`]. [`Error::Unsupported`] for other formats and for dense files, which cannot be streamed, and
     /// [`Error::Shape`] if the ranks find different contents.
     pub fn read(ranks: &Ranks, path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();

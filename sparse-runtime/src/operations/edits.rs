@@ -1,5 +1,6 @@
 //! Changes to single entries, and to all of them by a closure.
 
+use super::draft::Draft;
 use super::source::{Source, Sparse};
 use crate::error::{Outcome, or_panic};
 use crate::prelude::*;
@@ -119,15 +120,11 @@ impl<T: Element, L: Levels, I: IndexType> Source<'_, T, L, I> {
     /// For a direct format. A kernel would make its calls in any order, on any thread.
     fn filtered(&self, mut keep: impl FnMut(L::Shape, T) -> bool) -> Outcome<Tensor<T, L, I>> {
         let lines = self.direct();
-        let mut positions = memory::filled(lines.positions.len(), I::narrow_index(0))?;
-        let mut coordinates = Vec::new();
-        let mut values = Vec::new();
-        memory::reserve(&mut coordinates, lines.nnz())?;
-        memory::reserve(&mut values, lines.nnz())?;
-        let coordinate_room = coordinates.spare_capacity_mut();
-        let value_room = values.spare_capacity_mut();
+        let mut draft = Draft::new(self.shape, lines.nnz())?;
+        let coordinate_room = draft.coordinates.spare_capacity_mut();
+        let value_room = draft.values.spare_capacity_mut();
         let mut kept = 0;
-        for (line, end) in positions[1..].iter_mut().enumerate() {
+        for line in 0..lines.shape[0] {
             let (old_coordinates, old_values) = lines.row(line);
             // Every entry is written, and only some are counted, so no branch depends on the test.
             for (&coordinate, &value) in old_coordinates.iter().zip(old_values) {
@@ -135,16 +132,13 @@ impl<T: Element, L: Levels, I: IndexType> Source<'_, T, L, I> {
                 value_room[kept].write(value);
                 kept += usize::from(keep(Self::place([line, coordinate.widen_index()]), value));
             }
-            *end = I::narrow_index(kept);
+            draft.positions.push(I::narrow_index(kept));
         }
-        // SAFETY: the first `kept` items of both have been written.
+        // SAFETY: the first `kept` items of both have been written. Each line has some of its old entries, in their order.
         unsafe {
-            coordinates.set_len(kept);
-            values.set_len(kept);
+            draft.coordinates.set_len(kept);
+            draft.values.set_len(kept);
+            Ok(draft.finish())
         }
-        memory::trim(&mut coordinates);
-        memory::trim(&mut values);
-        // SAFETY: the format is direct, and each line has some of its old entries, in their order.
-        Ok(unsafe { Tensor::from_valid_parts(self.shape, positions, coordinates, values) })
     }
 }

@@ -1,17 +1,11 @@
 //! One tensor from several: side by side, along a diagonal, and the Kronecker product.
 
-use super::lines::Lines;
+use super::draft::Draft;
 use super::source::{Source, Sparse};
+use crate::Levels;
 use crate::error::{Outcome, too_large};
 use crate::prelude::*;
-use crate::tensor::{Layout, check_count};
-use crate::{Levels, memory};
-
-#[sparse_kernel(extent(i = a.shape()[0] * b.shape()[0], j = a.shape()[1] * b.shape()[1]))]
-fn kron<T: Number, I: IndexType, J: IndexType>(a: CsrView<T, I>, b: CsrView<T, J>) -> Result<Csr<T, I>, Error> {
-    let [m, n] = b.shape();
-    |i, j| a[[i / m, j / n]] * b[[i % m, j % n]]
-}
+use crate::tensor::Layout;
 
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// The tensors one after another along an axis: 0 stacks matrices as `vstack` does, and 1 as `hstack`.
@@ -72,38 +66,31 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// For a direct format. Each part comes with its first line and coordinate. If it `shares_lines`, each has all the
     /// lines, and lies after the one before within them. Otherwise they have all the lines between them, in order.
     fn joined_lines(shape: L::Shape, parts: &[(CsrView<'_, T, I>, [usize; 2])], shares_lines: bool) -> Outcome<Self> {
-        Layout::of::<L>(shape).check(I::LIMIT)?;
-        let count = parts.iter().fold(0_usize, |count, (part, _)| count.saturating_add(part.nnz()));
-        check_count(count, I::LIMIT)?;
-        let [lines, _] = Source::<T, L, I>::lines_shape(shape);
-        let mut positions = Vec::new();
-        let mut coordinates = Vec::new();
-        let mut values = Vec::new();
-        memory::reserve(&mut positions, lines + 1)?;
-        memory::reserve(&mut coordinates, count)?;
-        memory::reserve(&mut values, count)?;
-        let shifted = |by: usize| move |index: &I| I::narrow_index(index.widen_index() + by);
-        positions.push(I::narrow_index(0));
+        let mut draft =
+            Draft::new(shape, parts.iter().fold(0, |count: usize, (part, _)| count.saturating_add(part.nnz())))?;
         if shares_lines {
-            for line in 0..lines {
+            for line in 0..Source::<T, L, I>::lines_shape(shape)[0] {
                 for (part, [_, first]) in parts {
-                    let (own_coordinates, own_values) = part.row(line);
-                    coordinates.extend(own_coordinates.iter().map(shifted(*first)));
-                    values.extend_from_slice(own_values);
+                    let (coordinates, values) = part.row(line);
+                    draft.coordinates.extend(shifted::<I, I>(coordinates, *first));
+                    draft.values.extend_from_slice(values);
                 }
-                positions.push(I::narrow_index(values.len()));
+                draft.end_line();
             }
         } else {
             for (part, [_, first]) in parts {
-                positions.extend(part.positions[1..].iter().map(shifted(values.len())));
-                coordinates.extend(part.coordinates.iter().map(shifted(*first)));
-                values.extend_from_slice(part.values);
+                draft.positions.extend(shifted::<I, I>(&part.positions[1..], draft.values.len()));
+                draft.coordinates.extend(shifted::<I, I>(part.coordinates, *first));
+                draft.values.extend_from_slice(part.values);
             }
         }
-        // SAFETY: the format is direct, and the parts are tensors, whose positions start at 0. Each line has a segment, whose
-        // coordinates rise because the parts lie in order inside the shape. `I` holds those and the count, as was checked.
-        Ok(unsafe { Self::from_valid_parts(shape, positions, coordinates, values) })
+        // SAFETY: the parts are tensors, whose positions start at 0, and they lie in order inside the shape.
+        Ok(unsafe { draft.finish() })
     }
+}
+
+fn shifted<I: IndexType, J: IndexType>(indices: &[I], by: usize) -> impl Iterator<Item = J> {
+    indices.iter().map(move |index| J::narrow_index(index.widen_index() + by))
 }
 
 impl<T: Element, L: Levels<Shape = [usize; 2]>, I: IndexType> Tensor<T, L, I> {
@@ -143,13 +130,42 @@ impl<T: Number, L: Levels<Shape = [usize; 2]>, I: IndexType> Source<'_, T, L, I>
             return Tensor::from_entries([rows, columns], []);
         }
         if const { Self::IS_DIRECT } {
-            check_count(self.count().saturating_mul(other.count()), I::LIMIT)?;
-            let lines = other.lines_along(Self::OUTER)?.all()?;
-            return Ok(Lines::from(kron(self.direct(), lines.view())?).into_tensor()?);
+            return Ok(self.kron_lines([rows, columns], other.lines_along(Self::OUTER)?.all()?.view())?);
         }
         let products = self
             .entries()
             .flat_map(|([i, j], x)| other.entries().map(move |([k, l], y)| ([i * m + k, j * n + l], T::op_mul(x, y))));
         Tensor::from_entries([rows, columns], products)
+    }
+
+    /// For a direct format. `other` has its lines along the same dimension.
+    fn kron_lines<J: IndexType>(&self, shape: [usize; 2], other: CsrView<'_, T, J>) -> Outcome<Tensor<T, L, I>> {
+        let lines = self.direct();
+        let mut draft = Draft::new(shape, lines.nnz().saturating_mul(other.nnz()))?;
+        for line in 0..lines.shape[0] {
+            let (outer_coordinates, factors) = lines.row(line);
+            for inner in 0..other.shape[0] {
+                let (coordinates, values) = other.row(inner);
+                let firsts = outer_coordinates.iter().map(|coordinate| coordinate.widen_index() * other.shape[1]);
+                // The innermost loop is best left out if it would take one step, and not started if none.
+                match (coordinates, values) {
+                    ([], _) => {}
+                    (&[coordinate], &[value]) => {
+                        draft.coordinates.extend(firsts.map(|first| I::narrow_index(first + coordinate.widen_index())));
+                        draft.values.extend(factors.iter().map(|&factor| T::op_mul(factor, value)));
+                    }
+                    _ => {
+                        for (first, &factor) in firsts.zip(factors) {
+                            draft.coordinates.extend(shifted::<J, I>(coordinates, first));
+                            draft.values.extend(values.iter().map(|&value| T::op_mul(factor, value)));
+                        }
+                    }
+                }
+                draft.end_line();
+            }
+        }
+        // SAFETY: a line has a run of rising coordinates for each entry of one of this matrix's. Those runs lie in order, each
+        // within a span as long as a line of the other.
+        Ok(unsafe { draft.finish() })
     }
 }

@@ -45,7 +45,7 @@ impl<'a, T: Element, L: Levels, I: IndexType> Source<'a, T, L, I> {
         }
         let copy = Dcsr::<T, I>::from_entries(shape, self.entries().map(|(at, x)| (Self::split(at, outer, 0), x)))?;
         let Lines { listed, positions, coordinates, .. } = Lines::listed_in(&copy, shape)?.expect("it lists its rows");
-        let [positions, coordinates] = [positions, coordinates].map(|array| memory::collect(array.iter().copied()));
+        let [positions, coordinates] = [positions, coordinates].map(|array| memory::copied(&array));
         Ok(Lines {
             shape,
             listed,
@@ -145,7 +145,7 @@ impl<'a, T: Element, I: IndexType> Lines<'a, T, I> {
         // This sort merges the two runs.
         either.sort();
         either.dedup();
-        Ok((self.holding(memory::collect(either.iter().copied())?)?, other.holding(either)?))
+        Ok((self.holding(memory::copied(&either)?)?, other.holding(either)?))
     }
 
     /// `lines` rise, and have all that it holds among them.

@@ -1,5 +1,8 @@
 //! Tensors from nothing but their description: zeros, identities, diagonals and random ones.
 
+use super::draft::Draft;
+use super::reshape::Places;
+use super::source::Source;
 use crate::error::{Outcome, or_panic};
 use crate::prelude::*;
 use crate::tensor::Layout;
@@ -28,6 +31,14 @@ impl<T: Element, L: Levels<Shape = [usize; 2]>, I: IndexType> Tensor<T, L, I> {
     #[track_caller]
     pub fn eye(size: usize) -> Self {
         let one = T::from_file_integer(1).expect("every element type has a one");
+        if const { Source::<T, L, I>::IS_DIRECT } {
+            let mut draft = or_panic(Draft::new([size; 2], size));
+            draft.positions.extend((1..size + 1).map(I::narrow_index));
+            draft.coordinates.extend((0..size).map(I::narrow_index));
+            draft.values.resize(size, one);
+            // SAFETY: each line has one entry, at its own number.
+            return unsafe { draft.finish() };
+        }
         or_panic(Self::from_entries([size; 2], (0..size).map(|i| ([i, i], one))).map_err(Box::new))
     }
 
@@ -58,14 +69,46 @@ impl<T: Element, L: Levels<Shape = [usize; 2]>, I: IndexType> Tensor<T, L, I> {
             }
         }
         let count = diagonals.iter().map(|(_, values)| values.len()).sum();
-        // In this order, no line has to be sorted.
+        // In the order that they have within a line.
+        let outer = Source::<T, L, I>::OUTER;
         let mut diagonals = diagonals.to_vec();
-        diagonals.sort_by_key(|&(offset, _)| if L::LEVELS[0].dimension == 0 { offset } else { !offset });
-        let entries = diagonals.iter().flat_map(|&(offset, values)| {
-            let [row, column] = start(offset);
+        diagonals.sort_by_key(|&(offset, _)| if outer == 0 { offset } else { !offset });
+        let are_distinct = diagonals.windows(2).all(|pair| pair[0].0 != pair[1].0);
+        let placed = diagonals
+            .into_iter()
+            .filter(|(_, values)| !values.is_empty())
+            .map(|(offset, values)| (start(offset), values));
+        if const { Source::<T, L, I>::IS_DIRECT } && are_distinct {
+            let by_lines = Vec::from_iter(placed.map(|(start, values)| ([start[outer], start[1 - outer]], values)));
+            return Ok(Self::from_runs(shape, count, &by_lines)?);
+        }
+        let entries = placed.flat_map(|([row, column], values)| {
             values.iter().enumerate().map(move |(k, &value)| ([row + k, column + k], value))
         });
-        Self::assemble_counted(shape, count, entries, T::ABSENT, crate::tensor::summed)
+        Self::from_entries(shape, entries)
+    }
+
+    /// For a direct format. Each diagonal comes with its first line and coordinate, and lies after the one before.
+    fn from_runs(shape: [usize; 2], count: usize, diagonals: &[([usize; 2], &[T])]) -> Outcome<Self> {
+        let mut draft = Draft::new(shape, count)?;
+        // Later diagonals start and end in earlier lines, so those that cross a line are a range of them.
+        let mut crossing = diagonals.len()..diagonals.len();
+        for line in 0..shape[Source::<T, L, I>::OUTER] {
+            while diagonals[..crossing.start].last().is_some_and(|([first, _], _)| *first <= line) {
+                crossing.start -= 1;
+            }
+            while diagonals[crossing.clone()].last().is_some_and(|([first, _], values)| first + values.len() <= line) {
+                crossing.end -= 1;
+            }
+            let crossed = diagonals[crossing.clone()].iter();
+            draft.values.extend(crossed.clone().map(|([first, _], values)| values[line - first]));
+            draft
+                .coordinates
+                .extend(crossed.map(|([first, coordinate], _)| I::narrow_index(coordinate + line - first)));
+            draft.end_line();
+        }
+        // SAFETY: the diagonals are distinct, in order, and no longer than the shape lets them be.
+        Ok(unsafe { draft.finish() })
     }
 }
 
@@ -84,47 +127,49 @@ impl<T: Real, L: Levels, I: IndexType> Tensor<T, L, I> {
         let volume: f64 = shape.as_ref().iter().map(|&size| size as f64).product();
         let count = (density * volume).round() as usize;
         let mut random = Rng::with_seed(seed);
-        let mut places = Vec::new();
-        memory::reserve(&mut places, count)?;
-        if density > DENSE {
-            decide_places::<L>(&mut places, shape, count, &mut random)?;
-        } else {
-            draw_places::<L>(&mut places, shape, count, &mut random);
-        }
         let value = |fraction: f64| T::cast_f64(1.0 - fraction).max(T::min_positive_value());
-        Self::from_entries(shape, places.into_iter().map(|at| (at, value(random.f64()))))
+        // An offset takes less room than a place, and is sooner sorted.
+        let Ok(volume) = memory::volume(shape.as_ref()).map(|volume| volume as u64) else {
+            let places = distinct(count, || {
+                let mut at = shape;
+                at.as_mut().iter_mut().for_each(|size| *size = random.u64(..*size as u64) as usize);
+                at
+            })?;
+            return Self::from_entries(shape, places.into_iter().map(|at| (at, value(random.f64()))));
+        };
+        let offsets = if density > DENSE {
+            sample(count, volume, &mut random)?
+        } else {
+            distinct(count, || random.u64(..volume))?
+        };
+        let mut places = Places::<L>::new(shape);
+        Self::from_entries(shape, offsets.into_iter().map(|offset| (places.at(offset.into()), value(random.f64()))))
     }
 }
 
-/// Draws as many as are missing, until that many differ.
-fn draw_places<L: Levels>(places: &mut Vec<L::Shape>, shape: L::Shape, count: usize, random: &mut Rng) {
-    while places.len() < count {
-        let distinct = places.len();
-        places.resize_with(count, || {
-            let mut at = shape;
-            at.as_mut().iter_mut().for_each(|size| *size = random.u64(..*size as u64) as usize);
-            at
-        });
-        places[distinct..].sort_unstable();
+/// Draws as many as are missing, until `count` differ. They come sorted.
+fn distinct<X: Copy + Ord>(count: usize, mut draw: impl FnMut() -> X) -> Outcome<Vec<X>> {
+    let mut drawn = Vec::new();
+    memory::reserve(&mut drawn, count)?;
+    while drawn.len() < count {
+        let known = drawn.len();
+        drawn.resize_with(count, &mut draw);
+        drawn[known..].sort_unstable();
         // This sort merges the two runs.
-        places.sort();
-        places.dedup();
+        drawn.sort();
+        drawn.dedup();
     }
+    Ok(drawn)
 }
 
-/// Knuth's selection sampling: each place is taken with the chance that fills the count from the places that are left.
-fn decide_places<L: Levels>(places: &mut Vec<L::Shape>, shape: L::Shape, count: usize, random: &mut Rng) -> Outcome {
-    let mut at = L::Shape::default();
-    for left in (1..=memory::volume(shape.as_ref())? as u64).rev() {
-        if random.u64(..left) < (count - places.len()) as u64 {
-            places.push(at);
-        }
-        for (index, &size) in at.as_mut().iter_mut().zip(shape.as_ref()).rev() {
-            *index = if *index + 1 < size { *index + 1 } else { 0 };
-            if *index > 0 {
-                break;
-            }
+/// Knuth's selection sampling: each number below `bound` is taken with the chance that fills the count from those left.
+fn sample(count: usize, bound: u64, random: &mut Rng) -> Outcome<Vec<u64>> {
+    let mut taken = Vec::new();
+    memory::reserve(&mut taken, count)?;
+    for number in 0..bound {
+        if random.u64(number..bound) - number < (count - taken.len()) as u64 {
+            taken.push(number);
         }
     }
-    Ok(())
+    Ok(taken)
 }

@@ -1,7 +1,7 @@
-//! Parts of a tensor: lines, diagonals, triangles, ranges and chosen slices.
+//! Parts of a tensor: lines, diagonals, triangles and ranges.
 
 use super::lines::Lines;
-use super::source::{Arrays, Source, Sparse};
+use super::source::{Source, Sparse};
 use crate::error::{Outcome, or_panic};
 use crate::prelude::*;
 use crate::{Levels, memory};
@@ -23,24 +23,9 @@ fn triangle<T: Element, I: IndexType>(
     |i, j| a.get([i, j]).filter(|_| (j >= (i + right).max(left) - left) == is_upper)
 }
 
-#[sparse_kernel(extent(i = shape[0], j = shape[1]))]
-fn window<T: Element, I: IndexType>(
-    a: CsrView<T, I>,
-    row: usize,
-    column: usize,
-    shape: [usize; 2],
-) -> Result<Csr<T, I>, Error> {
-    |i, j| a.get([i + row, j + column])
-}
-
-#[sparse_kernel]
-fn chosen_rows<T: Element, I: IndexType>(a: CsrView<T, I>, rows: &[usize]) -> Result<Csr<T, I>, Error> {
-    |i, j| a.get([rows[i], j])
-}
-
-#[sparse_kernel]
-fn chosen_columns<T: Element, I: IndexType>(a: CsrView<T, I>, columns: &[usize]) -> Result<Csr<T, I>, Error> {
-    |i, j| a.get([i, columns[j]])
+#[sparse_kernel(extent(j = length))]
+fn window<T: Element, I: IndexType>(a: CsrView<T, I>, start: usize, length: usize) -> Result<Csr<T, I>, Error> {
+    |i, j| a.get([i, j + start])
 }
 
 impl<T: Element, I: IndexType> Csr<T, I> {
@@ -108,18 +93,6 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     {
         self.source().slice(&ranges)
     }
-
-    /// The slices at `indices` along `axis`, in that order. An index may be given more than once.
-    ///
-    /// Along the axis of the first level, as for the rows of a `Csr` or the columns of a `Csc`, this reads only those
-    /// slices. Along any other it reads every entry.
-    ///
-    /// # Errors
-    /// [`Error::OutOfBounds`] if there is no such axis or index, and [`Error::TooLarge`] if the
-    /// index type or memory cannot hold the result.
-    pub fn select(&self, axis: usize, indices: &[usize]) -> Result<Self, Error> {
-        self.source().select(axis, indices)
-    }
 }
 
 impl<T: Element, L: Levels<Shape = [usize; 2]>, I: IndexType> Source<'_, T, L, I> {
@@ -165,7 +138,12 @@ impl<T: Element, L: Levels, I: IndexType> Source<'_, T, L, I> {
         }
         if const { Self::IS_DIRECT } {
             let [line, coordinate] = Self::split(start, Self::OUTER, 0);
-            return Ok(Lines::from(window(self.direct(), line, coordinate, Self::lines_shape(shape))?).into_tensor()?);
+            let [lines, length] = Self::lines_shape(shape);
+            let part = match self.direct().of_lines(line..line + lines) {
+                whole if length == whole.shape[1] => whole.try_to_tensor()?,
+                rows => window(rows, coordinate, length)?,
+            };
+            return Ok(Lines::from(part).into_tensor()?);
         }
         let moved = self.entries().filter_map(|(mut at, value)| {
             for (index, range) in at.as_mut().iter_mut().zip(ranges) {
@@ -174,22 +152,5 @@ impl<T: Element, L: Levels, I: IndexType> Source<'_, T, L, I> {
             Some((at, value))
         });
         Tensor::from_entries(shape, moved)
-    }
-
-    pub(super) fn select(&self, axis: usize, indices: &[usize]) -> Result<Tensor<T, L, I>, Error> {
-        let size = self.size(axis)?;
-        if let Some(index) = indices.iter().find(|&&index| index >= size) {
-            let message = format!("index {index} lies outside axis {axis} of the shape {:?}", self.shape);
-            return Err(Error::OutOfBounds { message });
-        }
-        match self.arrays {
-            Arrays::Direct(lines) if const { Self::IS_DIRECT } => {
-                let is_of_lines = Self::RANK == 2 && axis == Self::OUTER;
-                let chosen = if is_of_lines { chosen_rows(lines, indices)? } else { chosen_columns(lines, indices)? };
-                Ok(Lines::from(chosen).into_tensor()?)
-            }
-            Arrays::Other(tensor) if const { !Self::IS_DIRECT } => tensor.select_entries(axis, indices),
-            _ => unreachable!("the format says which it is"),
-        }
     }
 }

@@ -5,7 +5,9 @@ use super::source::{Owned, Source, Sparse};
 use crate::error::{Outcome, or_panic};
 use crate::prelude::*;
 use crate::{Levels, View, memory};
-use ndarray::{ArrayBase, ArrayRef, Data, Ix1, Ix2};
+use ndarray::{ArrayBase, ArrayRef, Axis, Data, Ix1, Ix2};
+
+const TRANSPOSED_ROWS: usize = 64;
 
 #[sparse_kernel]
 fn rows_times_vector<T: Number, I: IndexType>(a: CsrView<T, I>, x: &[T]) -> Result<Vec<T>, Error> {
@@ -74,7 +76,7 @@ impl<T: Number, L: Levels<Shape = [usize; 2]>, I: IndexType> Tensor<T, L, I> {
     /// ```
     /// use sparse_runtime::prelude::*;
     ///
-    /// let a = Csr::from_dense(&array![[1.0, 2.0], [0.0, 3.0]]);
+    /// let a = Csr::<f64>::from_dense(&array![[1.0, 2.0], [0.0, 3.0]]);
     /// assert_eq!(a.dot(&[1.0, 1.0]), [3.0, 3.0]);
     /// assert_eq!(a.dot(&a).to_dense(), array![[1.0, 8.0], [0.0, 9.0]]);
     /// assert_eq!(array![1.0, 1.0].dot(&a), array![1.0, 5.0]);
@@ -125,15 +127,21 @@ fn with_whole_rows<T: Number>(x: ArrayView2<'_, T>) -> Outcome<ndarray::CowArray
     if x.is_empty() || x.ncols() == 1 || x.strides()[1] == 1 {
         return Ok(x.into());
     }
-    let mut copy =
-        Array2::from_shape_vec(x.dim(), memory::filled(x.len(), T::ABSENT)?).expect("it has a slot for each");
-    // A square at a time, so that both sides use all of each cache line.
-    const SIDE: usize = 16;
-    let axis = ndarray::Axis(1);
-    for (mut to, from) in copy.axis_chunks_iter_mut(axis, SIDE).zip(x.axis_chunks_iter(axis, SIDE)) {
-        to.rows_mut().into_iter().zip(from.rows()).for_each(|(mut to, from)| to.assign(&from));
+    let (rows, width) = x.dim();
+    let mut copy = Vec::new();
+    memory::reserve(&mut copy, x.len())?;
+    // A few rows at a time, so that both sides use all of each cache line while they have it.
+    for block in x.axis_chunks_iter(Axis(0), TRANSPOSED_ROWS) {
+        let start = copy.len();
+        copy.resize(start + block.len(), T::ABSENT);
+        for (number, column) in block.columns().into_iter().enumerate() {
+            ArrayViewMut2::from_shape(block.dim(), &mut copy[start..])
+                .expect("it is that long")
+                .column_mut(number)
+                .assign(&column);
+        }
     }
-    Ok(copy.into())
+    Ok(Array2::from_shape_vec((rows, width), copy).expect("it has a slot for each").into())
 }
 
 impl<T: Number, A: Matrix<Element = T>> Dot<A> for [T] {
@@ -322,7 +330,7 @@ macro_rules! one_row {
 one_row! {
     [] Vec<T> => T, |y| Ok(y[0]);
     [] Array1<T> => T, |y| Ok(y[0]);
-    [] Array2<T> => Array1<T>, |y| Ok(y.remove_axis(ndarray::Axis(0)));
+    [] Array2<T> => Array1<T>, |y| Ok(y.remove_axis(Axis(0)));
     [I: IndexType] SparseVec<T, I> => T, |y| Ok(y.get(0).unwrap_or(T::ABSENT));
     [I: IndexType] Csr<T, I> => SparseVec<T, I>, |y| Lines::from(y).into_tensor();
 }

@@ -25,10 +25,11 @@ impl<T: Element, L: Levels, I: IndexType> Source<'_, T, L, I> {
                 format!("the shape {old:?} has {had} elements, so it cannot become {shape:?}, which has {wanted}");
             return Err(Error::Shape { message });
         }
+        let mut places = Places::<M>::new(shape);
         let moved = self.entries().map(|(at, value)| {
             let offset =
                 at.as_ref().iter().zip(old.as_ref()).fold(0, |row, (&k, &size)| row * size as u128 + k as u128);
-            (place::<M>(offset, shape), value)
+            (places.at(offset), value)
         });
         Tensor::from_entries(shape, moved)
     }
@@ -40,17 +41,34 @@ fn volume(shape: &[usize]) -> Result<u128, Error> {
     product.or(shape.contains(&0).then_some(0)).ok_or_else(|| Error::TooLarge { message: message() })
 }
 
-#[inline]
-fn place<M: Levels>(mut offset: u128, shape: M::Shape) -> M::Shape {
-    let mut at = shape;
-    for index in at.as_mut()[1..].iter_mut().rev() {
-        let size = *index as u64;
-        // A division of 128 bits is a call.
-        let quotient =
-            u64::try_from(offset).map_or_else(|_| offset / u128::from(size), |small| u128::from(small / size));
-        *index = (offset - quotient * u128::from(size)) as usize;
-        offset = quotient;
+/// Finds the places that have some row-major offsets. One in the same row as the last takes no division.
+pub struct Places<L: Levels> {
+    shape: L::Shape,
+    /// The start of the last row, and its offset.
+    row: L::Shape,
+    start: u128,
+}
+
+impl<L: Levels> Places<L> {
+    pub fn new(shape: L::Shape) -> Self {
+        Self { shape, row: L::Shape::default(), start: 0 }
     }
-    at.as_mut()[0] = offset as usize;
-    at
+
+    /// The offset is inside the shape.
+    #[inline]
+    pub fn at(&mut self, offset: u128) -> L::Shape {
+        let last = self.shape.as_ref().len() - 1;
+        let length = self.shape.as_ref()[last] as u128;
+        if offset.wrapping_sub(self.start) >= length {
+            let mut rows = offset / length;
+            self.start = rows * length;
+            for (index, &size) in self.row.as_mut()[..last].iter_mut().zip(&self.shape.as_ref()[..last]).rev() {
+                *index = (rows % size as u128) as usize;
+                rows /= size as u128;
+            }
+        }
+        let mut at = self.row;
+        at.as_mut()[last] = (offset - self.start) as usize;
+        at
+    }
 }

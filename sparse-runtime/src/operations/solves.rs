@@ -110,7 +110,7 @@ impl<T: Number, L: Levels<Shape = [usize; 2]>, I: IndexType> Source<'_, T, L, I>
                 (_, false) => backward_by_columns,
             }
         };
-        let mut x = memory::collect(b.iter().copied())?;
+        let mut x = memory::copied(b)?;
         let mut is_singular = [false];
         match solve(&mut x, &mut is_singular, lines.view()) {
             Ok(()) if !is_singular[0] => Ok(x),

@@ -1,5 +1,6 @@
 //! An operand of an everyday operation, whether it owns its arrays or borrows them.
 
+use crate::error::or_panic;
 use crate::tensor::{Kind, counting};
 use crate::{Compressed, CsrView, Dense, Element, Error, IndexType, Levels, Tensor, View};
 
@@ -72,7 +73,7 @@ impl<T: Element, const OUTER: usize, const INNER: usize, I: IndexType> Sparse fo
     }
 
     fn with_values<U: Element>(&self, values: Vec<U>) -> Tensor<U, Self::Levels, I> {
-        self.to_tensor_with(values)
+        or_panic(self.to_tensor_with(values))
     }
 }
 
@@ -160,13 +161,11 @@ impl<'a, T: Element, L: Levels, I: IndexType> Source<'a, T, L, I> {
     }
 
     /// In storage order.
-    pub(super) fn entries(&self) -> impl Iterator<Item = (L::Shape, T)> + use<'a, T, L, I> {
-        let (lines, tensor) = match self.arrays {
-            Arrays::Direct(lines) => (Some(lines), None),
-            Arrays::Other(tensor) => (None, Some(tensor)),
-        };
-        let direct = lines.into_iter().flat_map(|lines| lines.iter()).map(|(at, value)| (Self::place(at), value));
-        direct.chain(tensor.into_iter().flatten())
+    pub(super) fn entries(&self) -> impl ExactSizeIterator<Item = (L::Shape, T)> + use<'a, T, L, I> {
+        match self.arrays {
+            Arrays::Direct(lines) => Entries::Direct { lines, line: 0, next: 0 },
+            Arrays::Other(tensor) => Entries::Other(tensor.iter()),
+        }
     }
 
     /// The size of an axis that may not exist.
@@ -176,3 +175,38 @@ impl<'a, T: Element, L: Levels, I: IndexType> Source<'a, T, L, I> {
         size.ok_or_else(|| Error::OutOfBounds { message: format!("a tensor of shape {shape:?} has no axis {axis}") })
     }
 }
+
+#[allow(clippy::large_enum_variant, reason = "it lives on the stack, and the format says which it is")]
+enum Entries<'a, T, L: Levels, I> {
+    Direct { lines: CsrView<'a, T, I>, line: usize, next: usize },
+    Other(crate::Entries<'a, T, L, I>),
+}
+
+impl<T: Element, L: Levels, I: IndexType> Iterator for Entries<'_, T, L, I> {
+    type Item = (L::Shape, T);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        match self {
+            Self::Direct { lines, line, next } if const { Source::<T, L, I>::IS_DIRECT } => {
+                let value = *lines.values.get(*next)?;
+                while lines.positions[*line + 1].widen_index() - lines.base() <= *next {
+                    *line += 1;
+                }
+                *next += 1;
+                Some((Source::<T, L, I>::place([*line, lines.coordinates[*next - 1].widen_index()]), value))
+            }
+            Self::Other(entries) if const { !Source::<T, L, I>::IS_DIRECT } => entries.next(),
+            _ => unreachable!("the format says which it is"),
+        }
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        match self {
+            Self::Direct { lines, next, .. } => (*next..lines.nnz()).size_hint(),
+            Self::Other(entries) => entries.size_hint(),
+        }
+    }
+}
+
+impl<T: Element, L: Levels, I: IndexType> ExactSizeIterator for Entries<'_, T, L, I> {}

@@ -18,7 +18,7 @@ use std::slice;
 /// The largest extent that an accumulator can have.
 pub(super) const LARGEST: usize = i32::MAX as usize - 1;
 /// A vector's lanes, which may be read or written after the last item.
-pub(super) const SLACK: usize = 16;
+pub(crate) const SLACK: usize = 16;
 const WORD: usize = u64::BITS as usize;
 /// Sorting a coordinate takes about as long as scanning this many, and so does listing it.
 const SCANNED: usize = 24;

@@ -71,16 +71,18 @@ impl<X: Copy> Array<X> {
     /// written by another thread.
     #[inline(always)]
     pub unsafe fn load(self, at: usize) -> X {
+        debug_assert!(at < self.len || self.len == usize::MAX);
         // SAFETY: as the caller promises.
-        unsafe { *self.run(at, 1) }
+        unsafe { *offset(self.start, at) }
     }
 
     /// # Safety
     /// The array is still mutably borrowed, and the item at `at` exists and is this thread's alone.
     #[inline(always)]
     pub unsafe fn store(self, at: usize, value: X) {
-        // SAFETY: as the caller promises.
-        unsafe { self.run(at, 1).write(value) }
+        debug_assert!(at < self.len || self.len == usize::MAX);
+        // SAFETY: as the caller promises. `X` has no destructor to run on what was there.
+        unsafe { *offset(self.start, at) = value }
     }
 
     /// Stores only if `wanted`, with no branch to mispredict.
@@ -127,6 +129,23 @@ impl<X: Copy> Array<X> {
     }
 }
 
+/// The address of an item, where `at` wraps around if it is negative. In a debug build `pointer::offset` makes a call to check
+/// its arguments, which takes longer than all the rest of a loop's step.
+///
+/// # Safety
+/// The item is in the same allocation.
+#[inline(always)]
+pub(super) unsafe fn offset<X>(start: *mut X, at: usize) -> *mut X {
+    #[cfg(debug_assertions)]
+    #[allow(clippy::ptr_offset_with_cast, reason = "`wrapping_add` is one more call in a debug build")]
+    return start.wrapping_offset(at as isize);
+    #[cfg(not(debug_assertions))]
+    // SAFETY: as the caller promises.
+    unsafe {
+        start.offset(at as isize)
+    }
+}
+
 /// The address of enough zero bits, well enough aligned, for any element or index.
 #[inline(always)]
 fn zero<X>() -> *const X {
@@ -162,8 +181,9 @@ impl<I: IndexType> Array<I> {
     /// As for [`load`](Self::load).
     #[inline(always)]
     pub unsafe fn index(self, at: usize) -> usize {
+        debug_assert!(at < self.len);
         // SAFETY: as the caller promises.
-        unsafe { self.load(at) }.widen_index()
+        unsafe { *offset(self.start, at) }.widen_index()
     }
 
     /// The index at `at` if `present`, and otherwise zero.

@@ -4,6 +4,7 @@
 //! result its own format. Where it is built in chunks, each is put in blocks as it ends, so that the whole result is never
 //! held in both forms.
 
+use super::array::offset;
 use super::{Array, Operand, Outcome, Split};
 use crate::buffer::{Buffer, Item, Typed};
 use crate::error::too_large;
@@ -51,13 +52,13 @@ impl<T: Element, I: IndexType> Writer<T, I> {
     /// were reserved.
     #[inline(always)]
     pub unsafe fn push(&mut self, coordinate: usize, value: T, keep: bool) {
-        debug_assert!(self.len + usize::from(keep) <= self.end);
-        // SAFETY: `reserve` left room for every entry kept, and `SPARE` more.
+        debug_assert!(self.len + keep as usize <= self.end);
+        // SAFETY: `reserve` left room for every entry kept, and `SPARE` more. Neither type has a destructor.
         unsafe {
-            self.coordinates.add(self.len).write(I::narrow_index(coordinate));
-            self.values.add(self.len).write(value);
+            *offset(self.coordinates, self.len) = I::narrow_index(coordinate);
+            *offset(self.values, self.len) = value;
         }
-        self.len += usize::from(keep);
+        self.len += keep as usize;
     }
 }
 

@@ -106,3 +106,9 @@ pub fn dispatch<const WIDE: bool, R>(
         _ => loops(Tuning::General),
     }
 }
+
+/// Calls only the general copy, for a build with no optimiser.
+#[inline(always)]
+pub fn untuned<R>(loops: impl FnOnce(Tuning) -> Outcome<R>) -> Outcome<R> {
+    loops(Tuning::General)
+}

@@ -81,6 +81,12 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
         self.strides[N - 1] == 1 || self.shape[N - 1] <= 1
     }
 
+    /// Whether a long sum is as accurate in its own elements as in doubles.
+    #[inline(always)]
+    pub fn is_wide(&self) -> bool {
+        T::IS_DOUBLE || T::INTEGERS.is_some()
+    }
+
     /// Lets the optimiser see that [`is_unit`](Self::is_unit) holds, if `unit` says so.
     #[inline(always)]
     pub fn assuming(mut self, unit: bool) -> Self {

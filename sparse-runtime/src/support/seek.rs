@@ -62,6 +62,10 @@ fn gallop<I: IndexType>(coordinates: &[I], target: usize) -> usize {
     if below(&coordinates[most - 1]) {
         return most;
     }
+    // As the diagonal does in a lower triangle.
+    if coordinates[most - 1].widen_index() == target {
+        return most - 1;
+    }
     gallop_over_runs(&coordinates[..most], target)
 }
 

@@ -5,9 +5,7 @@
 //! coordinates, which leaves fewer to find and to sort. A group takes the next *page* of slots when its first term comes.
 
 use super::accumulator::{SLACK, SparseAccumulator, ones};
-use super::{Outcome, Tuning};
-#[cfg(target_arch = "x86_64")]
-use super::{simd::Simd, sort};
+use super::{Outcome, Tuning, keys};
 use crate::buffer::{Buffer, Item};
 use crate::{Element, memory};
 
@@ -135,7 +133,7 @@ impl SlotTable {
         let count = self.count();
         to_coordinates.resize(count, &0_usize.to_ne_bytes())?;
         to_values.resize(count, bytemuck::bytes_of(&identity))?;
-        self.sort();
+        keys::sort(self.tuning, &mut self.groups[..self.listed + SLACK]);
         let mut room = to_coordinates.view_mut::<usize>().iter_mut().zip(to_values.view_mut::<T>());
         let values = self.values.view_mut::<T>();
         for &group in &self.groups[..std::mem::take(&mut self.listed)] {
@@ -148,31 +146,6 @@ impl SlotTable {
             }
         }
         Ok(())
-    }
-
-    fn sort(&mut self) {
-        match self.tuning {
-            #[cfg(target_arch = "x86_64")]
-            Tuning::Avx512(simd) => simd.enable(
-                #[inline(always)]
-                || self.sort_in_vectors(simd),
-            ),
-            #[cfg(target_arch = "x86_64")]
-            Tuning::Avx2(simd) => simd.enable(
-                #[inline(always)]
-                || self.sort_in_vectors(simd),
-            ),
-            _ => self.groups[..self.listed].sort_unstable(),
-        }
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
-    fn sort_in_vectors(&mut self, simd: impl Simd) {
-        let count = self.listed;
-        let items = self.groups[..count + sort::SLACK].as_mut_ptr();
-        // SAFETY: the slicing has checked that the slack follows the items.
-        unsafe { sort::sort(simd, items, count) };
     }
 }
 

@@ -5,6 +5,7 @@
 //! table of records, whose size follows the distinct places reached. Terms are always reduced in the order they arrive.
 
 use super::accumulator::{self, Parts, SparseAccumulator};
+use super::array::offset;
 use super::slot_table::SlotTable;
 use super::{Array, Operand, Outcome, Overrides, Tuning};
 use crate::buffer::{Buffer, Item};
@@ -255,11 +256,11 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
     /// `at` is within the extents. `mode` is `Any`, or what [`mode`](Self::mode) has given since the last drain.
     #[inline(always)]
     pub unsafe fn slot(&mut self, mode: Mode, at: [usize; N]) -> Outcome<*mut T> {
-        let Parts { slots, coordinates, values } = match self.accumulator.filter(|_| N == 1) {
-            Some(parts) => parts,
+        let Parts { slots, coordinates, values } = match self.accumulator {
+            Some(parts) if N == 1 => parts,
             // SAFETY: the other modes are given only for an accumulator, which has one index and is never given up.
-            None if !matches!(mode, Mode::Any) => unsafe { std::hint::unreachable_unchecked() },
-            None => {
+            _ if !matches!(mode, Mode::Any) => unsafe { std::hint::unreachable_unchecked() },
+            _ => {
                 std::hint::cold_path();
                 if let Some(place) = self.scratch.hashed_slot(&{ at }, bytes_of(&{ self.identity }))? {
                     return Ok(place.as_ptr().cast());
@@ -273,17 +274,17 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
             let coordinate = at[0];
             let values = values.cast::<T>();
             if matches!((mode, self.is_direct), (Mode::Direct, _) | (Mode::Any, true)) {
-                slots.add(coordinate).write(coordinate as u32 + 1);
-                return Ok(values.add(coordinate + 1));
+                *offset(slots, coordinate) = coordinate as u32 + 1;
+                return Ok(offset(values, coordinate + 1));
             }
-            let number = *slots.add(coordinate) as usize;
+            let number = *offset(slots, coordinate) as usize;
             if number > self.stale {
-                return Ok(values.add(number - self.stale));
+                return Ok(offset(values, number - self.stale));
             }
             self.listed += 1;
-            slots.add(coordinate).write((self.stale + self.listed) as u32);
-            coordinates.add(self.listed).write(coordinate as u32);
-            Ok(values.add(self.listed))
+            *offset(slots, coordinate) = (self.stale + self.listed) as u32;
+            *offset(coordinates, self.listed) = coordinate as u32;
+            Ok(offset(values, self.listed))
         }
     }
 

@@ -59,7 +59,7 @@ impl<T: Element, I: IndexType> Collector<T, I> {
         Ok(new)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, segment: usize, coordinate: I, value: T) -> Outcome {
         let count = self.values.len();
         let opened = self.positions.len();

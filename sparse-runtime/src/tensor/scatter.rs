@@ -1,9 +1,10 @@
 //! Builds CSR or CSC from entries that can be walked twice: one pass counts, and one puts each in its segment.
 
-use super::counting::{advance, cursors, outer};
+use super::counting::{AHEAD, advance, cursors, outer};
 use super::duplicates::{Merge, total};
-use super::{Layout, Levels, Tensor};
+use super::{Layout, Levels, Sorter, Tensor};
 use crate::error::Outcome;
+use crate::memory::prefetch;
 use crate::{Element, Error, IndexType, memory, threads};
 
 /// Fewer entries than this are sorted on one thread.
@@ -45,7 +46,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         };
         scatter(&entries, threads, 0, &mut positions[1..], &mut coordinates, &mut values);
 
-        if sort_segments(&positions, &mut coordinates, &mut values)? {
+        if sort_segments(size, &positions, &mut coordinates, &mut values)? {
             let place = |segment, coordinate| if outer == 0 { [segment, coordinate] } else { [coordinate, segment] };
             merge_duplicates(&mut positions, &mut coordinates, &mut values, |segment, coordinate, total| {
                 merge(&place(segment, coordinate), total)
@@ -89,14 +90,19 @@ fn scatter<T: Element, I: IndexType>(
         return;
     }
     let mut place = |batch: &[Entry<T, I>]| {
-        for &Entry { segment, coordinate, value } in batch {
+        for (number, &Entry { segment, coordinate, value }) in batch.iter().enumerate() {
+            if let Some(later) = batch.get(number + AHEAD) {
+                let slot = cursors[later.segment].widen_index() - base;
+                prefetch(coordinates.as_ptr().wrapping_add(slot).cast());
+                prefetch(values.as_ptr().wrapping_add(slot).cast());
+            }
             let slot = advance(&mut cursors[segment], 1) - base;
             coordinates[slot] = coordinate;
             values[slot] = value;
         }
     };
     // Which thread an entry belongs to cannot be predicted, so this thread's are collected without a branch.
-    let mut batch = [Entry { segment: 0, coordinate: I::narrow_index(0), value: T::ABSENT }; 256];
+    let mut batch = [Entry { segment: 0, coordinate: I::narrow_index(0), value: T::ABSENT }; 512];
     let left = entries.clone().fold(0, |held, Entry { segment, coordinate, value }| {
         batch[held] = Entry { segment: segment.wrapping_sub(first), coordinate, value };
         let held = held + usize::from(segment.wrapping_sub(first) < segments);
@@ -109,42 +115,33 @@ fn scatter<T: Element, I: IndexType>(
     place(&batch[..left]);
 }
 
-/// Keeps duplicates in their order, and gives whether there are any. The slices start at `positions[0]`.
-fn sort_segments<T: Element, I: IndexType>(positions: &[I], coordinates: &mut [I], values: &mut [T]) -> Outcome<bool> {
+/// Keeps duplicates in their order, and gives whether there are any. The slices start at `positions[0]`, and the
+/// coordinates are below `size`.
+fn sort_segments<T: Element, I: IndexType>(
+    size: usize,
+    positions: &[I],
+    coordinates: &mut [I],
+    values: &mut [T],
+) -> Outcome<bool> {
     let offset = |position: I| position.widen_index() - positions[0].widen_index();
     if values.len() > WORTH_A_THREAD && positions.len() > 2 && threads::are_available() {
         let middle = positions.len() / 2;
         let coordinates = coordinates.split_at_mut(offset(positions[middle]));
         let values = values.split_at_mut(offset(positions[middle]));
         let (left, right) = rayon::join(
-            || sort_segments(&positions[..=middle], coordinates.0, values.0),
-            || sort_segments(&positions[middle..], coordinates.1, values.1),
+            || sort_segments(size, &positions[..=middle], coordinates.0, values.0),
+            || sort_segments(size, &positions[middle..], coordinates.1, values.1),
         );
         return Ok(left? | right?);
     }
-    let mut entries = Vec::new();
+    let mut sorter = Sorter::new(size);
     let mut has_duplicates = false;
     for ends in positions.windows(2) {
         let segment = offset(ends[0])..offset(ends[1]);
         let coordinates = &mut coordinates[segment.clone()];
         let values = &mut values[segment];
         if !coordinates.is_sorted_by(|x, y| x < y) {
-            memory::reserve(&mut entries, values.len())?;
-            entries.extend((0..values.len()).map(|at| (coordinates[at], I::narrow_index(at), values[at])));
-            // The stable sort aborts if it cannot allocate. Here the old position breaks ties, in the same comparison.
-            if const { size_of::<I>() <= size_of::<u32>() } {
-                entries.sort_unstable_by_key(|&(coordinate, at, _)| {
-                    (coordinate.widen_index() as u64) << 32 | at.widen_index() as u64
-                });
-            } else {
-                entries.sort_unstable_by_key(|&(coordinate, at, _)| {
-                    (coordinate.widen_index() as u128) << 64 | at.widen_index() as u128
-                });
-            }
-            for (at, (coordinate, _, value)) in entries.drain(..).enumerate() {
-                coordinates[at] = coordinate;
-                values[at] = value;
-            }
+            sorter.sort(coordinates, values)?;
             has_duplicates |= !coordinates.is_sorted_by(|x, y| x < y);
         }
     }

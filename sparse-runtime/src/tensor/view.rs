@@ -4,7 +4,7 @@
 use super::check::{self, Repeats, malformed};
 use super::parts::LINES;
 use super::{Compressed, Dense, Tensor};
-use crate::error::or_panic;
+use crate::error::{Outcome, or_panic};
 use crate::{Element, Error, IndexType, memory};
 use std::fmt;
 
@@ -121,18 +121,33 @@ impl<'a, T: Element, const OUTER: usize, const INNER: usize, I: IndexType> View<
     /// If memory cannot hold it.
     #[track_caller]
     pub fn to_tensor(&self) -> Tensor<T, (Dense<OUTER>, Compressed<INNER>), I> {
-        self.to_tensor_with(or_panic(memory::collect(self.values.iter().copied())))
+        or_panic(self.try_to_tensor())
+    }
+
+    pub(crate) fn try_to_tensor(&self) -> Outcome<Tensor<T, (Dense<OUTER>, Compressed<INNER>), I>> {
+        self.to_tensor_with(memory::copied(self.values)?)
     }
 
     /// A copy of its pattern, with a new value for each old one.
-    #[track_caller]
-    pub(crate) fn to_tensor_with<U: Element>(self, values: Vec<U>) -> Tensor<U, (Dense<OUTER>, Compressed<INNER>), I> {
+    pub(crate) fn to_tensor_with<U: Element>(
+        self,
+        values: Vec<U>,
+    ) -> Outcome<Tensor<U, (Dense<OUTER>, Compressed<INNER>), I>> {
         assert_eq!(values.len(), self.values.len());
-        let positions = self.positions.iter().map(|position| I::narrow_index(position.widen_index() - self.base()));
-        let positions = or_panic(memory::collect(positions));
-        let coordinates = or_panic(memory::collect(self.coordinates.iter().copied()));
+        let base = self.base();
+        let positions =
+            memory::collect(self.positions.iter().map(|position| I::narrow_index(position.widen_index() - base)))?;
+        let coordinates = memory::copied(self.coordinates)?;
         // SAFETY: a view keeps the rules of a tensor, but for the start of its positions, which has been moved to 0.
-        unsafe { Tensor::from_valid_parts(self.shape, positions, coordinates, values) }
+        Ok(unsafe { Tensor::from_valid_parts(self.shape, positions, coordinates, values) })
+    }
+
+    /// Some of its rows, or for CSC of its columns.
+    pub(crate) fn of_lines(mut self, lines: std::ops::Range<usize>) -> Self {
+        let [start, end] = [lines.start, lines.end].map(|line| self.positions[line].widen_index() - self.base());
+        self.shape[OUTER] = lines.len();
+        let positions = &self.positions[lines.start..=lines.end];
+        Self { positions, coordinates: &self.coordinates[start..end], values: &self.values[start..end], ..self }
     }
 
     /// The matrix as a dense array, with zeros where nothing is stored.

@@ -131,6 +131,7 @@ impl<'c> Emitter<'c> {
             Query::Base(tensor) => self.field(tensor, Field::Base),
             Query::Count(array) => self.field(array.tensor, Field::Count(array.part)),
             Query::Crowding(tensor) => self.field(tensor, Field::Count(Part::Values)),
+            Query::IsWide(_) => unreachable!("every type is known here"),
             Query::Identity(tensor) => self.about_pattern("identity", tensor, &[]),
             Query::Appended(tensor, level) => self.buffer(tensor, Part::Coordinates(level)).len(),
             Query::Stored(tensor) => self.buffer(tensor, Part::Values).len(),

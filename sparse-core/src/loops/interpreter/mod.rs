@@ -279,6 +279,7 @@ impl Machine<'_> {
             Query::Count(Array { tensor, part: Part::Coordinates(level) }) => store(tensor).coordinates[level].len(),
             Query::Count(Array { tensor, part: Part::Positions(level) }) => store(tensor).positions[level].len(),
             Query::Count(Array { tensor, .. }) | Query::Crowding(tensor) => store(tensor).values.len(),
+            Query::IsWide(_) => unreachable!("no generic kernel is interpreted"),
             Query::Identity(tensor) => self.memory.identity(tensor),
             Query::Base(tensor) => store(tensor).base,
             Query::Appended(tensor, level) => self.memory.built(tensor).chunk.coordinates[level].len(),

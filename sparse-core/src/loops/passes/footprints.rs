@@ -86,6 +86,7 @@ impl Footprint {
                 | Query::Base(tensor)
                 | Query::Count(Array { tensor, .. })
                 | Query::Crowding(tensor)
+                | Query::IsWide(tensor)
                 | Query::Identity(tensor)
                 | Query::Appended(tensor, _)
                 | Query::Origin(tensor)

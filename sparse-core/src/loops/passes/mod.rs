@@ -8,6 +8,7 @@ mod fusion;
 mod jams;
 mod lanes;
 mod lifetimes;
+mod plain;
 mod sweeps;
 pub(super) mod tidy;
 mod tiles;
@@ -26,11 +27,16 @@ type Vars = Table<VarId, Var>;
 
 pub fn optimise(kernel: &Kernel, mut program: Program) -> Program {
     fusion::fuse(kernel, &mut program.body, &mut program.vars);
+    if kernel.options.is_unoptimised {
+        plain::strip(&mut program.body);
+    }
     tidy::tidy(&mut program.body);
     lifetimes::free(kernel, &mut program.body);
     counts::close_counts(&mut program.body);
     blocks::count_terms(&mut program.body, &mut program.vars);
-    widen(&mut program.body, Around { fenced: &[], sweep: None }, &mut program.vars);
+    if !kernel.options.is_unoptimised {
+        widen(&mut program.body, Around { fenced: &[], sweep: None }, &mut program.vars);
+    }
     program
 }
 

@@ -6,7 +6,7 @@
 use super::reductions::Placer;
 use super::{Nest, OutputNests, Shortcut, Sink, placement};
 use crate::budget::Bounded;
-use crate::expr::{Guarded, Node, Op, Presence, Reduction};
+use crate::expr::{Grouping, Guarded, Node, Op, Presence, Reduction};
 use crate::format::Container;
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TensorId};
 use crate::kernel::{Kernel, Role};
@@ -31,6 +31,11 @@ pub fn into_output(
         }
         _ => (None, value),
     };
+    // A generic or a 16-bit sum is taken in a wider type.
+    let (is_narrowed, reduced) = match *arena.node(reduced) {
+        Node::Apply(Op::Narrow, ref wide) if placer.strategy.steps_in_turn && !placer.is_small_step => (true, wide[0]),
+        _ => (false, reduced),
+    };
     let &Node::Reduce(id) = arena.node(reduced) else { return Ok(None) };
     let mut reduction = arena.reduction(id).clone();
     if arena.free(reduced) != IndexSet::of(loops)
@@ -38,7 +43,7 @@ pub fn into_output(
             .accesses_under(&[reduced])
             .into_iter()
             .any(|read| arena.access(read).tensor == arena.access(output).tensor)
-        || (update.is_some() && !reduction.monoid.adds_freely())
+        || ((update.is_some() || is_narrowed) && !reduction.monoid.adds_freely())
         || placement::obstacle(placer.kernel, id, loops).is_none()
     {
         return Ok(None);
@@ -66,10 +71,18 @@ pub fn terms_into(
     let old = is_update.then_some(written);
     let slots = placer.kernel.indices_by_level(output);
     let store = |body: Guarded| Nest { loops: slots.clone(), body, sink: Sink::Store(output) };
-    let always = placer.kernel.exprs.truth(true);
-    let start = old.is_none().then(|| store(Guarded { guard: always, value: reduction.monoid.identity }));
-    let sink = Sink::Scatter { access: output, monoid: reduction.monoid };
-    let in_place = Vec::from_iter(start.into_iter().chain([placer.nest(order.clone(), reduction.body(), sink)?]));
+    let arena = &mut placer.kernel.exprs;
+    let always = arena.truth(true);
+    let element = arena.ty(written);
+    let wide = arena.ty(reduction.term);
+    let (monoid, term) = match wide == element {
+        true => (reduction.monoid, reduction.term),
+        false => (arena.monoid(Op::Add, element, Grouping::Free), arena.converted(reduction.term, Op::Narrow, element)),
+    };
+    let start = old.is_none().then(|| store(Guarded { guard: always, value: monoid.identity }));
+    let sink = Sink::Scatter { access: output, monoid };
+    let terms = Guarded { guard: reduction.guard, value: term };
+    let in_place = Vec::from_iter(start.into_iter().chain([placer.nest(order.clone(), terms, sink)?]));
     let Some(doubled) = placer.in_doubles(&reduction).filter(|_| !placer.is_small_step) else {
         return Ok(OutputNests::of(output, in_place));
     };
@@ -77,13 +90,23 @@ pub fn terms_into(
     let totals = scatter_doubles(placer, &doubled, &slots, order)?;
     let arena = &mut placer.kernel.exprs;
     let total = arena.read(totals);
-    let sum = arena.apply_as(Op::FromDouble, &[total], arena.ty(written));
+    let sum = arena.apply_as(Op::FromDouble, &[total], wide);
+    let sum = if wide == element { sum } else { arena.converted(sum, Op::Narrow, element) };
     let copy = store(match old {
         Some(old) => Guarded { guard: arena.has(totals), value: arena.apply(Op::Add, &[old, sum]) },
         None => Guarded { guard: always, value: sum },
     });
-    let terms = TermBound { operand: crowding_operand(placer.kernel, &reduction), reduced: reduction.indices };
-    Ok(OutputNests { shortcut: Some(Shortcut { nests: in_place, terms }), ..OutputNests::of(output, vec![copy]) })
+    let terms = match wide == element {
+        true => Some(TermBound::Counted {
+            operand: crowding_operand(placer.kernel, &reduction),
+            reduced: reduction.indices,
+        }),
+        false => element.is_hidden().then_some(TermBound::ByType(placer.kernel.exprs.access(output).tensor)),
+    };
+    Ok(OutputNests {
+        shortcut: terms.map(|terms| Shortcut { nests: in_place, terms }),
+        ..OutputNests::of(output, vec![copy])
+    })
 }
 
 /// A dense workspace over `slots`, which these loops fill with the reduction.
