@@ -86,7 +86,7 @@ fn times<T: Number>(x: &[T], factor: T) -> Vec<T> {
 }
 
 #[sparse_kernel]
-fn divide<T: Number>(x: &[T], divisor: T) -> Vec<T> {
+fn divide<T: Number>(x: &[T], divisor: T) -> Result<Vec<T>, Error> {
     |i| x[i] / divisor
 }
 
@@ -101,8 +101,16 @@ fn times_assign<T: Number>(x: &mut [T], factor: T) {
 }
 
 #[sparse_kernel]
-fn divide_assign<T: Number>(x: &mut [T], divisor: T) {
+fn divide_assign<T: Number>(x: &mut [T], divisor: T) -> Result<(), Error> {
     |i| x[i] /= divisor
+}
+
+/// The caller wrote an operator, and has never heard of its kernel.
+fn renamed(error: Error, symbol: &str) -> Box<Error> {
+    Box::new(match error {
+        Error::DivisionByZero { row, .. } => Error::DivisionByZero { kernel: symbol.to_owned(), row },
+        other => other,
+    })
 }
 
 /// What `*` takes on the right of `A`: a scalar of its element type, or a tensor of its shape, element by element. For the
@@ -174,8 +182,9 @@ macro_rules! operators {
         impl<$($generics)*> Div<T> for $tensor {
             type Output = Owned<Self>;
 
+            #[track_caller]
             fn div(self, divisor: T) -> Owned<Self> {
-                self.with_values(divide(self.source().values(), divisor))
+                self.with_values(or_panic(divide(self.source().values(), divisor).map_err(|error| renamed(error, "/"))))
             }
         }
 
@@ -218,6 +227,22 @@ macro_rules! scalars_on_the_left {
                 a
             }
         }
+
+        impl<const OUTER: usize, const INNER: usize, I: IndexType> Mul<View<'_, $t, OUTER, INNER, I>> for $t {
+            type Output = Tensor<$t, (Dense<OUTER>, Compressed<INNER>), I>;
+
+            fn mul(self, a: View<'_, $t, OUTER, INNER, I>) -> Self::Output {
+                a * self
+            }
+        }
+
+        impl<const OUTER: usize, const INNER: usize, I: IndexType> Mul<&View<'_, $t, OUTER, INNER, I>> for $t {
+            type Output = Tensor<$t, (Dense<OUTER>, Compressed<INNER>), I>;
+
+            fn mul(self, a: &View<'_, $t, OUTER, INNER, I>) -> Self::Output {
+                a * self
+            }
+        }
     )*};
 }
 
@@ -249,7 +274,8 @@ impl<T: Number, L: Levels, I: IndexType, B: Factor<Self>> MulAssign<B> for Tenso
 }
 
 impl<T: Number, L: Levels, I: IndexType> DivAssign<T> for Tensor<T, L, I> {
+    #[track_caller]
     fn div_assign(&mut self, divisor: T) {
-        divide_assign(self.values_mut(), divisor);
+        or_panic(divide_assign(self.values_mut(), divisor).map_err(|error| renamed(error, "/=")));
     }
 }

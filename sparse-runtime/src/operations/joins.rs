@@ -2,10 +2,10 @@
 
 use super::draft::Draft;
 use super::source::{Source, Sparse};
-use crate::Levels;
 use crate::error::{Outcome, too_large};
 use crate::prelude::*;
 use crate::tensor::Layout;
+use crate::{Levels, memory};
 
 impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// The tensors one after another along an axis: 0 stacks matrices as `vstack` does, and 1 as `hstack`.
@@ -132,10 +132,16 @@ impl<T: Number, L: Levels<Shape = [usize; 2]>, I: IndexType> Source<'_, T, L, I>
         if const { Self::IS_DIRECT } {
             return Ok(self.kron_lines([rows, columns], other.lines_along(Self::OUTER)?.all()?.view())?);
         }
-        let products = self
+        let count = self.count().saturating_mul(other.count());
+        Self::check_room(count)?;
+        // Listed once, as a walk over them would pass every empty line each time.
+        let others = memory::collect(other.entries())?;
+        let mut products = self
             .entries()
-            .flat_map(|([i, j], x)| other.entries().map(move |([k, l], y)| ([i * m + k, j * n + l], T::op_mul(x, y))));
-        Tensor::from_entries([rows, columns], products)
+            .flat_map(|([i, j], x)| others.iter().map(move |&([k, l], y)| ([i * m + k, j * n + l], T::op_mul(x, y))));
+        // With their number known, too many for memory are refused at once.
+        let counted = (0..count).map(|_| products.next().expect("there is one for each pair"));
+        Tensor::from_entries([rows, columns], counted)
     }
 
     /// For a direct format. `other` has its lines along the same dimension.

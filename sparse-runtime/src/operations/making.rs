@@ -126,6 +126,7 @@ impl<T: Real, L: Levels, I: IndexType> Tensor<T, L, I> {
         Layout::of::<L>(shape).check(I::LIMIT)?;
         let volume: f64 = shape.as_ref().iter().map(|&size| size as f64).product();
         let count = (density * volume).round() as usize;
+        Source::<T, L, I>::check_room(count)?;
         let mut random = Rng::with_seed(seed);
         let value = |fraction: f64| T::cast_f64(1.0 - fraction).max(T::min_positive_value());
         // An offset takes less room than a place, and is sooner sorted.

@@ -7,6 +7,9 @@ use crate::prelude::*;
 use crate::{Levels, memory};
 use std::ops::Range;
 
+/// A kernel shifts a subscript only within a dimension that is shorter than this.
+const SHIFTABLE: u64 = 1 << 61;
+
 #[sparse_kernel(extent(i = length))]
 fn diagonal<T: Element, I: IndexType>(a: CsrView<T, I>, length: usize) -> Result<Vec<T>, Error> {
     |i| a[[i, i]]
@@ -139,11 +142,12 @@ impl<T: Element, L: Levels, I: IndexType> Source<'_, T, L, I> {
         if const { Self::IS_DIRECT } {
             let [line, coordinate] = Self::split(start, Self::OUTER, 0);
             let [lines, length] = Self::lines_shape(shape);
-            let part = match self.direct().of_lines(line..line + lines) {
-                whole if length == whole.shape[1] => whole.try_to_tensor()?,
-                rows => window(rows, coordinate, length)?,
-            };
-            return Ok(Lines::from(part).into_tensor()?);
+            let rows = self.direct().of_lines(line..line + lines);
+            let is_whole = length == rows.shape[1];
+            if is_whole || (rows.shape[1] as u64) < SHIFTABLE {
+                let part = if is_whole { rows.try_to_tensor()? } else { window(rows, coordinate, length)? };
+                return Ok(Lines::from(part).into_tensor()?);
+            }
         }
         let moved = self.entries().filter_map(|(mut at, value)| {
             for (index, range) in at.as_mut().iter_mut().zip(ranges) {

@@ -191,6 +191,7 @@ through! {
     [T, const N: usize] [T; N] => [T];
     [S: Data, D] ArrayBase<S, D> => ArrayRef<S::Elem, D>;
     [B: ?Sized] &B => B;
+    [B: ?Sized] &mut B => B;
 }
 
 /// The shape of a sparse operand on the right, which says what the product is.

@@ -1,7 +1,7 @@
 //! An operand of an everyday operation, whether it owns its arrays or borrows them.
 
-use crate::error::or_panic;
-use crate::tensor::{Kind, counting};
+use crate::error::{Outcome, or_panic};
+use crate::tensor::{Kind, check_count, counting};
 use crate::{Compressed, CsrView, Dense, Element, Error, IndexType, Levels, Tensor, View};
 
 /// A [`Tensor`], a [`View`], or a reference to either. This trait is sealed.
@@ -127,6 +127,11 @@ impl<'a, T: Element, L: Levels, I: IndexType> Source<'a, T, L, I> {
             }
         }
         at
+    }
+
+    /// Refuses more entries than `I` can number, before any are made. Beneath a last sparse level it numbers only blocks.
+    pub(super) fn check_room(count: usize) -> Outcome {
+        if L::LEVELS[L::LEVELS.len() - 1].is_sparse() { check_count(count, I::LIMIT) } else { Ok(()) }
     }
 
     /// # Panics
