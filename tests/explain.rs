@@ -71,3 +71,49 @@ fn it_shows_the_passes() {
     }";
     assert_eq!(passes(apart), ["pass 1 writes y", "pass 2 writes x"]);
 }
+
+/// What the ranks do for a kernel, in which `M` is a distributed matrix and `V` a distributed vector.
+fn steps(source: &str) -> Vec<String> {
+    let source = source.replace('M', "Distributed<Csr<f64>>").replace('V', "Distributed<Vec<f64>>");
+    let text = sparse_core::explain(&source).unwrap();
+    let section = text.split("\n\n").find(|section| section.starts_with("steps")).unwrap();
+    let lines = section.lines().filter_map(|line| line.strip_prefix("  "));
+    lines.map(|line| line.split([':', ' ']).next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn it_shows_what_ranks_send() {
+    let product = "fn f(a: &M, x: &V) -> V { |i| sum(|j| a[[i, j]] * x[j]) }";
+    assert_eq!(steps(product), ["halo", "piece"]);
+    assert_eq!(steps(&product.replace("[i, j]", "[j, i]")), ["piece", "reduce-scatter", "piece"]);
+    assert_eq!(steps(&product.replace("* x", "+ x")), ["all-gather", "piece"]);
+    assert_eq!(steps("fn f(a: &M) -> M { |i, j| a[[i, j]] * a[[j, i]] }"), ["transpose", "piece"]);
+    assert_eq!(steps("fn f(a: &M, x: &V) -> M { |i, j| a[[i, j]] * x[i] / (i + j) as f64 }"), ["piece"]);
+}
+
+#[test]
+fn a_fused_step_of_conjugate_gradients_has_one_all_reduce() {
+    let step =
+        "fn f(x: &mut V, r: &mut V, p: &mut V, s: &mut V, w: &mut V, a: &M, alpha: f64, beta: f64) -> (f64, f64, f64) {
+        |i| p[i] = r[i] + beta * p[i];
+        |i| s[i] = w[i] + beta * s[i];
+        |i| x[i] += alpha * p[i];
+        |i| r[i] -= alpha * s[i];
+        let size = sum(|i| r[i] * r[i]);
+        let norm = size.sqrt();
+        |i| w[i] = sum(|j| a[[i, j]] * r[j]);
+        (size, norm, size / sum(|i| w[i] * r[i]))
+    }";
+    assert_eq!(steps(step), ["piece", "halo", "piece", "all-reduce", "piece"]);
+}
+
+#[test]
+fn a_matrix_that_every_rank_needs_whole_gets_a_warning() {
+    let warnings = |options: &str| {
+        let kernel = "fn f(a: &Distributed<Csr<f64>>, p: &[usize]) -> Distributed<Csr<f64>> { |i, j| a[[p[i], j]] }";
+        let source = format!("#[sparse_kernel({options})] {kernel}");
+        let compiled = sparse_core::text::unchecked(&source, sparse_core::kernel::Backend::Rust).unwrap();
+        Vec::from_iter(compiled.kernel().warnings.iter().map(|warning| warning.name))
+    };
+    assert_eq!((warnings(""), warnings("allow_dense")), (vec!["whole_on_every_rank"], vec![]));
+}

@@ -383,3 +383,13 @@ fn a_kronecker_product_times_a_vector() {
     let found = apply(&ring(1000, &[0, 1]), &ring(100, &[3]), &Vec::from_iter((0..N).map(|j| j as f64)));
     assert_eq!(found[205], 208.0 + 308.0);
 }
+
+#[test]
+fn an_array_that_is_returned_can_be_read_again() {
+    #[sparse_kernel]
+    fn both(a: &Csr<i32>) -> (Array2<i32>, Array2<i32>) {
+        let shifted: Array2<i32> = |i, j| a[[i, j]] + 1;
+        (shifted, |i, j| shifted[[i, j]] * shifted[[j, i]])
+    }
+    assert_eq!(both(&Csr::from_dense(&array![[1, 2], [0, 3]])), (array![[2, 3], [1, 4]], array![[4, 3], [3, 16]]));
+}

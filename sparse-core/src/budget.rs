@@ -14,7 +14,7 @@ const STEPS: usize = 1 << 24;
 #[cfg(any(feature = "llvm", feature = "spirv"))]
 pub const MOST_VALUES: usize = 1 << 17;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Budget {
     spent: Cell<usize>,
 }
@@ -28,6 +28,11 @@ pub type Bounded<T> = Result<T, Exhausted>;
 impl Budget {
     pub fn spend(&self, steps: usize) {
         self.spent.set(self.spent.get().saturating_add(steps));
+    }
+
+    /// Pays for what a clone of it has spent since.
+    pub fn catch_up_with(&self, clone: &Self) {
+        self.spent.set(self.spent.get().max(clone.spent.get()));
     }
 
     pub fn is_exhausted(&self) -> bool {

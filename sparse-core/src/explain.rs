@@ -7,6 +7,8 @@ use crate::plan::{Forall, Lattice, Point};
 
 const PLAN: &str = "The loops, the temporaries that they fill, and what runs in parallel. A tensor is stored as levels, \
 one for\neach dimension. A temporary is filled when it is first needed.";
+const STEPS: &str = "What every rank does, in order. A piece sends nothing, and has a plan of its own below. Which rows a halo \
+or a\ntranspose sends is worked out once for a pattern.";
 const PASSES: &str = "Each goes over memory once. Statements that share one take turns with blocks of its rows.";
 const LATTICES: &str = "A loop meets coordinates at which only some of its operands store an entry. Its lattice lists \
 those cases,\neach with what is left to compute there. The first that applies is taken, and if none does, the \
@@ -14,20 +16,42 @@ coordinate is skipped.";
 const LOOPS: &str = "The code that a back end translates. `pos1`, `crd1` and `val` are a tensor's positions and \
 coordinates in\nlevel 1, and its values. `x[k if c]` is zero unless `c` holds, and `push` stores an entry of the result.";
 
+/// A title, a legend and a text.
+type Section = (&'static str, &'static str, String);
+
+/// Without those that have no text.
+fn sections(all: impl IntoIterator<Item = Section>) -> String {
+    let shown = all.into_iter().filter(|(.., text)| !text.is_empty());
+    shown.map(|(title, legend, text)| format!("\n{title}\n{legend}\n{text}")).collect()
+}
+
+fn indented(text: String) -> String {
+    text.lines().map(|line| format!("  {line}\n")).collect()
+}
+
 impl Compiled {
     pub fn explain(&self) -> String {
-        let indented = |text: String| String::from_iter(text.lines().map(|line| format!("  {line}\n")));
+        let name = &self.kernel().name;
+        let Some(distribution) = &self.distribution else { return format!("kernel {name}\n{}", self.sections()) };
+        let steps = sections([self.choices(), ("steps", STEPS, indented(distribution.show()))]);
+        let pieces = (1..).zip(distribution.pieces());
+        let pieces = pieces.map(|(number, piece)| format!("\npiece {number}\n{}", piece.compiled.sections()));
+        format!("kernel {name}\n{steps}{}", String::from_iter(pieces))
+    }
+
+    fn choices(&self) -> Section {
         let notes = String::from_iter(self.plan.notes.iter().map(|note| format!("  - {note}\n")));
-        let sections = [
-            ("choices", "What the compiler chose, and why.", notes),
+        ("choices", "What the compiler chose, and why.", notes)
+    }
+
+    fn sections(&self) -> String {
+        sections([
+            self.choices(),
             ("plan", PLAN, indented(self.plan.show())),
             ("passes", PASSES, self.passes()),
             ("lattices", LATTICES, self.lattices()),
             ("loops", LOOPS, indented(self.program.show(self.kernel()))),
-        ];
-        let sections = sections.iter().filter(|(.., text)| !text.is_empty());
-        let sections = sections.map(|(title, legend, text)| format!("\n{title}\n{legend}\n{text}"));
-        format!("kernel {}\n{}", self.kernel().name, String::from_iter(sections))
+        ])
     }
 
     /// Empty for a kernel that has only one loop to run.

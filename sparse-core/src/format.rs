@@ -83,6 +83,13 @@ impl Format {
         self.blocks.is_empty() && self.levels.iter().all(|level| level.properties().is_compact)
     }
 
+    /// Whether some of a tensor's rows store the same entries by themselves as they do in the whole.
+    pub fn splits_by_rows(&self) -> bool {
+        let Some(rows) = self.levels.iter().position(|level| level.dimension == 0) else { return false };
+        let is_padded = !self.levels[rows].is_iterated() && self.levels[..rows].iter().any(|level| level.is_iterated());
+        !is_padded && self.block(rows) == 1
+    }
+
     /// Whether the two could share their arrays, whatever dimensions those stand for.
     pub fn is_stored_as(&self, other: &Self) -> bool {
         self.levels.iter().map(|level| level.kind).eq(other.levels.iter().map(|level| level.kind))

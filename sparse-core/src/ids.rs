@@ -76,29 +76,37 @@ impl<K: Id, V> IndexMut<K> for Table<K, V> {
 
 /// A set of a kernel's indices.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct IndexSet(u128);
+pub struct IndexSet([u128; WORDS]);
+
+const WORDS: usize = 4;
+const WORD: usize = u128::BITS as usize;
 
 impl IndexSet {
-    /// How many indices a kernel may have.
-    pub const CAPACITY: usize = 127;
-    pub const EMPTY: Self = Self(0);
+    /// How many indices a kernel may have, with those that the compiler adds.
+    pub const CAPACITY: usize = WORDS * WORD - 1;
+    pub const EMPTY: Self = Self([0; WORDS]);
     /// Stands for the arguments of a reduction's step, which vary as an index does.
-    pub const ARGUMENTS: Self = Self(1 << Self::CAPACITY);
+    pub const ARGUMENTS: Self = Self::EMPTY.with_number(Self::CAPACITY);
+
+    const fn with_number(mut self, number: usize) -> Self {
+        self.0[number / WORD] |= 1 << (number % WORD);
+        self
+    }
 
     pub fn of(indices: &[IndexId]) -> Self {
-        Self(indices.iter().fold(0, |set, index| set | 1 << index.number()))
+        indices.iter().fold(Self::EMPTY, |set, index| set.with_number(index.number()))
     }
 
     pub fn is_empty(self) -> bool {
-        self.0 == 0
+        self == Self::EMPTY
     }
 
     pub fn has(self, index: IndexId) -> bool {
-        self.meets(index.into())
+        self.0[index.number() / WORD] >> (index.number() % WORD) & 1 == 1
     }
 
     pub fn meets(self, other: Self) -> bool {
-        self.0 & other.0 != 0
+        !self.within(other).is_empty()
     }
 
     pub fn covers(self, other: Self) -> bool {
@@ -106,19 +114,28 @@ impl IndexSet {
     }
 
     pub fn with(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        Self([a | e, b | f, c | g, d | h])
     }
 
     pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
+        let [a, b, c, d] = other.0;
+        self.within(Self([!a, !b, !c, !d]))
     }
 
     pub fn within(self, other: Self) -> Self {
-        Self(self.0 & other.0)
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        Self([a & e, b & f, c & g, d & h])
     }
 
-    pub fn iter(self) -> impl Iterator<Item = IndexId> {
-        (0..Self::CAPACITY).map(IndexId::new).filter(move |&index| self.has(index))
+    pub fn iter(self) -> impl Iterator<Item = IndexId> + Clone {
+        let Self(mut left) = self.without(Self::ARGUMENTS);
+        std::iter::from_fn(move || {
+            let word = left.iter().position(|&bits| bits != 0)?;
+            let bit = left[word].trailing_zeros() as usize;
+            left[word] &= left[word] - 1;
+            Some(IndexId::new(word * WORD + bit))
+        })
     }
 
     /// Those of `indices` that are in the set, in their order.
@@ -129,6 +146,6 @@ impl IndexSet {
 
 impl From<IndexId> for IndexSet {
     fn from(index: IndexId) -> Self {
-        Self::of(&[index])
+        Self::EMPTY.with_number(index.number())
     }
 }

@@ -9,6 +9,7 @@
 //! | --- | --- |
 //! | `syntax` | statements over typed terms |
 //! | `locals` | the same, without the local tensors that need not be built |
+//! | `distribution` | if tensors are distributed, steps for the ranks. The rest is then done for each piece of those |
 //! | `sparsity` | for each, a value, with a guard that says where it is stored |
 //! | `logical` | the same, with its sums of products bracketed in the cheapest way |
 //! | `plan` | a tree of loops and temporaries, with each loop's iterators and lattice |
@@ -21,6 +22,8 @@ pub mod budget;
 mod conditions;
 #[doc(hidden)]
 pub mod diagnostic;
+#[doc(hidden)]
+pub mod distribution;
 mod explain;
 #[doc(hidden)]
 pub mod expr;

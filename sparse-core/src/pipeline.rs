@@ -2,9 +2,10 @@
 
 use crate::budget::Exhausted;
 use crate::diagnostic::{Result, error, too_complex};
+use crate::distribution::{self, Distribution};
 use crate::kernel::{Backend, Kernel};
 use crate::plan::Plan;
-use crate::syntax::Given;
+use crate::syntax::{Given, Terms};
 use crate::{locals, logical, loops, lower, plan, sparsity, syntax};
 use proc_macro2::TokenStream;
 
@@ -12,6 +13,8 @@ pub struct Compiled {
     pub plan: Plan,
     pub program: loops::Program,
     pub name: syn::Ident,
+    /// For a kernel with distributed tensors, the plan and the program only check the shapes, and this does the rest.
+    pub distribution: Option<Box<Distribution>>,
 }
 
 impl Compiled {
@@ -42,19 +45,27 @@ impl Compiled {
         check: impl FnOnce(&mut Kernel) -> Result<R>,
     ) -> Result<(Self, R)> {
         let name = &function.sig.ident;
-        let exhausted = |Exhausted| too_complex(name);
-        let mistake = |fault| error(name, format!("the compiler made a mistake: {fault}"), "please report this kernel");
-
         let (mut kernel, terms) = syntax::parse(options, function, given)?;
         let checked = check(&mut kernel)?;
         let strategy = kernel.options.backend.strategy();
-        let (terms, notes) = locals::resolve(&mut kernel, terms, strategy).map_err(exhausted)?;
-        let analysed = sparsity::analyse(kernel, &terms, strategy, notes).map_err(exhausted)??;
+        let (terms, notes) = locals::resolve(&mut kernel, terms, strategy).map_err(|Exhausted| too_complex(name))?;
+        if kernel.tensors.iter().any(|(_, tensor)| tensor.is_distributed) {
+            return Ok((distribution::compile(kernel, terms, notes, name)?, checked));
+        }
+        Ok((Self::of_terms(kernel, &terms, notes, name)?, checked))
+    }
+
+    /// The stages from `sparsity` on.
+    pub(crate) fn of_terms(kernel: Kernel, terms: &Terms, notes: Vec<String>, name: &syn::Ident) -> Result<Self> {
+        let exhausted = |Exhausted| too_complex(name);
+        let mistake = |fault| error(name, format!("the compiler made a mistake: {fault}"), "please report this kernel");
+        let strategy = kernel.options.backend.strategy();
+        let analysed = sparsity::analyse(kernel, terms, strategy, notes).map_err(exhausted)??;
         let factored = logical::factor(analysed, strategy).map_err(exhausted)?;
         let plan = plan::plan(factored, strategy).map_err(exhausted)?;
         plan::verify(&plan).map_err(mistake)?;
         let program = loops::optimise(&plan.kernel, lower::lower(&plan, strategy).map_err(exhausted)?);
         loops::verify(&plan.kernel, &program).map_err(mistake)?;
-        Ok((Self { plan, program, name: name.clone() }, checked))
+        Ok(Self { plan, program, name: name.clone(), distribution: None })
     }
 }

@@ -51,10 +51,11 @@ impl Emitter<'_> {
         }
     }
 
-    fn is_used(&self, ty: Type) -> bool {
+    pub fn is_used(&self, ty: Type) -> bool {
         self.kernel.exprs.has_type(ty)
             || self.kernel.tensors.iter().any(|(_, tensor)| tensor.element == ty)
             || self.kernel.scalars.iter().any(|(_, scalar)| scalar.ty == ty)
+            || self.distribution.is_some_and(|distribution| crate::distributed::uses(distribution, ty))
     }
 
     fn scalar(&self, id: ScalarId) -> TokenStream {
@@ -75,12 +76,14 @@ impl Emitter<'_> {
         let names = Vec::from_iter(call.parameters.iter().map(|parameter| &parameter.0));
         let typed = call.parameters.iter().map(|(name, ty)| self.typed(*ty, &code!(#name)));
         let value = self.typed(call.ty, &call.source);
-        let memo = self.program.memoised.contains(&id).then(|| {
-            let memo = local("memo", id);
-            let runtime = self.runtime();
-            code!(let #memo = #runtime::support::Memo::default();)
-        });
+        let memo = self.program.memoised.contains(&id).then(|| self.memo(id));
         code!(let #name = |#(#names),*| { #(let #names = #typed;)* #value }; #memo)
+    }
+
+    pub fn memo(&self, call: CallId) -> TokenStream {
+        let memo = local("memo", call);
+        let runtime = self.runtime();
+        code!(let #memo = #runtime::support::Memo::default();)
     }
 
     /// The parameter is dereferenced once, so that every later use sees the same tensor.
@@ -93,7 +96,11 @@ impl Emitter<'_> {
         let source = local("source", id);
         let runtime = self.runtime();
         let owned = self.owned(id);
-        let ty = if self.on_device.is_some() { code!(#runtime::gpu::Gpu<#owned>) } else { self.borrowed(id) };
+        let ty = match self.on_device {
+            Some(_) => code!(#runtime::gpu::Gpu<#owned>),
+            None if self.kernel.tensors[id].is_distributed => code!(#runtime::mpi::Distributed<#owned>),
+            None => self.borrowed(id),
+        };
         // A spelling that is wrong is reported at the parameter.
         let borrow = quote::quote_spanned!(Span::mixed_site().located_at(parameter.span())=> &#mutable #parameter);
         code!(let #source: &#mutable #ty = #borrow;)
@@ -101,8 +108,8 @@ impl Emitter<'_> {
 }
 
 /// On stable Rust, the only warning that a macro can give is for the use of something deprecated.
-fn warning(Warning { span, message }: &Warning) -> TokenStream {
-    let name = syn::Ident::new("rows_times_columns", *span);
+fn warning(Warning { name, span, message }: &Warning) -> TokenStream {
+    let name = syn::Ident::new(name, *span);
     code!({
         #[deprecated(note = #message)]
         fn #name() {}

@@ -10,6 +10,7 @@
 #![deny(unsafe_code)]
 
 mod checks;
+mod distributed;
 mod entry;
 mod fragments;
 mod llvm;
@@ -22,6 +23,7 @@ mod spirv;
 use proc_macro::TokenStream;
 use quote::ToTokens;
 use sparse_core::Compiled;
+use sparse_core::distribution::Distribution;
 use sparse_core::expr::Type;
 use sparse_core::kernel::{Backend, Kernel, Role};
 use sparse_core::loops::{Array, Program};
@@ -59,6 +61,9 @@ fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn) -> syn::Res
     let compile = if profile::is_unoptimised() { Compiled::unoptimised } else { Compiled::new };
     let compiled = compile(options.clone(), function)?;
     let body = match compiled.kernel().options.backend {
+        _ if let Some(distribution) = &compiled.distribution => {
+            Emitter::on_host(&compiled).function_body(distributed::outcome(&compiled, distribution))
+        }
         Backend::Rust => Emitter::on_host(&compiled).function_body(Emitter::on_host(&compiled).loops()),
         Backend::Llvm => {
             let text = llvm::as_text(&options, function);
@@ -77,16 +82,19 @@ fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn) -> syn::Res
     Ok(body)
 }
 
+#[derive(Clone, Copy)]
 struct Emitter<'a> {
     kernel: &'a Kernel,
     program: &'a Program,
     /// If the arrays are on a device, the type of the items of each.
     on_device: Option<&'a HashMap<Array, Type>>,
+    distribution: Option<&'a Distribution>,
 }
 
 impl<'a> Emitter<'a> {
     fn on_host(compiled: &'a Compiled) -> Self {
-        Self { kernel: compiled.kernel(), program: &compiled.program, on_device: None }
+        let distribution = compiled.distribution.as_deref();
+        Self { kernel: compiled.kernel(), program: &compiled.program, on_device: None, distribution }
     }
 }
 

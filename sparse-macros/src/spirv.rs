@@ -14,7 +14,7 @@ use sparse_core::spirv::{CUT_SHORT, FIRST_FAILURE, Module, emit};
 
 pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
     let schedule = compiled.schedule()?;
-    let emitter = Emitter { kernel: compiled.kernel(), program: &compiled.program, on_device: Some(&schedule.items) };
+    let emitter = Emitter { on_device: Some(&schedule.items), ..Emitter::on_host(compiled) };
     let mut host = Host { emitter: &emitter, modules: Vec::new() };
     let steps = host.steps(&schedule.steps);
     let name = &compiled.kernel().name;

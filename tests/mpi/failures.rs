@@ -1,10 +1,10 @@
 //! A failure on one rank reaches all, and none waits for ever.
 
 use crate::building::written;
-use crate::kernels::less;
-use crate::{both, folder, launch, vector};
+use crate::sending::spmv;
+use crate::{assert_whole, both, folder, launch, total, vector};
 use mpi::topology::{Color, Communicator};
-use sparse_runtime::mpi::{Distributed, Plan, Ranks, Split, map_local, reduce_local, with_local};
+use sparse_runtime::mpi::{Distributed, Ranks, Split};
 use sparse_runtime::{io, prelude::*};
 
 /// Also checks that the ranks are in step again afterwards.
@@ -19,9 +19,10 @@ macro_rules! assert_fails {
 pub fn check_all(ranks: &Ranks) {
     bad_entries(ranks);
     bad_files(ranks);
-    local_steps_that_fail(ranks);
+    faults_in_any_part_are_those_of_one_process(ranks);
+    blocks_that_fail(ranks);
+    kernels_that_fail(ranks);
     operands_that_do_not_fit(ranks);
-    a_plans_column_numbers_do_not_pass_for_true_ones(ranks);
     if ranks.count() > 1 {
         ranks_that_disagree(ranks);
     }
@@ -51,14 +52,14 @@ fn text_file(ranks: &Ranks, name: &str, text: &str) -> std::path::PathBuf {
 fn bad_files(ranks: &Ranks) {
     let good = text_file(ranks, "good.mtx", "coordinate integer general\n3 3 1\n1 1 1\n");
     let read_on_last = |path| Distributed::<Csr<i8>>::read(ranks, if is_last(ranks) { path } else { good.clone() });
-    let broken = text_file(ranks, "broken.mtx", "coordinate integer general\n3 3 1\n1 x 1\n");
-    assert_fails!(ranks, read_on_last(broken), Error::Parse { line: 3, .. }, "broken.mtx, line 3: the column index");
+    let broken = text_file(ranks, "broken.mtx", "coordinate integer general\n3 x 1\n1 1 1\n");
+    assert_fails!(ranks, read_on_last(broken), Error::Parse { line: 2, .. }, "broken.mtx, line 2");
     let missing = read_on_last(folder().join("missing.mtx")).unwrap_err();
     assert!(matches!(missing, Error::Io { source, .. } if source.kind() == std::io::ErrorKind::NotFound));
     let dense = text_file(ranks, "dense.mtx", "array integer general\n1 1\n1\n");
     assert_fails!(ranks, read_on_last(dense), Error::Unsupported { .. }, "cannot be read in parts");
     let zipped = written(ranks, "a.npz", |path| io::write(path, &Csr::<i8>::from_dense(&array![[1]])).unwrap());
-    assert_fails!(ranks, read_on_last(zipped), Error::Unsupported { .. }, "save it as `.mtx.gz`");
+    assert_fails!(ranks, read_on_last(zipped), Error::Unsupported { .. }, "save it as `.mtx`");
     if ranks.count() > 1 {
         let stale = text_file(ranks, "stale.mtx", "coordinate integer general\n3 3 1\n1 1 2\n");
         assert_fails!(ranks, read_on_last(stale), Error::Shape { .. }, "checksum");
@@ -74,75 +75,82 @@ fn bad_files(ranks: &Ranks) {
     assert_fails!(ranks, doubled, Error::Parse { .. }, "the entry at [2, 3] would count twice");
 }
 
-#[sparse_kernel]
-fn quotients(x: &[i32], divisor: i32) -> Result<Vec<i32>, Error> {
-    |i| x[i] / divisor
+fn faults_in_any_part_are_those_of_one_process(ranks: &Ranks) {
+    let lines = |bad: usize| String::from_iter((0..9).map(|line| if line == bad { "1 x 1\n" } else { "1 1 1\n" }));
+    let bodies = (0..9)
+        .map(|bad| format!("3 3 9\n{}", lines(bad)))
+        .chain([4, 10].map(|count| format!("3 3 {count}\n{}", lines(9))));
+    for body in bodies {
+        let path = text_file(ranks, "fault.mtx", &format!("coordinate integer general\n{body}"));
+        let expected = io::read::<Csr<i32>>(&path).unwrap_err().to_string();
+        assert_fails!(ranks, Distributed::<Csr<i32>>::read(ranks, &path), Error::Parse { .. }, expected);
+    }
+    let a = both(ranks, [30, 30], 100, 7).1;
+    assert_fails!(ranks, a.write(folder().join("missing/a.mtx")), Error::Io { .. }, "missing/a.mtx");
+    assert_fails!(ranks, a.write(folder().join("a.npy")), Error::Unsupported { .. }, "for dense arrays");
 }
 
-fn local_steps_that_fail(ranks: &Ranks) {
+fn blocks_that_fail(ranks: &Ranks) {
     let a = both(ranks, [30, 30], 100, 7).1;
     let last = ranks.count() - 1;
-    let widths = |rows: std::ops::Range<usize>| Csr::from_entries([rows.len(), 30 + usize::from(is_last(ranks))], []);
-    let below = map_local((&a, &Distributed::from_local(a.split(), widths)), |_, (a, b)| less(a, b)).unwrap();
-    // Whichever joint call comes next reports it. What failed stays unusable, and so does what is made from it.
+    let short = Distributed::from_local(a.split(), |rows| Ok(vec![1.0; rows.len() - usize::from(is_last(ranks))]));
+    // Whichever joint call comes next reports it, and what failed stays unusable.
     assert_fails!(ranks, a.gather(), Error::Shape { .. }, format!("(on rank {last})"));
-    assert_fails!(ranks, map_local(&below, |_, below| Ok(below.clone())).unwrap().gather(), Error::Shape { .. }, "31");
+    assert_fails!(ranks, spmv(&a, &short), Error::Shape { .. }, "must have one for each of the rows");
+    drop(Distributed::<Vec<f64>>::from_local(a.split(), |rows| {
+        assert!(!is_last(ranks), "its own");
+        Ok(vec![1.0; rows.len()])
+    }));
+    assert_fails!(ranks, ranks.check(), Error::Rank { .. }, format!("rank {last} panicked: its own"));
+}
 
-    let mut x = vector(&Split::even(ranks, 9).unwrap(), &[6; 9]);
-    let divided = map_local(&x, |_, x| quotients(x, (!is_last(ranks)).into())).unwrap();
+fn kernels_that_fail(ranks: &Ranks) {
+    #[sparse_kernel]
+    fn divide(y: &mut Distributed<Vec<i32>>, x: &Distributed<Vec<i32>>) -> Result<i32, Error> {
+        let inverses: Vec<i32> = |i| 6 / x[i];
+        |i| y[i] += inverses[i];
+        sum(|i| y[i])
+    }
+    #[sparse_kernel]
+    fn picky(a: &Distributed<Csr<f64>>, x: &Distributed<Vec<f64>>, check: fn(usize) -> f64) -> Result<f64, Error> {
+        sum(|i| check(i) * sum(|j| a[[i, j]] * x[j]))
+    }
+    #[sparse_kernel]
+    fn above(a: &Distributed<Csr<f64>>, x: &Distributed<Vec<f64>>) -> Result<Distributed<Csr<bool>>, Error> {
+        |i, j| a[[i, j]] > x[i]
+    }
+    #[sparse_kernel]
+    fn histogram(y: &mut Distributed<Vec<i32>>, x: &Distributed<Vec<i32>>) -> Result<(), Error> {
+        |i| y[x[i]] += 1
+    }
+    let split = Split::even(ranks, 6).unwrap();
+    let mut y = vector(&split, &[1; 6]);
+    let x = vector(&split, &[1, 2, 3, 1, 0, 6]);
+    assert_fails!(ranks, divide(&mut y, &x), Error::DivisionByZero { .. }, "`divide`");
+    assert_fails!(ranks, histogram(&mut y, &x), Error::OutOfBounds { .. }, "6 lies outside 6 (dimension 0 of `y`");
+    assert_whole(ranks, &y, vec![1; 6]);
+
+    let a = Distributed::from_entries(ranks, [6, 6], (0..6).flat_map(|i| [([i, i], 1.0), ([i, (i + 1) % 6], 1.0)]))
+        .unwrap();
+    let x = vector(&split, &[0.0, 0.0, 0.0, 0.0, 0.0, -1.0]);
+    // Rows are on their way while the first of these is computed.
     assert_fails!(
         ranks,
-        reduce_local(&divided, |_, x| Ok(x[0]), i32::max),
-        Error::DivisionByZero { .. },
-        "`quotients`"
+        picky(&a, &x, |i| if i == 0 { panic!("early") } else { 1.0 }),
+        Error::Rank { rank: 0, .. },
+        "early"
     );
-    with_local(&x, |_, _| assert!(!is_last(ranks), "a step's own")).unwrap();
-    assert_fails!(ranks, ranks.check(), Error::Rank { .. }, format!("rank {last} panicked: a step's own"));
-    with_local(&x, |_, _| Csr::<f64>::from_entries([1, 1], [([usize::from(is_last(ranks)), 0], 1.0)]).map(drop))
-        .unwrap();
-    assert_fails!(ranks, ranks.check(), Error::OutOfBounds { .. }, format!("rank {last}"));
-    drop(map_local(&x, |_, x| Ok(x[usize::from(is_last(ranks))..].to_vec())).unwrap());
-    assert_fails!(ranks, ranks.check(), Error::Shape { .. }, "must have one for each of the rows");
-    with_local(&mut x, |_, x| x.extend(is_last(ranks).then_some(1))).unwrap();
-    assert_fails!(ranks, x.gather(), Error::Shape { .. }, "must have one for each of the rows");
+    assert_fails!(ranks, picky(&a, &x, |i| if i == 5 { panic!("late") } else { 1.0 }), Error::Rank { .. }, "late");
+    assert_eq!(picky(&a, &x, |_| 1.0).unwrap(), -2.0 * ranks.count() as f64);
+    assert_fails!(ranks, above(&a, &x), Error::Densifies { .. }, "[5, 1]");
 }
 
 fn operands_that_do_not_fit(ranks: &Ranks) {
     let a = both(ranks, [30, 30], 100, 7).1;
-    let [x, short] = [30, 29].map(|rows| vector(&Split::even(ranks, rows).unwrap(), &[1.0; 30]));
-    assert_fails!(ranks, with_local((&a, &short), |_, _| ()), Error::Shape { .. }, "30 rows, but another 29");
+    let short = vector(&Split::even(ranks, 29).unwrap(), &[1.0; 30]);
     assert_fails!(ranks, a.moved_to(short.split()), Error::Shape { .. }, "30 rows, but another 29");
-    assert_fails!(
-        ranks,
-        Plan::new(a.clone(), short.split()),
-        Error::Shape { .. },
-        "30 columns, but their split has 29"
-    );
-    if ranks.count() > 1 {
-        assert_fails!(ranks, with_local((&a, &a, &x), |_, _| ()), Error::Shape { .. }, "`moved_to`");
-        assert_fails!(ranks, Plan::new(a.clone(), a.split()).unwrap().exchange(&x), Error::Shape { .. }, "`moved_to`");
-    }
-}
-
-fn a_plans_column_numbers_do_not_pass_for_true_ones(ranks: &Ranks) {
-    #[sparse_kernel]
-    fn weighted(a: &Csr<f64>, b: &Csr<f64>, x: &[f64]) -> Result<Vec<f64>, Error> {
-        |i| sum(|j| a[[i, j]] * b[[i, j]] * x[j])
-    }
-    // The last rank leaves out just the first column, so it has as many as the matrix if one empty one is added.
-    let entries = (0..36).map(|k| ([k / 6, k % 6], 1.0)).filter(|(at, _)| at[1] > 0 && ranks.rank() == 0);
-    let a = Distributed::<Csr<f64>>::from_entries(ranks, [6, 6], entries).unwrap();
-    let x = vector(a.split(), &[1.0; 6]);
-    let plans = [a.clone(), a.clone()].map(|a| Plan::new(a, x.split()).unwrap());
-    let [first, second] = plans.each_ref().map(|plan| plan.exchange(&x).unwrap());
-    assert_fails!(ranks, map_local(&first, |_, (a, _)| Ok(a.clone())), Error::Unsupported { .. }, "columns anew");
-    assert_fails!(ranks, with_local((&first, &x, &second), |_, _| ()), Error::Shape { .. }, "two plans");
-    with_local((&first, &plans[0].exchange(&x).unwrap()), |_, _| ()).unwrap();
-    let mixed = map_local((&first, &a), |_, ((a, x), b)| weighted(a, b, x)).unwrap().gather();
-    match ranks.count() {
-        1 => assert_eq!(mixed.unwrap(), Some(vec![5.0; 6])),
-        _ => assert!(matches!(mixed, Err(Error::Shape { .. }))),
-    }
+    let words = "30 (dimension 1 of `a`, whose shape is [30, 30]) and 29 (dimension 0 of `x`";
+    assert_fails!(ranks, spmv(&a, &short), Error::Shape { .. }, words);
 }
 
 fn ranks_that_disagree(ranks: &Ranks) {
@@ -150,25 +158,28 @@ fn ranks_that_disagree(ranks: &Ranks) {
     let if_last = usize::from(is_last(ranks));
     let shapes = Distributed::<Csr<f64>>::from_entries(ranks, [4, 4 + if_last], []);
     assert_fails!(ranks, shapes, Error::Shape { .. }, "`from_entries([4, 4])` where this has `from_entries([4, 5])`");
-    let calls = if is_last(ranks) { a.shape().map(drop) } else { a.gather().map(drop) };
+    let x = vector(a.split(), &[1.0; 30]);
+    let calls = if is_last(ranks) { spmv(&a, &x).map(drop) } else { a.gather().map(drop) };
     assert_fails!(ranks, calls, Error::Shape { .. }, "the same calls");
-    let types = match is_last(ranks) {
-        true => reduce_local(&a, |_, _| Ok(7_u8), u8::max).map(drop),
-        false => reduce_local(&a, |_, _| Ok(true), bool::max).map(drop),
-    };
-    assert_fails!(ranks, types, Error::Shape { .. }, "to bool");
-    let fills = map_local(&a, |_, a| Ok(Filled::new(a.clone(), if_last as f64))).unwrap();
+    let fills = Distributed::from_local(a.split(), |_| Ok(Filled::new(a.local().1.clone(), if_last as f64)));
     assert_fails!(ranks, fills.gather(), Error::Shape { .. }, "fill 1.0");
+    let widths = Distributed::from_local(a.split(), |rows| Ok(Csr::zeros([rows.len(), 30 + if_last])));
+    assert_fails!(ranks, spmv(&widths, &x), Error::Shape { .. }, "31");
 
-    let plans = [a.clone(), a.clone()].map(|a| Plan::new(a.clone(), a.split()).unwrap());
-    assert_fails!(
-        ranks,
-        plans[if_last].exchange(&vector(a.split(), &[1.0; 30])),
-        Error::Shape { .. },
-        "the same calls"
-    );
-    let widths = Distributed::from_local(a.split(), |rows| Ok(Array2::<f64>::zeros([rows.len(), 2 + if_last])));
-    assert_fails!(ranks, plans[0].exchange(&widths), Error::Shape { .. }, "rows of [3]");
+    #[sparse_kernel]
+    fn either(
+        y: &mut Distributed<Vec<f64>>,
+        a: &Distributed<Csr<f64>>,
+        plain: &[f64],
+        scale: f64,
+    ) -> Result<(), Error> {
+        if sum(|k| plain[k]) > 0.0 {
+            |j| y[j] = scale * sum(|i| a[[i, j]]);
+        }
+    }
+    let mut y = x.clone();
+    assert_fails!(ranks, either(&mut y, &a, &[1.0], if_last as f64), Error::Shape { .. }, "the same calls");
+    assert_fails!(ranks, either(&mut y, &a, &[if_last as f64], 1.0), Error::Shape { .. }, "a condition is true");
 }
 
 fn in_a_program_that_starts_mpi() {
@@ -179,7 +190,7 @@ fn in_a_program_that_starts_mpi() {
     let half =
         world.split_by_color(Color::with_value(world.rank() % 2)).map(|group| Ranks::within(&group).unwrap()).unwrap();
     let x = vector(&Split::even(&half, 5).unwrap(), &[1; 5]);
-    assert_eq!(reduce_local(&x, |_, _| Ok(world.rank()), |x, y| x + y).unwrap(), [2, 1, 2][world.rank() as usize]);
+    assert_eq!(total(&half, world.rank() as usize), [2, 1, 2][world.rank() as usize]);
     drop(half);
     assert!(matches!(Ranks::within(&world), Err(Error::Unsupported { .. })));
     drop(x);
@@ -191,9 +202,9 @@ fn in_a_program_that_starts_mpi() {
     }
     drop(ranks);
 
-    let unreported = vector(&Split::even(&start(), 3).unwrap(), &[6; 3]);
-    drop(map_local(&unreported, |first_row, x| quotients(x, first_row as i32 - 2)));
-    drop(unreported);
+    let split = Split::even(&start(), 3).unwrap();
+    drop(Distributed::from_local(&split, |rows| Ok(vec![1; usize::from(rows.start < 2)])));
+    drop(split);
 
     let x = vector(&Split::even(&start(), 3).unwrap(), &[6; 3]);
     drop(universe);
@@ -203,5 +214,5 @@ fn in_a_program_that_starts_mpi() {
 #[test]
 fn ranks_that_leave() {
     let Some(errors) = launch(3, "failures::ranks_that_leave", in_a_program_that_starts_mpi) else { return };
-    assert_eq!(errors.matches("end with `Ranks::check`: `quotients` divides an integer by zero").count(), 1);
+    assert_eq!(errors.matches("end with `Ranks::check`: a block has 0 rows").count(), 1);
 }

@@ -11,32 +11,13 @@ mod measuring;
 mod mpirun;
 #[path = "../common/numbers.rs"]
 mod numbers;
+mod sending;
 
+use mpirun::{folder, launch};
 use numbers::numbers;
 use sparse_runtime::mpi::{Distributed, Ranks, Rows, Split};
 use sparse_runtime::prelude::*;
 use std::fmt::Debug;
-use std::path::PathBuf;
-
-/// Gives what the ranks wrote to their standard error. On one of those ranks, it runs `work` and gives nothing.
-fn launch(ranks: usize, test: &str, work: fn()) -> Option<String> {
-    if std::env::var_os("SPARSE_FOLDER").is_some() {
-        work();
-        return None;
-    }
-    let folder = tempfile::tempdir().unwrap();
-    let mut job = mpirun::mpirun(ranks);
-    job.args(["--exact", "--nocapture", test]).env("SPARSE_FOLDER", folder.path());
-    let output = job.output().expect("`mpirun` must be installed");
-    let [printed, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success() && printed.matches("1 passed").count() == ranks, "{printed}\n{errors}");
-    Some(errors)
-}
-
-/// All ranks share it.
-fn folder() -> PathBuf {
-    std::env::var_os("SPARSE_FOLDER").expect("`launch` runs this test").into()
-}
 
 /// Early rows are longer. Values are small integers, so sums of them are exact in any order.
 fn entries(shape: [usize; 2], count: usize, seed: u64) -> Vec<([usize; 2], f64)> {
@@ -55,6 +36,28 @@ fn vector<T: Element>(split: &Split, whole: &[T]) -> Distributed<Vec<T>> {
     Distributed::from_local(split, |rows| Ok(whole[rows].to_vec()))
 }
 
+fn split_like(split: &Split, whole: &Array2<f64>) -> Distributed<Array2<f64>> {
+    Distributed::from_local(split, |rows| Ok(whole.slice(sparse_runtime::ndarray::s![rows, ..]).to_owned()))
+}
+
+/// A vector with each rank's number.
+fn each(ranks: &Ranks, own: usize) -> Distributed<Vec<usize>> {
+    Distributed::from_local(&Split::even(ranks, ranks.count()).unwrap(), |_| Ok(vec![own]))
+}
+
+#[sparse_kernel]
+fn sum_and_max(x: &Distributed<Vec<usize>>) -> (usize, usize) {
+    (sum(|i| x[i]), max(|i| x[i]))
+}
+
+fn total(ranks: &Ranks, own: usize) -> usize {
+    sum_and_max(&each(ranks, own)).0
+}
+
+fn largest(ranks: &Ranks, own: usize) -> usize {
+    sum_and_max(&each(ranks, own)).1
+}
+
 #[track_caller]
 fn assert_whole<B: Rows + PartialEq + Debug>(ranks: &Ranks, found: &Distributed<B>, expected: B) {
     assert_eq!(found.gather().unwrap(), (ranks.rank() == 0).then_some(expected));
@@ -65,6 +68,7 @@ fn on_each_rank() {
     assert!(matches!(Ranks::start(), Err(Error::Unsupported { .. })));
     building::check_all(&ranks);
     kernels::check_all(&ranks);
+    sending::check_all(&ranks);
     failures::check_all(&ranks);
     // Messages are now cut as those of more than 2^31 bytes are, and in the middle of elements.
     ranks.limit_messages(13).unwrap();

@@ -12,6 +12,7 @@ mod subscripts;
 #[path = "../common/suite.rs"]
 mod suite;
 mod terms;
+mod wrapping;
 
 use formats::{Format, Ty};
 use sparse_core::kernel::Backend;
@@ -40,13 +41,45 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         files.push(("vulkan_programs.rs", suite::retargeted(&programs, "on_device::on_device(")));
         println!("cargo::rerun-if-env-changed=SPARSE_DEVICE_PROGRAMS");
     }
+    if cfg!(feature = "mpi") {
+        let together = |seed, source: &str| wrapping::distributed(seed, source).ok();
+        let alone = |seed, source: &str| together(seed, source).map(|_| source.to_owned());
+        let seeds = draw::seeds("SPARSE_MPI", 60);
+        let tables = [
+            respelled_kernels(seeds.clone(), Backend::Rust, &alone)?,
+            respelled_kernels(seeds, Backend::Rust, &together)?,
+        ];
+        files.push(("mpi_kernels.rs", format!("[{}]", tables.join(","))));
+        let seeds = draw::seeds("SPARSE_MPI_PROGRAMS", 30);
+        let tables = [
+            respelled_programs(seeds.clone(), Backend::Rust, &alone)?,
+            respelled_programs(seeds, Backend::Rust, &together)?,
+        ];
+        files.push(("mpi_programs.rs", format!("[{}]", tables.join(","))));
+        println!("cargo::rerun-if-env-changed=SPARSE_MPI\ncargo::rerun-if-env-changed=SPARSE_MPI_PROGRAMS");
+    }
     for (name, text) in files {
         std::fs::write(folder.join(name), text)?;
     }
     Ok(())
 }
 
+/// Takes a seed and the text that was drawn for it, and gives the text to compile, if any.
+type Respell<'a> = &'a dyn Fn(u64, &str) -> Option<String>;
+
 fn kernels(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt::Error> {
+    respelled_kernels(seeds, backend, &|_, source| Some(source.to_owned()))
+}
+
+fn programs(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt::Error> {
+    respelled_programs(seeds, backend, &|_, source| Some(source.to_owned()))
+}
+
+fn respelled_kernels(
+    seeds: std::ops::Range<u64>,
+    backend: Backend,
+    respell: Respell<'_>,
+) -> Result<String, fmt::Error> {
     let mut table = String::new();
     for seed in seeds {
         let kernel = kernels::Kernel::draw(seed, kernels::Style::Any);
@@ -56,6 +89,7 @@ fn kernels(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt:
         if has_no_device || sparse_core::text::unchecked(&kernel.source, backend).is_err() {
             continue;
         }
+        let Some(source) = respell(seed, &kernel.source) else { continue };
         let has_target = kernel.source.contains("t0: &mut");
         let arguments = kernel.parameters.iter().enumerate().skip(has_target.into()).map(|(number, parameter)| {
             match parameter.format {
@@ -72,12 +106,16 @@ fn kernels(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt:
             false => format!("kernel({arguments}).map(|y| y.save())"),
         };
         let unused = if kernel.parameters.is_empty() { "_" } else { "" };
-        writeln!(table, "({seed}, |{unused}inputs, sizes| {{\n{}\n{call}\n}}),", kernel.source)?;
+        writeln!(table, "({seed}, |{unused}inputs, sizes| {{\n{source}\n{call}\n}}),")?;
     }
     Ok(format!("&[\n{table}]"))
 }
 
-fn programs(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt::Error> {
+fn respelled_programs(
+    seeds: std::ops::Range<u64>,
+    backend: Backend,
+    respell: Respell<'_>,
+) -> Result<String, fmt::Error> {
     let mut table = String::new();
     for seed in seeds {
         let program = programs::Program::draw(seed, backend == Backend::Spirv);
@@ -85,6 +123,7 @@ fn programs(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt
         if sparse_core::text::unchecked(&program.source, backend).is_err() {
             continue;
         }
+        let Some(source) = respell(seed, &program.source) else { continue };
         let is_target = |number: &usize| program.tensors[*number].role == programs::Role::Target;
         let loads =
             program.parameters().map(|number| format!("let mut t{number} = Stored::load(&inputs[{number}]);\n"));
@@ -93,7 +132,7 @@ fn programs(seeds: std::ops::Range<u64>, backend: Backend) -> Result<String, fmt
         let call = format!("kernel({}PERIOD)?", String::from_iter(arguments));
         let targets = program.parameters().filter(is_target).map(|number| format!("t{number}.save(), "));
         let results = (0..program.results.len()).map(|number| format!("results.{number}.save(), "));
-        writeln!(table, "({seed}, |inputs, calls| {{\n{}\n{}", program.source, String::from_iter(loads))?;
+        writeln!(table, "({seed}, |inputs, calls| {{\n{source}\n{}", String::from_iter(loads))?;
         writeln!(table, "for _ in 1..calls {{ {call}; }}\nlet results = {call};")?;
         writeln!(table, "Ok(vec![{}])\n}}),", String::from_iter(targets.chain(results)))?;
     }

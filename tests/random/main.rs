@@ -1,8 +1,6 @@
 //! Seeded random kernels against a dense oracle, on the interpreter and as compiled code.
 //!
-//! `SPARSE_SEED` sets the first seed, and `SPARSE_INTERPRETED`, `SPARSE_COMPILED`, `SPARSE_SPELLED`,
-//! `SPARSE_PROGRAMS`, `SPARSE_COMPILED_PROGRAMS`, `SPARSE_SPLIT`, `SPARSE_JIT`, `SPARSE_JIT_PROGRAMS`, `SPARSE_MANGLED`, `SPARSE_DEVICE` and
-//! `SPARSE_DEVICE_PROGRAMS` the counts.
+//! `SPARSE_SEED` sets the first seed, and the other variables in `docs/architecture.md` the counts.
 #![forbid(unsafe_code)]
 
 mod as_rust;
@@ -10,6 +8,8 @@ mod as_rust;
 #[path = "../vulkan/audit.rs"]
 mod audit;
 mod check;
+#[cfg(feature = "mpi")]
+mod distributed;
 mod draw;
 mod formats;
 mod kernels;
@@ -17,6 +17,9 @@ mod kernels;
 mod llvm;
 #[cfg(feature = "llvm")]
 mod mangled;
+#[cfg(feature = "mpi")]
+#[path = "../common/mpirun.rs"]
+mod mpirun;
 mod optionals;
 mod oracle;
 mod programmed;
@@ -25,6 +28,8 @@ mod spellings;
 mod stored;
 mod subscripts;
 mod terms;
+#[cfg(feature = "mpi")]
+mod wrapping;
 
 use check::{Failure, TRIALS, check, check_refusal};
 use formats::Data;

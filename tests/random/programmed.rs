@@ -16,7 +16,7 @@ use sparse_runtime::support::Overrides;
 const TRIALS: u64 = 4;
 
 /// Calls the kernel so many times, and gives its targets and then its last results.
-type Compiled = fn(&[Data], usize) -> Result<Vec<Data>, Error>;
+pub type Compiled = fn(&[Data], usize) -> Result<Vec<Data>, Error>;
 
 #[allow(clippy::all, unused_variables, unused_parens, unused_mut)]
 static COMPILED: &[(u64, Compiled)] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
@@ -71,7 +71,7 @@ fn check_interpreted(backend: Backend) {
 }
 
 /// `check` gives how many trials had an answer. Every program that fails is named.
-fn check_each(
+pub fn check_each(
     seeds: impl Iterator<Item = u64>,
     is_for_device: bool,
     check: impl Fn(u64, &Program) -> u64 + std::panic::RefUnwindSafe,
@@ -93,7 +93,7 @@ fn check_each(
     assert!(4 * decided >= 3 * trials, "only {decided} trials of {trials} had an answer");
 }
 
-fn check(seed: u64, program: &Program, calls: &[usize], run: impl Fn(&[Data], usize) -> Vec<Data>) -> u64 {
+pub fn check(seed: u64, program: &Program, calls: &[usize], run: impl Fn(&[Data], usize) -> Vec<Data>) -> u64 {
     let mut draw = Draw(seed);
     let nonzero = |data: Data| {
         let mut entries = data.entries;

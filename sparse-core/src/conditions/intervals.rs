@@ -245,7 +245,8 @@ fn line(arena: &mut Arena, e: ExprId, index: IndexId, ty: Type) -> Option<Line> 
     };
     let reversed = |arena: &mut Arena, line: Line| Line { offset: negated(arena, line.offset), falls: !line.falls };
     match (op, &operands[..]) {
-        (Op::Cast, &[inside]) => (*arena.node(inside) == Node::Index(index)).then_some(rising),
+        // No type is wider than an index's, so a cast from that keeps sums.
+        (Op::Cast, &[inside]) if arena.ty(inside) == Type::Usize => line(arena, inside, index, ty),
         (Op::Neg, &[inside]) => line(arena, inside, index, ty).map(|line| reversed(arena, line)),
         (Op::Add | Op::Sub, &[left, right]) if arena.free(left).has(index) != arena.free(right).has(index) => {
             let is_on_left = arena.free(left).has(index);

@@ -254,12 +254,13 @@ pub struct Facts {
     pub loops: bool,
 }
 
+#[derive(Clone)]
 struct Interned {
     node: Node,
     facts: Facts,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Arena {
     /// Every look at a node is paid for from this.
     pub budget: Budget,

@@ -75,6 +75,13 @@ impl Subscript {
         (self.is_shift() && self.shift.constant == 0).then_some(scalar)
     }
 
+    /// Those of its shift and of its strides.
+    pub fn scalars(&self) -> impl Iterator<Item = ScalarId> {
+        let strides =
+            self.strides.iter().filter_map(|&(_, it)| if let Stride::Scalar(it) = it { Some(it) } else { None });
+        self.shift.scalars.iter().map(|&(scalar, _)| scalar).chain(strides)
+    }
+
     pub fn is_shift(&self) -> bool {
         self.terms.is_empty() && self.computed.is_none()
     }

@@ -17,7 +17,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 pub use statements::{Assignee, Counter, Head, Place, Statement};
 pub use uses::Use;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Kernel {
     pub name: String,
     pub options: Options,
@@ -52,12 +52,15 @@ pub enum Returned {
 }
 
 /// A kernel that compiles, but may be far slower than its author expects.
+#[derive(Clone)]
 pub struct Warning {
+    /// Rust shows it as the use of a deprecated function, which is called this.
+    pub name: &'static str,
     pub span: Span,
     pub message: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     pub drop_zeros: bool,
     pub allow_dense: bool,
@@ -87,6 +90,7 @@ impl Backend {
     }
 }
 
+#[derive(Clone)]
 pub struct Tensor {
     pub name: String,
     pub role: Role,
@@ -102,6 +106,8 @@ pub struct Tensor {
     pub is_open: bool,
     /// Whether the kernel makes it, and then reads it.
     pub is_read: bool,
+    /// Whether each rank of a job holds only some of its rows.
+    pub is_distributed: bool,
 }
 
 impl Tensor {
@@ -116,6 +122,7 @@ impl Tensor {
             pattern: None,
             is_open: false,
             is_read: false,
+            is_distributed: false,
         }
     }
 
@@ -161,6 +168,8 @@ pub struct Index {
     pub part: Option<Part>,
     /// The dimension that it runs over in the tensor that its closure writes.
     pub writes: Option<(TensorId, usize)>,
+    /// If it runs over one rank's share of a range, where that starts. Errors name places in the whole.
+    pub offset: Option<ScalarId>,
 }
 
 impl Index {
@@ -174,6 +183,7 @@ impl Index {
             twin_of: None,
             part: None,
             writes: None,
+            offset: None,
         }
     }
 
@@ -213,6 +223,7 @@ pub struct Path {
 }
 
 /// A Rust expression that is evaluated once, on entry, or a variable.
+#[derive(Clone)]
 pub struct Scalar {
     /// For a variable, only its name.
     pub source: TokenStream,
@@ -224,6 +235,7 @@ pub struct Scalar {
 }
 
 /// A Rust expression that the compiler cannot see into.
+#[derive(Clone)]
 pub struct Call {
     pub name: String,
     /// The names by which `source` refers to its arguments.
@@ -237,6 +249,7 @@ pub struct Call {
 }
 
 /// An item in the outline of a kernel's scopes. Each binding has a number of its own.
+#[derive(Clone)]
 pub enum Name {
     Bound { name: Ident, number: usize },
     Used { name: Ident, number: usize },
@@ -244,6 +257,7 @@ pub enum Name {
 }
 
 /// The type of a cast or an annotation, and what the parser took it for.
+#[derive(Clone)]
 pub struct Annotation {
     pub written: TokenStream,
     pub ty: Type,

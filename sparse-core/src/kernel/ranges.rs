@@ -7,11 +7,19 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 impl Kernel {
-    /// Whether a stage may add so many indices. The later ones need one for each dimension of a tensor that is copied.
+    /// The most that a kernel may be as it is written. The rest of an [`IndexSet`] is for its gradient and its ranks.
+    pub const LARGEST: usize = 127;
+
+    /// Whether a stage may add so many indices.
     pub fn has_room_for(&self, more: usize) -> bool {
+        self.size() + 2 * more <= IndexSet::CAPACITY
+    }
+
+    /// The indices that it may come to have. Later stages twin them, and need one for each dimension of a tensor that is copied.
+    pub fn size(&self) -> usize {
         let dimensions: usize =
             self.tensors.iter().filter(|(_, it)| it.is_named()).map(|(_, it)| it.format.rank()).sum();
-        2 * (self.indices.count() + more) + dimensions <= IndexSet::CAPACITY
+        2 * self.indices.count() + dimensions
     }
 
     /// A new index with the same name and range.

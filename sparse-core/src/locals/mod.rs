@@ -11,6 +11,7 @@ use crate::budget::Bounded;
 use crate::kernel::Kernel;
 use crate::strategy::Strategy;
 use crate::syntax::Terms;
+pub use copier::Copies;
 
 /// Also gives what was decided, for `explain`.
 pub fn resolve(kernel: &mut Kernel, mut terms: Terms, strategy: Strategy) -> Bounded<(Terms, Vec<String>)> {

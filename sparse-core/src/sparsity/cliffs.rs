@@ -106,7 +106,7 @@ impl Analysis<'_> {
             "{problem}; read only stored entries with `.get(..)?`, and add what the rest come to by itself, or add the \
              option `allow_dense`"
         );
-        self.cliffs.push(Warning { span, message });
+        self.cliffs.push(Warning { name: "rows_times_columns", span, message });
     }
 }
 

@@ -6,7 +6,7 @@
 
 use super::absent::{self, Split};
 use super::presence::Analysis;
-use crate::expr::{Node, Type};
+use crate::expr::{Node, Op, Type};
 use crate::extremes;
 use crate::ids::{ExprId, IndexId};
 
@@ -60,7 +60,12 @@ impl Analysis<'_> {
     /// Walks the gaps where `fills` holds. It stops at the first, and so passes no more than the entries before that.
     fn fail_in_first_gap(&mut self, varying: &[IndexId], rest: &[IndexId], fills: ExprId, is_gap: ExprId) -> ExprId {
         let arena = &mut self.kernel.exprs;
-        let place = self.head.indices.iter().map(|&index| arena.index(index)).collect();
+        let coordinate = |&index: &IndexId| {
+            let own = arena.index(index);
+            let offset = self.kernel.indices[index].offset.map(|offset| arena.add(Node::Scalar(offset), Type::Usize));
+            offset.map_or(own, |offset| arena.apply(Op::Add, &[own, offset]))
+        };
+        let place = self.head.indices.iter().map(coordinate).collect();
         let failure = arena.add(Node::FillsUp(place), Type::Bool);
         let mut found = arena.and(is_gap, failure);
         if !rest.is_empty() {

@@ -11,7 +11,7 @@ use crate::expr::{Grouping, Kinds, Monoid, MonoidKind, Node, Op, Reduction, Type
 use crate::format::Container;
 use crate::ids::{AccessId, ExprId, IndexId, IndexSet, TermId};
 use crate::plan::order;
-use crate::syntax::{ReduceKind, ReduceTerm};
+use crate::syntax::{ReduceKind, ReduceTerm, TermKind};
 
 #[derive(Clone, Copy)]
 pub struct Reduced {
@@ -110,11 +110,13 @@ impl Analysis<'_> {
 
     /// For a reduction that rounds if its terms are floats.
     fn grouping(&self, written: TermId) -> Grouping {
+        let known =
+            if let TermKind::Reduce(reduction) = &self.terms.terms[written].kind { reduction.family } else { None };
         if !self.terms.terms[written].ty.may_be(Kinds::INEXACT) {
             Grouping::Free
         } else if self.kernel.options.strict {
             Grouping::Strict
-        } else if let Some(&family) = self.surroundings.repeated.get(&written) {
+        } else if let Some(family) = known.or_else(|| self.surroundings.repeated.get(&written).copied()) {
             Grouping::Sequential(family)
         } else {
             Grouping::Free

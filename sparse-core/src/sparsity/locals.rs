@@ -22,7 +22,7 @@ pub struct Local {
     /// Whether it lacks entries only where sparse operands do, or its formula gives `None`.
     pub has_true_gaps: bool,
     /// If it is dense, and yet may lack entries.
-    held: Option<Held>,
+    pub(super) held: Option<Held>,
 }
 
 /// What says where a dense local tensor has entries.

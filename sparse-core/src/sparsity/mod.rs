@@ -15,6 +15,7 @@ pub mod patterns;
 mod presence;
 mod repeats;
 mod result;
+mod survey;
 mod updates;
 mod witnesses;
 
@@ -27,7 +28,9 @@ use crate::strategy::Strategy;
 use crate::syntax::{Assigned, Terms};
 use locals::Local;
 use presence::Analysis;
+pub use repeats::repeated;
 use std::collections::HashMap;
+pub use survey::{Flags, Gaps, Storage, Survey};
 
 pub struct Analysed {
     pub kernel: Kernel,

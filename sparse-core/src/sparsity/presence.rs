@@ -10,7 +10,7 @@ use crate::expr::{Absent, Arena, Kinds, Node, Op, Subscript, Type};
 use crate::format::Container;
 use crate::ids::{ExprId, TensorId, TermId};
 use crate::kernel::{Head, Kernel, Place, Warning};
-use crate::syntax::{Assigned, Body, Gathered, TermKind, Terms};
+use crate::syntax::{Assigned, Body, Carried, Gathered, TermKind, Terms};
 use std::collections::HashMap;
 
 /// A value, which is zero wherever either of its conditions is false.
@@ -126,7 +126,8 @@ impl<'a> Analysis<'a> {
             (_, Some(tensor)) if let Some(local) = self.surroundings.locals.get(&tensor) => local.reads_sparse,
             (_, Some(tensor)) if is_sparse(tensor) => true,
             (TermKind::Reduce(_), _) => false,
-            (TermKind::Apply(Op::Eq, sides), _) if is_diagonal(self.terms, sides) => true,
+            (TermKind::Carried(carried), _) => carried.reads_sparse,
+            _ if kind.is_diagonal(self.terms) => true,
             _ => kind.operands().into_iter().any(|operand| self.reads_sparse[operand]),
         };
         self.reads_gaps.0.insert(id, reads_gaps);
@@ -151,6 +152,7 @@ impl<'a> Analysis<'a> {
             }
             &TermKind::Scalar(scalar) => plain(Node::Scalar(scalar)),
             &TermKind::Index(index) => plain(Node::Index(index)),
+            &TermKind::Extent(index) => plain(Node::Extent(index)),
             &TermKind::Argument(number) => plain(Node::Argument(number)),
             &TermKind::Call(call, _) => plain(Node::Call(call, values())),
             &TermKind::Within(tensor, _) => plain(Node::Within(tensor, values())),
@@ -168,6 +170,12 @@ impl<'a> Analysis<'a> {
             TermKind::HasAt(place) => whether(self.gathered(id, place)?),
             &TermKind::Entry(body) => self.as_stored(body),
             TermKind::IsStored(_) => whether(operands[0]),
+            TermKind::IsKept(_) => whether(Entry { present: operands[0].stored, ..operands[0] }),
+            &TermKind::Carried(Carried { present, stored, .. }) => Entry {
+                value: operands[0].value,
+                present: self.entries[present].value,
+                stored: self.entries[stored].value,
+            },
             TermKind::Apply(op, terms) => {
                 let absent = match op.law().absent {
                     _ if op.law().divides && self.reads_sparse[terms[1]] => Absent::IsZero,
@@ -249,11 +257,6 @@ impl<'a> Analysis<'a> {
 /// Whether it is there, as an entry of its own.
 fn whether(Entry { present, .. }: Entry) -> Entry {
     Entry { value: present, present, stored: present }
-}
-
-/// Whether these are two different indices, as in `i == j`.
-fn is_diagonal(terms: &Terms, sides: &[TermId]) -> bool {
-    matches!([0, 1].map(|side| &terms.terms[sides[side]].kind), [TermKind::Index(i), TermKind::Index(j)] if i != j)
 }
 
 pub fn everywhere(arena: &mut Arena, value: ExprId) -> Entry {

@@ -80,8 +80,9 @@ impl Analysis<'_> {
 
     /// Without what stands only in a reduction, or in the formula of a local tensor.
     fn outside_reductions(&self, term: TermId) -> BTreeSet<TermId> {
+        use TermKind::{Carried, Entry, IsKept, IsStored, Reduce};
         self.terms
-            .under(vec![term], |kind| !matches!(kind, TermKind::Reduce(_) | TermKind::Entry(_) | TermKind::IsStored(_)))
+            .under(vec![term], |kind| !matches!(kind, Reduce(_) | Entry(_) | IsStored(_) | IsKept(_) | Carried(_)))
     }
 
     /// Whether the term is absent at places that are no gaps of a sparse operand, but where Rust would compute a zero.
@@ -89,6 +90,7 @@ impl Analysis<'_> {
         match &self.terms.terms[term].kind {
             TermKind::Reduce(reduction) => reduction.body.some.is_none(),
             &TermKind::Entry(body) => !self.has_true_gaps(body),
+            TermKind::Carried(carried) => !carried.has_true_gaps,
             TermKind::Read(Place { tensor, .. }) | TermKind::Gather(Gathered { tensor, .. }) => {
                 self.surroundings.locals.get(tensor).is_some_and(|local| !local.has_true_gaps)
             }

@@ -4,8 +4,8 @@ use super::{Binding, Body, Parser, TermKind, Value, name_of};
 use crate::diagnostic::{Result, at, error, spelled};
 use crate::expr::Type;
 use crate::format::Container;
-use crate::ids::{IndexId, IndexSet, TensorId};
-use crate::kernel::{Index, Role};
+use crate::ids::{IndexId, TensorId};
+use crate::kernel::{Index, Kernel, Role};
 use quote::ToTokens;
 use syn::{Expr, Pat, ext::IdentExt};
 
@@ -93,7 +93,7 @@ impl Parser {
     }
 
     pub(super) fn add_index(&mut self, index: Index) -> Result<IndexId> {
-        if self.kernel.indices.count() == IndexSet::CAPACITY {
+        if self.kernel.indices.count() == Kernel::LARGEST {
             return Err(error(at(index.span), "this kernel has too many indices", "split it in two"));
         }
         Ok(self.kernel.indices.add(index))

@@ -16,7 +16,10 @@ impl Parser {
         self.check_budget()?;
         match peel(statement) {
             Expr::Closure(closure) => self.closure_statement(closure),
-            Expr::ForLoop(written) => self.compound(|parser| parser.for_loop(written)),
+            Expr::ForLoop(written) => {
+                self.first_loop.get_or_insert(written.for_token.span);
+                self.compound(|parser| parser.for_loop(written))
+            }
             Expr::If(choice) => self.compound(|parser| parser.branch(choice)),
             Expr::Block(block) if block.label.is_none() => self.steps(&block.block),
             Expr::Assign(_) | Expr::Binary(_) => self.assign(statement, Vec::new(), None),

@@ -30,6 +30,13 @@ pub struct Spelling<'a> {
     /// For a view, which is passed by value: whether it can be written through.
     pub view: Option<bool>,
     pub is_on_device: bool,
+    pub is_distributed: bool,
+}
+
+impl Spelling<'_> {
+    fn is_plain(&self) -> bool {
+        !self.is_on_device && !self.is_distributed
+    }
 }
 
 pub fn peel(mut ty: &Type) -> &Type {
@@ -74,6 +81,7 @@ pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
         element,
         view,
         is_on_device: false,
+        is_distributed: false,
     };
     if let Type::Slice(slice) = peel(ty) {
         return Ok(Some(dense(Container::Slice, 1, &*slice.elem, None)));
@@ -88,18 +96,17 @@ pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
     }
     let ((levels, mut blocks), index_type) = match (name.as_str(), ALIASES.iter().find(|alias| alias.0 == name)) {
         ("Vec", _) => return Ok(Some(dense(Container::Vec, 1, element, None))),
-        ("Gpu", _) => {
+        ("Gpu" | "Distributed", _) => {
             let is_owned = |inner: &Spelling<'_>| inner.view.is_none() && inner.format.container != Container::Slice;
-            let inner =
-                recognise(element)?.filter(|inner| is_owned(inner) && !inner.is_on_device).ok_or_else(|| {
-                    let help = "write it as in `Gpu<Csr<f32>>`, `Gpu<Vec<f32>>` or `Gpu<Array2<f32>>`";
-                    error(element, "`Gpu` needs an owned tensor that is spelled out", help)
-                })?;
-            return Ok(Some(Spelling { is_on_device: true, ..inner }));
+            let inner = recognise(element)?.filter(|inner| is_owned(inner) && inner.is_plain()).ok_or_else(|| {
+                let help = format!("write it as in `{name}<Csr<f32>>`, `{name}<Vec<f32>>` or `{name}<Array2<f32>>`");
+                error(element, format!("`{name}` needs an owned tensor that is spelled out"), help)
+            })?;
+            return Ok(Some(Spelling { is_on_device: name == "Gpu", is_distributed: name == "Distributed", ..inner }));
         }
         ("Filled", _) => {
             let inner =
-                recognise(element)?.filter(|inner| inner.format.container == Container::Tensor && !inner.is_on_device);
+                recognise(element)?.filter(|inner| inner.format.container == Container::Tensor && inner.is_plain());
             let mut inner = inner.ok_or_else(|| {
                 error(element, "`Filled` needs a tensor that is spelled out", "write it as in `Filled<Csr<f64>>`")
             })?;
@@ -122,7 +129,8 @@ pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
         index_type.and_then(|&argument| types(&[argument]).pop()).map_or(quote!(u32), |ty| peel(ty).to_token_stream());
     let (container, view) =
         if name.ends_with("View") { (Container::View, Some(false)) } else { (Container::Tensor, None) };
-    Ok(Some(Spelling { format: Format { container, levels, blocks, index_type }, element, view, is_on_device: false }))
+    let format = Format { container, levels, blocks, index_type };
+    Ok(Some(Spelling { format, element, view, is_on_device: false, is_distributed: false }))
 }
 
 fn number(argument: &GenericArgument) -> Option<usize> {

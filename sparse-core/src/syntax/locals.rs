@@ -175,6 +175,9 @@ impl Parser {
         self.scope.resolve(name);
         let element = self.element(spelling.element);
         let tensor = self.tensor(&name.unraw().to_string(), Role::Operand(name.clone()), spelling.format, element);
+        if spelling.is_distributed {
+            self.distribute(tensor, referent);
+        }
         self.kernel.tensors[tensor].after = Some(self.kernel.prelude.len());
         self.scope.rebind(name, Binding::Tensor(tensor));
         Ok(Some(tensor))

@@ -12,6 +12,7 @@ mod branches;
 mod constants;
 mod control;
 mod device;
+mod distributed;
 mod effects;
 mod expressions;
 mod formats;
@@ -45,7 +46,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use scope::{Binding, Host, Scope};
 pub use signature::MOST_RESULTS;
-pub use terms::{Assigned, Body, Gathered, ReduceKind, ReduceTerm, Term, TermKind, Terms, Top};
+pub use terms::{Assigned, Body, Carried, Gathered, ReduceKind, ReduceTerm, Term, TermKind, Terms, Top};
 pub use typing::Supplied;
 
 /// What is known of a kernel besides its tokens.
@@ -71,6 +72,7 @@ pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> 
     parser.check_budget()?;
     parsed?;
     parser.check_device_is_known(&function.sig.ident)?;
+    parser.check_distributed()?;
     parser.size_indices()?;
     parser.supply(given.types);
     let (kernel, terms) = parser.finish()?;
@@ -116,6 +118,10 @@ struct Parser {
     scalar_types: Table<ScalarId, TypeVar>,
     /// The spelling of each tensor that has one, and whether that is on a device.
     places: Vec<(TokenStream, bool)>,
+    /// The spelling of each tensor that is distributed.
+    distributed: Vec<(TokenStream, TensorId)>,
+    /// Where its first `for` is.
+    first_loop: Option<Span>,
     extents: Vec<Extent>,
     scope: Scope,
     /// Each of the kernel's bounds, with the subscripts that it was first written in.

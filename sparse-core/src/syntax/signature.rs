@@ -147,11 +147,20 @@ impl Parser {
     }
 
     fn spelled_tensor(&mut self, name: &str, role: Role, written: &syn::Type, spelling: Spelling<'_>) -> TensorId {
-        // The format may have been given for an alias inside `Gpu<..>`.
-        let is_on_device = spelling.is_on_device || formats::split(written).is_some_and(|(name, _)| name == "Gpu");
-        self.places.push((written.to_token_stream(), is_on_device));
+        // The format may have been given for an alias inside `Gpu<..>` or `Distributed<..>`.
+        let is_inside = |wrapper: &str| formats::split(written).is_some_and(|(name, _)| name == wrapper);
+        self.places.push((written.to_token_stream(), spelling.is_on_device || is_inside("Gpu")));
         let element = self.element(spelling.element);
-        self.tensor(name, role, spelling.format, element)
+        let tensor = self.tensor(name, role, spelling.format, element);
+        if spelling.is_distributed || is_inside("Distributed") {
+            self.distribute(tensor, written);
+        }
+        tensor
+    }
+
+    pub(super) fn distribute(&mut self, tensor: TensorId, written: &syn::Type) {
+        self.kernel.tensors[tensor].is_distributed = true;
+        self.distributed.push((written.to_token_stream(), tensor));
     }
 
     pub(super) fn tensor(&mut self, name: &str, role: Role, format: Format, element: TypeVar) -> TensorId {

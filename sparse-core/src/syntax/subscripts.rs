@@ -189,7 +189,7 @@ impl Parser {
                 return Err(below_zero(kernel, index, whole, written));
             }
         }
-        match kernel.indices.iter().last().filter(|_| !kernel.has_room_for(0)) {
+        match kernel.indices.iter().last().filter(|_| kernel.size() > Kernel::LARGEST) {
             Some((_, last)) => {
                 Err(error(at(last.span), "this kernel has too many indices and tensors", "split it in two"))
             }

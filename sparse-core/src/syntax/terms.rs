@@ -70,6 +70,20 @@ pub struct Top {
     pub body: Body,
 }
 
+/// A value that has been computed somewhere else, with all that `sparsity` would have known of it there.
+#[derive(Clone, Copy)]
+pub struct Carried {
+    pub value: TermId,
+    /// Where it is not absent, and where a sparse result would store it.
+    pub present: TermId,
+    pub stored: TermId,
+    /// Whether it counts as a read of a sparse operand, which a divisor may not be.
+    pub reads_sparse: bool,
+    /// Whether it is absent only where sparse operands are.
+    pub has_true_gaps: bool,
+}
+
+#[derive(Clone)]
 pub struct Term<T> {
     pub kind: TermKind,
     pub ty: T,
@@ -101,9 +115,13 @@ pub enum TermKind {
     Top(Top),
     /// Whether one of those two is stored.
     IsStored(TermId),
+    /// Whether a sparse result would store any term, even if it is a zero that is then dropped.
+    IsKept(TermId),
+    Carried(Carried),
     /// True, unless it fails as a gather would.
     Within(TensorId, Vec<TermId>),
     Size(TensorId, usize),
+    Extent(IndexId),
     Apply(Op, Vec<TermId>),
     Call(CallId, Vec<TermId>),
     If([TermId; 3]),
@@ -118,6 +136,8 @@ pub struct ReduceTerm {
     pub indices: Vec<IndexId>,
     pub body: Body,
     pub conditional: bool,
+    /// If it has to round as reductions in other kernels do, a number that they share.
+    pub family: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -143,7 +163,7 @@ impl TermKind {
             Self::Gather(place) | Self::HasAt(place) => place.at.clone(),
             Self::If(parts) => parts.to_vec(),
             Self::Entry(body) => body.parts(),
-            &Self::IsStored(entry) => vec![entry],
+            &Self::IsStored(value) | &Self::IsKept(value) | &Self::Carried(Carried { value, .. }) => vec![value],
             Self::Reduce(reduction) => vec![reduction.body.value],
             _ => Vec::new(),
         }
@@ -171,7 +191,10 @@ impl TermKind {
             Self::If(parts) => *parts = parts.map(replace),
             Self::Entry(body) => *body = body.map(replace),
             Self::Top(top) => *top = Top { count: replace(top.count), along: top.along, body: top.body.map(replace) },
-            Self::IsStored(term) | Self::NonEmpty(term) => *term = replace(*term),
+            Self::IsStored(term) | Self::IsKept(term) | Self::NonEmpty(term) => *term = replace(*term),
+            Self::Carried(Carried { value, present, stored, .. }) => {
+                [*value, *present, *stored] = [*value, *present, *stored].map(replace);
+            }
             Self::Reduce(reduction) => {
                 reduction.body = reduction.body.map(replace);
                 if let ReduceKind::Custom { identity, step } = &mut reduction.kind {
@@ -194,6 +217,12 @@ impl TermKind {
             Self::Gather(place) | Self::HasAt(place) => Some(place.tensor),
             other => other.place().map(|place| place.tensor),
         }
+    }
+
+    /// Whether it compares two different indices, as `i == j` does.
+    pub fn is_diagonal(&self, terms: &Terms) -> bool {
+        let Self::Apply(Op::Eq, sides) = self else { return false };
+        matches!([0, 1].map(|side| &terms.terms[sides[side]].kind), [Self::Index(i), Self::Index(j)] if i != j)
     }
 
     /// Its own indices, given those of its children.

@@ -19,6 +19,12 @@ use std::collections::BTreeSet;
 impl Emitter<'_> {
     pub fn loops(&self) -> TokenStream {
         let operands = self.kernel.parameters().map(|(id, _)| self.operand_of(id));
+        let loops = self.loops_on_operands();
+        code!(#(#operands)* #loops)
+    }
+
+    /// The same, once each parameter has its `Operand`.
+    pub fn loops_on_operands(&self) -> TokenStream {
         let mut made = BTreeSet::new();
         each_stmt(&mut self.program.body.clone(), &mut |stmt| match *stmt {
             Stmt::Do(Effect::Finish { tensor, .. }) if self.kernel.tensors[tensor].role == Role::Result => {
@@ -35,7 +41,6 @@ impl Emitter<'_> {
             overrides = code!(__rt::Overrides { general: true, ..#overrides });
         }
         code! {
-            #(#operands)*
             let __overrides = #overrides;
             let __tuning = __rt::Tuning::General;
             let __tuned = false;
@@ -46,7 +51,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn operand_of(&self, id: TensorId) -> TokenStream {
+    pub fn operand_of(&self, id: TensorId) -> TokenStream {
         let tensor = &self.kernel.tensors[id];
         let suffix = if tensor.is_target() { "_mut" } else { "" };
         let constructor = match tensor.format.container {
@@ -69,7 +74,8 @@ impl Emitter<'_> {
             return local("source", id).into_token_stream();
         }
         let made = local("made", id);
-        code!(::core::option::Option::unwrap(#made.as_ref()))
+        // Without the reborrow, rustc would expect the option to hold what the reference is coerced to.
+        code!((&*::core::option::Option::unwrap(#made.as_ref())))
     }
 
     /// The same to its `Tensor`, if it is `Filled`.

@@ -5,6 +5,7 @@ use crate::buffer::{IndexBuffer, Item};
 use crate::error::Outcome;
 use crate::tensor::{MAX_RANK, summed};
 use crate::{Element, Error, memory};
+use std::ops::Range;
 
 pub struct Contents<T> {
     pub(super) shape: Vec<usize>,
@@ -53,7 +54,7 @@ impl Duplicates {
 }
 
 /// A run of a file's entries, in its order.
-pub(super) struct Batch<T> {
+pub(crate) struct Batch<T> {
     rank: usize,
     /// `rank` indices for each value.
     indices: IndexBuffer,
@@ -88,10 +89,20 @@ impl<T: Element> Batch<T> {
         (0..self.indices.len()).map(|at| self.indices.index(at))
     }
 
+    #[cfg(feature = "mpi")]
+    pub fn bytes(&self) -> [&[u8]; 2] {
+        [self.indices.bytes(), bytemuck::cast_slice(&self.values)]
+    }
+
     /// The entries, with places of rank 1 or 2 made to fit the other of those ranks.
     #[inline]
     pub fn entries<P: Default + AsMut<[usize]>>(&self) -> impl Iterator<Item = (P, T)> + Clone {
-        self.values.iter().enumerate().map(
+        self.between(0..self.values.len())
+    }
+
+    #[inline]
+    pub fn between<P: Default + AsMut<[usize]>>(&self, entries: Range<usize>) -> impl Iterator<Item = (P, T)> + Clone {
+        entries.clone().zip(&self.values[entries]).map(
             #[inline(always)]
             |(entry, &value)| {
                 let mut at = P::default();

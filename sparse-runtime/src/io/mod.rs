@@ -37,8 +37,6 @@ mod writable;
 
 use crate::{Element, Error};
 use contents::Contents;
-#[cfg(feature = "mpi")]
-use contents::Duplicates;
 pub use format::{ElementKind, Format, Summary};
 use format::{Encoding, Layout};
 pub use options::Options;
@@ -50,8 +48,14 @@ use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use text::matrix_market::Dialect;
 use text::{Lines, boeing, frostt, matrix_market};
-use writable::Source;
+pub(crate) use writable::Source;
 pub use writable::Writable;
+#[cfg(feature = "mpi")]
+pub(crate) use {
+    contents::{Batch, Duplicates},
+    text::parts::{Part, Tally},
+    writable::Elements,
+};
 
 /// Reads a tensor, a [`Filled`](crate::Filled), a `Vec` or an array, in the [`Format`] that the extension names.
 ///
@@ -145,9 +149,12 @@ pub fn inspect_from(reader: impl Read, format: Format) -> Result<Summary, Error>
 /// [`Error::Io`] if the file cannot be written, and [`Error::Unsupported`] for an unknown extension
 /// or a format that cannot hold the value.
 pub fn write<W: Writable + ?Sized>(path: impl AsRef<Path>, value: &W) -> Result<(), Error> {
-    let path = path.as_ref();
+    write_source(path.as_ref(), &value.source())
+}
+
+pub(crate) fn write_source<T: Element>(path: &Path, source: &Source<'_, T>) -> Result<(), Error> {
     let format = Format::of(path)?;
-    replace(path, &|file| write_to(file, format, value))
+    replace(path, &|file| emit(file, format, source))
 }
 
 /// Like [`write()`], to any sink of bytes, which is flushed at the end.
@@ -175,31 +182,6 @@ pub fn write_to<W: Writable + ?Sized>(mut writer: impl Write, format: Format, va
 /// [`Error::Io`] if the file cannot be written, and [`Error::Unsupported`] if the value is not a matrix.
 pub fn write_svg<W: Writable + ?Sized>(path: impl AsRef<Path>, matrix: &W) -> Result<(), Error> {
     replace(path.as_ref(), &|file| file.write_all(matrix.source().svg()?.as_bytes()).map_err(failed))
-}
-
-/// Gives `each` the entries of a matrix, in the file's order, and holds only a few at a time.
-#[cfg(feature = "mpi")]
-pub(crate) fn stream<T: Element>(
-    path: &Path,
-    each: &mut dyn FnMut([usize; 2], T) -> crate::error::Outcome,
-) -> Result<([usize; 2], Duplicates), Error> {
-    let keep = &mut |batch: contents::Batch<T>| batch.entries().try_for_each(|(at, value)| each(at, value));
-    let (shape, duplicates) = from_path(path, |file, format| {
-        let encoding @ Encoding { layout, .. } = format.encoding();
-        let expected = Expected::from(encoding);
-        let reader = &mut expected.checked(file)?;
-        let first = Options::new().first();
-        match layout {
-            Layout::Mtx | Layout::Ttx => {
-                matrix_market::stream(Lines::new(reader, &expected)?, 2, Dialect { layout, first }, keep)
-            }
-            Layout::Tns => frostt::stream(Lines::new(reader, &expected)?, Some(2), first, keep),
-            Layout::Rb | Layout::Tar | Layout::Npz | Layout::Npy => {
-                Err(Error::Unsupported { message: format!("{encoding} cannot be read in parts; save it as `.mtx.gz`") })
-            }
-        }
-    })?;
-    Ok(([shape[0], shape[1]], duplicates))
 }
 
 fn from_path<X>(path: &Path, read: impl FnOnce(File, Format) -> Result<X, Error>) -> Result<X, Error> {
@@ -283,7 +265,7 @@ fn emit<T: Element>(writer: &mut dyn Write, format: Format, source: &Source<'_, 
     source.check(layout)?;
     let plain = |writer: &mut dyn Write| {
         buffered(writer, |sink| match (layout, source) {
-            (Layout::Npy, Source::Dense(array)) => numpy::npy::write(sink, array.shape(), array.iter().copied()),
+            (Layout::Npy, Source::Dense(dense)) => numpy::npy::write(sink, &dense.shape, dense.values(false)),
             (Layout::Npz, Source::Sparse(sparse)) => numpy::npz::write(sink, sparse),
             (Layout::Tns, Source::Sparse(sparse)) => frostt::write(sink, sparse),
             (Layout::Ttx, Source::Sparse(sparse)) => matrix_market::write_tensor(sink, sparse),

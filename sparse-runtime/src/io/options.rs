@@ -80,7 +80,7 @@ impl Options {
         usize::from(!self.is_zero_based)
     }
 
-    fn check(&self, format: Format) -> Result<(), Error> {
+    pub(super) fn check(&self, format: Format) -> Result<(), Error> {
         match &self.name {
             Some(name) if !matches!(format.encoding().layout, Layout::Npz | Layout::Tar) => Err(Error::Unsupported {
                 message: format!("{} holds one matrix, so it has none named {name:?}", format.encoding()),

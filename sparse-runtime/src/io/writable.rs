@@ -3,7 +3,7 @@
 use super::format::Layout;
 use crate::tensor::Listing;
 use crate::{Element, Error, IndexType, Levels, Tensor, View, show};
-use ndarray::{ArrayBase, ArrayView1, ArrayViewD, Data, Dimension};
+use ndarray::{ArrayBase, ArrayView, ArrayView1, Data, Dimension};
 
 /// What [`write`](super::write()) takes: any [`Tensor`] or [`View`], a slice, a `Vec`, or an array of any strides.
 /// This trait is sealed.
@@ -15,14 +15,39 @@ pub trait ToSource {
 }
 
 pub enum Source<'a, T> {
-    Dense(ArrayViewD<'a, T>),
+    Dense(Elements<'a, T>),
     Sparse(Listing<'a, T>),
 }
 
+type Values<'a, T> = Box<dyn Iterator<Item = T> + 'a>;
+
+/// The elements of an array.
+pub struct Elements<'a, T> {
+    pub(crate) shape: Vec<usize>,
+    values: Box<dyn Fn(bool) -> Values<'a, T> + 'a>,
+}
+
+impl<'a, T: Element> Elements<'a, T> {
+    pub(crate) fn new<V: Iterator<Item = T> + 'a>(shape: Vec<usize>, values: impl Fn(bool) -> V + 'a) -> Self {
+        Self { shape, values: Box::new(move |by_columns| Box::new(values(by_columns))) }
+    }
+
+    fn of<D: Dimension + 'a>(array: ArrayView<'a, T, D>) -> Self {
+        Self::new(array.shape().to_vec(), move |by_columns| {
+            if by_columns { array.clone().reversed_axes() } else { array.clone() }.into_iter().copied()
+        })
+    }
+
+    /// The last index runs fastest, or by columns the first.
+    pub(crate) fn values(&self, by_columns: bool) -> Values<'a, T> {
+        (self.values)(by_columns)
+    }
+}
+
 impl<T: Element> Source<'_, T> {
-    pub(super) fn shape(&self) -> &[usize] {
+    pub(crate) fn shape(&self) -> &[usize] {
         match self {
-            Self::Dense(array) => array.shape(),
+            Self::Dense(dense) => &dense.shape,
             Self::Sparse(sparse) => &sparse.shape,
         }
     }
@@ -34,9 +59,9 @@ impl<T: Element> Source<'_, T> {
         };
         Ok(match self {
             Self::Sparse(sparse) => show::svg([rows, columns], sparse.entries().map(|(at, _)| [at[0], at[1]])),
-            Self::Dense(array) => {
-                let stored = array.indexed_iter().filter(|(_, value)| **value != T::ABSENT);
-                show::svg([rows, columns], stored.map(|(at, _)| [at[0], at[1]]))
+            Self::Dense(dense) => {
+                let stored = dense.values(false).enumerate().filter(|(_, value)| *value != T::ABSENT);
+                show::svg([rows, columns], stored.map(|(number, _)| [number / columns, number % columns]))
             }
         })
     }
@@ -88,7 +113,7 @@ impl<T: Element, S: Data<Elem = T>, D: Dimension> ToSource for ArrayBase<S, D> {
     type Element = T;
 
     fn source(&self) -> Source<'_, T> {
-        Source::Dense(self.view().into_dyn())
+        Source::Dense(Elements::of(self.view()))
     }
 }
 
@@ -97,7 +122,7 @@ impl<T: Element> ToSource for [T] {
     type Element = T;
 
     fn source(&self) -> Source<'_, T> {
-        Source::Dense(ArrayView1::from(self).into_dyn())
+        Source::Dense(Elements::of(ArrayView1::from(self)))
     }
 }
 

@@ -1,19 +1,20 @@
 //! A matrix or a vector of which each rank holds some rows.
 
+use super::blocks::Move;
 use super::failure::Failure;
 use super::key::Key;
+use super::transfer::Reuse;
 use super::{Rows, Split};
-use crate::{Csr, Element, Error, IndexType};
+use crate::Error;
 use std::{fmt, ops::Range};
 
 /// A tensor, a vector or an array of which each rank holds one block of rows, of the type `B`.
 ///
-/// [`map_local`](super::map_local), [`with_local`](super::with_local) and [`reduce_local`](super::reduce_local)
-/// reach the blocks.
+/// A kernel takes it as it would a `B`, and sees all of it.
 #[derive(Clone)]
 pub struct Distributed<B> {
     pub(super) split: Split,
-    /// Or why the local step that was to make it failed.
+    /// Or why this rank could not make it.
     pub(super) block: Result<B, Failure>,
 }
 
@@ -22,12 +23,44 @@ impl<B: Rows> Distributed<B> {
     ///
     /// The next joint call reports a failure, or a block with another number of rows.
     pub fn from_local(split: &Split, block: impl FnOnce(Range<usize>) -> Result<B, Error>) -> Self {
-        Self::made(split, Failure::catching(|| block(split.local_rows())))
+        let rows = split.local_rows();
+        let block = Failure::catching(|| match block(rows.clone())? {
+            block if block.sizes()[0] == rows.len() => Ok(block),
+            block => {
+                let found = block.sizes()[0];
+                let message = format!("a block has {found} rows, but must have one for each of the rows {rows:?}");
+                Err(Error::Shape { message })
+            }
+        });
+        Self { split: split.clone(), block: split.ranks.noting(block) }
     }
 
     /// Which rank owns which rows.
     pub fn split(&self) -> &Split {
         &self.split
+    }
+
+    /// The size of each dimension of the whole.
+    pub fn shape(&self) -> B::Shape {
+        let mut shape = B::Shape::default();
+        // Without a block the other sizes stay 0, and any joint call reports why.
+        if let Ok(block) = &self.block {
+            shape.as_mut().copy_from_slice(&block.sizes());
+        }
+        shape.as_mut()[0] = self.split.rows();
+        shape
+    }
+
+    /// The number of this rank's first row, and its block, whose rows count from 0.
+    ///
+    /// # Panics
+    /// If [`from_local`](Self::from_local) failed on this rank. [`Ranks::check`](super::Ranks::check) gives that as an error.
+    #[track_caller]
+    pub fn local(&self) -> (usize, &B) {
+        match &self.block {
+            Ok(block) => (self.split.local_rows().start, block),
+            Err(failure) => panic!("{}", failure.on(self.split.ranks.rank())),
+        }
     }
 
     /// A copy that is split in another way. A joint call.
@@ -36,9 +69,8 @@ impl<B: Rows> Distributed<B> {
     /// [`Error::Shape`] if `split` has another number of rows, and [`Error::TooLarge`] if a block is too large for
     /// memory or its index type.
     pub fn moved_to(&self, split: &Split) -> Result<Self, Error> {
-        let fits = self.split.check_rows(split);
-        let block = self.agreed(&format!("moved_to({})", split.label()), fits)?;
-        Ok(Self { split: split.clone(), block: Ok(block.moved(Key, &self.split, split)?) })
+        let block = self.moved(&format!("moved_to({})", split.label()), split)?;
+        Ok(Self { split: split.clone(), block: Ok(block) })
     }
 
     /// The whole of something small, on rank 0. The others get `None`. A joint call.
@@ -46,42 +78,49 @@ impl<B: Rows> Distributed<B> {
     /// # Errors
     /// [`Error::TooLarge`] if it is too large for that rank's memory, or for the index type.
     pub fn gather(&self) -> Result<Option<B>, Error> {
-        let whole = self.agreed("gather", Ok(()))?.moved(Key, &self.split, &self.split.on_first_rank())?;
+        let whole = self.moved("gather", &self.split.on_first_rank())?;
         Ok((self.split.ranks.rank() == 0).then_some(whole))
     }
 
-    pub(super) fn made(split: &Split, block: Result<B, Failure>) -> Self {
-        let made = Self { split: split.clone(), block };
-        let checked = split.ranks.noting(made.block().map(drop));
-        Self { block: checked.and(made.block), split: made.split }
+    fn moved(&self, call: &str, to: &Split) -> Result<B, Error> {
+        let block = self.agreed(call, self.split.check_rows(to))?;
+        let moved = block.moved(Key, &Move { call, from: &self.split, to: Some(to), reuse: Reuse::Never })?;
+        self.split.ranks.check().map(|()| moved)
     }
 
-    /// A target may have been given another length, so this is checked at each use.
-    pub(super) fn block(&self) -> Result<&B, Failure> {
-        let block = self.block.as_ref().map_err(Clone::clone)?;
-        let rows = self.split.local_rows();
-        if block.rows() == rows.len() {
-            return Ok(block);
-        }
-        let message = format!("a block has {} rows, but must have one for each of the rows {rows:?}", block.rows());
-        Err(Error::Shape { message }.into())
+    /// Stands for it in the description of a joint call.
+    pub(super) fn label(&self) -> String {
+        format!("{}, {}", self.block.as_ref().map_or(String::new(), B::label), self.split.label())
     }
 
     /// Starts a joint call on it, for which all blocks must be alike, and `ready` hold on every rank.
     pub(super) fn agreed(&self, call: &str, ready: Result<(), Error>) -> Result<&B, Error> {
-        let label = self.block.as_ref().map_or(String::new(), B::label);
-        let block = self.block().and_then(|block| Ok(ready.map(|()| block)?));
-        self.split.ranks.agree(&format!("{call} of {label}, {}", self.split.label()), block)
+        let block = self.block.as_ref().map_err(Failure::clone).and_then(|block| Ok(ready.map(|()| block)?));
+        self.split.ranks.agree(&format!("{call} of {}", self.label()), block)
     }
 }
 
-impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
-    /// The rows and columns of the whole matrix. A joint call.
-    ///
-    /// # Errors
-    /// [`Error::Shape`] if the blocks have different numbers of columns.
-    pub fn shape(&self) -> Result<[usize; 2], Error> {
-        Ok([self.split.rows(), self.agreed("shape", Ok(()))?.shape()[1]])
+impl<B: Rows<Shape = [usize; 1]>> Distributed<B> {
+    /// The length of the whole vector.
+    pub fn len(&self) -> usize {
+        self.split.rows()
+    }
+
+    /// Whether that is 0.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl<B: Rows<Shape = [usize; 2]>> Distributed<B> {
+    /// The rows of the whole matrix.
+    pub fn nrows(&self) -> usize {
+        self.split.rows()
+    }
+
+    /// Its columns.
+    pub fn ncols(&self) -> usize {
+        self.shape()[1]
     }
 }
 

@@ -5,7 +5,7 @@ use super::failure::Failure;
 use crate::error::Outcome;
 use crate::{Element, Error, memory};
 use ::mpi::collective::SystemOperation;
-use ::mpi::request::scope;
+use ::mpi::request::{Request, StaticScope};
 use ::mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 use bytemuck::cast_slice;
 
@@ -15,28 +15,55 @@ pub(super) struct Swap<'a, T> {
     pub receives: Vec<(usize, &'a mut [T])>,
 }
 
+/// Messages that are on their way. Dropping it waits for them.
+#[derive(Default)]
+pub(super) struct Travelling(Vec<Request<'static, [u8], StaticScope>>);
+
+impl Drop for Travelling {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(Request::wait_without_status);
+    }
+}
+
+/// Cuts a list into parts of these lengths, one for each rank.
+pub(super) fn parts<T>(mut items: &[T], lengths: impl Iterator<Item = usize>) -> Vec<(usize, &[T])> {
+    lengths.map(|length| items.split_off(..length).expect("the lengths add up")).enumerate().collect()
+}
+
+pub(super) fn parts_mut<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<(usize, &mut [T])> {
+    lengths.map(|length| items.split_off_mut(..length).expect("the lengths add up")).enumerate().collect()
+}
+
 impl Ranks {
     /// Each slice that is sent must meet one as long. The last vote must have named `T`.
-    pub(super) fn swap<T: Element>(&self, Swap { sends, receives }: Swap<'_, T>) {
+    pub(super) fn swap<T: Element>(&self, swap: Swap<'_, T>) {
+        // SAFETY: it is dropped at once, while the slices are still borrowed.
+        drop(unsafe { self.post(swap) });
+    }
+
+    /// Starts a [`swap`](Self::swap).
+    ///
+    /// # Safety
+    /// Until the result is dropped, no slice is freed or written to, and none that is being filled is read.
+    pub(super) unsafe fn post<T: Element>(&self, Swap { sends, receives }: Swap<'_, T>) -> Travelling {
         let longest = self.0.longest_message.get();
         let process = |rank: usize| self.communicator().process_at_rank(rank as i32);
-        scope(|scope| {
-            let mut requests = Vec::new();
-            for (rank, items) in receives {
-                // SAFETY: an element has no padding. All ranks agreed on `T`, so once the requests below are
-                // done, which is before the borrow ends, these are the bytes of another rank's elements.
-                let bytes =
-                    unsafe { std::slice::from_raw_parts_mut(items.as_mut_ptr().cast::<u8>(), size_of_val(items)) };
-                requests.extend(bytes.chunks_mut(longest).map(|to| process(rank).immediate_receive_into(scope, to)));
-            }
-            for (rank, items) in sends {
-                self.0.bytes_sent.update(|sent| sent + if rank == self.rank() { 0 } else { size_of_val(items) });
-                requests.extend(
-                    cast_slice::<T, u8>(items).chunks(longest).map(|from| process(rank).immediate_send(scope, from)),
-                );
-            }
-            requests.into_iter().for_each(|request| request.wait_without_status());
-        });
+        let mut travelling = Travelling::default();
+        for (rank, items) in receives {
+            // SAFETY: an element has no padding, and the caller keeps the slice for the requests. All ranks agreed on `T`, so
+            // once those are done, these are the bytes of another rank's elements.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(items.as_mut_ptr().cast::<u8>(), size_of_val(items)) };
+            travelling
+                .0
+                .extend(bytes.chunks_mut(longest).map(|to| process(rank).immediate_receive_into(StaticScope, to)));
+        }
+        for (rank, items) in sends {
+            self.0.bytes_sent.update(|sent| sent + if rank == self.rank() { 0 } else { size_of_val(items) });
+            // SAFETY: an element has no padding, and the caller keeps the slice for the requests.
+            let bytes = unsafe { std::slice::from_raw_parts(items.as_ptr().cast::<u8>(), size_of_val(items)) };
+            travelling.0.extend(bytes.chunks(longest).map(|from| process(rank).immediate_send(StaticScope, from)));
+        }
+        travelling
     }
 
     /// Takes a list for each rank, and gives the list from each.
@@ -61,13 +88,13 @@ impl Ranks {
         Ok(incoming)
     }
 
-    /// Each rank's value, in their order. The last vote must have named `T`.
-    pub(super) fn share<T: Element>(&self, value: T) -> Vec<T> {
-        let mut all = vec![value; self.count()];
+    /// Each rank's few values, in their order. The last vote must have named `T` and their count, which is not 0.
+    pub(super) fn share<T: Element>(&self, values: &[T]) -> Vec<T> {
+        let mut all = values.repeat(self.count());
         // SAFETY: an element has no padding, and all ranks agreed on `T`, so each is overwritten by a whole other.
         let bytes = unsafe { std::slice::from_raw_parts_mut(all.as_mut_ptr().cast::<u8>(), size_of_val(&all[..])) };
-        self.communicator().all_gather_into(bytemuck::bytes_of(&value), bytes);
-        self.0.bytes_sent.update(|sent| sent + size_of::<T>());
+        self.communicator().all_gather_into(cast_slice::<T, u8>(values), bytes);
+        self.0.bytes_sent.update(|sent| sent + size_of_val(values));
         all
     }
 

@@ -13,7 +13,7 @@ use rustc_hash::FxBuildHasher;
 use std::cell::{Cell, OnceCell};
 use std::hash::BuildHasher;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::{fmt, rc::Rc};
 
 /// Stands for no rank in a vote. It is above every rank, whether MPI compares as signed or unsigned.
@@ -21,6 +21,7 @@ const NOBODY: u64 = i64::MAX as u64;
 
 /// A process is in one group at a time. In two, it could wait to leave one while the others wait for it in the second.
 static IS_IN_GROUP: AtomicBool = AtomicBool::new(false);
+static GROUPS: AtomicU64 = AtomicU64::new(0);
 
 /// The processes that share matrices. Clones are handles to the same group.
 ///
@@ -31,6 +32,8 @@ pub struct Ranks(pub(super) Rc<Group>);
 pub(super) struct Group {
     /// A copy of our own, which no message of the user's can reach.
     communicator: ManuallyDrop<SimpleCommunicator>,
+    /// Tells it from the earlier groups of this process.
+    pub number: u64,
     rank: usize,
     count: usize,
     /// The first failure here since the last vote.
@@ -49,6 +52,15 @@ pub(super) struct Group {
 struct Blame {
     rank: usize,
     failure: Failure,
+}
+
+/// The first rank that has failed, the first that is leaving, and the call and a number, each also inverted.
+type Ballot = [u64; 6];
+
+/// What all ranks had in common in a vote.
+struct Common {
+    call: bool,
+    number: bool,
 }
 
 /// What a rank does after a vote.
@@ -89,6 +101,7 @@ impl Ranks {
         }
         Ok(Self(Rc::new(Group {
             communicator: ManuallyDrop::new(communicator.duplicate()),
+            number: GROUPS.fetch_add(1, Ordering::Relaxed),
             rank: communicator.rank() as usize,
             count: communicator.size() as usize,
             pending: Cell::new(None),
@@ -110,10 +123,10 @@ impl Ranks {
         self.0.count
     }
 
-    /// A joint call that only reports failures. End with it if a program's last step is local.
+    /// A joint call that only reports failures. End with it if a program's last step is a `from_local`.
     ///
     /// # Errors
-    /// Any failure of a local step since the last joint call, on any rank.
+    /// Any failure of a `from_local` since the last joint call, on any rank.
     pub fn check(&self) -> Result<(), Error> {
         self.agree("check", Ok(()))
     }
@@ -122,6 +135,12 @@ impl Ranks {
     #[doc(hidden)]
     pub fn bytes_sent(&self) -> usize {
         self.0.bytes_sent.get()
+    }
+
+    /// Of those, the votes.
+    #[doc(hidden)]
+    pub fn bytes_voted(&self) -> usize {
+        self.0.votes.get() as usize * size_of::<Ballot>()
     }
 
     /// Lets tests cut small messages as those past an `i32` are cut.
@@ -136,7 +155,7 @@ impl Ranks {
         &self.0.communicator
     }
 
-    /// Keeps a local step's failure for the next vote.
+    /// Keeps a failure for the next vote.
     pub(super) fn noting<X>(&self, outcome: Result<X, Failure>) -> Result<X, Failure> {
         outcome.inspect_err(|failure| self.0.pending.set(self.0.pending.take().or_else(|| Some(failure.clone()))))
     }
@@ -145,18 +164,24 @@ impl Ranks {
     /// same error.
     pub(super) fn agree<X>(&self, call: &str, outcome: Result<X, Failure>) -> Result<X, Error> {
         let outcome = self.noting(outcome);
-        if self.0.vote(call, Intent::Stay)? {
-            return outcome.map_err(|failure| failure.on(self.rank()));
+        self.are_alike(call, 0)?;
+        outcome.map_err(|failure| failure.on(self.rank()))
+    }
+
+    /// The same vote, which also finds out whether all ranks have the same `number`.
+    pub(super) fn are_alike(&self, call: &str, number: u64) -> Result<bool, Error> {
+        let common = self.0.vote(call, number, Intent::Stay)?;
+        if common.call {
+            return Ok(common.number);
         }
         let first = self.0.broadcast(0, call);
         let message = format!("the ranks must make the same calls, but rank 0 has `{first}` where this has `{call}`");
-        self.agree("disagree", if first == call { outcome } else { Err(Error::Shape { message }.into()) })
+        self.agree("disagree", if first == call { Ok(false) } else { Err(Error::Shape { message }.into()) })
     }
 }
 
 impl Group {
-    /// Gives whether all have the same call.
-    fn vote(&self, call: &str, intent: Intent) -> Result<bool, Error> {
+    fn vote(&self, call: &str, number: u64, intent: Intent) -> Result<Common, Error> {
         let is_leaving = intent == Intent::Leave;
         if let Some(Blame { rank, failure }) = self.ended.get() {
             return Err(failure.on(*rank));
@@ -167,23 +192,24 @@ impl Group {
         let failure = self.pending.take();
         let digest = FxBuildHasher.hash_one(call);
         let me_if = |is_so: bool| if is_so { self.rank as u64 } else { NOBODY };
-        let ballot = [me_if(failure.is_some()), me_if(is_leaving), digest, !digest];
-        let mut least = [0; 4];
+        let ballot: Ballot = [me_if(failure.is_some()), me_if(is_leaving), digest, !digest, number, !number];
+        let mut least = [0; 6];
         self.communicator.all_reduce_into(&ballot[..], &mut least[..], SystemOperation::min());
         self.votes.update(|votes| votes + 1);
         self.bytes_sent.update(|sent| sent + size_of_val(&ballot));
 
-        let [failing, leaving, lowest, inverted_highest] = least;
-        let is_unanimous = lowest == !inverted_highest;
+        // The least of the inverted words is the greatest word, inverted.
+        let [failing, leaving, ..] = least;
+        let common = Common { call: least[2] == !least[3], number: least[4] == !least[5] };
         let (rank, failure) = match (failing as usize, leaving as usize) {
             (rank, _) if failing != NOBODY => {
                 (rank, Failure(self.broadcast(rank, failure.as_ref().map_or("", |failure| &failure.0))))
             }
             (_, rank) if leaving != NOBODY => (rank, Error::Rank { rank, message: "has stopped".into() }.into()),
-            _ => return Ok(is_unanimous),
+            _ => return Ok(common),
         };
         let error = failure.on(rank);
-        if is_leaving && is_unanimous && failing == self.rank as u64 {
+        if is_leaving && common.call && failing == self.rank as u64 {
             eprintln!("error: no call reported this failure, so end with `Ranks::check`: {error}");
         }
         if leaving != NOBODY {
@@ -208,7 +234,7 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        _ = self.vote("leave", Intent::Leave);
+        _ = self.vote("leave", 0, Intent::Leave);
         if !is_finalized() {
             // SAFETY: it is not used again.
             unsafe { ManuallyDrop::drop(&mut self.communicator) };

@@ -22,7 +22,11 @@ impl Split {
     /// # Errors
     /// [`Error::Shape`] if the ranks give different numbers.
     pub fn even(ranks: &Ranks, rows: usize) -> Result<Self, Error> {
-        ranks.agree(&format!("Split::even({rows})"), Ok(Self::new(ranks, shares(rows, ranks.count()))))
+        ranks.agree(&format!("Split::even({rows})"), Ok(Self::shared_evenly(ranks, rows)))
+    }
+
+    pub(super) fn shared_evenly(ranks: &Ranks, rows: usize) -> Self {
+        Self::new(ranks, shares(rows, ranks.count()))
     }
 
     /// The number of rows on all ranks together.
@@ -46,7 +50,7 @@ impl Split {
         };
         let total = entries_before(&[rows])[0] as usize;
         if total == 0 {
-            return Self::new(ranks, shares(rows, ranks.count()));
+            return Self::shared_evenly(ranks, rows);
         }
         // One search for each boundary, all in step: the last row with no more than its share before it.
         let wanted = shares(total, ranks.count());
@@ -93,23 +97,6 @@ impl Split {
             }
         }
     }
-
-    pub(super) fn check_same(&self, other: &Self) -> Result<(), Error> {
-        self.check_rows(other)?;
-        if Rc::ptr_eq(&self.starts, &other.starts) {
-            return Ok(());
-        }
-        let Some(rank) = (0..self.ranks.count()).find(|&rank| self.rows_of(rank) != other.rows_of(rank)) else {
-            return Ok(());
-        };
-        let rows = self.rows_of(rank);
-        let others = other.rows_of(rank);
-        let message = format!(
-            "the operands are split differently: rank {rank} has the rows {rows:?} of one and {others:?} of another; \
-             move one with `moved_to`"
-        );
-        Err(Error::Shape { message })
-    }
 }
 
 /// Where each of `parts` nearly equal parts starts, and then the total.
@@ -119,7 +106,7 @@ fn shares(total: usize, parts: usize) -> Vec<usize> {
 
 impl PartialEq for Split {
     fn eq(&self, other: &Self) -> bool {
-        self.starts == other.starts
+        Rc::ptr_eq(&self.starts, &other.starts) || self.starts == other.starts
     }
 }
 

@@ -20,7 +20,13 @@ struct Rest {
     /// What the pattern follows from.
     key: Mutex<Vec<u64>>,
     diagonal: OnceLock<Vec<usize>>,
+    /// What ranks send for it, by key, with the latest last.
+    #[cfg(feature = "mpi")]
+    plans: Mutex<Vec<(String, Plan)>>,
 }
+
+#[cfg(feature = "mpi")]
+type Plan = std::sync::Arc<dyn std::any::Any + Send + Sync>;
 
 /// A copy of the arrays may be changed, so it starts afresh.
 impl Clone for Findings {
@@ -45,6 +51,8 @@ impl Findings {
                 identity: NEXT.fetch_add(1, Ordering::Relaxed),
                 key: Mutex::default(),
                 diagonal: OnceLock::new(),
+                #[cfg(feature = "mpi")]
+                plans: Mutex::default(),
             })
         })
     }
@@ -59,6 +67,28 @@ impl Findings {
 
     pub fn remember(&self, key: &[u64]) {
         key.clone_into(&mut self.rest().key.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+}
+
+#[cfg(feature = "mpi")]
+impl Findings {
+    /// Each may be about as large as the pattern, and those that involve other patterns would otherwise pile up.
+    const MOST_PLANS: usize = 6;
+
+    pub fn plan(&self, key: &str) -> Option<Plan> {
+        let mut plans = self.rest().plans.lock().unwrap_or_else(PoisonError::into_inner);
+        let place = plans.iter().position(|(other, _)| other == key)?;
+        plans[place..].rotate_left(1);
+        plans.last().map(|(_, plan)| plan.clone())
+    }
+
+    pub fn keep_plan(&self, key: String, plan: Plan) {
+        let mut plans = self.rest().plans.lock().unwrap_or_else(PoisonError::into_inner);
+        plans.retain(|(other, _)| *other != key);
+        if plans.len() == Self::MOST_PLANS {
+            plans.remove(0);
+        }
+        plans.push((key, plan));
     }
 }
 

@@ -13,7 +13,7 @@ pub struct Listing<'a, T> {
     pub(crate) shape: Vec<usize>,
     pub(crate) count: usize,
     pub(crate) order: Order,
-    entries: Box<dyn Fn() -> Entries<'a, T> + 'a>,
+    pub(crate) entries: Box<dyn Fn() -> Entries<'a, T> + 'a>,
 }
 
 /// How the entries come, where a file format can keep that.

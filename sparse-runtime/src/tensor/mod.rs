@@ -44,6 +44,8 @@ pub use filled::Filled;
 pub(crate) use findings::Findings;
 pub(crate) use layout::{Layout, first_where};
 use level_types::*;
+#[cfg(feature = "mpi")]
+pub(crate) use levels::Point;
 pub(crate) use levels::{Description, Listed, MAX_RANK, point};
 pub use levels::{Level, Levels, Subscript};
 pub(crate) use listing::{Listing, Order, Place};

@@ -8,7 +8,7 @@ use crate::{Error, memory};
 use std::io::{self, Read};
 
 /// No line of a tensor file comes near this. It stops an endless one.
-const LONGEST_LINE: usize = 1 << 20;
+pub(super) const LONGEST_LINE: usize = 1 << 20;
 /// A block and its entries fit in a core's own cache.
 const BLOCK: usize = 1 << 18;
 

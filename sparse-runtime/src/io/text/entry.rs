@@ -56,17 +56,33 @@ pub(super) struct Grammar {
 }
 
 /// Whether any entry was below the diagonal, and above it, if there is a symmetry.
-type Triangles = [bool; 2];
+pub(super) type Triangles = [bool; 2];
+
+/// What some lines held.
+#[derive(Default)]
+pub(super) struct Found {
+    /// With those before them.
+    pub lines: usize,
+    /// Those that had an entry.
+    pub listed: usize,
+    pub triangles: Triangles,
+}
 
 impl Grammar {
     /// Gives `keep` every batch of the lines after the header, in the file's order.
     pub fn read<T: Element>(&self, lines: Lines<'_>, keep: Keep<'_, T>) -> Result<Duplicates, Error> {
-        let mut triangles = [false; 2];
-        let last_line = body::read(lines, self.count, &|block, room| self.parse(block, room), &mut |parsed, _| {
-            triangles = [0, 1].map(|side| triangles[side] || parsed.notes[side]);
+        let Found { lines: last_line, triangles, .. } = self.count(lines, keep)?;
+        Ok(Duplicates { is_doubled: triangles == [true; 2], last_line, first: self.first })
+    }
+
+    pub fn count<T: Element>(&self, lines: Lines<'_>, keep: Keep<'_, T>) -> Result<Found, Error> {
+        let mut found = Found::default();
+        found.lines = body::read(lines, self.count, &|block, room| self.parse(block, room), &mut |parsed, _| {
+            found.listed += parsed.listed;
+            found.triangles = [0, 1].map(|side| found.triangles[side] || parsed.notes[side]);
             keep(parsed.batch)
         })?;
-        Ok(Duplicates { is_doubled: triangles == [true; 2], last_line, first: self.first })
+        Ok(found)
     }
 
     /// Lines count from the start of the block. `room` is how many entries may yet come.

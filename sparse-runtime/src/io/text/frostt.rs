@@ -5,7 +5,6 @@
 //! as large as its largest indices.
 
 use super::entry::{Grammar, ORDINALS, Symmetry};
-use super::lines::Cursor;
 use super::{Lines, matrix_market, number, print};
 use crate::io::contents::{Batch, Contents, Duplicates, Keep, Values};
 use crate::io::{ElementKind, Sink, Summary, quoted};
@@ -29,17 +28,14 @@ pub fn read<T: Element>(lines: Lines<'_>, rank: usize, first: usize) -> Result<C
 }
 
 /// Gives `keep` the batches, and then the shape.
-pub(in crate::io) fn stream<T: Element>(
+fn stream<T: Element>(
     mut lines: Lines<'_>,
     rank: Option<usize>,
     first: usize,
     keep: Keep<'_, T>,
 ) -> Result<(Vec<usize>, Duplicates), Error> {
-    let Header { rank, shape, count } = header(&mut lines, rank)?;
-    let sizes = shape.clone().unwrap_or(vec![usize::MAX; rank]);
-    let grammar =
-        Grammar { sizes, first, names: &ORDINALS, element: ElementKind::Real, symmetry: Symmetry::General, count };
-    let mut reach = vec![0; rank];
+    let (shape, grammar) = grammar(&mut lines, rank, first)?;
+    let mut reach = vec![0; grammar.sizes.len()];
     let duplicates = grammar.read(lines, &mut |batch| {
         batch
             .indices()
@@ -48,6 +44,18 @@ pub(in crate::io) fn stream<T: Element>(
         keep(batch)
     })?;
     Ok((shape.unwrap_or(reach), duplicates))
+}
+
+/// Reads the header, and also gives the shape if that has one.
+pub(super) fn grammar(
+    lines: &mut Lines<'_>,
+    rank: Option<usize>,
+    first: usize,
+) -> Result<(Option<Vec<usize>>, Grammar), Error> {
+    let Header { rank, shape, count } = header(lines, rank)?;
+    let sizes = shape.clone().unwrap_or(vec![usize::MAX; rank]);
+    let element = ElementKind::Real;
+    Ok((shape, Grammar { sizes, first, names: &ORDINALS, element, symmetry: Symmetry::General, count }))
 }
 
 /// What a file tells before its entries. A plain one tells only its rank, by the fields of its first line.
@@ -59,11 +67,12 @@ struct Header {
 
 /// Leaves the cursor before the first entry.
 fn header(lines: &mut Lines<'_>, wanted: Option<usize>) -> Result<Header, Error> {
+    let start = lines.cursor.clone();
     skip_comments(lines)?;
     let first = lines.cursor.clone();
     let fields = lines.fields().count();
     let declared = if fields == 1 { toolbox_header(lines)? } else { extended_header(lines, wanted)? };
-    let after = if declared.is_some() { lines.cursor.clone() } else { Cursor::default() };
+    let after = if declared.is_some() { lines.cursor.clone() } else { start };
     let header = declared.unwrap_or(Header { rank: fields - 1, shape: None, count: None });
     let rank = header.rank;
     lines.cursor = first;

@@ -26,7 +26,7 @@ pub struct Lines<'a> {
 }
 
 /// A line to come back to.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Cursor {
     line: Range<usize>,
     next: usize,
@@ -36,12 +36,10 @@ pub(super) struct Cursor {
 impl<'a> Lines<'a> {
     pub(in crate::io) fn new(reader: &'a mut dyn Read, expected: &Expected) -> Result<Self, Error> {
         let mut blocks = Blocks::new(reader, expected.compression)?;
-        let mut text = blocks.next().unwrap_or_default();
+        let text = blocks.next().unwrap_or_default();
         expected.check_expanded(&text)?;
-        if text.starts_with("\u{feff}".as_bytes()) {
-            text.drain(.."\u{feff}".len());
-        }
-        Ok(Self { blocks, text, cursor: Cursor::default() })
+        let start = if text.starts_with("\u{feff}".as_bytes()) { "\u{feff}".len() } else { 0 };
+        Ok(Self { blocks, text, cursor: Cursor { line: start..start, next: start, number: 0 } })
     }
 
     /// Moves to the next line that is not blank, if there is one.
@@ -99,5 +97,32 @@ impl<'a> Lines<'a> {
     pub(super) fn into_rest(mut self) -> (usize, Vec<u8>, Blocks<'a>) {
         self.text.drain(..self.cursor.next);
         (self.cursor.number, self.text, self.blocks)
+    }
+}
+
+#[cfg(feature = "mpi")]
+impl<'a> Lines<'a> {
+    /// Plain text that goes on from so many lines.
+    pub(super) fn after(number: usize, reader: &'a mut dyn Read) -> Result<Self, Error> {
+        Ok(Self {
+            blocks: Blocks::new(reader, None)?,
+            text: Vec::new(),
+            cursor: Cursor { line: 0..0, next: 0, number },
+        })
+    }
+
+    /// The lines up to the end of the current one.
+    pub(super) fn passed(&self) -> usize {
+        self.cursor.number
+    }
+
+    /// Their bytes.
+    pub(super) fn offset(&self) -> u64 {
+        self.cursor.next as u64
+    }
+
+    /// All the text that has been read.
+    pub(super) fn buffered(&self) -> &[u8] {
+        &self.text
     }
 }

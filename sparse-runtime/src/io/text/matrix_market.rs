@@ -52,21 +52,6 @@ pub(in crate::io) fn inspect(mut lines: Lines<'_>, dialect: Dialect) -> Result<S
     Ok(header(&mut lines, dialect)?.0)
 }
 
-/// Gives `keep` the batches of a sparse file, and then the shape.
-#[cfg(feature = "mpi")]
-pub(in crate::io) fn stream<T: Element>(
-    mut lines: Lines<'_>,
-    rank: usize,
-    dialect: Dialect,
-    keep: crate::io::contents::Keep<'_, T>,
-) -> Result<(Vec<usize>, crate::io::Duplicates), Error> {
-    let (Summary { shape, is_sparse, .. }, grammar) = header_of_rank(&mut lines, rank, dialect)?;
-    if !is_sparse {
-        return Err(Error::Unsupported { message: "an `array` file cannot be read in parts; use `coordinate`".into() });
-    }
-    Ok((shape, grammar.read(lines, keep)?))
-}
-
 pub(in crate::io) fn read<T: Element>(
     mut lines: Lines<'_>,
     rank: usize,
@@ -88,7 +73,11 @@ pub(in crate::io) fn read<T: Element>(
     Ok(Contents { shape, values, duplicates, fill: T::ABSENT })
 }
 
-fn header_of_rank(lines: &mut Lines<'_>, rank: usize, dialect: Dialect) -> Result<(Summary, Grammar), Error> {
+pub(super) fn header_of_rank(
+    lines: &mut Lines<'_>,
+    rank: usize,
+    dialect: Dialect,
+) -> Result<(Summary, Grammar), Error> {
     let (mut summary, grammar) = header(lines, dialect)?;
     if summary.shape.len() == 1 && rank == 2 {
         summary.shape.push(1);
@@ -213,10 +202,10 @@ impl Banner {
 pub fn write<T: Element>(sink: &mut Sink<'_>, source: &Source<'_, T>) -> std::io::Result<()> {
     let shape = [source.shape()[0], *source.shape().get(1).unwrap_or(&1)];
     match source {
-        Source::Dense(array) => {
-            writeln!(sink, "%%MatrixMarket matrix array {} general", field(array.iter().copied()))?;
+        Source::Dense(dense) => {
+            writeln!(sink, "%%MatrixMarket matrix array {} general", field(dense.values(false)))?;
             print::sizes(sink, shape)?;
-            array.t().iter().try_for_each(|&value| print::entry(sink, &[], Some(value)))
+            dense.values(true).try_for_each(|value| print::entry(sink, &[], Some(value)))
         }
         Source::Sparse(sparse) => write_entries(sink, "matrix", &shape, sparse),
     }

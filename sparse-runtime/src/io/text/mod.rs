@@ -14,6 +14,8 @@ pub mod frostt;
 mod lines;
 pub mod matrix_market;
 mod number;
+#[cfg(feature = "mpi")]
+pub mod parts;
 mod print;
 
 pub use lines::Lines;
