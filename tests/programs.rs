@@ -393,3 +393,26 @@ fn an_array_that_is_returned_can_be_read_again() {
     }
     assert_eq!(both(&Csr::from_dense(&array![[1, 2], [0, 3]])), (array![[2, 3], [1, 4]], array![[4, 3], [3, 16]]));
 }
+
+#[test]
+fn a_local_tensor_stores_the_same_whether_it_is_built_or_not() {
+    #[sparse_kernel(allow_dense)]
+    fn stored(a: &Csr<i32>, floor: i32) -> usize {
+        let raised = |i, j| a[[i, j]].max(floor);
+        count(|i, j| raised.get([i, j]).is_some())
+    }
+    let a = Csr::from_dense(&array![[1, 0], [0, -3]]);
+    assert_eq!([-1, 1].map(|floor| stored(&a, floor)), [2, 4]);
+
+    #[sparse_kernel(allow_dense)]
+    fn above_corner(a: &Csr<i32>) -> usize {
+        let raised = |i, j| a[[i, j]].max(a[[1, 1]]);
+        count(|i, j| raised.get([i, j]).is_some())
+    }
+    #[sparse_kernel(allow_dense)]
+    fn with_fill(a: &Filled<Csr<i32>>) -> usize {
+        let doubled = |i, j| 2 * a[[i, j]];
+        count(|i, j| doubled.get([i, j]).is_some())
+    }
+    assert_eq!((above_corner(&a), [0, 1].map(|fill| with_fill(&Filled::new(a.clone(), fill)))), (2, [2, 4]));
+}

@@ -2,26 +2,19 @@
 
 use sparse_runtime::prelude::*;
 
-/// The output, and the gradients of `q`, `k` and `v` for the output's gradient `g`.
-#[sparse_kernel]
-pub fn attention(
-    a: &Csr<f64>,
-    q: &Array2<f32>,
-    k: &Array2<f32>,
-    v: &Array2<f32>,
-    g: &Array2<f32>,
-) -> (Array2<f32>, Array2<f32>, Array2<f32>, Array2<f32>) {
+#[sparse_kernel(gradient(attend_back(q, k, v)))]
+fn attend(a: &Csr<f64>, q: &Array2<f32>, k: &Array2<f32>, v: &Array2<f32>) -> Array2<f32> {
     let score = |i, j| a.get([i, j]).map(|_| sum(|c| q[[i, c]] * k[[j, c]]));
     let power = |i, j| Some((score.get([i, j])? - max(|l| score.get([i, l]))?).exp());
     let weight = |i, j| power[[i, j]] / sum(|l| power[[i, l]]);
-    let pull = |i, j| a.get([i, j]).map(|_| sum(|c| g[[i, c]] * v[[j, c]]));
-    let slope = |i, j| weight[[i, j]] * (pull[[i, j]] - sum(|l| weight[[i, l]] * pull[[i, l]]));
-    (
-        |i, c| sum(|j| weight[[i, j]] * v[[j, c]]),
-        |i, c| sum(|j| slope[[i, j]] * k[[j, c]]),
-        |j, c| sum(|i| slope[[i, j]] * q[[i, c]]),
-        |j, c| sum(|i| weight[[i, j]] * g[[i, c]]),
-    )
+    |i, c| sum(|j| weight[[i, j]] * v[[j, c]])
+}
+
+/// The output, and the gradients of `q`, `k` and `v` for the output's gradient `g`.
+pub fn attention(a: &Csr<f64>, q: &Array2<f32>, k: &Array2<f32>, v: &Array2<f32>, g: &Array2<f32>) -> [Array2<f32>; 4] {
+    let output = attend(a, q, k, v);
+    let (dq, dk, dv) = attend_back(a, q, k, v, g);
+    [output, dq, dk, dv]
 }
 
 #[sparse_kernel]

@@ -41,7 +41,7 @@ fn main() -> Result<(), Error> {
         "attention" => {
             let [q, k, v, g] = ["q", "k", "v", "g"].map(|name| io::read(input(&format!("{name}.npy"))));
             let [q, k, v, g] = [q?, k?, v?, g?];
-            let arrays: [Array2<f32>; 4] = timed(|| learning::attention(&a, &q, &k, &v, &g)).into();
+            let arrays = timed(|| learning::attention(&a, &q, &k, &v, &g));
             arrays.iter().enumerate().try_for_each(|(k, array)| io::write(answer(k, "npy"), array))
         }
         "cells" => {

@@ -9,6 +9,7 @@
 //! | --- | --- |
 //! | `syntax` | statements over typed terms |
 //! | `locals` | the same, without the local tensors that need not be built |
+//! | `derive` | for a gradient, its statements in place of the kernel's |
 //! | `distribution` | if tensors are distributed, steps for the ranks. The rest is then done for each piece of those |
 //! | `sparsity` | for each, a value, with a guard that says where it is stored |
 //! | `logical` | the same, with its sums of products bracketed in the cheapest way |
@@ -20,6 +21,8 @@
 #[doc(hidden)]
 pub mod budget;
 mod conditions;
+#[doc(hidden)]
+pub mod derive;
 #[doc(hidden)]
 pub mod diagnostic;
 #[doc(hidden)]
@@ -74,7 +77,10 @@ use std::fmt;
 /// # Errors
 /// The mistake that the attribute would report, or a limit on text that `source` is past.
 pub fn explain(source: &str) -> Result<String, Error> {
-    text::guarded(source, || Ok(text::unchecked(source, kernel::Backend::Rust)?.explain()))
+    text::guarded(source, || {
+        let compiled = text::with_gradient(source, kernel::Backend::Rust)?;
+        Ok(Vec::from_iter(compiled.iter().map(Compiled::explain)).join("\n"))
+    })
 }
 
 /// A mistake in a kernel's text.

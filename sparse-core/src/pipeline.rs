@@ -5,8 +5,8 @@ use crate::diagnostic::{Result, error, too_complex};
 use crate::distribution::{self, Distribution};
 use crate::kernel::{Backend, Kernel};
 use crate::plan::Plan;
-use crate::syntax::{Given, Terms};
-use crate::{locals, logical, loops, lower, plan, sparsity, syntax};
+use crate::syntax::{Given, Parsed, Terms};
+use crate::{derive, locals, logical, loops, lower, plan, sparsity, syntax};
 use proc_macro2::TokenStream;
 
 pub struct Compiled {
@@ -45,10 +45,16 @@ impl Compiled {
         check: impl FnOnce(&mut Kernel) -> Result<R>,
     ) -> Result<(Self, R)> {
         let name = &function.sig.ident;
-        let (mut kernel, terms) = syntax::parse(options, function, given)?;
+        let Parsed { mut kernel, mut terms, backward } = syntax::parse(options, function, given)?;
         let checked = check(&mut kernel)?;
         let strategy = kernel.options.backend.strategy();
-        let (terms, notes) = locals::resolve(&mut kernel, terms, strategy).map_err(|Exhausted| too_complex(name))?;
+        let resolve =
+            |kernel: &mut _, terms: &mut _| locals::resolve(kernel, terms, strategy).map_err(|_| too_complex(name));
+        let mut notes = resolve(&mut kernel, &mut terms)?;
+        if let Some(backward) = backward {
+            derive::derive(&mut kernel, &mut terms, &backward, name)?;
+            notes.extend(resolve(&mut kernel, &mut terms)?);
+        }
         if kernel.tensors.iter().any(|(_, tensor)| tensor.is_distributed) {
             return Ok((distribution::compile(kernel, terms, notes, name)?, checked));
         }

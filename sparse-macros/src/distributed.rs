@@ -205,15 +205,18 @@ impl Steps<'_> {
             _ => None,
         });
         let kept = Vec::from_iter(made.chain(variables));
+        // Clippy objects to a block that ends in `()`.
+        let kept = (!kept.is_empty()).then(|| code!((#(#kept,)*)));
+        let binding = kept.as_ref().map(|kept| code!(let #kept =));
         code! {
             #(let mut #lists = ::std::vec::Vec::new();)*
-            let (#(#kept,)*) = {
+            #binding {
                 #(#halos)*
                 #(#prepared)*
                 #(#fetched)*
                 #runs
                 #(#combined)*
-                (#(#kept,)*)
+                #kept
             };
         }
     }

@@ -16,7 +16,8 @@ impl Emitter<'_> {
         let witnesses = kernel.hidden.ids().map(|id| {
             let name = local("type", id);
             let ty = self.ty(Type::Hidden(id));
-            code!(let #name = #runtime::support::Witness::<#ty>::INFERRED;)
+            let is_float = kernel.floats.contains(&Type::Hidden(id)).then(|| code!(.of_float()));
+            code!(let #name = #runtime::support::Witness::<#ty>::INFERRED #is_float;)
         });
         // A generic parameter that is no element type, such as a closure's, must have no witness.
         let witnesses =

@@ -23,6 +23,7 @@ mod spirv;
 use proc_macro::TokenStream;
 use quote::ToTokens;
 use sparse_core::Compiled;
+use sparse_core::derive::Functions;
 use sparse_core::distribution::Distribution;
 use sparse_core::expr::Type;
 use sparse_core::kernel::{Backend, Kernel, Role};
@@ -37,15 +38,34 @@ pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
         Err(error) => return sparse_core::diagnostic::unreadable(error).into_compile_error().into(),
     };
     let options = fragments::parenthesised(options.into());
-    // After an error the function stays, so that its callers raise no errors of their own.
-    let body = compile(options, &mut function).unwrap_or_else(syn::Error::into_compile_error);
+    let Functions { options, gradient } = sparse_core::derive::functions(options, &function);
+    let body = compile(options, &mut function, true);
+    // A mistake in the kernel is one in its gradient too, and is reported once. So is a warning.
+    let gradient = gradient.map(|gradient| match (gradient, &body) {
+        (Ok((options, mut gradient)), Ok(body)) => {
+            let own = compile(options, &mut gradient, !body.has_warned);
+            with_body(gradient, own.map(|own| own.code))
+        }
+        (Ok((_, gradient)), Err(_)) => with_body(gradient, Ok(quote::quote!(::core::unreachable!()))),
+        (Err(error), Ok(_)) => error.into_compile_error(),
+        (Err(_), Err(_)) => proc_macro2::TokenStream::new(),
+    });
+    // A program may need only the gradient.
+    function.attrs.extend(gradient.is_some().then(|| parse_quote!(#[allow(dead_code)])));
+    let function = with_body(function, body.map(|body| body.code));
+    quote::quote!(#function #gradient).into()
+}
+
+/// After an error the function stays, so that its callers raise no errors of their own.
+fn with_body(mut function: ItemFn, body: syn::Result<proc_macro2::TokenStream>) -> proc_macro2::TokenStream {
     for input in &mut function.sig.inputs {
         if let FnArg::Typed(parameter) = input {
             parameter.attrs.retain(|attribute| !attribute.path().is_ident("format"));
         }
     }
+    let body = body.unwrap_or_else(syn::Error::into_compile_error);
     function.block.stmts = vec![syn::Stmt::Expr(syn::Expr::Verbatim(body), None)];
-    function.into_token_stream().into()
+    function.into_token_stream()
 }
 
 /// The modules that the runtime scans and sorts with.
@@ -56,11 +76,17 @@ pub fn device_library(_: TokenStream) -> TokenStream {
     spirv::device_library().into()
 }
 
-/// Gives the function's new body.
-fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn) -> syn::Result<proc_macro2::TokenStream> {
+/// A function's new body.
+struct Body {
+    code: proc_macro2::TokenStream,
+    has_warned: bool,
+}
+
+fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn, may_warn: bool) -> syn::Result<Body> {
     let compile = if profile::is_unoptimised() { Compiled::unoptimised } else { Compiled::new };
-    let compiled = compile(options.clone(), function)?;
-    let body = match compiled.kernel().options.backend {
+    let mut compiled = compile(options.clone(), function)?;
+    compiled.plan.kernel.warnings.retain(|_| may_warn);
+    let code = match compiled.kernel().options.backend {
         _ if let Some(distribution) = &compiled.distribution => {
             Emitter::on_host(&compiled).function_body(distributed::outcome(&compiled, distribution))
         }
@@ -79,7 +105,7 @@ fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn) -> syn::Res
         }
     };
     adapt(function, &compiled);
-    Ok(body)
+    Ok(Body { code, has_warned: !compiled.kernel().warnings.is_empty() })
 }
 
 #[derive(Clone, Copy)]
@@ -128,7 +154,7 @@ mod tests {
             /// Compares.
             fn less(a: &Csr<f64>, b: &Csr<f64>) -> Csr<bool> { |i, j| a[[i, j]] < b[[i, j]] }
         };
-        compile(quote::quote!(explain), &mut function).unwrap();
+        compile(quote::quote!(explain), &mut function, true).unwrap();
         let docs = Vec::from_iter(function.attrs.iter().map(|doc| doc.to_token_stream().to_string()));
         assert!(docs[0].contains("Compares.") && docs[1].contains("where only a is stored: a[i, j] < 0.0"), "{docs:?}");
     }

@@ -53,7 +53,8 @@ impl Emitter<'_> {
 
     /// What rustc knows of the types that are written in the body.
     fn inner_types(&self) -> Vec<TokenStream> {
-        let locals = self.kernel.typed_locals().map(|(_, tensor)| {
+        let locals = self.kernel.typed_locals.iter().map(|&id| {
+            let tensor = &self.kernel.tensors[id];
             let index = &tensor.format.index_type;
             let example = self.value(&Value::zero(tensor.element));
             code!(__rt::inner_types::<_, #index>(::core::option::Option::Some(#example)))

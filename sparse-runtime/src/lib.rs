@@ -89,6 +89,7 @@ pub mod prelude {
 #[doc = include_str!("../../docs/operations.md")]
 #[doc = include_str!("../../docs/language.md")]
 #[doc = include_str!("../../docs/programs.md")]
+#[doc = include_str!("../../docs/gradients.md")]
 #[doc = include_str!("../../docs/meaning.md")]
 #[doc = include_str!("../../docs/formats.md")]
 #[doc = include_str!("../../docs/files.md")]

@@ -4,12 +4,13 @@
 
 use std::{fs, io};
 
-const ANSWERS: [&str; 17] = [
+const ANSWERS: [&str; 18] = [
     "affine",
     "elements",
     "elementwise",
     "failures",
     "formats",
+    "gradients",
     "huge",
     "language",
     "plans",

@@ -3,6 +3,7 @@
 //! Each test says how much work its input rightly needs, and the kernel gets a fixed number of steps for each unit of
 //! that. The inputs are such that a wrong loop order, or a walk along a dimension, would take hundreds of times more.
 
+mod gradients;
 mod plans;
 mod programs;
 

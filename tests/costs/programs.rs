@@ -116,3 +116,13 @@ fn lanes_look_at_no_row_before_their_block() {
     let found = within(30 * SIZE, source, &[("a", band()), ("x", vector(|_| 4))]);
     assert_eq!(found, scalar((5 * SIZE + 2) as f64));
 }
+
+#[test]
+fn no_lane_of_a_merge_reads_past_the_rows_in_scratch() {
+    let source = "fn f(a: &SparseVec<f64>, b: &SparseVec<f64>, x: &[f64]) -> (f64, SparseVec<f64>) {
+        let t = |i| x[i].sqrt() + x[i].exp();
+        (sum(|i| t[i]), |i| (a[i] + b[i]) * t[i])
+    }";
+    let inputs = [("a", vector(|_| 1)), ("b", vector(|_| 2)), ("x", vector(|_| 0))];
+    assert_eq!(run(source, Backend::Rust, &inputs, 3 * SIZE).unwrap().fill.float(), SIZE as f64);
+}

@@ -18,6 +18,7 @@ pub fn check_all(ranks: &Ranks) {
     strict_sums_have_the_same_bits(ranks);
     any_element_and_index_type(ranks);
     operands_from_self(ranks);
+    gradients(ranks);
     shapes_of_any_size(ranks);
 }
 
@@ -271,4 +272,27 @@ fn shapes_of_any_size(ranks: &Ranks) {
         split [SparseVec<f64, u64>] { |j| sum(|i| a[[i, j]]) }
         whole [usize] { argmax(|i| sum(|j| a[[i, j]])) }
     }
+}
+
+fn gradients(ranks: &Ranks) {
+    #[sparse_kernel(gradient(together_back(a, x, w)))]
+    fn together(a: &Distributed<Csr<f64>>, x: &Distributed<Vec<f64>>, w: &[f64]) -> (Distributed<Vec<f64>>, f64) {
+        let y = |i| sum(|j| a[[i, j]] * x[j]).max(0.0);
+        (y, max(|i, k| y[i] * w[k]) + sum(|i| x[i] * x.get(i + 1).unwrap_or(0.0)) + x[1] * x[18])
+    }
+    #[sparse_kernel(gradient(alone_back(a, x, w)))]
+    fn alone(a: &Csr<f64>, x: &[f64], w: &[f64]) -> (Vec<f64>, f64) {
+        let y = |i| sum(|j| a[[i, j]] * x[j]).max(0.0);
+        (y, max(|i, k| y[i] * w[k]) + sum(|i| x[i] * x.get(i + 1).unwrap_or(0.0)) + x[1] * x[18])
+    }
+    let (whole, a) = both(ranks, [20, 20], 70, 3);
+    let values = Vec::from_iter((0..20).map(|i| f64::from(i * 7 % 5) - 1.0));
+    let x = vector(a.split(), &values);
+    let w = [2.0, 3.0];
+    assert_eq!(together(&a, &x, &w).1, alone(&whole, &values, &w).1);
+    let (da, dx, dw) = together_back(&a, &x, &w, &x, 2.0);
+    let expected = alone_back(&whole, &values, &w, &values, 2.0);
+    assert_whole(ranks, &da, expected.0);
+    assert_whole(ranks, &dx, expected.1);
+    assert_eq!(dw, expected.2);
 }

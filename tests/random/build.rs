@@ -1,6 +1,7 @@
 //! Writes the parts of the tests that rustc has to compile: random kernels, and the types and tests for the other back ends.
 #![allow(dead_code)]
 
+mod differentiable;
 mod draw;
 mod formats;
 mod kernels;
@@ -28,6 +29,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     files.push(("programs.rs", programs(draw::seeds("SPARSE_COMPILED_PROGRAMS", 30), Backend::Rust)?));
     let pairs = Vec::from_iter(draw::seeds("SPARSE_SPELLED", 40).map(spellings::pair));
     files.push(("spellings.rs", format!("&[\n{}]", pairs.join(",\n"))));
+    files.push(("gradients.rs", gradients(draw::seeds("SPARSE_COMPILED_GRADIENTS", 20))?));
+    println!("cargo::rerun-if-env-changed=SPARSE_COMPILED_GRADIENTS");
     if cfg!(feature = "llvm") {
         files.extend([("listed.rs", listed()?), ("llvm_suite.rs", suite::for_llvm()?)]);
         let programs = programs(draw::seeds("SPARSE_COMPILED_PROGRAMS", 30), Backend::Llvm)?;
@@ -91,15 +94,8 @@ fn respelled_kernels(
         }
         let Some(source) = respell(seed, &kernel.source) else { continue };
         let has_target = kernel.source.contains("t0: &mut");
-        let arguments = kernel.parameters.iter().enumerate().skip(has_target.into()).map(|(number, parameter)| {
-            match parameter.format {
-                Format::Scalar => format!("Stored::load(&inputs[{number}]), "),
-                Format::View(name) => {
-                    format!("{}::load(&inputs[{number}]).view(), ", name.trim_end_matches("View"))
-                }
-                _ => format!("&Stored::load(&inputs[{number}]), "),
-            }
-        });
+        let parameters = kernel.parameters.iter().enumerate().skip(has_target.into());
+        let arguments = parameters.map(|(number, it)| argument(&it.format, &format!("&inputs[{number}]")));
         let arguments = String::from_iter(arguments) + "sizes";
         let call = match has_target {
             true => format!("let mut y = Stored::load(&inputs[0]);\nkernel(&mut y, {arguments}).map(|()| y.save())"),
@@ -137,6 +133,44 @@ fn respelled_programs(
         writeln!(table, "Ok(vec![{}])\n}}),", String::from_iter(targets.chain(results)))?;
     }
     Ok(format!("&[\n{table}]"))
+}
+
+fn gradients(seeds: std::ops::Range<u64>) -> Result<String, fmt::Error> {
+    let mut table = String::new();
+    for seed in seeds {
+        let kernel = differentiable::Differentiable::draw(seed);
+        // The interpreter's test judges the refusals.
+        if sparse_core::text::with_gradient(&kernel.source, Backend::Rust).is_err() {
+            continue;
+        }
+        let arguments = |list: &str, tensors: &[differentiable::Tensor]| {
+            let each = tensors.iter().enumerate().filter_map(|(number, tensor)| {
+                let data = format!("&inputs.{list}[{number}]");
+                // The gradient of such a result is a slice, which would not show what to load.
+                let is_vec = *tensor.format.as_ref()? == Format::Vec;
+                Some(if is_vec { format!("&Vec::load({data}), ") } else { argument(tensor.format.as_ref()?, &data) })
+            });
+            String::from_iter(each)
+        };
+        let maps = "&Stored::load(&inputs.maps[0]), &Stored::load(&inputs.maps[1]), ";
+        let rest = arguments("operands", &kernel.tensors) + &arguments("upstreams", &kernel.results);
+        let saved = match kernel.named.len() {
+            1 => "found.save()".to_owned(),
+            count => String::from_iter((0..count).map(|number| format!("found.{number}.save(), "))),
+        };
+        let call = format!("let found = back({maps}{rest}).unwrap();");
+        writeln!(table, "({seed}, |inputs| {{\n{}\n{call}\nvec![{saved}]\n}}),", kernel.source)?;
+    }
+    Ok(format!("&[\n{table}]"))
+}
+
+/// What loads the `Data` that `data` refers to, for a parameter of this format.
+fn argument(format: &Format, data: &str) -> String {
+    match format {
+        Format::Scalar => format!("Stored::load({data}), "),
+        Format::View(name) => format!("{}::load({data}).view(), ", name.trim_end_matches("View")),
+        _ => format!("&Stored::load({data}), "),
+    }
 }
 
 fn listed() -> Result<String, fmt::Error> {

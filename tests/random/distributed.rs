@@ -53,8 +53,19 @@ impl<B: Rows + Stored> Stored for Distributed<B> {
 fn assert_same_pattern(together: &Data, alone: &Data) {
     let is_same = |x: f64, y: f64| x == y || x.is_nan() && y.is_nan();
     if together.entries.keys().chain(alone.entries.keys()).all(|at| is_same(together.at(at), alone.at(at))) {
-        assert!(together.entries.keys().eq(alone.entries.keys()), "{together:?}\nbut in one process\n{alone:?}");
+        let agree = differs_only_in_fibres(together, alone) && differs_only_in_fibres(alone, together);
+        assert!(agree, "{together:?}\nbut in one process\n{alone:?}");
     }
+}
+
+/// Whether each entry that only `this` has is in a full row or column. A zero that is broadcast may be left out.
+fn differs_only_in_fibres(this: &Data, other: &Data) -> bool {
+    let is_full = |at: &Vec<usize>, dimension: usize| {
+        let moved = |coordinate| [&at[..dimension], &[coordinate], &at[dimension + 1..]].concat();
+        (0..this.shape[dimension]).all(|coordinate| this.entries.contains_key(&moved(coordinate)))
+    };
+    let mut own = this.entries.keys().filter(|at| !other.entries.contains_key(*at));
+    own.all(|at| (0..at.len()).any(|dimension| is_full(at, dimension)))
 }
 
 fn pair<F: Copy>(tables: [&[(u64, F)]; 2], seed: u64) -> [F; 2] {

@@ -8,10 +8,12 @@ mod as_rust;
 #[path = "../vulkan/audit.rs"]
 mod audit;
 mod check;
+mod differentiable;
 #[cfg(feature = "mpi")]
 mod distributed;
 mod draw;
 mod formats;
+mod gradients;
 mod kernels;
 #[cfg(feature = "llvm")]
 mod llvm;
@@ -214,7 +216,5 @@ fn interpret(
         input: &input,
         call: &|_, arguments| Constant::Float(halve(arguments[0].float())),
     };
-    let interpreter::Data { shape, entries, fill } =
-        interpreter::run(compiled.kernel(), &compiled.program, &host)?.outputs.remove(0);
-    Ok(Data { shape, entries: entries.into_iter().map(|(at, x)| (at, x.float())).collect(), fill: fill.float() })
+    Ok(interpreter::run(compiled.kernel(), &compiled.program, &host)?.outputs.remove(0).into())
 }

@@ -133,10 +133,5 @@ fn interpret(program: &Program, compiled: &sparse_core::Compiled, inputs: &[Data
     let host =
         interpreter::Host { most_steps: usize::MAX, lanes, input: &input, call: &|_, _| unreachable!("none is drawn") };
     let outputs = interpreter::run(compiled.kernel(), &compiled.program, &host).unwrap().outputs;
-    let data = |interpreter::Data { shape, entries, fill }| Data {
-        shape,
-        entries: entries.into_iter().map(|(at, x)| (at, x.float())).collect(),
-        fill: fill.float(),
-    };
-    outputs.into_iter().map(data).collect()
+    outputs.into_iter().map(Data::from).collect()
 }

@@ -1,6 +1,7 @@
 //! Moves data into and out of the types that kernels take.
 
 use crate::formats::{Data, places};
+use sparse_core::loops::interpreter;
 use sparse_runtime::Levels;
 use sparse_runtime::ndarray::{Array, Axis, Dimension, IxDyn, ShapeBuilder};
 use sparse_runtime::prelude::*;
@@ -92,5 +93,11 @@ impl<T: Exact, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Stor
     }
     fn save(&self) -> Data {
         Data { fill: self.fill().float(), ..self.stored().save() }
+    }
+}
+
+impl From<interpreter::Data> for Data {
+    fn from(interpreter::Data { shape, entries, fill }: interpreter::Data) -> Self {
+        Self { shape, entries: entries.into_iter().map(|(at, x)| (at, x.float())).collect(), fill: fill.float() }
     }
 }

@@ -4,7 +4,8 @@ use crate::draw::Draw;
 use sparse_core::kernel::Backend;
 
 /// Words of the refusals that are meant.
-pub const REASONS: [&str; 9] = [
+pub const REASONS: [&str; 10] = [
+    "gaps in the rows of other ranks",
     "it has no tensor",
     "which ranks to run on",
     "depends on the rows beside it",

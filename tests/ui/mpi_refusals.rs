@@ -1,7 +1,7 @@
 use sparse_runtime::prelude::*;
 
 // These are found before the type is looked up, so they read the same with and without the feature.
-struct Distributed<X>(X);
+struct Distributed<X: ?Sized>(X);
 
 #[sparse_kernel]
 fn recurrence(x: &mut Distributed<Vec<f64>>, l: &Distributed<Csr<f64>>, n: usize) {
@@ -53,6 +53,11 @@ fn noisy(x: &Distributed<Vec<f64>>, random: fn() -> f64) -> f64 {
 #[sparse_kernel]
 fn strided(x: &Distributed<SparseVec<f64>>, s: usize) -> Distributed<SparseVec<f64>> {
     |i| x[s * i]
+}
+
+#[sparse_kernel]
+fn may_fill_up(v: &Distributed<SparseVec<f64>>, x: &[f64], s: f64) -> Csr<f64> {
+    |j, k| x[j] * x[k] * sum(|i| v[i] + s)
 }
 
 fn main() {}

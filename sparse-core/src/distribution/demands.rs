@@ -43,14 +43,14 @@ impl Demand {
         let Self::IfUnusual(factors) = self else { return None };
         let mut tests = Vec::new();
         for &Factor { scalar, divides } in factors {
-            let difference = draft.apply(Op::Sub, &[scalar, scalar], draft.ty(scalar));
-            tests.push(draft.is_nonzero(difference));
+            let difference = draft.terms.apply(Op::Sub, &[scalar, scalar], draft.terms.ty(scalar));
+            tests.push(draft.terms.is_nonzero(difference));
             if divides {
-                let zero = draft.zero_like(scalar);
-                tests.push(draft.test(Op::Eq, &[scalar, zero]));
+                let zero = draft.terms.zero_like(scalar);
+                tests.push(draft.terms.test(Op::Eq, &[scalar, zero]));
             }
         }
-        tests.into_iter().reduce(|any, test| draft.test(Op::Or, &[any, test]))
+        tests.into_iter().reduce(|any, test| draft.terms.test(Op::Or, &[any, test]))
     }
 }
 
@@ -70,7 +70,7 @@ pub fn demands(draft: &Draft<'_>, head: &Head, assigned: &Assigned) -> HashMap<T
     };
     demands.insert(assigned.body.value, outermost);
     for id in draft.terms.under(assigned.roots(), |_| true).into_iter().rev() {
-        let kind = &draft.terms.terms[id].kind;
+        let kind = draft.terms.kind(id);
         let inherited = demands[&id].clone();
         for (place, child) in kind.children().into_iter().enumerate() {
             let own = match kind {
@@ -106,10 +106,10 @@ fn follows(draft: &Draft<'_>, kind: &TermKind, place: usize) -> bool {
 
 fn is_everywhere(draft: &Draft<'_>, term: TermId) -> bool {
     let parts = draft.terms.under(vec![term], |kind| matches!(kind, TermKind::Apply(..)));
-    let mut kinds = parts.iter().map(|&part| &draft.terms.terms[part].kind);
+    let mut kinds = parts.iter().map(|&part| draft.terms.kind(part));
     // Constants alone could fold to a zero, which is not stored.
     kinds.clone().any(|kind| !matches!(kind, TermKind::Apply(..) | TermKind::Literal(_)))
-        && parts.iter().all(|&part| draft.ty(part) != Type::Bool)
+        && parts.iter().all(|&part| draft.terms.ty(part) != Type::Bool)
         && kinds.all(|kind| match kind {
             TermKind::Read(place) => !place.is_padded && !draft.kernel.tensors[place.tensor].format.is_sparse(),
             TermKind::Literal(value) => !value.is_zero(),
@@ -127,8 +127,7 @@ fn absence(draft: &Draft<'_>, op: Op, operands: &[TermId]) -> Absent {
         }
     };
     let is_open = |kind: &TermKind| !matches!(kind, TermKind::Reduce(_) | TermKind::NonEmpty(_) | TermKind::Carried(_));
-    let reads_sparse =
-        |term| draft.terms.under(vec![term], is_open).iter().any(|&it| is_sparse(&draft.terms.terms[it].kind));
+    let reads_sparse = |term| draft.terms.under(vec![term], is_open).iter().any(|&it| is_sparse(draft.terms.kind(it)));
     if op.law().divides && reads_sparse(operands[1]) { Absent::IsZero } else { op.law().absent }
 }
 
@@ -141,7 +140,7 @@ fn of_operand(draft: &Draft<'_>, op: Op, operands: &[TermId], place: usize) -> D
     };
     let Some(&other) = operands.get(1 - place.min(1)).filter(|_| cancels) else { return Demand::NONE };
     let divides = op.law().divides;
-    if !divides && !draft.ty(operands[place]).may_be(Kinds::INEXACT) && !draft.terms.have_effects(vec![other]) {
+    if !divides && !draft.terms.ty(operands[place]).may_be(Kinds::INEXACT) && !draft.terms.have_effects(vec![other]) {
         return Demand::NONE;
     }
     match draft.terms.terms[other].kind {

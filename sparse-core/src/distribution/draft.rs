@@ -3,12 +3,12 @@
 use super::steps::{Distribution, Share, Step};
 use crate::Compiled;
 use crate::diagnostic::{Result, too_complex};
-use crate::expr::{Constant, Op, Type};
+use crate::expr::Type;
 use crate::format::{Container, Format, LevelKind};
 use crate::ids::{IndexId, ScalarId, Table, TensorId, TermId};
 use crate::kernel::{Assignee, Head, Index, Kernel, Place, Returned, Role, Scalar, Statement, Tensor};
 use crate::sparsity::Survey;
-use crate::syntax::{Assigned, Body, ReduceKind, ReduceTerm, Term, TermKind, Terms};
+use crate::syntax::{Assigned, Body, Term, TermKind, Terms};
 use proc_macro2::Span;
 use quote::ToTokens;
 use std::collections::HashMap;
@@ -45,6 +45,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn check_budget(&self) -> Result<()> {
+        self.kernel.exprs.budget.spend(self.terms.terms.count());
         self.kernel.exprs.budget.check().map_err(|_| too_complex(self.name))
     }
 
@@ -55,70 +56,23 @@ impl<'a> Draft<'a> {
         Survey::of(&self.kernel, &self.terms, &head, &Assigned::of(body), ask)
     }
 
-    pub fn term(&mut self, kind: TermKind, ty: Type, span: Span) -> TermId {
-        self.kernel.exprs.budget.spend(64);
-        self.terms.terms.add(Term { kind, ty, span })
-    }
-
-    pub fn ty(&self, term: TermId) -> Type {
-        self.terms.terms[term].ty
-    }
-
-    pub fn span(&self, term: TermId) -> Span {
-        self.terms.terms[term].span
-    }
-
-    pub fn apply(&mut self, op: Op, operands: &[TermId], ty: Type) -> TermId {
-        self.term(TermKind::Apply(op, operands.to_vec()), ty, self.span(operands[0]))
-    }
-
-    pub fn test(&mut self, op: Op, operands: &[TermId]) -> TermId {
-        self.apply(op, operands, Type::Bool)
-    }
-
-    /// `op` is `Widen` or `Narrow`.
-    pub fn converted(&mut self, op: Op, term: TermId, ty: Type) -> TermId {
-        if self.ty(term) == ty { term } else { self.apply(op, &[term], ty) }
-    }
-
-    pub fn zero_like(&mut self, term: TermId) -> TermId {
-        self.term(TermKind::Literal(Constant::Int(0)), self.ty(term), self.span(term))
-    }
-
-    pub fn truth(&mut self, value: bool, span: Span) -> TermId {
-        self.term(TermKind::Literal(Constant::Bool(value)), Type::Bool, span)
-    }
-
-    pub fn is_nonzero(&mut self, term: TermId) -> TermId {
-        let zero = self.zero_like(term);
-        self.test(Op::Ne, &[term, zero])
-    }
-
     pub fn read(&mut self, tensor: TensorId, indices: &[IndexId], span: Span) -> TermId {
-        self.term(TermKind::Read(Place::whole(tensor, indices)), self.kernel.tensors[tensor].element, span)
+        self.terms.add(TermKind::Read(Place::whole(tensor, indices)), self.kernel.tensors[tensor].element, span)
     }
 
     /// What `get` gives.
     pub fn get(&mut self, tensor: TensorId, indices: &[IndexId], span: Span) -> Body {
         let place = Place::whole(tensor, indices);
-        let some = Some(self.term(TermKind::Has(place.clone()), Type::Bool, span));
-        Body { value: self.term(TermKind::Stored(place), self.kernel.tensors[tensor].element, span), some }
+        let some = Some(self.terms.add(TermKind::Has(place.clone()), Type::Bool, span));
+        Body { value: self.terms.add(TermKind::Stored(place), self.kernel.tensors[tensor].element, span), some }
     }
 
     pub fn value_of(&mut self, scalar: ScalarId, span: Span) -> TermId {
-        self.term(TermKind::Scalar(scalar), self.kernel.scalars[scalar].ty, span)
+        self.terms.add(TermKind::Scalar(scalar), self.kernel.scalars[scalar].ty, span)
     }
 
-    /// It has the type of its terms.
-    pub fn reduce(&mut self, kind: ReduceKind, indices: &[IndexId], body: Body) -> TermId {
-        let reduction = ReduceTerm { kind, indices: indices.to_vec(), body, conditional: false, family: None };
-        self.term(TermKind::Reduce(reduction), self.ty(body.value), self.span(body.value))
-    }
-
-    pub fn has_fresh_call(&self, roots: Vec<TermId>) -> Option<TermId> {
-        let is_fresh =
-            |kind: &TermKind| matches!(*kind, TermKind::Call(call, _) if self.kernel.calls[call].fresh_along.is_some());
-        self.terms.under(roots, |_| true).into_iter().find(|&id| is_fresh(&self.terms.terms[id].kind))
+    pub fn fresh_call(&self, roots: Vec<TermId>) -> Option<TermId> {
+        self.terms.fresh_call(&self.kernel, roots)
     }
 
     /// One that the steps give a value. No two have one name, since sums are taken to be the same by their spelling.
@@ -218,7 +172,7 @@ impl<'a> Draft<'a> {
                 bounds: Vec::new(),
                 is_in_loop: false,
             };
-            terms.statements.push(Statement::Action(head, Assigned::of(Body { value, some: None })));
+            terms.statements.push(Statement::Action(head, Assigned::of(Body::plain(value))));
             entry.results.push(Returned::Variable(variable));
         }
         entry.returns_tuple = true;

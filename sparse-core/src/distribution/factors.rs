@@ -21,7 +21,7 @@ pub fn bracket(draft: &mut Draft<'_>, assigned: &mut Assigned, owner: IndexId) {
 
 fn of_sum(draft: &mut Draft<'_>, free: &Table<TermId, IndexSet>, id: TermId, owner: IndexId) -> Option<TermKind> {
     let TermKind::Reduce(sum @ ReduceTerm { kind: ReduceKind::Op(Op::Add), family: None, .. }) =
-        draft.terms.terms[id].kind.clone()
+        draft.terms.kind(id).clone()
     else {
         return None;
     };
@@ -40,9 +40,9 @@ fn of_sum(draft: &mut Draft<'_>, free: &Table<TermId, IndexSet>, id: TermId, own
     }
     let body = Body { value: product(draft, far)?, some: None };
     let inner = ReduceTerm { indices: inner.pick(&sum.indices), body, ..sum.clone() };
-    let inner = draft.term(TermKind::Reduce(inner), draft.ty(id), draft.span(id));
+    let inner = draft.terms.add(TermKind::Reduce(inner), draft.terms.ty(id), draft.terms.span(id));
     let value = product(draft, [near, vec![inner]].concat())?;
-    Some(TermKind::Reduce(ReduceTerm { indices: outer, body: Body { value, some: None }, ..sum }))
+    Some(TermKind::Reduce(ReduceTerm { indices: outer, body: Body::plain(value), ..sum }))
 }
 
 /// `None` if sharing makes them too many.
@@ -50,9 +50,11 @@ fn factors(draft: &Draft<'_>, product: TermId) -> Option<Vec<TermId>> {
     let mut factors = Vec::new();
     let mut left = vec![product];
     while let Some(term) = left.pop() {
-        match &draft.terms.terms[term].kind {
+        match draft.terms.kind(term) {
             _ if factors.len() + left.len() > IndexSet::CAPACITY => return None,
-            TermKind::Apply(Op::Mul, sides) if sides.iter().all(|&side| draft.ty(side) == draft.ty(product)) => {
+            TermKind::Apply(Op::Mul, sides)
+                if sides.iter().all(|&side| draft.terms.ty(side) == draft.terms.ty(product)) =>
+            {
                 left.extend(sides.iter().rev());
             }
             _ => factors.push(term),
@@ -62,5 +64,7 @@ fn factors(draft: &Draft<'_>, product: TermId) -> Option<Vec<TermId>> {
 }
 
 fn product(draft: &mut Draft<'_>, factors: Vec<TermId>) -> Option<TermId> {
-    factors.into_iter().reduce(|product, factor| draft.apply(Op::Mul, &[product, factor], draft.ty(product)))
+    factors
+        .into_iter()
+        .reduce(|product, factor| draft.terms.apply(Op::Mul, &[product, factor], draft.terms.ty(product)))
 }

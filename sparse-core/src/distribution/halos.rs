@@ -74,7 +74,7 @@ fn led(draft: &mut Draft<'_>, task: &Task, sites: &[Site], [owner, index]: [Inde
     let demands = demands::demands(draft, &task.head, &task.assigned);
     let mut has_gaps = false;
     for id in draft.terms.under(task.assigned.roots(), |_| true) {
-        match draft.terms.terms[id].kind.clone() {
+        match draft.terms.kind(id).clone() {
             TermKind::Reduce(reduction) if reduction.indices.contains(&index) => {
                 has_gaps |= needs_gaps(draft, task, &reduction, &demands[&id], &leaders, [owner, index])?;
             }
@@ -94,7 +94,7 @@ fn as_own_index(
     gaps: Gaps,
 ) -> Option<bool> {
     let written = Site::at(task.head.place()?);
-    let is_skipped = match (&task.head.assignee, draft.terms.terms[task.assigned.body.value].kind.clone()) {
+    let is_skipped = match (&task.head.assignee, draft.terms.kind(task.assigned.body.value).clone()) {
         (Assignee::Scatter(_, op), _) => {
             gaps.is_zero() && (task.assigned.body.some.is_some() || op.law().identity != Identity::None)
         }

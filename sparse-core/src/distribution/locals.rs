@@ -52,7 +52,7 @@ impl Settled {
         let storage = Survey::of(&draft.kernel, &draft.terms, head, assigned, |survey| survey.storage(tensor));
         let Storage { format, flags, reads_sparse, has_true_gaps } = storage?;
         // A call would give the flags other values than it gave the tensor.
-        let is_sparse = format.is_sparse() || flags == Flags::Apart && draft.has_fresh_call(assigned.roots()).is_some();
+        let is_sparse = format.is_sparse() || flags == Flags::Apart && draft.fresh_call(assigned.roots()).is_some();
         let is_in_order = format.blocks.is_empty() && format.levels.iter().map(|it| it.dimension).is_sorted();
         let indices = &head.indices;
         let format = match is_sparse {
@@ -78,11 +78,11 @@ impl Settled {
             self.0.insert(tensor, Local { flags, reads_sparse, has_true_gaps });
         }
         let flags = flags.filter(|&flags| flags != tensor)?;
-        let span = draft.span(assigned.body.value);
-        let entry = draft.term(TermKind::Entry(assigned.body), made.element, span);
-        let value = draft.term(TermKind::IsStored(entry), Type::Bool, span);
+        let span = draft.terms.span(assigned.body.value);
+        let entry = draft.terms.add(TermKind::Entry(assigned.body), made.element, span);
+        let value = draft.terms.add(TermKind::IsStored(entry), Type::Bool, span);
         let head = Head { bounds: head.bounds.clone(), ..head.making(flags, indices) };
-        Some((head, Assigned::of(Body { value, some: None })))
+        Some((head, Assigned::of(Body::plain(value))))
     }
 
     fn read(&self, terms: &mut Terms, id: TermId, kind: &TermKind) -> Option<TermKind> {

@@ -11,16 +11,16 @@ use crate::kernel::{Assignee, Place};
 use crate::syntax::{Assigned, Body, ReduceKind, ReduceTerm, TermKind};
 
 pub fn compute(hoister: &mut Hoister<'_, '_>, id: TermId, reduction: &ReduceTerm, route: Route) -> Hoisted {
-    let ty = hoister.draft.ty(id);
-    let span = hoister.draft.span(id);
+    let ty = hoister.draft.terms.ty(id);
+    let span = hoister.draft.terms.span(id);
     let (indices, is_sparse, in_parts) = match route {
         Route::Scalar { owner } => return Hoisted::Value(scalar(hoister, id, reduction, owner)),
         Route::Tensor { indices, is_sparse, in_parts } => (indices, is_sparse, in_parts),
     };
     let draft = &mut *hoister.draft;
     let computed = if in_parts.is_some() { widened(draft, id, reduction) } else { id };
-    let element = draft.ty(computed);
-    let body = if is_sparse { as_body(draft, computed, reduction) } else { Body { value: computed, some: None } };
+    let element = draft.terms.ty(computed);
+    let body = if is_sparse { as_body(draft, computed, reduction) } else { Body::plain(computed) };
     let name = draft.fresh_name("t");
 
     let stacked = [&indices[..], &[draft.rank]].concat();
@@ -47,12 +47,12 @@ pub fn compute(hoister: &mut Hoister<'_, '_>, id: TermId, reduction: &ReduceTerm
         _ => Body { value: draft.read(into, dimensions, span), some: None },
     };
     let whole = if is_sparse && in_parts.is_some() {
-        let total = draft.reduce(of_partials(reduction.kind), &[draft.rank], read);
+        let total = draft.terms.reduce(of_partials(reduction.kind), &[draft.rank], read);
         as_body(draft, total, reduction)
     } else {
         read
     };
-    let value = draft.converted(Op::Narrow, whole.value, ty);
+    let value = draft.terms.converted(Op::Narrow, whole.value, ty);
     if is_sparse { Hoisted::Sparse(Body { value, ..whole }) } else { Hoisted::Value(value) }
 }
 
@@ -63,43 +63,43 @@ fn of_partials(kind: ReduceKind) -> ReduceKind {
 
 /// A sum or a product in the type that it accumulates in, so that only the total is rounded to a narrow one.
 fn widened(draft: &mut Draft<'_>, id: TermId, reduction: &ReduceTerm) -> TermId {
-    let wide = draft.ty(id).accumulator();
-    if wide == draft.ty(id) || !matches!(reduction.kind, ReduceKind::Op(Op::Add | Op::Mul)) {
+    let wide = draft.terms.ty(id).accumulator();
+    if wide == draft.terms.ty(id) || !matches!(reduction.kind, ReduceKind::Op(Op::Add | Op::Mul)) {
         return id;
     }
-    let body = Body { value: draft.converted(Op::Widen, reduction.body.value, wide), ..reduction.body };
-    draft.term(TermKind::Reduce(ReduceTerm { body, ..reduction.clone() }), wide, draft.span(id))
+    let body = Body { value: draft.terms.converted(Op::Widen, reduction.body.value, wide), ..reduction.body };
+    draft.terms.add(TermKind::Reduce(ReduceTerm { body, ..reduction.clone() }), wide, draft.terms.span(id))
 }
 
 fn scalar(hoister: &mut Hoister<'_, '_>, id: TermId, reduction: &ReduceTerm, owner: IndexId) -> TermId {
-    let ty = hoister.draft.ty(id);
-    let span = hoister.draft.span(id);
+    let ty = hoister.draft.terms.ty(id);
+    let span = hoister.draft.terms.span(id);
     let total = if let ReduceKind::Place(op) = reduction.kind {
         place(hoister, id, reduction, op, owner)
     } else {
         let wide = widened(hoister.draft, id, reduction);
         let value = each_ranks(hoister, wide, owner);
         let draft = &mut *hoister.draft;
-        let total = draft.reduce(of_partials(reduction.kind), &[draft.rank], Body { value, some: None });
-        draft.converted(Op::Narrow, total, ty)
+        let total = draft.terms.reduce(of_partials(reduction.kind), &[draft.rank], Body::plain(value));
+        draft.terms.converted(Op::Narrow, total, ty)
     };
     let variable = hoister.draft.variable("total", ty);
     let head = hoister.head(Assignee::Variable(variable), &[]);
-    hoister.add(Task::new(head, Assigned::of(Body { value: total, some: None }), None, Gives::All), false);
+    hoister.add(Task::new(head, Assigned::of(Body::plain(total)), None, Gives::All), false);
     hoister.draft.value_of(variable, span)
 }
 
 /// Has each rank reduce its own share, and gives a read of their results.
 fn each_ranks(hoister: &mut Hoister<'_, '_>, reduction: TermId, owner: IndexId) -> TermId {
     let draft = &mut *hoister.draft;
-    let ty = draft.ty(reduction);
+    let ty = draft.terms.ty(reduction);
     let rank = draft.rank;
     let list = Format { container: Container::Vec, ..dense(1) };
     let partials = draft.tensor(&draft.fresh_name("partials"), list, &[rank], ty);
     let variable = draft.variable("partial", ty);
-    let read = draft.read(partials, &[rank], draft.span(reduction));
+    let read = draft.read(partials, &[rank], draft.terms.span(reduction));
     let head = hoister.head(Assignee::Variable(variable), &[]);
-    let assigned = Assigned::of(Body { value: reduction, some: None });
+    let assigned = Assigned::of(Body::plain(reduction));
     hoister.add(Task::new(head, assigned, Some(owner), Gives::Scalar(partials)), true);
     read
 }
@@ -108,25 +108,25 @@ fn each_ranks(hoister: &mut Hoister<'_, '_>, reduction: TermId, owner: IndexId) 
 fn place(hoister: &mut Hoister<'_, '_>, id: TermId, reduction: &ReduceTerm, op: Op, owner: IndexId) -> TermId {
     let draft = &mut *hoister.draft;
     let Body { value, some } = reduction.body;
-    let extreme = draft.reduce(ReduceKind::Op(op), &reduction.indices, reduction.body);
-    let is_number = draft.test(Op::Eq, &[value, value]);
-    let has_number = draft.reduce(ReduceKind::Any, &reduction.indices, Body { value: is_number, some });
+    let extreme = draft.terms.reduce(ReduceKind::Op(op), &reduction.indices, reduction.body);
+    let is_number = draft.terms.test(Op::Eq, &[value, value]);
+    let has_number = draft.terms.reduce(ReduceKind::Any, &reduction.indices, Body { value: is_number, some });
     let [place, extreme, has_number] = [id, extreme, has_number].map(|part| each_ranks(hoister, part, owner));
 
     let draft = &mut *hoister.draft;
     let ranks = [draft.rank];
-    let best = draft.reduce(ReduceKind::Op(op), &ranks, Body { value: extreme, some: Some(has_number) });
-    let span = draft.span(id);
-    let variable = draft.variable("best", draft.ty(best));
+    let best = draft.terms.reduce(ReduceKind::Op(op), &ranks, Body { value: extreme, some: Some(has_number) });
+    let span = draft.terms.span(id);
+    let variable = draft.variable("best", draft.terms.ty(best));
     let head = hoister.head(Assignee::Variable(variable), &[]);
-    hoister.add(Task::new(head, Assigned::of(Body { value: best, some: None }), None, Gives::All), false);
+    hoister.add(Task::new(head, Assigned::of(Body::plain(best)), None, Gives::All), false);
 
     let draft = &mut *hoister.draft;
     let best = draft.value_of(variable, span);
-    let is_best = draft.test(Op::Eq, &[extreme, best]);
-    let wins = draft.test(Op::And, &[has_number, is_best]);
-    let first = draft.reduce(ReduceKind::Op(Op::Min), &ranks, Body { value: place, some: Some(wins) });
-    let is_found = draft.term(TermKind::NonEmpty(first), Type::Bool, span);
-    let zero = draft.zero_like(first);
-    draft.term(TermKind::If([is_found, first, zero]), Type::Usize, span)
+    let is_best = draft.terms.test(Op::Eq, &[extreme, best]);
+    let wins = draft.terms.test(Op::And, &[has_number, is_best]);
+    let first = draft.terms.reduce(ReduceKind::Op(Op::Min), &ranks, Body { value: place, some: Some(wins) });
+    let is_found = draft.terms.add(TermKind::NonEmpty(first), Type::Bool, span);
+    let zero = draft.terms.zero_like(first);
+    draft.terms.add(TermKind::If([is_found, first, zero]), Type::Usize, span)
 }

@@ -68,11 +68,11 @@ pub fn place(draft: &mut Draft<'_>, mut task: Task, copies: &mut Copies, items: 
             copies.redirect(draft, &mut task, &site, Kind::Whole, items);
         }
     }
-    if let Some(call) = draft.has_fresh_call(task.assigned.roots()).filter(|_| owner.is_none()) {
+    if let Some(call) = draft.fresh_call(task.assigned.roots()).filter(|_| owner.is_none()) {
         let message = "every rank would make this call for itself, so they could get different results";
         let help =
             "make it once, in a `let` before the kernel's statements, or give its values to a distributed tensor first";
-        return Err(error(at(draft.span(call)), message, help));
+        return Err(error(at(draft.terms.span(call)), message, help));
     }
     items.push(Item::Task(task));
     Ok(())
@@ -134,12 +134,12 @@ fn warn_if_large(draft: &mut Draft<'_>, task: &Task, site: &Site) {
     {
         return;
     }
-    let is_here = |&id: &_| Site::of(&draft.terms, &draft.terms.terms[id].kind).as_ref() == Some(site);
+    let is_here = |&id: &_| Site::of(&draft.terms, draft.terms.kind(id)).as_ref() == Some(site);
     let read = draft.terms.under(task.assigned.roots(), |_| true).into_iter().find(is_here);
     let message =
         "every rank gets a copy of all of this matrix, since it could need any of its rows here; if the matrix is \
                    small, pass it as a plain operand, or add the option `allow_dense`"
             .to_owned();
-    let span = draft.span(read.expect("it is one of the task's sites"));
+    let span = draft.terms.span(read.expect("it is one of the task's sites"));
     draft.kernel.warnings.push(Warning { name: "whole_on_every_rank", span, message });
 }

@@ -78,7 +78,7 @@ pub fn combining(kind: ReduceKind) -> Option<Op> {
 
 /// `None` if it stays where it stands. `free` has the indices that it depends on.
 pub fn route(draft: &mut Draft<'_>, id: TermId, free: IndexSet, setting: Setting) -> Option<Route> {
-    let TermKind::Reduce(reduction) = draft.terms.terms[id].kind.clone() else { return None };
+    let TermKind::Reduce(reduction) = draft.terms.kind(id).clone() else { return None };
     let reads = Reads::under(draft, vec![id]);
     // Ahead of its branch, it could fail or call where one process would not.
     if reads.all.is_empty() || reduction.conditional && draft.terms.have_effects(vec![id]) {
@@ -135,12 +135,12 @@ pub fn route(draft: &mut Draft<'_>, id: TermId, free: IndexSet, setting: Setting
 /// Whether it may be put together from the reductions of parts of its terms.
 fn may_split(draft: &Draft<'_>, id: TermId, reduction: &ReduceTerm) -> bool {
     let op = combining(reduction.kind);
-    let has_to_agree = reduction.family.is_some() && draft.ty(id).may_be(Kinds::INEXACT);
+    let has_to_agree = reduction.family.is_some() && draft.terms.ty(id).may_be(Kinds::INEXACT);
     match reduction.kind {
         // Its terms are computed more than once.
-        ReduceKind::Place(_) => draft.has_fresh_call(vec![id]).is_none(),
+        ReduceKind::Place(_) => draft.fresh_call(vec![id]).is_none(),
         ReduceKind::Op(Op::Min | Op::Max) => true,
-        _ => may_regroup(draft, op, draft.ty(id)) && !has_to_agree,
+        _ => may_regroup(draft, op, draft.terms.ty(id)) && !has_to_agree,
     }
 }
 
@@ -171,6 +171,6 @@ fn is_sparse(draft: &mut Draft<'_>, id: TermId, reduction: &ReduceTerm, indices:
 pub fn as_body(draft: &mut Draft<'_>, id: TermId, reduction: &ReduceTerm) -> Body {
     Body {
         value: id,
-        some: reduction.body.some.map(|_| draft.term(TermKind::NonEmpty(id), Type::Bool, draft.span(id))),
+        some: reduction.body.some.map(|_| draft.terms.add(TermKind::NonEmpty(id), Type::Bool, draft.terms.span(id))),
     }
 }

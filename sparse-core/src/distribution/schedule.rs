@@ -36,7 +36,7 @@ impl Uses {
             indices = indices.with(subscript.indices());
         }
         for id in draft.terms.under(task.assigned.roots(), |_| true) {
-            match &draft.terms.terms[id].kind {
+            match draft.terms.kind(id) {
                 &TermKind::Scalar(scalar) => _ = scalars.insert(scalar),
                 TermKind::Reduce(reduction) => indices = indices.with(IndexSet::of(&reduction.indices)),
                 _ => {}

@@ -1,6 +1,8 @@
-//! The one table of operators. Given an [`Op`], it says how that is written, typed, evaluated and simplified.
+//! The one table of operators. Given an [`Op`], it says how that is written, typed, evaluated, simplified and
+//! differentiated.
 
 use super::Constant::{self, Bool, Complex, Float, Int};
+use super::derivatives::{Derivative, to_the_chosen};
 use super::{Arena, Kinds, Type};
 use crate::ids::ExprId;
 use num_complex::Complex64;
@@ -70,6 +72,8 @@ pub struct Law {
     /// Whether only a library computes it. Vulkan has none of those for `f64`.
     pub is_transcendental: bool,
     pub meaning: Meaning,
+    /// `None` if it passes no gradient, as a comparison and a rounding do not.
+    pub derivative: Option<Derivative>,
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +94,18 @@ const fn law(notation: Notation, accepts: Kinds, signature: Signature, evaluate:
 const fn with_meaning(notation: Notation, accepts: Kinds, signature: Signature, meaning: Meaning) -> Law {
     let absent = Absent::IsZero;
     let identity = Identity::None;
-    Law { name: "", notation, accepts, signature, absent, identity, divides: false, is_transcendental: false, meaning }
+    Law {
+        name: "",
+        notation,
+        accepts,
+        signature,
+        absent,
+        identity,
+        divides: false,
+        is_transcendental: false,
+        meaning,
+        derivative: None,
+    }
 }
 
 const fn defined(accepts: Kinds, operands: usize, define: fn(&mut Arena, &[ExprId]) -> ExprId) -> Law {
@@ -139,6 +154,10 @@ impl Law {
     const fn identity(self, identity: Identity) -> Self {
         Self { identity, ..self }
     }
+
+    const fn derivative(self, derivative: Derivative) -> Self {
+        Self { derivative: Some(derivative), ..self }
+    }
 }
 
 macro_rules! operators {
@@ -152,15 +171,21 @@ macro_rules! operators {
 
 operators! {
     Add "add" = infix("+", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_add, |x, y| x + y, |z, w| z + w))
-        .identity(Identity::ZeroOnEitherSide);
+        .identity(Identity::ZeroOnEitherSide)
+        .derivative(|g, _, _| vec![g, g]);
     Sub "sub" = infix("-", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_sub, |x, y| x - y, |z, w| z - w))
-        .identity(Identity::ZeroOnRight);
+        .identity(Identity::ZeroOnRight)
+        .derivative(|g, _, _| vec![g, -g]);
     Mul "mul" = infix("*", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_mul, |x, y| x * y, |z, w| z * w))
-        .absent(Absent::Annihilates);
-    Div "div" = division("/", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_div, |x, y| x / y, quotient));
-    Rem "rem" = division("%", Kinds::REAL, |x, _| arithmetic(x, i128::wrapping_rem, |x, y| x % y, |z, w| z % w));
+        .absent(Absent::Annihilates)
+        .derivative(|g, x, _| vec![g * x[1], g * x[0]]);
+    Div "div" = division("/", Kinds::NUMBER, |x, _| arithmetic(x, i128::wrapping_div, |x, y| x / y, quotient))
+        .derivative(|g, x, r| vec![g / x[1], -(g * r) / x[1]]);
+    Rem "rem" = division("%", Kinds::REAL, |x, _| arithmetic(x, i128::wrapping_rem, |x, y| x % y, |z, w| z % w))
+        .derivative(|g, x, _| vec![g, -(g * (x[0] / x[1]).apply(Op::Trunc, &[]))]);
     Neg "neg" = law(Notation::Prefix("-"), Kinds::SIGNED.or(Kinds::INEXACT), Signature::Closed(1),
-        |x, _| arithmetic(&[x[0]; 2], |x, _| -x, |x, _| -x, |z, _| -z));
+        |x, _| arithmetic(&[x[0]; 2], |x, _| -x, |x, _| -x, |z, _| -z))
+        .derivative(|g, _, _| vec![-g]);
 
     And "and" = infix("&", Kinds::BITS, |x, _| Int(x[0].int() & x[1].int())).absent(Absent::Annihilates);
     Or "or" = infix("|", Kinds::BITS, |x, _| Int(x[0].int() | x[1].int())).identity(Identity::ZeroOnEitherSide);
@@ -185,32 +210,55 @@ operators! {
     Uge "uge" = predicate(|x, _| related(x, &[Some(Greater), Some(Equal), None]));
     Uno "uno" = predicate(|x, _| related(x, &[None]));
 
-    Abs "abs" = method(Kinds::REAL, 1, |x, _| real(&[x[0]; 2], |x, _| x.abs(), |x, _| x.abs()));
+    Abs "abs" = method(Kinds::REAL, 1, |x, _| real(&[x[0]; 2], |x, _| x.abs(), |x, _| x.abs()))
+        .derivative(|g, x, _| vec![g.only(x[0].is_nonzero()) * x[0].apply(Op::Signum, &[])]);
     Signum "signum" = method(Kinds::REAL, 1, |x, _| real(&[x[0]; 2], |x, _| x.signum(), |x, _| x.signum()));
-    Min "min" = method(Kinds::ORDERED, 2, |x, _| real(x, i128::min, f64::min));
-    Max "max" = method(Kinds::ORDERED, 2, |x, _| real(x, i128::max, f64::max));
+    Min "min" = method(Kinds::ORDERED, 2, |x, _| real(x, i128::min, f64::min))
+        .derivative(to_the_chosen);
+    Max "max" = method(Kinds::ORDERED, 2, |x, _| real(x, i128::max, f64::max))
+        .derivative(to_the_chosen);
     Clamp "clamp" = defined(Kinds::REAL, 3, |arena, x| {
         let is_low = arena.apply(Op::Lt, &[x[0], x[1]]);
         let raised = arena.choose(is_low, x[1], x[0]);
         let is_high = arena.apply(Op::Gt, &[raised, x[2]]);
         arena.choose(is_high, x[2], raised)
+    }).derivative(|g, x, r| {
+        let is_inside = x[0].test(Op::Eq, &[r]);
+        let is_low = x[1].test(Op::Eq, &[r]);
+        vec![g.only(is_inside), g.unless(is_inside).only(is_low), g.unless(is_inside).unless(is_low)]
     });
     Ceil "ceil" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().ceil()));
     Floor "floor" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().floor()));
     Round "round" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().round()));
     Trunc "trunc" = method(Kinds::FLOAT, 1, |x, _| Float(x[0].float().trunc()));
-    Sqrt "sqrt" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::sqrt, Complex64::sqrt));
-    Exp "exp" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp, Complex64::exp));
-    ExpM1 "exp_m1" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp_m1, |z| z.exp() - 1.0));
-    Ln "ln" = transcendental(Kinds::FLOAT, 1, |x, _| Float(x[0].float().ln()));
-    Ln1p "ln_1p" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::ln_1p, |z| (z + 1.0).ln()));
-    Sin "sin" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::sin, Complex64::sin));
-    Cos "cos" = transcendental(Kinds::FLOAT, 1, |x, _| Float(x[0].float().cos()));
-    Tan "tan" = transcendental(Kinds::FLOAT, 1, |x, _| Float(x[0].float().tan()));
-    Tanh "tanh" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::tanh, Complex64::tanh));
-    Powf "powf" = transcendental(Kinds::FLOAT, 2, |x, _| Float(x[0].float().powf(x[1].float())));
+    Sqrt "sqrt" = method(Kinds::INEXACT, 1, |x, _| inexact(x, f64::sqrt, Complex64::sqrt))
+        .derivative(|g, _, r| vec![g / (r + r)]);
+    Exp "exp" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp, Complex64::exp))
+        .derivative(|g, _, r| vec![g.times_unbounded(r)]);
+    ExpM1 "exp_m1" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::exp_m1, |z| z.exp() - 1.0))
+        .derivative(|g, x, _| vec![g.times_unbounded(x[0].apply(Op::Exp, &[]))]);
+    Ln "ln" = transcendental(Kinds::FLOAT, 1, |x, _| Float(x[0].float().ln()))
+        .derivative(|g, x, _| vec![g / x[0]]);
+    Ln1p "ln_1p" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::ln_1p, |z| (z + 1.0).ln()))
+        .derivative(|g, x, _| vec![g / (x[0] + g.number(1))]);
+    Sin "sin" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::sin, Complex64::sin))
+        .derivative(|g, x, _| vec![g * x[0].apply(Op::Cos, &[])]);
+    Cos "cos" = transcendental(Kinds::FLOAT, 1, |x, _| Float(x[0].float().cos()))
+        .derivative(|g, x, _| vec![-(g * x[0].apply(Op::Sin, &[]))]);
+    Tan "tan" = transcendental(Kinds::FLOAT, 1, |x, _| Float(x[0].float().tan()))
+        .derivative(|g, _, r| vec![g * (r.number(1) + r * r)]);
+    Tanh "tanh" = transcendental(Kinds::INEXACT, 1, |x, _| inexact(x, f64::tanh, Complex64::tanh))
+        .derivative(|g, _, r| vec![g * (r.number(1) - r * r)]);
+    Powf "powf" = transcendental(Kinds::FLOAT, 2, |x, _| Float(x[0].float().powf(x[1].float())))
+        .derivative(|g, x, r| vec![
+            g.only(x[1].is_nonzero()) * (x[1] * x[0].apply(Op::Powf, &[x[1] - r.number(1)])),
+            g.only(x[0].is_nonzero()) * (r * x[0].apply(Op::Ln, &[])),
+        ]);
     Powi "powi" = law(Notation::Method, Kinds::FLOAT, Signature::Counted(Type::I32),
-        |x, _| Float(x[0].float().powi(x[1].int() as i32)));
+        |x, _| Float(x[0].float().powi(x[1].int() as i32)))
+        .derivative(|g, x, r| {
+            vec![g.only(x[1].is_nonzero()) * (x[1].cast_like(r) * x[0].apply(Op::Powi, &[x[1] - x[1].number(1)]))]
+        });
     IsNan "is_nan" = law(Notation::Method, Kinds::INEXACT, Signature::Test(1), |x, _| Bool(x[0].complex().is_nan()));
     IsFinite "is_finite" = law(Notation::Method, Kinds::FLOAT, Signature::Test(1),
         |x, _| Bool(x[0].float().is_finite()));
@@ -219,9 +267,11 @@ operators! {
     Re "re" = law(Notation::Field, Kinds::COMPLEX, Signature::Part, |x, _| Float(x[0].complex().re));
     Im "im" = law(Notation::Field, Kinds::COMPLEX, Signature::Part, |x, _| Float(x[0].complex().im));
     Norm "norm" = law(Notation::Method, Kinds::COMPLEX, Signature::Part, |x, _| Float(x[0].complex().norm()));
-    Conj "conj" = method(Kinds::COMPLEX, 1, |x, _| inexact(x, |x| x, |z| z.conj()));
+    Conj "conj" = method(Kinds::COMPLEX, 1, |x, _| inexact(x, |x| x, |z| z.conj()))
+        .derivative(|g, _, _| vec![g]);
 
-    Cast "cast" = conversion(Kinds::ORDERED, |x, _| x[0]);
+    Cast "cast" = conversion(Kinds::ORDERED, |x, _| x[0])
+        .derivative(|g, x, _| vec![g.cast_like(x[0])]);
     Widen "widen" = conversion(Kinds::ANY, |x, _| x[0]);
     Narrow "narrow" = conversion(Kinds::ANY, |x, _| x[0]);
     ToDouble "to_double" = conversion(Kinds::ANY, |x, _| x[0]);

@@ -6,6 +6,7 @@
 
 mod build;
 mod constant;
+mod derivatives;
 mod laws;
 mod print;
 mod rewrite;
@@ -15,6 +16,7 @@ mod types;
 use crate::budget::Budget;
 use crate::ids::{AccessId, CallId, ExprId, IndexId, IndexSet, ReductionId, ScalarId, Table, TensorId};
 pub use constant::Constant;
+pub use derivatives::{Algebra, Symbol};
 pub use laws::{Absent, Identity, Meaning, Notation, Op, Signature};
 pub use print::{Text, applied};
 use std::collections::HashMap;

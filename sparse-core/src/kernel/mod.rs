@@ -38,6 +38,10 @@ pub struct Kernel {
     pub hidden: Table<HiddenId, Option<TokenStream>>,
     /// The element types that are written, but not by their own names.
     pub aliases: Vec<TokenStream>,
+    /// The local tensors whose types are written, and that are not results.
+    pub typed_locals: Vec<TensorId>,
+    /// The hidden types that a gradient passes through, which rustc has to confirm to be floats.
+    pub floats: Vec<Type>,
     pub results: Vec<Returned>,
     /// Whether they are in a tuple.
     pub returns_tuple: bool,
@@ -45,7 +49,7 @@ pub struct Kernel {
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Returned {
     Tensor(TensorId),
     Variable(ScalarId),
@@ -305,13 +309,6 @@ impl Kernel {
     /// The operands and the targets, in the order of the signature.
     pub fn parameters(&self) -> impl Iterator<Item = (TensorId, &Tensor)> {
         self.tensors.iter().filter(|(_, tensor)| tensor.is_parameter())
-    }
-
-    /// The local tensors whose types are written, and that are not results.
-    pub fn typed_locals(&self) -> impl Iterator<Item = (TensorId, &Tensor)> {
-        self.tensors.iter().filter(|&(id, tensor)| {
-            tensor.role == Role::Result && !tensor.is_open && !self.results.contains(&Returned::Tensor(id))
-        })
     }
 
     /// Every level is of one kind.

@@ -30,7 +30,8 @@ pub enum Assignee {
     Variable(ScalarId),
     /// Each subscript is one of the action's indices, or has none.
     Place(Place),
-    /// Each subscript is an index. One that is not the action's takes a computed value for each term.
+    /// Each subscript is an index. One that is not the action's takes a computed value for each term. A tensor that is
+    /// not a target starts with no entries.
     Scatter(Place, Op),
 }
 

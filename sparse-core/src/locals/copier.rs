@@ -1,6 +1,5 @@
 //! Copies terms, with some replaced. A copy is added to the end, so it still comes after those that it refers to.
 
-use crate::expr::Subscript;
 use crate::ids::{IndexId, TermId};
 use crate::syntax::{Assigned, Body, Term, TermKind, Terms};
 use std::collections::HashMap;
@@ -40,17 +39,10 @@ impl Copies {
 /// The body with each index of `from` replaced by that of `to`.
 pub fn renamed(terms: &mut Terms, body: Body, from: &[IndexId], to: &[IndexId]) -> Body {
     let name = |index: IndexId| from.iter().position(|&other| other == index).map_or(index, |place| to[place]);
-    let rename = |subscript: &mut Subscript| *subscript = subscript.renamed(name);
     let copies = Copies::new(terms, body.parts(), |_, _, kind| {
-        let mut kind = kind.clone();
-        match &mut kind {
-            TermKind::Index(index) => *index = name(*index),
-            TermKind::Read(place) | TermKind::Stored(place) | TermKind::Has(place) => {
-                place.subscripts.iter_mut().for_each(rename);
-            }
-            TermKind::Gather(place) | TermKind::HasAt(place) => place.affine.iter_mut().flatten().for_each(rename),
-            _ => return None,
-        }
+        let mut kind =
+            Some(kind.clone()).filter(|kind| matches!(kind, TermKind::Index(_)) || kind.tensor().is_some())?;
+        kind.rename(name);
         Some(kind)
     });
     body.map(&mut |term| copies.of(term))

@@ -9,13 +9,15 @@
 //! | a sparse matrix or more plus something dense | anywhere, since no sparse tensor could hold it |
 //! | anything else | at one place in the text, by loops that visit each of its places once |
 //!
-//! It has to give the same values there, so it may neither fail nor call, and nothing that it reads may change first.
+//! It has to give the same values there, so it may neither fail nor call, and nothing that it reads may change first. If `get`
+//! reads it, its text has to show which entries it stores.
 
 use super::copier::{Copies, renamed};
 use crate::budget::Bounded;
-use crate::expr::{Op, Type};
+use crate::expr::{Absent, Op, Type};
+use crate::format::Container;
 use crate::ids::{IndexId, IndexSet, TensorId, TermId};
-use crate::kernel::{Head, Kernel, Returned, Statement};
+use crate::kernel::{Head, Kernel, Place, Returned, Statement};
 use crate::syntax::{Assigned, Body, ReduceKind, Term, TermKind, Terms};
 use crate::tuning::MOST_INLINED_OPERATORS;
 use std::collections::{HashMap, HashSet};
@@ -100,6 +102,12 @@ fn inlined(
         }
     }
 
+    let mut readers = later.iter().flat_map(Statement::actions).flat_map(|(_, it)| terms.under(it.roots(), |_| true));
+    let is_asked = readers.any(|id| matches!(terms.kind(id), TermKind::Has(place) if place.tensor == tensor));
+    if is_asked && assigned.body.some.is_none() && may_fill_gaps(kernel, terms, assigned.body.value) {
+        return None;
+    }
+
     let operators = Vec::from_iter(formula.iter().filter(|kind| !kind.children().is_empty()));
     let is_cheap = operators.len() <= MOST_INLINED_OPERATORS
         && operators.iter().all(|kind| match kind {
@@ -136,6 +144,25 @@ fn is_masked(kernel: &Kernel, terms: &Terms, reader: &Assigned, site: &Site) -> 
     })
 }
 
+/// Whether only the run can tell if it stores anything in the gaps of its sparse operands, as for `a[i].max(s)`.
+fn may_fill_gaps(kernel: &Kernel, terms: &Terms, formula: TermId) -> bool {
+    let is_sparse = |&part: &TermId| reach(kernel, terms, part) != Reach::Everywhere;
+    let is_unknown = |part: &TermId| !is_sparse(part) && !matches!(terms.kind(*part), TermKind::Literal(_));
+    let has_fill = |tensor: TensorId| kernel.tensors[tensor].format.container == Container::Filled;
+    terms.under(vec![formula], |_| true).into_iter().any(|id| {
+        let parts = match terms.kind(id) {
+            TermKind::Read(place) => return has_fill(place.tensor),
+            TermKind::Apply(op, operands) if op.law().absent == Absent::IsZero && terms.ty(id) != Type::Bool => {
+                operands
+            }
+            TermKind::If(parts) => &parts[..],
+            _ => return false,
+        };
+        let values = if matches!(terms.kind(id), TermKind::If(_)) { &parts[1..] } else { parts };
+        parts.iter().any(is_sparse) && values.iter().any(is_unknown)
+    })
+}
+
 /// Where a formula may be other than zero, as far as its text shows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reach {
@@ -147,6 +174,7 @@ enum Reach {
 }
 
 fn reach(kernel: &Kernel, terms: &Terms, formula: TermId) -> Reach {
+    let is_one_place = |place: &Place| place.subscripts.iter().all(|subscript| subscript.terms.is_empty());
     let mut found = HashMap::<TermId, Reach>::new();
     for id in terms.under(vec![formula], |_| true) {
         let kind = &terms.terms[id].kind;
@@ -158,6 +186,7 @@ fn reach(kernel: &Kernel, terms: &Terms, formula: TermId) -> Reach {
         found.insert(
             id,
             match kind {
+                _ if kind.place().is_some_and(is_one_place) => Reach::Everywhere,
                 _ if kind.tensor().is_some_and(may_be_sparse) => Reach::Entries,
                 TermKind::Apply(Op::Add | Op::Sub, _) if parts[0] != parts[1] => Reach::FillsUp,
                 TermKind::Reduce(_) | TermKind::If(_) if sparsest == Reach::FillsUp => Reach::Entries,

@@ -13,9 +13,8 @@ use crate::strategy::Strategy;
 use crate::syntax::Terms;
 pub use copier::Copies;
 
-/// Also gives what was decided, for `explain`.
-pub fn resolve(kernel: &mut Kernel, mut terms: Terms, strategy: Strategy) -> Bounded<(Terms, Vec<String>)> {
-    tops::name(kernel, &mut terms, strategy)?;
-    let notes = inlining::inline(kernel, &mut terms)?;
-    Ok((terms, notes))
+/// Gives what was decided, for `explain`.
+pub fn resolve(kernel: &mut Kernel, terms: &mut Terms, strategy: Strategy) -> Bounded<Vec<String>> {
+    tops::name(kernel, terms, strategy)?;
+    inlining::inline(kernel, terms)
 }

@@ -103,8 +103,15 @@ impl Namer<'_> {
         let is_number = test(Op::Eq, value, value);
         let is_candidate = test(Op::And, has, is_number);
         let body = Body { value: wins, some: Some(has_rival) };
-        let before =
-            ReduceTerm { kind: ReduceKind::Count, indices: vec![other], body, conditional: false, family: None };
+        let before = ReduceTerm {
+            kind: ReduceKind::Count,
+            indices: vec![other],
+            body,
+            conditional: false,
+            family: None,
+            ignores_extent: false,
+            is_adjoint: false,
+        };
         let before = term(TermKind::Reduce(before), Type::Usize);
         let is_kept = term(TermKind::Apply(Op::Lt, vec![before, top.count]), Type::Bool);
         Some(Body { value, some: Some(term(TermKind::Apply(Op::And, vec![is_candidate, is_kept]), Type::Bool)) })

@@ -78,6 +78,13 @@ impl Analysis<'_> {
             self.non_empty.insert(id, reduced.non_empty);
             return everywhere(&mut self.kernel.exprs, reduced.value);
         }
+        if written.ignores_extent {
+            let arena = &mut self.kernel.exprs;
+            let [present, stored] = [term.present, term.stored].map(|e| arena.settled(e));
+            if !arena.free(present).with(arena.free(stored)).meets(IndexSet::of(indices)) {
+                return Entry { value: reduced.value, present, stored };
+            }
+        }
         if is_sum {
             let same = term.present == term.stored;
             let present = if same { reduced.non_empty } else { self.any(indices, term.present, conditional) };

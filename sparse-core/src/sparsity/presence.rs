@@ -56,6 +56,8 @@ pub struct Analysis<'a> {
     pub cliffs: Vec<Warning>,
     /// The term that is being analysed.
     pub blamed: TermId,
+    /// Whether its outcome tests on entry that a sparse output would not fill up.
+    pub checks_gaps: bool,
 }
 
 impl<'a> Analysis<'a> {
@@ -81,6 +83,7 @@ impl<'a> Analysis<'a> {
             notes: Vec::new(),
             assumptions,
             cliffs: Vec::new(),
+            checks_gaps: false,
             blamed: assigned.body.value,
         };
         let counted = analysis.counted_zeros();

@@ -42,6 +42,9 @@ pub fn repeated(kernel: &Kernel, terms: &Terms) -> Bounded<HashMap<TermId, usize
             let count = uses.entry(inner).or_default();
             *count = count.saturating_add(runs);
         }
+        if reduction.is_adjoint {
+            continue;
+        }
         let mut shapes = Shapes { kernel, terms, reduced: &reduction.indices, known: HashMap::new() };
         let family = families.entry(shapes.of(id)).or_default();
         family.members.push(id);

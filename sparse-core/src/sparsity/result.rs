@@ -29,6 +29,13 @@ impl Analysis<'_> {
             Assignee::Variable(_) => {}
             Assignee::Scatter(place, op) => outcome.body = self.scatter(place, *op)?,
             Assignee::Place(place) => match &self.kernel.tensors[place.tensor].format {
+                // Only the gradient of a `Filled` operand is such an `Option`.
+                format if format.container == Container::Filled && self.assigned.body.some.is_some() => {
+                    if format.is_sparse() {
+                        self.sparse(&mut outcome)?;
+                    }
+                    outcome.fill = Some(self.kernel.exprs.zero(self.kernel.exprs.ty(entry.value)));
+                }
                 format if format.container == Container::Filled && format.is_sparse() => self.filled(&mut outcome)?,
                 format if format.container == Container::Filled => outcome.fill = Some(self.fill(entry.value)?.absent),
                 format if format.is_sparse() && self.head.is_in_place(self.kernel) => {
@@ -121,8 +128,9 @@ impl Analysis<'_> {
         let Split { absent, differs } = self.split(subject);
         let arena = &mut self.kernel.exprs;
         let is_full = |&id: &_| !arena.access(id).is_sparse() && arena.access(id).indices().covers(indices);
-        let is_large = arena.accesses_under(&[absent]).iter().any(is_full)
-            || arena.sparse_accesses_under(&[subject, value]).iter().all(|&id| arena.access(id).condition.is_some());
+        let has_operands =
+            arena.sparse_accesses_under(&[subject, value]).iter().any(|&id| arena.access(id).condition.is_none());
+        let is_large = !has_operands || arena.accesses_under(&[absent]).iter().any(is_full);
         let (guard, note) = if arena.is_zero(absent) {
             (narrowed(arena, stored, differs, indices), "so only stored entries are visited")
         } else if is_large {
@@ -135,6 +143,7 @@ impl Analysis<'_> {
         } else if self.is_constant(absent) {
             return Err(self.fills_up(body.some.unwrap_or(body.value), absent));
         } else {
+            self.checks_gaps = true;
             outcome.check = Some(self.fills_a_gap(Split { absent, differs }));
             (self.kernel.exprs.and(differs, stored), "which is checked on entry to be zero")
         };

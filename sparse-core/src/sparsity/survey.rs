@@ -108,6 +108,11 @@ impl Survey<'_> {
         arena.is_zero(absent) && is_exact
     }
 
+    /// Whether the action can fail because its sparse output would fill up.
+    pub fn may_fill_up(&mut self) -> bool {
+        self.0.outcome().is_ok() && self.0.checks_gaps
+    }
+
     /// That of the tensor which the action makes.
     pub fn storage(&mut self, tensor: TensorId) -> Storage {
         let (local, _) = self.0.store(tensor);

@@ -7,7 +7,7 @@ use crate::syntax::{self, Given};
 fn statement(result: &str, body: &str) -> Result<Analysed, String> {
     let parameters = "a: &SparseVec<i32>, b: &SparseVec<i32>, f: &Filled<SparseVec<i32>>, d: &[i32], s: i32";
     let function = syn::parse_str(&format!("fn k({parameters}) -> {result} {{ {body} }}")).unwrap();
-    let (kernel, terms) = syntax::parse(Default::default(), &function, Given::default()).unwrap();
+    let syntax::Parsed { kernel, terms, .. } = syntax::parse(Default::default(), &function, Given::default()).unwrap();
     analyse(kernel, &terms, Strategy::THREADS, Vec::new()).unwrap().map_err(|mistake| mistake.to_string())
 }
 
@@ -67,7 +67,8 @@ fn a_sparse_result_that_is_sure_to_fill_up_is_a_mistake() {
 /// The indices that a kernel's warning names.
 fn warned(format: &str, result: &str, body: &str, strategy: Strategy) -> Option<String> {
     let text = format!("fn k(a: &{format}<f32>, x: &[f32]) -> {result} {{ {body} }}");
-    let (kernel, terms) = syntax::parse(Default::default(), &syn::parse_str(&text).unwrap(), Given::default()).unwrap();
+    let syntax::Parsed { kernel, terms, .. } =
+        syntax::parse(Default::default(), &syn::parse_str(&text).unwrap(), Given::default()).unwrap();
     let warnings = analyse(kernel, &terms, strategy, Vec::new()).unwrap().unwrap().kernel.warnings;
     warnings.first().map(|warning| warning.message.split('`').nth(1).unwrap().to_owned())
 }

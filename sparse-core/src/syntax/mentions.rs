@@ -43,6 +43,14 @@ impl Mention {
         matches!(&self.after[..], [TokenTree::Punct(_), TokenTree::Ident(method)] if is_shape(method))
     }
 
+    /// The same, or one that asks only where its entries are.
+    pub fn asks_pattern(&self) -> bool {
+        let is_pattern =
+            |method: &Ident| ["coordinates", "nnz", "positions", "split"].iter().any(|name| method == name);
+        self.asks_shape()
+            || matches!(&self.after[..], [TokenTree::Punct(_), TokenTree::Ident(method)] if is_pattern(method))
+    }
+
     /// Whether no field, method or subscript follows it.
     pub fn is_bare(&self) -> bool {
         match self.after.first() {

@@ -7,15 +7,17 @@
 mod accesses;
 mod annotations;
 mod assignments;
+mod backward;
 mod body;
 mod branches;
+mod building;
 mod constants;
 mod control;
 mod device;
 mod distributed;
 mod effects;
 mod expressions;
-mod formats;
+pub(crate) mod formats;
 mod inference;
 mod locals;
 mod mentions;
@@ -39,9 +41,11 @@ use crate::diagnostic::{Result, at, error, too_complex};
 use crate::expr::{Constant, Op, Subscript, Type};
 use crate::ids::{ScalarId, Table, TensorId, TermId, TypeVar};
 use crate::kernel::{Backend, Bound, Kernel, Place, Statement};
+pub use backward::{Backward, Parameter, Seed};
 pub use constants::element_constant;
 pub use formats::element_type;
 use inference::Inference;
+pub use mentions::{bound_names, mentions};
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use scope::{Binding, Host, Scope};
@@ -58,8 +62,15 @@ pub struct Given<'a> {
     pub types: &'a Supplied,
 }
 
+pub struct Parsed {
+    pub kernel: Kernel,
+    pub terms: Terms,
+    /// For a gradient, whose statements are so far those of the kernel itself.
+    pub backward: Option<Backward>,
+}
+
 /// `options` is what stands between the attribute's parentheses.
-pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> Result<(Kernel, Terms)> {
+pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> Result<Parsed> {
     let mut parser = Parser { name_span: Some(function.sig.ident.span()), ..Parser::default() };
     parser.kernel.options.backend = given.backend;
     let settings = options::parse(options, &mut parser.kernel.options)?;
@@ -67,10 +78,13 @@ pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> 
         |(index, value)| Extent { is_early: opening::is_disturbed(&value, function), index, value, scalar: None };
     parser.extents = settings.extents.into_iter().map(extent).collect();
     let results = parser.signature(&function.sig, settings.returns.as_ref())?;
-    let parsed = parser.program(function, &results);
+    let parsed = match &settings.backward {
+        Some(names) => parser.backward(function, names, &results).map(Some),
+        None => parser.program(function, &results).map(|()| None),
+    };
     // A subscript that was too much work to read may have been taken for a mistake.
     parser.check_budget()?;
-    parsed?;
+    let backward = parsed?;
     parser.check_device_is_known(&function.sig.ident)?;
     parser.check_distributed()?;
     parser.size_indices()?;
@@ -79,7 +93,7 @@ pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> 
     if kernel.options.backend == Backend::Spirv {
         device::check(&kernel, &terms)?;
     }
-    Ok((kernel, terms))
+    Ok(Parsed { kernel, terms, backward })
 }
 
 /// What an expression gives.
@@ -120,6 +134,8 @@ struct Parser {
     places: Vec<(TokenStream, bool)>,
     /// The spelling of each tensor that is distributed.
     distributed: Vec<(TokenStream, TensorId)>,
+    /// In a gradient, the parameters that it is taken by.
+    differentiated: Vec<syn::Ident>,
     /// Where its first `for` is.
     first_loop: Option<Span>,
     extents: Vec<Extent>,

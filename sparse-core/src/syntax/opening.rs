@@ -43,12 +43,15 @@ impl Parser {
         }
     }
 
-    pub(super) fn opening(&mut self, statement: &Stmt, signature: &syn::Signature) -> Result<()> {
+    pub(super) fn opening(&mut self, statement: &Stmt, function: &syn::ItemFn) -> Result<()> {
+        let signature = &function.sig;
         match statement {
             Stmt::Local(local) => {
                 let names = bound_names(&local.pat);
                 names.iter().try_for_each(|name| self.check_hides_no_parameter(name))?;
-                if local.init.as_ref().is_some_and(|init| self.needs_loops(&init.expr)) {
+                if local.init.as_ref().is_some_and(|init| self.needs_loops(&init.expr))
+                    || self.is_differentiated(local, &function.block.stmts)
+                {
                     check_attributes(|attributes| attributes.visit_local(local))?;
                     if self.is_program {
                         return self.kept_let(local);

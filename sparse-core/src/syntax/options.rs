@@ -1,5 +1,6 @@
 //! Parses the options between the attribute's parentheses, as in `#[sparse_kernel(strict, extent(i = 3))]`.
 
+use super::backward::Names;
 use crate::diagnostic::{Result, error, helped, spelled};
 use crate::kernel::{Backend, Options};
 use proc_macro2::TokenStream;
@@ -9,11 +10,13 @@ use syn::parse::Parser as _;
 #[derive(Default)]
 pub struct Settings {
     pub returns: Option<syn::Type>,
+    /// Only the function that `gradient` writes has this.
+    pub backward: Option<Names>,
     pub extents: Vec<(syn::Ident, syn::Expr)>,
 }
 
 const KNOWN: &str = "the options are `drop_zeros`, `allow_dense`, `strict`, `serial`, `llvm`, `explain`, \
-                     `extent(i = ..)`, `returns = Type` and `crate = path`";
+                     `extent(i = ..)`, `gradient(back(a))`, `returns = Type` and `crate = path`";
 
 pub fn parse(tokens: TokenStream, options: &mut Options) -> Result<Settings> {
     let mut settings = Settings::default();
@@ -44,6 +47,17 @@ pub fn parse(tokens: TokenStream, options: &mut Options) -> Result<Settings> {
                 let ty = meta.value().and_then(|value| value.parse());
                 settings.returns = Some(ty.map_err(|_| misused(" = Csr<f64>"))?);
                 return Ok(());
+            }
+            "gradient" => {
+                let message = "`gradient` writes a second function, and a text gives only one";
+                return Err(error(&meta.path, message, "use the attribute `#[sparse_kernel(llvm, gradient(..))]`"));
+            }
+            "backward" => {
+                let names = settings.backward.insert(Names::default());
+                return meta.parse_nested_meta(|side| {
+                    let list = if side.path.is_ident("from") { &mut names.from } else { &mut names.to };
+                    side.parse_nested_meta(|name| name.path.require_ident().map(|name| list.push(name.clone())))
+                });
             }
             "extent" => {
                 let each = meta.parse_nested_meta(|one| {

@@ -64,7 +64,7 @@ impl Parser {
                     self.has_written = self.is_program;
                     self.step(expr)?;
                 }
-                _ => self.check_order(statement).and_then(|()| self.opening(statement, &function.sig))?,
+                _ => self.check_order(statement).and_then(|()| self.opening(statement, function))?,
             }
         }
         for result in &results {

@@ -62,7 +62,15 @@ impl Parser {
         }
         let gives_index = matches!(kind, ReduceKind::Place(_) | ReduceKind::Count);
         let ty = if gives_index { self.types.known(Type::Usize) } else { term };
-        let reduction = ReduceTerm { kind, indices, body, conditional: self.conditional, family: None };
+        let reduction = ReduceTerm {
+            kind,
+            indices,
+            body,
+            conditional: self.conditional,
+            family: None,
+            ignores_extent: false,
+            is_adjoint: false,
+        };
         let value = self.term(TermKind::Reduce(reduction), ty, span);
         Ok(Some(match body.some {
             Some(_) => Value::Optional { some: self.typed(TermKind::NonEmpty(value), Type::Bool, span), value },

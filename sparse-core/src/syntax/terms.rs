@@ -2,7 +2,7 @@
 
 use crate::expr::{Constant, Kinds, Op, Subscript, Type};
 use crate::ids::{CallId, IndexId, IndexSet, ScalarId, Table, TensorId, TermId};
-use crate::kernel::{Place, Statement};
+use crate::kernel::{Bound, Kernel, Place, Statement};
 use proc_macro2::Span;
 use std::collections::BTreeSet;
 
@@ -138,6 +138,10 @@ pub struct ReduceTerm {
     pub conditional: bool,
     /// If it has to round as reductions in other kernels do, a number that they share.
     pub family: Option<usize>,
+    /// Whether it is a sum that may be a zero, and not absent, if its range is empty.
+    pub ignores_extent: bool,
+    /// Whether it sums the parts of a derivative. Nothing compares those, so two that are alike need not round alike.
+    pub is_adjoint: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -211,11 +215,32 @@ impl TermKind {
         if let Self::Read(place) | Self::Stored(place) | Self::Has(place) = self { Some(place) } else { None }
     }
 
+    /// Its affine subscripts, each with its dimension.
+    fn affine(&self) -> Vec<(usize, &Subscript)> {
+        match self {
+            Self::Gather(place) | Self::HasAt(place) => {
+                place.affine.iter().enumerate().filter_map(|(dimension, it)| Some((dimension, it.as_ref()?))).collect()
+            }
+            other => other.place().iter().flat_map(|place| place.subscripts.iter().enumerate()).collect(),
+        }
+    }
+
     /// The tensor that it reads.
     pub fn tensor(&self) -> Option<TensorId> {
         match self {
             Self::Gather(place) | Self::HasAt(place) => Some(place.tensor),
             other => other.place().map(|place| place.tensor),
+        }
+    }
+
+    /// Names its own indices anew, but not those of its children.
+    pub fn rename(&mut self, name: impl Fn(IndexId) -> IndexId) {
+        let rename = |subscript: &mut Subscript| *subscript = subscript.renamed(&name);
+        match self {
+            Self::Index(index) => *index = name(*index),
+            Self::Read(place) | Self::Stored(place) | Self::Has(place) => place.subscripts.iter_mut().for_each(rename),
+            Self::Gather(place) | Self::HasAt(place) => place.affine.iter_mut().flatten().for_each(rename),
+            _ => {}
         }
     }
 
@@ -263,6 +288,37 @@ impl Terms {
             }
             other => matches!(other, TermKind::Call(..) | TermKind::Gather(..) | TermKind::Within(..)),
         })
+    }
+
+    /// A call under `roots` that is made afresh for each value.
+    pub fn fresh_call(&self, kernel: &Kernel, roots: Vec<TermId>) -> Option<TermId> {
+        let is_fresh =
+            |kind: &TermKind| matches!(*kind, TermKind::Call(call, _) if kernel.calls[call].fresh_along.is_some());
+        self.under(roots, |_| true).into_iter().find(|&id| is_fresh(self.kind(id)))
+    }
+
+    /// The tensors and the scalars that they read, in subscripts too.
+    pub fn reads(&self, roots: Vec<TermId>) -> (Vec<TensorId>, Vec<ScalarId>) {
+        let kinds = Vec::from_iter(self.under(roots, |_| true).into_iter().map(|id| self.kind(id)));
+        let scalars = kinds.iter().flat_map(|kind| match **kind {
+            TermKind::Scalar(scalar) => vec![scalar],
+            _ => kind.affine().into_iter().flat_map(|(_, subscript)| subscript.scalars()).collect(),
+        });
+        (kinds.iter().filter_map(|kind| kind.tensor()).collect(), scalars.collect())
+    }
+
+    /// The subscripts under `roots` that have variables, and so have to be checked by their statement.
+    pub fn late_bounds(&self, kernel: &Kernel, roots: Vec<TermId>) -> Vec<Bound> {
+        let mut bounds = Vec::new();
+        for kind in self.under(roots, |_| true).into_iter().map(|id| self.kind(id)) {
+            let is_padded = kind.place().is_none_or(|place| place.is_padded);
+            for (dimension, subscript) in kind.affine().into_iter().filter(|(_, it)| kernel.has_variable(it)) {
+                let tensor = kind.tensor().expect("it has subscripts");
+                let bound = Bound { tensor, dimension, subscript: subscript.clone(), is_padded };
+                bounds.extend((!bounds.contains(&bound)).then_some(bound));
+            }
+        }
+        bounds
     }
 
     pub fn free_indices(&self) -> Table<TermId, IndexSet> {

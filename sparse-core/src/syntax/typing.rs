@@ -5,7 +5,7 @@ use super::{Parser, Term, TermKind, Terms};
 use crate::diagnostic::{Result, at, error};
 use crate::expr::{Constant, Kinds, Op, Type};
 use crate::ids::{Table, TermId, TypeVar};
-use crate::kernel::{Annotation, Kernel, Returned};
+use crate::kernel::{Annotation, Kernel, Returned, Role, Tensor};
 use proc_macro2::Span;
 use quote::ToTokens;
 
@@ -40,10 +40,14 @@ impl Parser {
 
     /// Takes rustc's word for the types that aliases and constants hid.
     pub(super) fn supply(&mut self, types: &Supplied) {
+        let is_typed_local = |&(id, tensor): &(_, &Tensor)| {
+            tensor.role == Role::Result && !tensor.is_open && !self.kernel.results.contains(&Returned::Tensor(id))
+        };
+        self.kernel.typed_locals = self.kernel.tensors.iter().filter(is_typed_local).map(|(id, _)| id).collect();
         let kernel = &self.kernel;
         let parameters = kernel.parameters().map(|(id, _)| Returned::Tensor(id));
         let scalars = kernel.given_scalars().map(|(id, _)| Returned::Variable(id));
-        let locals = kernel.typed_locals().map(|(id, _)| Returned::Tensor(id));
+        let locals = kernel.typed_locals.iter().copied().map(Returned::Tensor);
         let all = Vec::from_iter(parameters.chain(scalars).chain(kernel.results.iter().copied()).chain(locals));
         for (&(_, var), &[element, _]) in self.annotations.iter().zip(types.iter().skip(all.len())) {
             if let Some(element) = element.map(|element| self.types.known(element)) {

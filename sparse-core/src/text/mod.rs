@@ -5,6 +5,7 @@ mod formula;
 mod interface;
 mod limits;
 
+use crate::derive::{self, Functions};
 use crate::diagnostic::{Result, error, helped, unreadable};
 use crate::kernel::Backend;
 use crate::syntax::Given;
@@ -40,6 +41,20 @@ pub fn compile(source: Source<'_>, backend: Backend) -> std::result::Result<(Com
 pub fn unchecked(text: &str, backend: Backend) -> std::result::Result<Compiled, Error> {
     let (options, function) = function(text).map_err(Error::at)?;
     Ok(Compiled::checked(options, &function, Given { backend, types: &[] }, |_| Ok(())).map_err(Error::at)?.0)
+}
+
+/// The same, and after it the function that its option `gradient` writes, if it has that.
+pub fn with_gradient(text: &str, backend: Backend) -> std::result::Result<Vec<Compiled>, Error> {
+    let compile =
+        |options, function: &_| Ok(Compiled::checked(options, function, Given { backend, types: &[] }, |_| Ok(()))?.0);
+    let both = || -> Result<_> {
+        let (options, function) = function(text)?;
+        let Functions { options, gradient } = derive::functions(options, &function);
+        let kernel = compile(options, &function)?;
+        let gradient = gradient.map(|gradient| gradient.and_then(|(options, function)| compile(options, &function)));
+        [Ok(kernel)].into_iter().chain(gradient).collect()
+    };
+    both().map_err(Error::at)
 }
 
 /// The function, and the options of its attribute if it has one.

@@ -23,6 +23,13 @@ impl<T: Element> Witness<T> {
         value
     }
 
+    /// Stops the build unless it is a real float.
+    #[inline(always)]
+    pub fn of_float(self) -> Self {
+        const { assert!(T::INTEGERS.is_none() && !T::IS_COMPLEX, "a gradient passes only through real floats") }
+        self
+    }
+
     #[inline(always)]
     pub fn accumulator(self) -> Witness<T::Accumulator> {
         Witness::INFERRED

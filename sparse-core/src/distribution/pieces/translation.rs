@@ -44,12 +44,12 @@ impl<'a, 'b> Translation<'a, 'b> {
             (index, local.kernel.indices.add(Index { offset, ..Index::new(name, span) }))
         });
         let indices = indices.collect();
-        let span = draft.span(task.assigned.body.value);
+        let span = draft.terms.span(task.assigned.body.value);
         let (terms, places) = Default::default();
         let mut translation = Self { draft, local, task, share, indices, terms, places, bounds: Vec::new(), span };
         let assignee = translation.assignee()?;
         for id in translation.draft.terms.under(task.assigned.roots(), |_| true) {
-            translation.span = translation.draft.span(id);
+            translation.span = translation.draft.terms.span(id);
             let term = translation.term(id)?;
             translation.terms.insert(id, term);
         }
@@ -268,7 +268,7 @@ impl<'a, 'b> Translation<'a, 'b> {
         let copy = self.draft.kernel.scalars.add(old);
         let head =
             Head { assignee: Assignee::Variable(copy), indices: Vec::new(), bounds: Vec::new(), is_in_loop: false };
-        self.local.terms.statements.push(Statement::Action(head, Assigned::of(Body { value, some: None })));
+        self.local.terms.statements.push(Statement::Action(head, Assigned::of(Body::plain(value))));
         self.local.variables.push(copy);
         *self.local.copies.entry(scalar).or_insert(copy)
     }

@@ -9,7 +9,9 @@ use super::{Vars, new_var, windows};
 use crate::expr::Type;
 use crate::ids::TensorId;
 use crate::kernel::Kernel;
-use crate::loops::{Block, Combining, Effect, Region, Shape, Stmt, Value, Work, each_stmt};
+use crate::loops::{
+    Block, Combining, Effect, Instruction, Region, Shape, Stmt, Value, ValueKind, Work, each_stmt, each_value,
+};
 use crate::plan::{RowRange, Rows};
 use crate::tuning::{BLOCK_WORK, DENSE_BLOCK_WORK};
 use std::collections::BTreeSet;
@@ -272,6 +274,9 @@ fn joined(kernel: &Kernel, members: Block, windows: Vec<windows::Window>, vars: 
         combining.left.extend(left);
         combining.merge.extend(merge);
     }
+    let made = turns.iter_mut().flat_map(|stmt| Footprint::of(kernel, stmt).writes).filter_map(|name| name.tensor());
+    let made = BTreeSet::from_iter(made);
+    drop_speculation(&mut turns, &made);
     let mut block = vec![Stmt::Let(end_var, start.clone() + rows.min(to.clone() - start.clone()))];
     for window in &windows {
         block.extend(window.open(kernel, start.clone()..end.clone(), &mut turns, vars));
@@ -296,6 +301,24 @@ fn joined(kernel: &Kernel, members: Block, windows: Vec<windows::Window>, vars: 
         block_rows: Some(rows_var),
     };
     vec![sizing, Stmt::Region(region.into())]
+}
+
+/// Takes out each SIMD merge whose lanes read what the pass makes, since they may lie past the rows of a block. The
+/// scalar loops after it then do all the work.
+fn drop_speculation(block: &mut Block, made: &BTreeSet<TensorId>) {
+    let reads_made = |body: &mut Block| {
+        let mut found = false;
+        each_stmt(body, &mut |stmt| {
+            if matches!(stmt, Stmt::Vector(it) if matches!(**it, Instruction::Map(_))) {
+                each_value(std::slice::from_mut(stmt), &mut |value| {
+                    found |= matches!(value.kind, ValueKind::Load(array) if made.contains(&array.tensor));
+                });
+            }
+        });
+        found
+    };
+    block.retain_mut(|stmt| if let Stmt::Simd(body) = stmt { !reads_made(body) } else { true });
+    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| drop_speculation(inner, made));
 }
 
 fn total_work<'a>(each: impl Iterator<Item = &'a Work>) -> Work {

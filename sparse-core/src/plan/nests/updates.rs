@@ -38,8 +38,12 @@ pub fn scatter(placer: &mut Placer<'_>, head: &Head, place: &Place, op: Op, body
         placer.kernel.names(&loops),
         placer.kernel.tensor_of(target).name
     ));
+    let is_update = placer.kernel.tensor_of(target).is_target();
     if !is_sparse {
-        return scatters::terms_into(placer, target, loops, terms, true).map(Product::Tensor);
+        return scatters::terms_into(placer, target, loops, terms, is_update).map(Product::Tensor);
+    }
+    if !is_update {
+        return afresh(placer, target, loops, &terms);
     }
     if matches!(op, Op::Mul | Op::And) {
         let nest =
@@ -50,6 +54,19 @@ pub fn scatter(placer: &mut Placer<'_>, head: &Head, place: &Place, op: Op, body
         Some(doubled) => by_totals(placer, target, loops, &doubled),
         None => by_misses(placer, target, loops, &terms),
     }
+}
+
+/// A tensor that the kernel makes has just the entries that the terms reach.
+fn afresh(placer: &mut Placer<'_>, output: AccessId, loops: Vec<IndexId>, terms: &Reduction) -> Bounded<Product> {
+    let doubled = placer.in_doubles(terms);
+    let terms = doubled.as_ref().unwrap_or(terms);
+    let totals =
+        workspace(placer, output, loops, terms, |access| Sink::Collect { access, monoid: Some(terms.monoid) })?;
+    let arena = &mut placer.kernel.exprs;
+    let total = arena.read(totals);
+    let value = arena.apply_as(Op::FromDouble, &[total], arena.access(output).ty);
+    let guard = arena.has(totals);
+    outputs::sparse(placer, output, Guarded { guard, value })
 }
 
 fn by_misses(placer: &mut Placer<'_>, target: AccessId, loops: Vec<IndexId>, terms: &Reduction) -> Bounded<Product> {

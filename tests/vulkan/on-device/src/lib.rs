@@ -6,6 +6,7 @@ mod types;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use sparse_core::Compiled;
+use sparse_core::derive::{self, Functions};
 use sparse_core::kernel::{Kernel, Returned, Role};
 use syn::{Expr, FnArg, ItemFn, Local, Pat, ReturnType, Stmt, Type, parse_quote};
 use types::{copy, peel, resident, restore, split};
@@ -23,17 +24,28 @@ const REFUSALS: [&str; 7] = [
 
 #[proc_macro_attribute]
 pub fn on_device(options: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    let options = TokenStream::from(options);
     let function = syn::parse_macro_input!(item as ItemFn);
-    let moved = Compiled::new(options.clone(), &function).and_then(|host| moved(&options, &function, host.kernel()));
-    match moved {
+    let Functions { options, gradient } = derive::functions(options.into(), &function);
+    let gradient = gradient.map(|gradient| {
+        let (options, function) = gradient.expect("the tests ask for it rightly");
+        // That option would name the types on the host.
+        let text = options.to_string();
+        let (kept, rest) = text.split_once("returns").expect("a gradient has it");
+        let options = format!("{kept} {}", &rest[rest.find("backward").expect("that follows")..]);
+        expanded(&options.parse().expect("they were tokens"), &function)
+    });
+    let kernel = expanded(&options, &function);
+    quote!(#kernel #gradient).into()
+}
+
+fn expanded(options: &TokenStream, function: &ItemFn) -> TokenStream {
+    match Compiled::new(options.clone(), function).and_then(|host| moved(options, function, host.kernel())) {
         Ok(tokens) => tokens,
         Err(error) if REFUSALS.iter().any(|reason| error.to_string().contains(reason)) => {
             quote!(#[::sparse_runtime::sparse_kernel(#options)] #function)
         }
         Err(error) => error.into_compile_error(),
     }
-    .into()
 }
 
 /// The kernel on a device, and the parts of the function that calls it.
