@@ -117,3 +117,26 @@ fn a_matrix_that_every_rank_needs_whole_gets_a_warning() {
     };
     assert_eq!((warnings(""), warnings("allow_dense")), (vec!["whole_on_every_rank"], vec![]));
 }
+
+#[test]
+fn asking_whether_an_entry_is_there_loads_no_value() {
+    let formats = [
+        "Csr<f64>",
+        "Csc<f64>",
+        "Dcsc<f64>",
+        "Coo<f64>",
+        "Bsr<f64, 2, 2>",
+        "Banded<f64>",
+        "Dia<f64>",
+        "TwoOfFour<f64>",
+    ];
+    let bodies = ["b[[i, j]] * a.get([i, j]).map_or(0.0, |_| 2.0)", "b[[i, j]] + a.get([i, j]).is_some() as u8 as f64"];
+    for (format, body) in formats.into_iter().flat_map(|format| bodies.map(|body| (format, body))) {
+        let source = format!("#[sparse_kernel] fn f(a: &{format}, b: &Csr<f64>) -> Csr<f64> {{ |i, j| {body} }}");
+        let text = sparse_core::explain(&source).unwrap();
+        let (_, loops) = text.split_once("\nloops\n").unwrap();
+        let uses_values =
+            |line: &&str| line.replace("a.val.len", "").contains(" a.val") || line.contains("transpose a ");
+        assert!(loops.contains("b.val[") && !loops.lines().any(|line| uses_values(&line)), "{source}: {loops}");
+    }
+}

@@ -15,14 +15,14 @@ use sparse_runtime::prelude::*;
 const SIZE: usize = 100_000;
 
 /// Whether these are the entries of `ours`, in order and apart from zeros.
-fn is_same<T: Element>(ours: &Csr<T>, theirs: impl Iterator<Item = ([usize; 2], T)>) -> bool {
+fn is_same<T: Element + Default>(ours: &Csr<T>, theirs: impl Iterator<Item = ([usize; 2], T)>) -> bool {
     let is_nonzero = |entry: &([usize; 2], T)| entry.1 != T::default();
     ours.iter().filter(is_nonzero).eq(theirs.filter(is_nonzero))
 }
 
 fn race_sprs(Operands { a, b, v, by_row, by_column, .. }: &Operands, small: &Csr<f64>) {
     use sprs::{CsMatI, binop::csmat_binop, prod};
-    fn agree<T: Element>(ours: &Csr<T>, theirs: &CsMatI<T, u32>) -> bool {
+    fn agree<T: Element + Default>(ours: &Csr<T>, theirs: &CsMatI<T, u32>) -> bool {
         is_same(ours, theirs.iter().map(|(&x, (i, j))| ([i as usize, j as usize], x)))
     }
     let [x, y, z] = &[a, b, small].map(|operand| {
@@ -71,7 +71,7 @@ fn race_sprs(Operands { a, b, v, by_row, by_column, .. }: &Operands, small: &Csr
 
 /// faer computes on columns, so it is given each matrix's transpose.
 fn race_faer(Operands { a, b, v, by_row, by_column, .. }: &Operands, small: &Csr<f64>) {
-    fn agree<T: Element>(ours: &Csr<T>, theirs: &SparseColMat<u32, T>) -> bool {
+    fn agree<T: Element + Default>(ours: &Csr<T>, theirs: &SparseColMat<u32, T>) -> bool {
         is_same(ours, theirs.triplet_iter().map(|entry| ([entry.col, entry.row], *entry.val)))
     }
     let [x, y, z] = &[a, b, small].map(|operand| {

@@ -16,6 +16,8 @@ pub struct Format {
     pub blocks: Vec<Block>,
     /// The type of positions and coordinates, as the user spelled it.
     pub index_type: TokenStream,
+    /// Whether its element is `()`. The compiler takes that for a `bool` which is `true` wherever it is stored.
+    pub is_pattern: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +51,7 @@ impl Level {
         self.kind.properties()
     }
 
-    /// Whether a loop must step through the level's coordinates, from its parent, to find one.
-    /// Otherwise a coordinate is located by arithmetic, whenever it is known.
+    /// Whether it has gaps, so that loops enter it from its parent.
     pub fn is_iterated(self) -> bool {
         !self.properties().is_full
     }
@@ -60,7 +61,7 @@ impl Format {
     /// A format of `rank` levels of one kind, in the order of the dimensions.
     pub fn uniform(container: Container, kind: LevelKind, rank: usize) -> Self {
         let levels = (0..rank).map(|dimension| Level { kind, dimension }).collect();
-        Self { container, levels, blocks: Vec::new(), index_type: quote::quote!(usize) }
+        Self { container, levels, blocks: Vec::new(), index_type: quote::quote!(usize), is_pattern: false }
     }
 
     pub fn rank(&self) -> usize {
@@ -80,14 +81,40 @@ impl Format {
     /// Whether every position holds an entry, so that reading outside a segment finds coordinates
     /// that are within the shape.
     pub fn is_packed(&self) -> bool {
-        self.blocks.is_empty() && self.levels.iter().all(|level| level.properties().is_compact)
+        self.blocks.is_empty() && self.levels.iter().all(|level| level.properties().is_packed())
+    }
+
+    /// Whether it may store zeros beside the entries that it is given.
+    pub fn is_padded(&self) -> bool {
+        !self.blocks.is_empty() || self.levels.iter().any(|level| level.properties().is_padded)
+    }
+
+    /// Whether it stores just the entries that it is given.
+    pub fn is_exact(&self) -> bool {
+        self.levels.last().is_some_and(|last| last.is_iterated()) && !self.is_padded()
+    }
+
+    /// Whether it is sparse, and takes a new entry in constant time.
+    pub fn inserts(&self) -> bool {
+        self.is_exact()
+            && self.levels.iter().all(|level| level.properties().is_located)
+            && self.levels.iter().filter(|level| level.is_iterated()).count() == 1
+    }
+
+    /// Whether it is built with compressed levels in place of some of its own.
+    pub fn is_repacked(&self) -> bool {
+        self.levels.iter().any(|level| level.properties().is_repacked)
     }
 
     /// Whether some of a tensor's rows store the same entries by themselves as they do in the whole.
     pub fn splits_by_rows(&self) -> bool {
         let Some(rows) = self.levels.iter().position(|level| level.dimension == 0) else { return false };
         let is_padded = !self.levels[rows].is_iterated() && self.levels[..rows].iter().any(|level| level.is_iterated());
-        !is_padded && self.block(rows) == 1
+        // So does a row in a level that pads, or above one whose coordinates depend on its number.
+        let depends = |(number, level): (usize, &Level)| {
+            level.properties().is_relative || (number <= rows && level.properties().is_padded)
+        };
+        !is_padded && self.block(rows) == 1 && !self.levels.iter().enumerate().any(depends)
     }
 
     /// Whether the two could share their arrays, whatever dimensions those stand for.
@@ -98,7 +125,10 @@ impl Format {
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.is_stored_as(other) && self.levels == other.levels && self.container == other.container
+        self.is_stored_as(other)
+            && self.levels == other.levels
+            && self.container == other.container
+            && self.is_pattern == other.is_pattern
     }
 
     /// Whether counting can swap the two levels of a matrix in this format, to give one in that.

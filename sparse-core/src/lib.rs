@@ -60,7 +60,7 @@ pub mod text;
 mod tuning;
 
 #[doc(hidden)]
-pub use pipeline::Compiled;
+pub use pipeline::{Build, Compiled};
 use std::fmt;
 
 /// A kernel's plan, lattices and loops, as text. `source` is one function, which may begin with

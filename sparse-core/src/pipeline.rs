@@ -17,19 +17,22 @@ pub struct Compiled {
     pub distribution: Option<Box<Distribution>>,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Build {
+    /// Whether the crate is built with no optimiser.
+    pub is_unoptimised: bool,
+    /// Whether nothing may be [presumed](crate::expr::Presumptions) of a type that may be the user's own.
+    pub is_wary: bool,
+}
+
 impl Compiled {
     /// `options` is what stands between the attribute's parentheses.
-    pub fn new(options: TokenStream, function: &syn::ItemFn) -> Result<Self> {
-        Ok(Self::checked(options, function, Given::default(), |_| Ok(()))?.0)
-    }
-
-    /// The same, for a crate that is built with no optimiser.
-    pub fn unoptimised(options: TokenStream, function: &syn::ItemFn) -> Result<Self> {
-        let plain = |kernel: &mut Kernel| {
-            kernel.options.is_unoptimised = kernel.options.backend == Backend::Rust;
+    pub fn new(options: TokenStream, function: &syn::ItemFn, build: Build) -> Result<Self> {
+        let adapt = |kernel: &mut Kernel| {
+            kernel.options.is_unoptimised = build.is_unoptimised && kernel.options.backend == Backend::Rust;
             Ok(())
         };
-        Ok(Self::checked(options, function, Given::default(), plain)?.0)
+        Ok(Self::checked(options, function, Given { is_wary: build.is_wary, ..Given::default() }, adapt)?.0)
     }
 
     /// With the temporaries that the plan added.

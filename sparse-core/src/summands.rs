@@ -55,12 +55,15 @@ impl Splitter<'_> {
     fn pieces(&mut self, term: ExprId) -> Option<Pieces> {
         self.arena.budget.check().ok()?;
         let pieces = match self.arena.node(term).clone() {
-            Node::Apply(op @ (Op::Add | Op::Sub), sides) if sides.iter().any(|&side| is_product(self.arena, side)) => {
+            Node::Apply(op @ (Op::Add | Op::Sub), sides)
+                if sides.iter().any(|&side| is_product(self.arena, side))
+                    && (op == Op::Add || self.arena.presumptions.is_built_in(self.arena.ty(term))) =>
+            {
                 let left = self.pieces(sides[0])?;
                 let right = self.pieces(sides[1])?;
                 let arena = &mut *self.arena;
                 let signed = |piece: Guarded| Guarded {
-                    value: if op == Op::Sub { arena.apply(Op::Neg, &[piece.value]) } else { piece.value },
+                    value: if op == Op::Sub { arena.negated(piece.value) } else { piece.value },
                     ..piece
                 };
                 let each = left.each.into_iter().chain(right.each.into_iter().map(signed)).collect();

@@ -88,3 +88,9 @@ pub const BAND_FRACTION: usize = 4;
 pub const BAND_ELEMENTS: usize = 1 << 21;
 /// A dense operand with no more elements than this stays in a core's own cache.
 pub const NEAR_ELEMENTS: usize = 1 << 15;
+/// Rows of equal length that run together, each in one lane.
+pub const ROWS_ABREAST: usize = 16;
+/// How many values ahead of them memory is asked for. Half as many lose a fifth of the speed.
+pub const ABREAST_AHEAD: usize = 1024;
+/// Rows that run together if each has a tile. With three, LLVM no longer makes vectors of the lanes.
+pub const TILES_ABREAST: usize = 2;

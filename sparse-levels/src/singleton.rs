@@ -4,13 +4,14 @@
 use crate::{Arrays, Level, Properties};
 use std::ops::Range;
 
+#[derive(Clone, Copy)]
 pub struct Singleton;
 
 impl Level for Singleton {
-    const PROPERTIES: Properties = Properties { is_branchless: true, ..Properties::USUAL };
+    const PROPERTIES: Properties = Properties { is_branchless: true, lists_segments: false, ..Properties::USUAL };
 
     #[inline]
-    fn segment<A: Arrays>(_: &A, parent: Range<A::Index>) -> Range<A::Index> {
+    fn segment<A: Arrays>(self, _: &A, parent: Range<A::Index>) -> Range<A::Index> {
         parent
     }
 }

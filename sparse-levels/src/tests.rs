@@ -18,6 +18,9 @@ impl Arrays for Listed {
     fn coordinate(&self, at: usize) -> usize {
         self.coordinates[at]
     }
+    fn coordinate_count(&self) -> usize {
+        self.coordinates.len()
+    }
     fn search(&self, within: Range<usize>, target: usize) -> usize {
         within.start + self.coordinates[within].partition_point(|&coordinate| coordinate < target)
     }
@@ -45,11 +48,12 @@ fn each_level_gives_back_its_segments_and_seeks_in_them() {
         for (parent, &expected) in segments.iter().enumerate() {
             let segment = kind.segment(&arrays, parent..parent + 1);
             let start = segment.start;
-            let found = Vec::from_iter(segment.clone().map(|position| kind.coordinate_at(&arrays, start, position)));
+            let origin = kind.origin(&arrays, parent);
+            let found = Vec::from_iter(segment.clone().map(|position| kind.coordinate_at(&arrays, origin, position)));
             assert_eq!(found, expected, "{kind:?}");
             for target in [0, 1, 2, 3, usize::MAX] {
                 let below = expected.partition_point(|&coordinate| coordinate < target);
-                assert_eq!(kind.seek(&arrays, start, segment.clone(), target), start + below, "{kind:?}");
+                assert_eq!(kind.seek(&arrays, origin, segment.clone(), target), start + below, "{kind:?}");
             }
             assert_eq!(kind.locate(&arrays, parent, 1), kind.properties().is_full.then_some(start + 1), "{kind:?}");
         }
@@ -57,13 +61,19 @@ fn each_level_gives_back_its_segments_and_seeks_in_them() {
 }
 
 #[test]
-fn singletons_and_only_they_follow_a_level_that_repeats() {
-    assert!(Kind::Singleton.may_follow(Kind::NonUnique) && Kind::Singleton.may_follow(Kind::Singleton));
-    assert!(Kind::Dense.may_follow(Kind::Singleton) && Kind::NonUnique.may_follow(Kind::Compressed));
-    assert!(!Kind::Singleton.may_follow(Kind::Compressed) && !Kind::Dense.may_follow(Kind::NonUnique));
+fn each_level_has_its_place() {
+    use Kind::*;
+    let fits = |levels: &[Kind]| (0..levels.len()).all(|k| levels[k].misfit(&levels[..k]).is_none());
+    assert!(fits(&[Compressed, NonUnique, Singleton, Singleton, Dense]));
+    assert!(!fits(&[Compressed, Singleton]) && !fits(&[NonUnique, Dense]) && !fits(&[Singleton]));
+    assert!(fits(&[Bitmap, Compressed, Band, Dense]) && !fits(&[Band, Dense, Compressed]));
+    assert!(fits(&[Dense, Diagonals]) && !fits(&[Diagonals]) && !fits(&[Compressed, Diagonals]));
+    assert!(fits(&[Structured(2, 2)]) && !fits(&[Structured(3, 2)]) && !fits(&[Structured(0, 2)]));
 }
 
 #[test]
-fn users_cannot_name_the_interval() {
-    assert_eq!([Kind::named("Loose"), Kind::named("Interval")], [Some(Kind::Loose), None]);
+fn users_name_a_level_with_its_numbers() {
+    assert_eq!([Kind::named("Loose", &[]), Kind::named("Interval", &[])], [Some(Kind::Loose), None]);
+    assert_eq!(Kind::named("Structured", &[2, 4]), Some(Kind::Structured(2, 4)));
+    assert_eq!([Kind::named("Structured", &[2]), Kind::named("Loose", &[2])], [None; 2]);
 }

@@ -2,26 +2,20 @@
 //! tensor is borrowed once, so the back end's code refers only to locals.
 
 use crate::Emitter;
-use crate::names::{code, local};
-use proc_macro2::{Span, TokenStream};
+use crate::names::{code, local, witness};
+use proc_macro2::{Ident, Span, TokenStream};
 use sparse_core::expr::Type;
 use sparse_core::ids::{CallId, ScalarId, TensorId};
-use sparse_core::kernel::{Role, Scalar, Warning};
+use sparse_core::kernel::{Backend, HiddenType, Role, Scalar, Warning};
+use syn::spanned::Spanned;
 
 impl Emitter<'_> {
     /// `outcome` is the code of the back end, which gives the kernel's result or its error.
     pub fn function_body(&self, outcome: TokenStream) -> TokenStream {
         let kernel = self.kernel;
         let runtime = self.runtime();
-        let witnesses = kernel.hidden.ids().map(|id| {
-            let name = local("type", id);
-            let ty = self.ty(Type::Hidden(id));
-            let is_float = kernel.floats.contains(&Type::Hidden(id)).then(|| code!(.of_float()));
-            code!(let #name = #runtime::support::Witness::<#ty>::INFERRED #is_float;)
-        });
         // A generic parameter that is no element type, such as a closure's, must have no witness.
-        let witnesses =
-            witnesses.zip(kernel.hidden.ids()).filter(|(_, id)| self.is_used(Type::Hidden(*id))).map(|x| x.0);
+        let witnesses = kernel.hidden.iter().filter(|(_, it)| self.is_used(it.ty)).map(|(_, it)| self.witness(it));
         let user_code = (0..=kernel.prelude.len()).map(|after| {
             let scalars =
                 kernel.given_scalars().filter(|(_, scalar)| scalar.after == after).map(|(id, _)| self.scalar(id));
@@ -32,6 +26,8 @@ impl Emitter<'_> {
             code!(#(#scalars)* #(#calls)* #(#lent)* #statement)
         });
         let tensors = kernel.parameters().filter(|(_, tensor)| tensor.after.is_none()).map(|(id, _)| self.borrow(id));
+        let may_be_own = kernel.hidden.iter().any(|(_, hidden)| hidden.ty.may_be_own());
+        let operators = may_be_own.then(|| code!(#[allow(unused_imports)] use #runtime::support::AsBuiltIn as _;));
         let checks = self.checks();
         let warnings = kernel.warnings.iter().map(warning);
         let finish = match kernel.fallible {
@@ -46,10 +42,31 @@ impl Emitter<'_> {
             #(#tensors)*
             let __outcome = {
                 use #runtime::support as __rt;
+                #operators
                 #outcome
             };
             #finish
         }
+    }
+
+    /// If the type is no element, rustc says so here, and then passes over everything that the witness has touched.
+    fn witness(&self, HiddenType { ty, spelling, .. }: &HiddenType) -> TokenStream {
+        let runtime = self.runtime();
+        let name = witness(*ty);
+        let found = match spelling {
+            Some(spelling) => {
+                let method = Ident::new("witness", Span::mixed_site().located_at(spelling.span()));
+                code!({
+                    use #runtime::support::Witnessed as _;
+                    #runtime::support::Candidate::<#spelling>::NEW.#method()
+                })
+            }
+            None => code!(#runtime::support::Witness::<_>::INFERRED),
+        };
+        let is_float = self.kernel.floats.contains(ty).then(|| code!(.of_float()));
+        let leaves_rust = self.kernel.options.backend != Backend::Rust || self.distribution.is_some();
+        let is_built_in = leaves_rust.then(|| code!(.of_built_in()));
+        code!(let #name = #found #is_float #is_built_in;)
     }
 
     pub fn is_used(&self, ty: Type) -> bool {
@@ -104,7 +121,8 @@ impl Emitter<'_> {
         };
         // A spelling that is wrong is reported at the parameter.
         let borrow = quote::quote_spanned!(Span::mixed_site().located_at(parameter.span())=> &#mutable #parameter);
-        code!(let #source: &#mutable #ty = #borrow;)
+        let touched = witness(self.kernel.tensors[id].element).map(|it| code!(let #source = #it.touch(#source);));
+        code!(let #source: &#mutable #ty = #borrow; #touched)
     }
 }
 

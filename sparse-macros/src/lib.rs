@@ -22,12 +22,12 @@ mod spirv;
 
 use proc_macro::TokenStream;
 use quote::ToTokens;
-use sparse_core::Compiled;
 use sparse_core::derive::Functions;
 use sparse_core::distribution::Distribution;
 use sparse_core::expr::Type;
 use sparse_core::kernel::{Backend, Kernel, Role};
 use sparse_core::loops::{Array, Program};
+use sparse_core::{Build, Compiled};
 use std::collections::HashMap;
 use syn::{FnArg, ItemFn, Pat, parse_quote};
 
@@ -83,12 +83,16 @@ struct Body {
 }
 
 fn compile(options: proc_macro2::TokenStream, function: &mut ItemFn, may_warn: bool) -> syn::Result<Body> {
-    let compile = if profile::is_unoptimised() { Compiled::unoptimised } else { Compiled::new };
-    let mut compiled = compile(options.clone(), function)?;
+    let build = Build { is_unoptimised: profile::is_unoptimised(), is_wary: false };
+    let mut compiled = Compiled::new(options.clone(), function, build)?;
     compiled.plan.kernel.warnings.retain(|_| may_warn);
     let code = match compiled.kernel().options.backend {
         _ if let Some(distribution) = &compiled.distribution => {
             Emitter::on_host(&compiled).function_body(distributed::outcome(&compiled, distribution))
+        }
+        Backend::Rust if !compiled.kernel().exprs.presumptions.made().is_empty() => {
+            let wary = Compiled::new(options, function, Build { is_wary: true, ..build });
+            Emitter::on_host(&compiled).function_body(Emitter::on_host(&compiled).loops_or(&wary))
         }
         Backend::Rust => Emitter::on_host(&compiled).function_body(Emitter::on_host(&compiled).loops()),
         Backend::Llvm => {

@@ -7,6 +7,7 @@ use quote::{ToTokens, quote};
 use sparse_core::expr::{Constant, Kinds, Type};
 use sparse_core::format::Container;
 use sparse_core::ids::{Id, TensorId};
+use sparse_core::kernel::Tensor;
 use sparse_core::loops::{Array, Part};
 
 /// Like `quote!`, but the locals that it names are hidden from the user's tokens.
@@ -56,7 +57,7 @@ impl Emitter<'_> {
     pub fn ty(&self, ty: Type) -> TokenStream {
         let runtime = self.runtime();
         match (ty, ty.part()) {
-            (Type::Hidden(id), _) => self.kernel.hidden[id].clone().unwrap_or(code!(_)),
+            (Type::Hidden(hidden), _) => self.kernel.hidden[hidden.id].spelling.clone().unwrap_or(code!(_)),
             (Type::Wide(_) | Type::Double(_), _) => code!(_),
             (_, Some(part)) => {
                 let part = self.ty(part);
@@ -70,6 +71,15 @@ impl Emitter<'_> {
                 }
             }
         }
+    }
+
+    /// The same where a value will tell. A type that is no element is then blamed only where it gets its witness.
+    pub fn inferred(&self, ty: Type) -> TokenStream {
+        if ty.is_hidden() { code!(_) } else { self.ty(ty) }
+    }
+
+    fn element(&self, tensor: &Tensor) -> TokenStream {
+        if tensor.format.is_pattern { code!(()) } else { self.ty(tensor.element) }
     }
 
     /// `value`, which rustc is told has this type.
@@ -95,7 +105,8 @@ impl Emitter<'_> {
                 let size = block.size;
                 code!(, #runtime::Block<#dimension, #size>)
             });
-            code!(#runtime::#kind<#dimension> #(#blocks)*)
+            let numbers = level.kind.numbers();
+            code!(#runtime::#kind<#dimension #(, #numbers)*> #(#blocks)*)
         });
         code!((#(#levels,)*))
     }
@@ -105,7 +116,7 @@ impl Emitter<'_> {
         let tensor = &self.kernel.tensors[id];
         let runtime = self.runtime();
         let levels = self.levels(id);
-        let element = self.ty(tensor.element);
+        let element = self.element(tensor);
         let index = &tensor.format.index_type;
         let rank = tensor.format.rank();
         match tensor.format.container {
@@ -127,7 +138,7 @@ impl Emitter<'_> {
     pub fn owned(&self, id: TensorId) -> TokenStream {
         let tensor = &self.kernel.tensors[id];
         let runtime = self.runtime();
-        let element = self.ty(tensor.element);
+        let element = self.element(tensor);
         let rank = tensor.format.rank();
         match tensor.format.container {
             Container::Array => {
@@ -141,6 +152,10 @@ impl Emitter<'_> {
         let name = self.ty(ty);
         match (value, witness(ty)) {
             (Constant::Int(0), Some(witness)) => code!(#witness.zero()),
+            (Constant::Int(1), Some(_)) if ty.may_be_own() => {
+                let element = witness(ty.element());
+                from_element(ty, code!(#element.one()))
+            }
             (Constant::Int(whole), Some(witness)) => code!(#witness.whole::<{ #whole }>()),
             (_, Some(witness)) => {
                 let fraction = self.constant(Constant::Float(value.float()), Type::F64);
@@ -169,11 +184,20 @@ impl Emitter<'_> {
 }
 
 /// The value that stands for a type which only rustc knows.
-fn witness(ty: Type) -> Option<TokenStream> {
+pub fn witness(ty: Type) -> Option<TokenStream> {
     match ty {
-        Type::Hidden(id) => Some(local("type", id).into_token_stream()),
-        Type::Wide(id) => witness(Type::Hidden(id)).map(|narrow| code!(#narrow.accumulator())),
-        Type::Double(id) => witness(Type::Wide(id)).map(|single| code!(#single.double())),
+        Type::Hidden(hidden) => Some(local("type", hidden.id).into_token_stream()),
+        Type::Wide(_) => witness(ty.element()).map(|narrow| code!(#narrow.accumulator())),
+        Type::Double(hidden) => witness(Type::Wide(hidden)).map(|single| code!(#single.double())),
         _ => None,
+    }
+}
+
+/// A value of a hidden type, as one of its accumulator `ty`.
+pub fn from_element(ty: Type, value: TokenStream) -> TokenStream {
+    match ty {
+        Type::Double(_) => code!(__rt::Scalar::op_to_double(__rt::Scalar::op_widen(#value))),
+        Type::Wide(_) => code!(__rt::Scalar::op_widen(#value)),
+        _ => value,
     }
 }

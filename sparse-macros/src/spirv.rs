@@ -100,6 +100,18 @@ impl Host<'_> {
                 let number = tensor.number();
                 call(code!(fits), &[code!(#number), emitter.value(count)])
             }
+            Step::Repack(tensor, _, fill) => {
+                // On a device, a pattern has `bool`s.
+                let format = &emitter.kernel.tensors[*tensor].format;
+                let runtime = emitter.runtime();
+                let levels = emitter.levels(*tensor);
+                let index = &format.index_type;
+                let bools = code!(#runtime::Tensor<::core::primitive::bool, #levels, #index>);
+                let ty = if format.is_pattern { bools } else { emitter.owned(*tensor) };
+                let number = tensor.number();
+                let fill = emitter.value(fill);
+                code!(__job.repack::<#ty>(#number, #fill)?;)
+            }
             Step::Reserve(array, count) => {
                 let item = emitter.on_device.expect("it is for a device")[array].size();
                 call(code!(reserve), &[key(*array), emitter.value(count), code!(#item)])
@@ -156,7 +168,8 @@ impl Host<'_> {
             Returned::Tensor(tensor) => {
                 let ty = emitter.owned(tensor);
                 let number = tensor.number();
-                code!(__job.take::<#ty>(#number, #value))
+                let fill = if emitter.kernel.tensors[tensor].format.is_pattern { code!(()) } else { value };
+                code!(__job.take::<#ty>(#number, #fill))
             }
             Returned::Variable(_) => value,
         });

@@ -15,7 +15,7 @@ use std::{fmt::Debug, hash::Hash};
 pub trait IndexType: Width + Debug + Ord + Hash + Send + Sync + 'static {}
 
 /// The sealed half of [`IndexType`].
-pub trait Width: crate::buffer::Plain {
+pub trait Width: crate::buffer::Buffered {
     /// The largest value, or `usize::MAX` if that is less.
     const LIMIT: usize;
     const INDEX_LABEL: &'static str;

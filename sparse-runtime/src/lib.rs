@@ -57,23 +57,24 @@ pub mod support;
 mod tensor;
 mod threads;
 
-pub use element::{Element, Number, Real};
+pub use element::{Element, Number, OwnElement, Real};
 pub use error::Error;
 pub use index::IndexType;
 pub use operations::{Dot, Factor, Owned, Sparse};
 #[doc = include_str!("attribute.md")]
 pub use sparse_macros::sparse_kernel;
 pub use tensor::{
-    Bsr, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Entries, Filled, Level, Levels, SparseVec,
-    Subscript, Tensor, View, level_types::*,
+    Banded, BitmapVec, Bsr, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Dia, Entries, Filled, Level,
+    Levels, SparseVec, Subscript, Tensor, TwoOfFour, View, level_types::*,
 };
-pub use {half, ndarray, num_complex};
+pub use {half, ndarray, num_complex, num_traits};
 
 /// Everything that a module of kernels needs: `use sparse_runtime::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Bsr, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Element, Error, Filled, IndexType, Number,
-        Real, SparseVec, Tensor, sparse_kernel, tensor::level_types::*,
+        Banded, BitmapVec, Bsr, Coo, Coo3, Csc, CscView, Csf3, Csf4, Csr, CsrView, Dcsc, Dcsr, Dia, Element, Error,
+        Filled, IndexType, Number, OwnElement, Real, SparseVec, Tensor, TwoOfFour, sparse_kernel,
+        tensor::level_types::*,
     };
     pub use half::{bf16, f16};
     pub use ndarray::{
@@ -92,6 +93,7 @@ pub mod prelude {
 #[doc = include_str!("../../docs/gradients.md")]
 #[doc = include_str!("../../docs/meaning.md")]
 #[doc = include_str!("../../docs/formats.md")]
+#[doc = include_str!("../../docs/elements.md")]
 #[doc = include_str!("../../docs/files.md")]
 #[doc = include_str!("../../docs/recipes.md")]
 struct Manual;

@@ -1,6 +1,7 @@
 //! Entries in any order, and a stable sort of them that is linear unless their range is huge.
+#![allow(unsafe_code)]
 
-use crate::buffer::copy_bytes;
+use crate::buffer::{Buffer, Item, Raw};
 use crate::error::Outcome;
 use crate::memory;
 use crate::memory::prefetch;
@@ -16,18 +17,22 @@ const AHEAD: usize = 16;
 const RECORD_LENS: [usize; 6] = [2, 3, 4, 8, 16, 132];
 
 /// Records of equal length: a key, and then the bytes of a value in whole words.
+///
+/// A value of the user's own type is no mere bytes, and may be of any size. It lies apart, and its record has its number.
 pub(crate) struct List {
     words: Vec<usize>,
     key_len: usize,
-    value_size: usize,
     record_len: usize,
+    /// It has the values' type, even if none lies there.
+    apart: Buffer,
 }
 
 impl List {
-    pub fn new(key_len: usize, value_size: usize) -> Self {
+    pub fn new(key_len: usize, item: Item) -> Self {
+        let value_size = if item.is_own() { size_of::<usize>() } else { item.size() };
         let needed = key_len + value_size.div_ceil(size_of::<usize>());
         let record_len = RECORD_LENS.into_iter().find(|&len| len >= needed).expect("no key is that long");
-        Self { words: Vec::new(), key_len, value_size, record_len }
+        Self { words: Vec::new(), key_len, record_len, apart: Buffer::new(item) }
     }
 
     pub fn len(&self) -> usize {
@@ -36,6 +41,7 @@ impl List {
 
     pub fn clear(&mut self) {
         self.words.clear();
+        self.apart.clear();
     }
 
     pub fn reserve(&mut self, records: usize) -> Outcome {
@@ -43,14 +49,24 @@ impl List {
     }
 
     #[inline]
-    pub fn push(&mut self, key: impl Fn(usize) -> usize, value: &[u8]) -> Outcome {
-        assert_eq!(value.len(), self.value_size);
+    pub fn push(&mut self, key: impl Fn(usize) -> usize, value: Raw<'_>) -> Outcome {
+        assert!(value.item() == self.apart.item());
+        let number = self.apart.len();
+        if value.item().is_own() {
+            self.apart.push(value)?;
+        }
         let start = self.words.len();
         if self.words.capacity() - start < self.record_len {
             memory::grow(&mut self.words, start + self.record_len)?;
         }
         self.words.extend((0..self.record_len).map(|k| if k < self.key_len { key(k) } else { 0 }));
-        copy_bytes(value, bytemuck::cast_slice_mut(&mut self.words[start + self.key_len..]));
+        let room = &mut self.words[start + self.key_len..];
+        if value.item().is_own() {
+            room[0] = number;
+        } else {
+            // SAFETY: `new` has left room for a value of this type. It is built in, so its bytes make valid words.
+            unsafe { value.copy_to(room.as_mut_ptr().cast()) };
+        }
         Ok(())
     }
 
@@ -58,18 +74,26 @@ impl List {
         &self.words[record * self.record_len..][..self.key_len]
     }
 
-    /// It is aligned only as a word is.
+    /// It may not be aligned. Whatever is written there must be a value of the type.
     pub fn value_start(&mut self, record: usize) -> *mut u8 {
-        self.words[record * self.record_len + self.key_len..].as_mut_ptr().cast()
+        let room = &mut self.words[record * self.record_len + self.key_len..];
+        let item = self.apart.item();
+        if item.is_own() { self.apart.start().wrapping_add(room[0] * item.size()) } else { room.as_mut_ptr().cast() }
     }
 
     /// Each key and value, with how much of the key it shares with the one before.
-    pub fn iter(&self) -> impl Iterator<Item = (&[usize], &[u8], usize)> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = (&[usize], Raw<'_>, usize)> + Clone {
         let mut previous: &[usize] = &[];
         self.words.chunks_exact(self.record_len).map(move |record| {
             let (key, value) = record.split_at(self.key_len);
             let shared = std::mem::replace(&mut previous, key).iter().zip(key).take_while(|(x, y)| x == y).count();
-            (key, &bytemuck::cast_slice(value)[..self.value_size], shared)
+            let item = self.apart.item();
+            let value = match item.is_own() {
+                true => self.apart.at(value[0]),
+                // SAFETY: `push` has put a value of this type there, and a sort moves whole records.
+                false => unsafe { Raw::at(value.as_ptr().cast(), item) },
+            };
+            (key, value, shared)
         })
     }
 

@@ -1,6 +1,6 @@
 //! Allocation that fails with [`Error::TooLarge`](crate::Error::TooLarge) instead of aborting.
 
-use crate::buffer::{Buffer, Plain};
+use crate::buffer::{Buffer, Buffered};
 use crate::error::{Outcome, too_large};
 
 /// Buffers from this size on ask for huge pages: on a fresh heap, faults cost more than the loops.
@@ -70,7 +70,7 @@ pub(crate) fn copied<X: Copy>(items: &[X]) -> Outcome<Vec<X>> {
 }
 
 /// Like `Vec::shrink_to_fit`, but it keeps the room if the allocator has none to move the items to.
-pub(crate) fn trim<X: Plain>(items: &mut Vec<X>) {
+pub(crate) fn trim<X: Buffered>(items: &mut Vec<X>) {
     let mut buffer = Buffer::from_vec(std::mem::take(items));
     buffer.trim();
     *items = buffer.into_vec();

@@ -4,7 +4,7 @@
 
 use std::{fs, io};
 
-const ANSWERS: [&str; 18] = [
+const ANSWERS: [&str; 20] = [
     "affine",
     "elements",
     "elementwise",
@@ -13,6 +13,8 @@ const ANSWERS: [&str; 18] = [
     "gradients",
     "huge",
     "language",
+    "levels",
+    "patterns",
     "plans",
     "portable",
     "presence",

@@ -1,7 +1,7 @@
 //! Element types, formats, and the data that fills them.
 
 use crate::draw::Draw;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Every value of these types is exact in `f64`, which is how the oracle holds them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,6 +77,39 @@ pub enum Level {
     NonUnique,
     Singleton,
     Block(usize),
+    Bitmap,
+    Band,
+    Diagonals,
+    Structured(usize, usize),
+}
+
+impl Level {
+    fn is_sparse(self) -> bool {
+        !matches!(self, Self::Dense | Self::Block(_))
+    }
+
+    fn pads(self) -> bool {
+        matches!(self, Self::Band | Self::Diagonals | Self::Structured(..))
+    }
+}
+
+/// Puts bitmaps and levels that pad in the place of some compressed ones.
+fn specialise(draw: &mut Draw, levels: &mut [(Level, usize)], is_operand: bool) {
+    let last = levels.iter().rposition(|level| level.0.is_sparse());
+    for depth in 0..levels.len() {
+        if levels[depth].0 != Level::Compressed || !draw.chance(30) {
+            continue;
+        }
+        let group = draw.pick(&[2, 3, 4, 4]);
+        // A result could have too many entries for any other.
+        let kept = if is_operand { 1 + draw.below(group - 1) } else { group };
+        let mut choices = vec![Level::Bitmap];
+        if Some(depth) == last {
+            choices.extend([Level::Band, Level::Structured(kept, group)]);
+            choices.extend([Level::Diagonals; 2].into_iter().filter(|_| depth == 1 && levels[0].0 == Level::Dense));
+        }
+        levels[depth].0 = draw.pick(&choices);
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,6 +180,7 @@ impl Format {
             let at = if draw.chance(70) { levels.len() } else { draw.pick(&Vec::from_iter(places)) };
             levels.insert(at, (Level::Block(draw.pick(&[1, 2, 2, 3, 4])), dimension));
         }
+        specialise(draw, &mut levels, is_operand);
         let index = draw.pick(&["u32", "u32", "u32", "u32", "u32", "u16", "u64", "usize"]);
         Self::Tensor { levels, index, is_filled: is_operand && draw.chance(12) }
     }
@@ -171,7 +205,8 @@ impl Format {
             Self::Tensor { levels, is_filled, .. } => (levels, is_filled),
             _ => ((0..rank).map(|dimension| (Level::Compressed, dimension)).collect(), false),
         };
-        levels.iter_mut().filter(|level| level.0 == Level::Dense).for_each(|level| level.0 = Level::Compressed);
+        let needs_small_sizes = |level: Level| matches!(level, Level::Dense | Level::Bitmap) || level.pads();
+        levels.iter_mut().filter(|level| needs_small_sizes(level.0)).for_each(|level| level.0 = Level::Compressed);
         Self::Tensor { levels, index: "u64", is_filled }
     }
 
@@ -185,6 +220,7 @@ impl Format {
             Self::Tensor { levels, index, is_filled } => {
                 let levels = String::from_iter(levels.iter().map(|(level, dimension)| match level {
                     Level::Block(size) => format!("Block<{dimension}, {size}>, "),
+                    Level::Structured(kept, group) => format!("Structured<{dimension}, {kept}, {group}>, "),
                     _ => format!("{level:?}<{dimension}>, "),
                 }));
                 let tensor = format!("Tensor<{element}, ({levels}), {index}>");
@@ -203,7 +239,7 @@ impl Format {
 
     /// Whether it stores each place on its own, with no dense slots around it.
     pub fn is_exact(&self) -> bool {
-        matches!(self, Self::Tensor { levels, .. } if self.deciding(&[0; 6]).len() == levels.len())
+        matches!(self, Self::Tensor { levels, .. } if self.deciding(&[0; 6]).len() == levels.len() && !levels.iter().any(|level| level.0.pads()))
     }
 
     /// The coordinates that decide whether a place is stored: those down to the last sparse level.
@@ -222,7 +258,7 @@ impl Format {
             Level::Block(size) => at[dimension] % size,
             _ => at[dimension] / block(dimension).unwrap_or(1),
         };
-        let depth = levels.iter().rposition(|level| !matches!(level.0, Level::Dense | Level::Block(_)));
+        let depth = levels.iter().rposition(|level| level.0.is_sparse());
         levels[..depth.map_or(0, |last| last + 1)].iter().map(coordinate).collect()
     }
 
@@ -233,14 +269,52 @@ impl Format {
             0.0
         };
         let density = draw.pick(densities);
-        let mut stored = BTreeMap::new();
+        let all = Vec::from_iter(places(&shape).into_iter().filter(|_| *self != Self::Scalar));
+        let keys = BTreeSet::from_iter(all.iter().map(|at| self.deciding(at)));
+        let drawn = keys.iter().filter(|_| !self.is_sparse() || draw.chance(density)).cloned().collect();
+        let stored = self.with_padding(draw, &keys, drawn);
         let mut entries = BTreeMap::new();
         let is_blank = !self.is_sparse() && draw.chance(15);
-        for at in places(&shape).into_iter().filter(|_| *self != Self::Scalar) {
-            if *stored.entry(self.deciding(&at)).or_insert_with(|| !self.is_sparse() || draw.chance(density)) {
-                entries.insert(at, if is_blank { 0.0 } else { ty.value(draw, numbers) });
-            }
+        for at in all.into_iter().filter(|at| stored.contains(&self.deciding(at))) {
+            entries.insert(at, if is_blank { 0.0 } else { ty.value(draw, numbers) });
         }
         Data { shape, entries, fill }
     }
+
+    /// Some of `all` the deciding coordinates, which the format stores as they are, and which are much like those `drawn`.
+    fn with_padding(&self, draw: &mut Draw, all: &Keys, drawn: Keys) -> Keys {
+        let Self::Tensor { levels, .. } = self else { return drawn };
+        let Some(depth) = levels.iter().position(|level| level.0.pads()) else { return drawn };
+        let mut segments = BTreeMap::<&[usize], Vec<&Vec<usize>>>::new();
+        all.iter().for_each(|key| segments.entry(&key[..depth]).or_default().push(key));
+        let mut stored = Vec::<&Vec<usize>>::new();
+        match levels[depth].0 {
+            Level::Band => {
+                for segment in segments.values().filter(|segment| segment.iter().any(|&key| drawn.contains(key))) {
+                    let first = draw.below(segment.len());
+                    stored.extend(&segment[first..=first + draw.below(segment.len() - first)]);
+                }
+            }
+            Level::Diagonals => {
+                let offset = |key: &Vec<usize>| key[1].wrapping_sub(key[0]);
+                let offsets = BTreeSet::from_iter(drawn.iter().filter(|key| key.contains(&0)).map(offset));
+                stored.extend(all.iter().filter(|key| offsets.contains(&offset(key))));
+            }
+            Level::Structured(kept, group) => {
+                let owner = levels[..depth].iter().rposition(|level| level.0.is_sparse()).map_or(0, |at| at + 1);
+                let owners = BTreeSet::from_iter(drawn.iter().map(|key| &key[..owner]));
+                for (_, segment) in segments.iter().filter(|(above, _)| owner == 0 || owners.contains(&above[..owner]))
+                {
+                    for keys in segment.chunks(group) {
+                        stored
+                            .extend(draw.shuffled((0..keys.len()).collect()).into_iter().take(kept).map(|at| keys[at]));
+                    }
+                }
+            }
+            _ => unreachable!("no other pads"),
+        }
+        stored.into_iter().cloned().collect()
+    }
 }
+
+type Keys = BTreeSet<Vec<usize>>;

@@ -53,7 +53,7 @@ impl<T: Exact> Stored for Vec<T> {
 impl<T: Exact, D: Dimension> Stored for Array<T, D> {
     fn load(data: &Data) -> Self {
         let layout = data.shape.iter().sum::<usize>() % 4;
-        let mut array = Array::from_elem(IxDyn(&data.shape).set_f(layout == 1), T::default());
+        let mut array = Array::from_elem(IxDyn(&data.shape).set_f(layout == 1), T::of(0.0));
         if layout == 2 {
             array.invert_axis(Axis(data.shape.len() / 3));
         }

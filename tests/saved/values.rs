@@ -41,6 +41,39 @@ fn every_element_type_comes_back() {
 }
 
 #[test]
+fn so_do_patterns_wide_integers_and_padded_levels() {
+    assert_returns(vector([(); 3]));
+    assert_returns(vector([isize::MIN, 1]));
+    assert_returns(vector([i128::from(i64::MIN), 1]));
+    let wide = vector([u128::MAX]);
+    assert_eq!(from_str::<SparseVec<u128>>(&to_string(&wide).unwrap()).unwrap(), wide);
+    assert_returns(Dia::<f64>::from_entries([3, 3], [([1, 0], 2.0)]).unwrap());
+    assert_returns(TwoOfFour::<f64>::from_entries([2, 6], [([1, 3], 2.0)]).unwrap());
+}
+
+#[test]
+fn an_element_of_your_own_is_saved_as_it_saves_itself() {
+    #[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
+    struct Tally(u8);
+    impl std::ops::Add for Tally {
+        type Output = Self;
+        fn add(self, other: Self) -> Self {
+            Self(self.0 + other.0)
+        }
+    }
+    impl sparse_runtime::num_traits::Zero for Tally {
+        fn zero() -> Self {
+            Self(0)
+        }
+        fn is_zero(&self) -> bool {
+            self.0 == 0
+        }
+    }
+    impl OwnElement for Tally {}
+    assert_returns(vector([Tally(3), Tally(0)]));
+}
+
+#[test]
 fn infinities_and_nan_come_back() {
     let x = SparseVec::<f64>::from_entries([3], [([0], f64::NEG_INFINITY), ([2], f64::NAN)]).unwrap();
     let text = to_string(&Filled::new(x, f64::INFINITY)).unwrap();

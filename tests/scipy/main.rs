@@ -22,6 +22,7 @@ fn matrix<T: Element>(source: &Path) {
     copy::<Csr<T>>(source, &["csr.npz", "sparse.mtx", "sparse.mtx.gz"]);
     copy::<Csc<T>>(source, &["csc.npz"]);
     copy::<Bsr<T, 3, 2>>(source, &["bsr.npz"]);
+    copy::<Dia<T>>(source, &["dia.npz"]);
     copy::<Coo<T>>(source, &["coo.npz"]);
     copy::<Array2<T>>(source, &["dense.npy", "dense.mtx"]);
 }

@@ -41,3 +41,21 @@ fn condition(a: &Csr<i32>) -> Csr<i32> {
 }
 
 fn main() {}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Point(f64, f64);
+
+#[sparse_kernel]
+fn not_an_element(a: &Csr<Point>, x: &[Point]) -> (Csr<Point>, Vec<Point>) {
+    (|i, j| sum(|k| a[[i, k]] * a[[k, j]]) - a[[i, j]], |i| sum(|j| a[[i, j]] * x[j]))
+}
+
+#[sparse_kernel]
+fn dense_pattern(x: &[()]) -> usize {
+    count(|i| x[i])
+}
+
+#[sparse_kernel]
+fn values_of_a_pattern(a: &mut SparseVec<()>, at: &[usize]) {
+    |e| a[at[e]] ^= true
+}

@@ -111,9 +111,8 @@ impl Sharing {
             }
             Some((id, tensor)) => {
                 let stem = format!("d_{}_", tensor.name.replace(' ', "_"));
-                let is_exact = tensor.is_open || tensor.format.levels.last().is_some_and(|last| last.is_iterated());
                 let is_exact =
-                    is_exact && tensor.format.blocks.is_empty() && tensor.format.container != Container::Filled;
+                    (tensor.is_open || tensor.format.is_exact()) && tensor.format.container != Container::Filled;
                 if !is_exact {
                     let adjoint = self.where_some(writer, assigned.body, total);
                     return self.of_term(writer, assigned.body.value, adjoint);

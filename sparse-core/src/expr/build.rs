@@ -65,7 +65,7 @@ impl Arena {
         let ty = self.ty(operands[0]);
         if let Some(known) = Option::<Vec<_>>::from_iter(operands.iter().map(|&x| self.known(x)))
             && let Some(value) = match law.meaning {
-                Meaning::Primitive(_) => op.evaluate(&known, ty, result),
+                Meaning::Primitive(_) => self.presumptions.evaluate(op, &known, ty, result),
                 Meaning::Defined(define) => {
                     let defined = define(self, operands);
                     self.known(defined)
@@ -90,7 +90,7 @@ impl Arena {
                 return if self.is_zero(y) { x } else { self.not(x) };
             }
             // Only subtracting +0.0 leaves every float as it is.
-            [x, y] if op == Op::Sub && self.known(y) == Some(Constant::zero(ty)) => return x,
+            [x, y] if op == Op::Sub && !ty.may_be_own() && self.known(y) == Some(Constant::zero(ty)) => return x,
             [x, y] if ty.is(Kinds::BITS) && !law.divides => {
                 match (self.is_zero(x), self.is_zero(y), law.absent, law.identity) {
                     (true, _, Absent::Annihilates | Absent::AnnihilatesFromLeft, _) => return x,

@@ -281,6 +281,8 @@ operators! {
     // These reach a back end only for a generic type, and so only the one for Rust.
     Lowest "lowest" = law(Notation::Internal, Kinds::ORDERED, Signature::Closed(1), |_, ty| Constant::extreme(ty, false));
     Highest "highest" = law(Notation::Internal, Kinds::ORDERED, Signature::Closed(1), |_, ty| Constant::extreme(ty, true));
+    Difference "difference" = law(Notation::Internal, Kinds::NUMBER, Signature::Closed(2),
+        |x, _| arithmetic(x, i128::wrapping_sub, |x, y| x - y, |z, w| z - w));
     IsFalse "is_false" = law(Notation::Internal, Kinds::ANY, Signature::Test(1),
         |x, ty| Bool(ty == Type::Bool && x[0].is_zero()));
     IsZeroDivisor "is_zero_divisor" = law(Notation::Internal, Kinds::ANY, Signature::Test(1),
@@ -299,14 +301,25 @@ impl Op {
     /// The value of type `result` that the operator gives for operands of type `ty`. `None` if it
     /// fails, is not primitive, or if that depends on what a hidden type is.
     pub fn evaluate(self, operands: &[Constant], ty: Type, result: Type) -> Option<Constant> {
+        if ty.is_hidden() || result.is_hidden() {
+            // That much follows from the laws of `OwnElement`, or is done by the runtime.
+            let is_lawful = matches!(self, Self::Add | Self::Mul | Self::Eq | Self::Ne)
+                || self.law().notation == Notation::Internal;
+            return self.on_built_in_zeros(operands, ty, result).filter(|_| is_lawful || !ty.may_be_own());
+        }
+        Some(self.primitive(operands, ty)?(operands, ty).to(result))
+    }
+
+    /// `None` if it is not one, or may fail.
+    fn primitive(self, operands: &[Constant], ty: Type) -> Option<Evaluate> {
+        let Meaning::Primitive(evaluate) = self.law().meaning else { return None };
+        (!self.law().divides || !ty.may_be(Kinds::INTEGER) || !operands[1].is_zero()).then_some(evaluate)
+    }
+
+    /// What it gives for a hidden type, provided that is a built-in one.
+    pub(super) fn on_built_in_zeros(self, operands: &[Constant], ty: Type, result: Type) -> Option<Constant> {
         let law = self.law();
-        let Meaning::Primitive(evaluate) = law.meaning else { return None };
-        if law.divides && ty.may_be(Kinds::INTEGER) && operands[1].is_zero() {
-            return None;
-        }
-        if !ty.is_hidden() && !result.is_hidden() {
-            return Some(evaluate(operands, ty).to(result));
-        }
+        let evaluate = self.primitive(operands, ty)?;
         // Every type that the operator accepts must agree. That can be shown only for zeros.
         if !operands[0].is_zero() || !(self == Self::Powi || operands.iter().all(|x| x.is_zero())) {
             return None;

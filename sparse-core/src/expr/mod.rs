@@ -8,6 +8,7 @@ mod build;
 mod constant;
 mod derivatives;
 mod laws;
+mod presumptions;
 mod print;
 mod rewrite;
 mod subscript;
@@ -18,10 +19,11 @@ use crate::ids::{AccessId, CallId, ExprId, IndexId, IndexSet, ReductionId, Scala
 pub use constant::Constant;
 pub use derivatives::{Algebra, Symbol};
 pub use laws::{Absent, Identity, Meaning, Notation, Op, Signature};
+pub use presumptions::{Presumption, Presumptions};
 pub use print::{Text, applied};
 use std::collections::HashMap;
 pub use subscript::{Computed, Shift, Stride, Subscript};
-pub use types::{Kinds, Type};
+pub use types::{Hidden, Kinds, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
@@ -254,6 +256,8 @@ pub struct Facts {
     pub effects: bool,
     /// Whether it contains a loop.
     pub loops: bool,
+    /// A type that may be the user's, and whose answer to a comparison or the like goes into it.
+    asked: Option<Type>,
 }
 
 #[derive(Clone)]
@@ -266,6 +270,7 @@ struct Interned {
 pub struct Arena {
     /// Every look at a node is paid for from this.
     pub budget: Budget,
+    pub presumptions: Presumptions,
     nodes: Table<ExprId, Interned>,
     accesses: Table<AccessId, Access>,
     reductions: Table<ReductionId, Reduction>,
@@ -356,13 +361,17 @@ impl Arena {
             return known;
         }
         let (node, _) = &key;
-        let mut facts = Facts { ty, free: IndexSet::EMPTY, effects: false, loops: false };
+        let mut facts = Facts { ty, free: IndexSet::EMPTY, effects: false, loops: false, asked: self.asked_type(node) };
         for child in self.children_of(node) {
             let child = self.facts(child);
             facts.free = facts.free.with(child.free);
             facts.effects |= child.effects;
             facts.loops |= child.loops;
+            facts.asked = facts.asked.or(child.asked);
         }
+        // These are never computed again unchecked.
+        facts.asked.take_if(|_| !matches!(node, Node::Apply(..) | Node::If(_)));
+        facts.effects |= self.is_erratic(ty, facts.asked);
         match node {
             &Node::Index(index) => facts.free = index.into(),
             Node::Argument(_) => facts.free = IndexSet::ARGUMENTS,
@@ -391,6 +400,7 @@ impl Arena {
     /// Of a node that has loops or effects, whether they are its own and not only those of its children.
     pub fn is_costly_node(&self, e: ExprId) -> bool {
         match self.node(e) {
+            _ if self.is_erratic(self.ty(e), self.facts(e).asked) => true,
             Node::Apply(op, operands) => self.may_divide_by_zero(*op, operands),
             node => !matches!(node, Node::If(_)),
         }

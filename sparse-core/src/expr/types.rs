@@ -9,6 +9,7 @@ pub enum Type {
     I16,
     I32,
     I64,
+    Isize,
     U8,
     U16,
     U32,
@@ -23,11 +24,18 @@ pub enum Type {
     /// Only for subscripts, on entry.
     I128,
     /// A generic parameter, or whatever an opaque call returns: only rustc knows it.
-    Hidden(HiddenId),
+    Hidden(Hidden),
     /// The type in which a hidden type accumulates.
-    Wide(HiddenId),
+    Wide(Hidden),
     /// That type in double precision.
-    Double(HiddenId),
+    Double(Hidden),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Hidden {
+    pub id: HiddenId,
+    /// Whether it may be a type of the user's, which has few laws.
+    pub may_be_own: bool,
 }
 
 /// A set of kinds of element.
@@ -57,12 +65,13 @@ impl Kinds {
     }
 }
 
-const NAMED: [(Type, &str); 16] = [
+const NAMED: [(Type, &str); 17] = [
     (Type::Bool, "bool"),
     (Type::I8, "i8"),
     (Type::I16, "i16"),
     (Type::I32, "i32"),
     (Type::I64, "i64"),
+    (Type::Isize, "isize"),
     (Type::U8, "u8"),
     (Type::U16, "u16"),
     (Type::U32, "u32"),
@@ -88,7 +97,7 @@ impl Type {
     fn kinds(self) -> Kinds {
         match self {
             Self::Bool => Kinds::BOOL,
-            Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::I128 => Kinds::SIGNED,
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::Isize | Self::I128 => Kinds::SIGNED,
             Self::U8 | Self::U16 | Self::U32 | Self::U64 | Self::Usize => Kinds::UNSIGNED,
             Self::F16 | Self::Bf16 | Self::F32 | Self::F64 => Kinds::FLOAT,
             Self::Complex32 | Self::Complex64 => Kinds::COMPLEX,
@@ -98,6 +107,15 @@ impl Type {
 
     pub fn is_hidden(self) -> bool {
         matches!(self, Self::Hidden(_) | Self::Wide(_) | Self::Double(_))
+    }
+
+    pub fn may_be_own(self) -> bool {
+        matches!(self.element(), Self::Hidden(Hidden { may_be_own: true, .. }))
+    }
+
+    /// For the accumulator of a hidden type, that type.
+    pub fn element(self) -> Self {
+        if let Self::Wide(hidden) | Self::Double(hidden) = self { Self::Hidden(hidden) } else { self }
     }
 
     /// Whether the type could be one of these kinds. A hidden type could be any.
@@ -155,7 +173,7 @@ impl Type {
     pub fn accumulator(self) -> Self {
         match self {
             Self::F16 | Self::Bf16 => Self::F32,
-            Self::Hidden(id) => Self::Wide(id),
+            Self::Hidden(hidden) => Self::Wide(hidden),
             other => other,
         }
     }
@@ -165,7 +183,7 @@ impl Type {
         match self {
             Self::F32 => Self::F64,
             Self::Complex32 => Self::Complex64,
-            Self::Wide(id) => Self::Double(id),
+            Self::Wide(hidden) => Self::Double(hidden),
             other => other,
         }
     }

@@ -8,9 +8,9 @@ mod ranges;
 mod statements;
 mod uses;
 
-use crate::expr::{Access, Arena, Condition, Presence, Subscript, Type};
+use crate::expr::{Access, Arena, Condition, Hidden, Op, Presence, Subscript, Type};
 use crate::format::{Container, Format, LevelKind};
-use crate::ids::{AccessId, CallId, ExprId, HiddenId, IndexId, IndexSet, ScalarId, Table, TensorId};
+use crate::ids::{AccessId, CallId, ExprId, HiddenId, Id, IndexId, IndexSet, ScalarId, Table, TensorId};
 use crate::strategy::Strategy;
 pub use print::Said;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -34,8 +34,9 @@ pub struct Kernel {
     pub bounds: Vec<Bound>,
     pub scalars: Table<ScalarId, Scalar>,
     pub calls: Table<CallId, Call>,
-    /// The spelling, if there is one, of each type that only rustc knows.
-    pub hidden: Table<HiddenId, Option<TokenStream>>,
+    /// The temporaries that hold another tensor's entries in another order.
+    pub copies: Vec<TensorId>,
+    pub hidden: Table<HiddenId, HiddenType>,
     /// The element types that are written, but not by their own names.
     pub aliases: Vec<TokenStream>,
     /// The local tensors whose types are written, and that are not results.
@@ -47,6 +48,15 @@ pub struct Kernel {
     pub returns_tuple: bool,
     pub exprs: Arena,
     pub warnings: Vec<Warning>,
+}
+
+/// A type that only rustc knows.
+#[derive(Clone)]
+pub struct HiddenType {
+    pub ty: Type,
+    pub spelling: Option<TokenStream>,
+    /// For a generic parameter, those that its bounds give it.
+    pub operators: Vec<Op>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -371,11 +381,19 @@ impl Kernel {
         Vec::from_iter(indices.iter().map(|&index| self.indices[index].name.as_str())).join(", ")
     }
 
+    pub fn add_hidden(&mut self, spelling: Option<TokenStream>, may_be_own: bool, operators: Vec<Op>) -> Type {
+        let ty = Type::Hidden(Hidden { id: Id::new(self.hidden.count()), may_be_own });
+        self.hidden.add(HiddenType { ty, spelling, operators });
+        ty
+    }
+
     pub fn type_name(&self, ty: Type) -> String {
         match ty {
-            Type::Hidden(id) => self.hidden[id].as_ref().map_or("_".to_owned(), |name| name.to_string()),
-            Type::Wide(id) => format!("{}::Accumulator", self.type_name(Type::Hidden(id))),
-            Type::Double(id) => format!("{}::Double", self.type_name(Type::Wide(id))),
+            Type::Hidden(hidden) => {
+                self.hidden[hidden.id].spelling.as_ref().map_or("_".to_owned(), |name| name.to_string())
+            }
+            Type::Wide(_) => format!("{}::Accumulator", self.type_name(ty.element())),
+            Type::Double(hidden) => format!("{}::Double", self.type_name(Type::Wide(hidden))),
             known => known.name().to_owned(),
         }
     }

@@ -43,7 +43,8 @@ pub fn choose(kernel: &mut Kernel, reduction: &Reduction, masks: &[AccessId], ma
     }
     let long = costs::long_indices(kernel, &written, masks);
     let costs = Costs { kernel, masks, long };
-    let Verdict { mut kept, beaten } = search(&kernel.exprs, &costs, &written);
+    let Verdict { mut kept, beaten } =
+        search(&kernel.exprs, &costs, &written, kernel.exprs.ty(semiring.monoid.identity));
     let grows_slower = kept[0].profile.degree < costs.profile(&written).degree;
     // Users compare such an extreme with its terms, so those round as they are written unless much is to be gained.
     let rounds_for_little = semiring.times == Op::Add && flat.reduced.len() == 1 && !grows_slower;

@@ -76,7 +76,7 @@ impl Estimator<'_> {
         let mut plan = Contraction { reduced: filtered.iter().collect(), parts };
         let costs = Costs { kernel: self.kernel, masks: &[], long: filtered };
         if has_inner || costs::counted_by_segments(self.kernel, filtered, &filters).is_none() {
-            plan = search(&self.kernel.exprs, &costs, &plan).kept.remove(0).plan;
+            plan = search(&self.kernel.exprs, &costs, &plan, Type::Usize).kept.remove(0).plan;
         }
         let count = semiring.write(self.kernel, &plan, false, &mut |_, part| part);
         let count = self.kernel.exprs.reduced(count);

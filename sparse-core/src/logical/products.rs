@@ -51,6 +51,12 @@ impl Contraction {
         inner.flat_map(Self::steps).chain([self]).collect()
     }
 
+    /// In the order in which they are multiplied.
+    pub fn factors(&self) -> Vec<ExprId> {
+        let factor = |part: Part| if let Part::Factor(e) = part { Some(e) } else { None };
+        self.flattened().parts.into_iter().filter_map(factor).collect()
+    }
+
     /// The same with no inner reductions.
     pub fn flattened(&self) -> Self {
         let mut flat = Self { reduced: self.reduced.clone(), parts: Vec::new() };

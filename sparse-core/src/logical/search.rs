@@ -5,7 +5,7 @@
 
 use super::costs::{self, Costs, Profile};
 use super::products::{Contraction, Part};
-use crate::expr::Arena;
+use crate::expr::{Arena, Type};
 use crate::ids::{IndexId, IndexSet};
 
 /// With more reduced indices than this, only the cheapest is tried next.
@@ -24,10 +24,27 @@ pub struct Verdict {
     pub beaten: Vec<Candidate>,
 }
 
-pub fn search(arena: &Arena, costs: &Costs<'_>, written: &Contraction) -> Verdict {
+/// `ty` is that of the factors.
+pub fn search(arena: &Arena, costs: &Costs<'_>, written: &Contraction, ty: Type) -> Verdict {
+    let verdict = among(arena, costs, written, &|_| true);
+    let factors = written.factors();
+    let keeps_order = |plan: &Contraction| plan.factors() == factors;
+    if verdict.kept.iter().all(|candidate| keeps_order(&candidate.plan)) || arena.presumptions.is_built_in(ty) {
+        return verdict;
+    }
+    among(arena, costs, written, &keeps_order)
+}
+
+fn among(
+    arena: &Arena,
+    costs: &Costs<'_>,
+    written: &Contraction,
+    is_allowed: &dyn Fn(&Contraction) -> bool,
+) -> Verdict {
     let candidate = |plan: Contraction, is_written: bool| Candidate { profile: costs.profile(&plan), plan, is_written };
     let mut bracketings = Vec::new();
     eliminate(arena, costs, written.flattened(), &mut bracketings);
+    bracketings.retain(is_allowed);
     // Of plans that cost alike the first is kept, which is the written one, or else one with few temporaries.
     bracketings.sort_by_key(|plan| plan.steps().len());
     let others = bracketings.into_iter().map(|plan| candidate(plan, false));

@@ -69,6 +69,8 @@ pub enum Effect<V = Value> {
     Transpose {
         tensor: TensorId,
         source: TensorId,
+        /// If not, none is loaded. Each entry is then `true`, or for another type zero.
+        has_values: bool,
     },
     /// Ends the building of a temporary, which can then be read.
     Seal(TensorId),
@@ -134,6 +136,8 @@ pub enum Finished<V = Value> {
     Like { model: TensorId, is_written: V },
     /// Its builder has all its entries.
     Built,
+    /// Its builder has the entries that a target gains or changes. Its format [inserts](crate::format::Format::inserts).
+    Inserted,
 }
 
 /// An error that a kernel can give.
@@ -186,7 +190,7 @@ impl<V> Effect<V> {
                 Effect::Insert { tensor, at: at.iter().map(&mut *convert).collect(), value: convert(value) }
             }
             Self::Drain(tensor) => Effect::Drain(tensor),
-            Self::Transpose { tensor, source } => Effect::Transpose { tensor, source },
+            Self::Transpose { tensor, source, has_values } => Effect::Transpose { tensor, source, has_values },
             Self::Seal(tensor) => Effect::Seal(tensor),
             Self::Reopen(tensor) => Effect::Reopen(tensor),
             Self::Free(tensor) => Effect::Free(tensor),
@@ -200,6 +204,7 @@ impl<V> Effect<V> {
                         Finished::Like { model, is_written: convert(is_written) }
                     }
                     Finished::Built => Finished::Built,
+                    Finished::Inserted => Finished::Inserted,
                 };
                 Effect::Finish { tensor, source, fill: fill.as_ref().map(convert) }
             }

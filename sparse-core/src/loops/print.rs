@@ -246,8 +246,9 @@ impl Printer<'_> {
                 format!("insert ({}) into {}", [at, vec![value]].concat().join(", "), self.tensor(tensor))
             }
             Effect::Drain(tensor) => format!("sort {}", self.tensor(tensor)),
-            Effect::Transpose { tensor, source } => {
-                format!("transpose {} into {}", self.tensor(source), self.tensor(tensor))
+            Effect::Transpose { tensor, source, has_values } => {
+                let part = if has_values { "" } else { "the pattern of " };
+                format!("transpose {part}{} into {}", self.tensor(source), self.tensor(tensor))
             }
             Effect::Seal(tensor) => format!("seal {}", self.tensor(tensor)),
             Effect::Reopen(tensor) => format!("reopen {}", self.tensor(tensor)),
@@ -263,6 +264,7 @@ impl Printer<'_> {
                         format!(" with the pattern of {} if {is_written}", self.tensor(model))
                     }
                     Finished::Stored | Finished::Built => String::new(),
+                    Finished::Inserted => " by inserting".to_owned(),
                 };
                 let fill = fill.map(|fill| format!(", filled with {fill}")).unwrap_or_default();
                 format!("finish {}{pattern}{fill}", self.tensor(tensor))

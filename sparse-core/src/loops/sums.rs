@@ -20,13 +20,21 @@ pub fn add_exactly(total: &Value, term: Value, vars: &mut Table<VarId, Var>) -> 
     };
     let term = name("term", term);
     let sum = name("sum", total.clone() + term.clone());
-    let taken = name("taken", sum.clone() - total.clone());
-    let error = name("error", (total.clone() - (sum.clone() - taken.clone())) + (term - taken));
+    let taken = name("taken", minus(&sum, total));
+    let error = name("error", minus(total, &minus(&sum, &taken)) + minus(&term, &taken));
     // An infinite sum stays as it is.
-    let is_nan = Value::apply(Op::IsNan, Type::Bool, vec![error.clone()]);
+    let is_nan = match error.ty.may_be_own() {
+        true => error.compare(Op::Ne, &error),
+        false => Value::apply(Op::IsNan, Type::Bool, vec![error.clone()]),
+    };
     let lost = name("lost", is_nan.select(Value::zero(total.ty), error));
     block.push(Stmt::Set(total.clone(), sum));
     Addition { block, lost }
+}
+
+/// A type of the user's need have no `-`, and is taken to lose nothing.
+fn minus(x: &Value, y: &Value) -> Value {
+    Value::apply(if x.ty.may_be_own() { Op::Difference } else { Op::Sub }, x.ty, vec![x.clone(), y.clone()])
 }
 
 /// Moves as much of `term` into `total` as that can hold, and sets `rest` to the remainder.

@@ -282,4 +282,8 @@ impl sparse_levels::Index for Value {
     fn greatest(self, other: Self) -> Self {
         self.max(other)
     }
+
+    fn bit(self, number: Self) -> Self {
+        Self::apply(Op::Shr, self.ty, vec![self, number.cast(Type::U32)]) & 1
+    }
 }

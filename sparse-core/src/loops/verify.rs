@@ -178,7 +178,7 @@ impl Verifier<'_> {
             }
             Effect::Drain(_) | Effect::Reopen(_) | Effect::Free(_) | Effect::FindDiagonal { .. } => Ok(()),
             Effect::Remember { key, .. } => key.iter().try_for_each(|part| self.typed(part, Type::U64)),
-            Effect::Transpose { tensor, source } => {
+            Effect::Transpose { tensor, source, .. } => {
                 let suits = self.kernel.tensors[*source].format.transposes_into(&self.kernel.tensors[*tensor].format);
                 require(suits, "a transpose has the wrong formats").and(builder_is_free(tensor))
             }

@@ -38,7 +38,7 @@ pub fn output(values: Expressions<'_>, output: &Output, produce: impl FnOnce()) 
             let entries = most_entries.as_ref().map_or(0.into(), |bound| entry_bound(values, bound));
             allocate(Allocation::Builder { fill: blank, entries });
             produce();
-            Finished::Built
+            if output.is_patch { Finished::Inserted } else { Finished::Built }
         }
         OutputStorage::Listed { unsorted } => {
             allocate(Allocation::List { fill: blank, unsorted, terms: None });

@@ -1,7 +1,7 @@
 //! Where each access has got to in its tensor's levels, and whether anything is stored there.
 //!
 //! A loop leaves a cursor for each level that it iterates. A sparse level that no loop iterated is
-//! searched, once its subscript is known. Full levels and blocks have no cursors: a position in
+//! searched or located, once its subscript is known. Full levels and blocks have no cursors: a position in
 //! one is arithmetic on its parent's. Accesses with the same path share its cursor.
 
 use super::builder::{Builder, Scoped};
@@ -13,6 +13,7 @@ use crate::ids::{AccessId, TensorId};
 use crate::kernel::{Kernel, Path, Role};
 use crate::loops::{Array, Query, Stmt, Value};
 use crate::strategy::Strategy;
+use sparse_levels::{Origin, Properties};
 use std::ops::Range;
 
 #[derive(Clone)]
@@ -136,8 +137,8 @@ impl<'a> Cursors<'a> {
         let format = self.kernel.format_of(access);
         let mut cursor = match self.cursors.get(&self.kernel.path(access, level)) {
             Some(cursor) => cursor,
-            None if format.levels[level].is_iterated() => self.search(access, level),
-            None => self.locate(access, level),
+            None if format.levels[level].properties().is_located => self.locate(access, level),
+            None => self.search(access, level),
         };
         for block in format.blocks_after(level) {
             let known = self.cursors.get(&self.kernel.path(access, block.level)).and_then(|owner| owner.slot);
@@ -153,8 +154,17 @@ impl<'a> Cursors<'a> {
         let parent = self.beneath(access, level);
         let Coordinate { value, is_inside } = self.coordinate(access, format.levels[level].dimension);
         let is_readable = parent.is_readable && is_inside.truth() == Some(true);
-        let position = located(&self.level(access, level), parent.position, value / format.block(level));
-        Cursor { is_readable, ..Cursor::perhaps_at(position, parent.present & is_inside) }
+        let stored = self.level(access, level);
+        let position = located(&stored, parent.position, value / format.block(level));
+        let exists = parent.present & is_inside;
+        if !format.levels[level].is_iterated() {
+            return Cursor { is_readable, ..Cursor::perhaps_at(position, exists) };
+        }
+        let holds = stored.kind.holds(&stored.when(exists.clone()), position.clone()).compare(Op::Ne, &0.into());
+        let present = self.code.name(&format!("{}_has", self.kernel.tensor_of(access).name), exists & holds);
+        let cursor = Cursor::perhaps_at(position, present);
+        self.set(access, level, cursor.clone());
+        cursor
     }
 
     fn search(&self, access: AccessId, level: usize) -> Cursor {
@@ -162,12 +172,13 @@ impl<'a> Cursors<'a> {
         let name = &self.kernel.tensor_of(access).name;
         let stored = self.level(access, level);
         let Range { start, end } = self.segment(access, level);
-        let seek = |from: Value, target: Value| stored.kind.seek(&stored, start.clone(), from..end.clone(), target);
+        let origin = self.origin(access, level);
+        let seek = |from: Value, target: Value| stored.kind.seek(&stored, origin.clone(), from..end.clone(), target);
         let Coordinate { value, is_inside } = self.coordinate(access, format.levels[level].dimension);
         let wanted = value / format.block(level);
         let position = self.code.name(&format!("{name}_at"), seek(start.clone(), wanted.clone()));
         let exists = position.below(&end);
-        let found = stored.kind.coordinate_at(&stored.when(exists.clone()), start.clone(), position.clone());
+        let found = stored.kind.coordinate_at(&stored.when(exists.clone()), origin.clone(), position.clone());
         let present = self.code.name(&format!("{name}_has"), is_inside & exists & found.compare(Op::Eq, &wanted));
         let mut cursor = Cursor::perhaps_at(position.clone(), present.clone());
         if stored.repeats {
@@ -231,18 +242,39 @@ impl<'a> Cursors<'a> {
             return known;
         }
         let Cursor { position, present, run_end, .. } = self.beneath(access, level);
-        let stored = self.level(access, level).when(present);
-        let is_only_segment = level == 0 && position.known().is_some() && stored.kind.properties().is_compact;
+        let stored = self.level(access, level).when(present.clone());
+        let Properties { is_compact, lists_coordinates, lists_segments, is_branchless, .. } = stored.kind.properties();
+        let is_only_segment = level == 0 && position.known().is_some() && is_compact && lists_coordinates;
         let Range { start, end } = if is_only_segment && self.strategy.waits_for_contents {
             0.into()..Value::ask(Query::Count(stored.coordinates()))
         } else {
             let run_end = run_end.unwrap_or_else(|| position.clone() + 1);
             stored.kind.segment(&stored, position..run_end)
         };
+        // Beneath an absent parent, positions load as zeros, and a run is empty already.
+        let [start, end] = [start, end].map(|bound| match lists_segments || is_branchless {
+            true => bound,
+            false => present.clone().select(bound, 0.into()),
+        });
         let name = &self.kernel.tensor_of(access).name;
         let segment = self.code.name(&format!("{name}_start"), start)..self.code.name(&format!("{name}_end"), end);
         self.segments.insert(path, segment.clone());
         segment
+    }
+
+    /// That of the same segment. If its parent is absent, positions count from zero.
+    pub fn origin(&self, access: AccessId, level: usize) -> Origin<Value> {
+        let stored = self.level(access, level);
+        if stored.kind.properties().lists_coordinates || self.kernel.tensor_of(access).role == Role::Condition {
+            return Origin::zero();
+        }
+        let parent = self.beneath(access, level);
+        let Origin { position, coordinate, bias } =
+            stored.kind.origin(&stored.when(parent.present.clone()), parent.position);
+        let named =
+            |what: &str, value| self.code.name(&format!("{}_{what}", self.kernel.tensor_of(access).name), value);
+        let position = named("base", parent.present.select(position, 0.into()));
+        Origin { position, coordinate: named("first", coordinate), bias: named("bias", bias) }
     }
 
     /// Notes that an access is present, as far down as it is bound. Unless that `is_tested` by a branch, it is only
@@ -259,5 +291,5 @@ impl<'a> Cursors<'a> {
 }
 
 fn located(level: &StoredLevel, parent: Value, coordinate: Value) -> Value {
-    level.kind.locate(level, parent, coordinate).expect("a full level can locate")
+    level.kind.locate(level, parent, coordinate).expect("it is located")
 }

@@ -3,7 +3,7 @@
 use crate::expr::Type;
 use crate::format::LevelKind;
 use crate::ids::TensorId;
-use crate::loops::{Array, Part, Value, ValueKind};
+use crate::loops::{Array, Part, Query, Value, ValueKind};
 use sparse_levels::Arrays;
 use std::ops::Range;
 
@@ -48,6 +48,10 @@ impl Arrays for StoredLevel {
 
     fn coordinate(&self, at: Value) -> Value {
         Value::load(self.coordinates(), Type::Usize, at, self.is_readable.clone())
+    }
+
+    fn coordinate_count(&self) -> Value {
+        Value::ask(Query::Count(self.coordinates()))
     }
 
     fn search(&self, within: Range<Value>, target: Value) -> Value {

@@ -98,7 +98,7 @@ impl<'a> Walker<'a> {
                 code.emit(Stmt::If(values.value(*when), way(then), way(otherwise)));
             }
             &Step::Transpose { access, source } => {
-                code.effect(Effect::Transpose { tensor: kernel.exprs.access(access).tensor, source });
+                code.effect(Effect::Transpose { tensor: kernel.exprs.access(access).tensor, source, has_values: true });
             }
             Step::Assign(assign) => self.writers.assign(values, *assign),
             Step::SortedScatter { scatter, producer } => Lists { values }.scatter(*scatter, || self.step(producer)),

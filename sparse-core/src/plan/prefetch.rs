@@ -12,7 +12,7 @@ pub fn far_rows(kernel: &Kernel, index: IndexId, accesses: &[AccessId]) -> Vec<P
         column_index(kernel, access, index)?;
         match format.levels[1].is_iterated() {
             _ if format.levels[0].is_iterated() || !format.is_packed() => None,
-            true => Some(Prefetch::SparseRow(access)),
+            true => format.levels[1].properties().lists_segments.then_some(Prefetch::SparseRow(access)),
             false => Some(Prefetch::DenseRow(access)),
         }
     };

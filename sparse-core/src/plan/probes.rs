@@ -91,5 +91,7 @@ fn can_be_marked(kernel: &Kernel, iterator: &LevelIterator) -> bool {
         Role::Temporary => kernel.exprs.access(iterator.access).context.is_empty(),
         Role::Target(_) | Role::Condition => false,
     };
-    lasts && iterator.level + 1 == tensor.format.rank() && tensor.format.blocks.is_empty()
+    // The marks of one segment are cleared when the next has been opened.
+    let is_listed = tensor.format.levels[iterator.level].properties().lists_coordinates;
+    lasts && is_listed && iterator.level + 1 == tensor.format.rank() && tensor.format.blocks.is_empty()
 }

@@ -364,6 +364,8 @@ pub struct Output {
     pub storage: OutputStorage,
     /// For a `Filled` result.
     pub fill: Option<ExprId>,
+    /// Whether what is appended is then inserted into a target.
+    pub is_patch: bool,
 }
 
 pub enum OutputStorage {

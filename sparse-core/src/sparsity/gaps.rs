@@ -323,7 +323,7 @@ impl Analysis<'_> {
             false => arena.and(gap_guard, has_gaps),
         };
         let all_gaps = match monoid.kind {
-            MonoidKind::Op(Op::Add) => {
+            MonoidKind::Op(Op::Add) if !arena.ty(gap).may_be_own() => {
                 let times = arena.apply_as(Op::Cast, &[gaps], arena.ty(gap));
                 arena.apply(Op::Mul, &[gap, times])
             }

@@ -124,7 +124,10 @@ impl<'a> Analysis<'a> {
                 continue;
             };
             let has_its_indices = loops.len() == indices.len() && IndexSet::of(&loops) == IndexSet::of(indices);
-            if has_its_indices && patterns::follows(self.kernel, guard, model).is_some() {
+            let Some(condition) = patterns::follows(self.kernel, guard, model) else { continue };
+            // Even with no entries, such a format may have to store some.
+            let may_pad = self.kernel.format_of(model).is_repacked() && !self.kernel.exprs.is_true(condition);
+            if has_its_indices && !may_pad {
                 let mut format = Format { container: Container::Tensor, ..self.kernel.format_of(model).clone() };
                 format
                     .levels

@@ -50,6 +50,8 @@ pub struct Outcome {
     pub check: Option<ExprId>,
     /// If only the largest entries along the last index are kept, how many.
     pub top: Option<ExprId>,
+    /// Whether the guard holds only where a sparse target changes, and its other entries stay.
+    pub is_patch: bool,
 }
 
 /// A body with the same values, which is cheaper if a condition holds when its statement starts.
@@ -72,7 +74,7 @@ pub enum Reason {
 
 impl Outcome {
     fn of(body: Guarded) -> Self {
-        Self { body, rivals: Vec::new(), fill: None, check: None, top: None }
+        Self { body, rivals: Vec::new(), fill: None, check: None, top: None, is_patch: false }
     }
 
     pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Guarded> {

@@ -245,6 +245,11 @@ impl<'a> Analysis<'a> {
         let access = self.kernel.access(place);
         let value = self.kernel.exprs.read(access);
         let mut present = self.kernel.exprs.has(access);
+        let tensor = &self.kernel.tensors[place.tensor];
+        // An update of a target is recognised by its read.
+        if tensor.format.is_pattern && !tensor.is_target() {
+            return Entry { value: present, present, stored: present };
+        }
         if let Some(held) = self.held(place.tensor) {
             let is_there = held.at(self.kernel, value, |kernel, tensor, dimensions| {
                 let subscripts = dimensions.iter().map(|&dimension| place.subscripts[dimension].clone()).collect();
@@ -331,7 +336,7 @@ fn product(arena: &mut Arena, value: ExprId, factors: &[Entry]) -> Entry {
     }
     if stored != present {
         // A zero that is only left out, not absent, still makes NaN of an infinity.
-        let is_nan = arena.apply(Op::IsNan, &[value]);
+        let is_nan = arena.is_nan(value);
         let kept = arena.or(stored, is_nan);
         stored = arena.and(present, kept);
     }

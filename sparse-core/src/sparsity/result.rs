@@ -41,7 +41,10 @@ impl Analysis<'_> {
                 format if format.is_sparse() && self.head.is_in_place(self.kernel) => {
                     outcome.body.guard = self.in_place(place)?
                 }
-                format if format.is_sparse() => self.sparse(&mut outcome)?,
+                format if format.is_sparse() => {
+                    self.sparse(&mut outcome)?;
+                    self.patch(place, &mut outcome);
+                }
                 _ if self.assigned.body.some.is_some() => outcome.body.value = self.as_stored(self.assigned.body).value,
                 _ => outcome.body.guard = self.changes(place).unwrap_or(always),
             },
@@ -124,7 +127,11 @@ impl Analysis<'_> {
         let indices = self.indices();
         let value = outcome.body.value;
         let subject = body.some.map_or(value, |some| self.entries[some].value);
-        let stored = self.where_stored(body);
+        let mut stored = self.where_stored(body);
+        if self.head.tensor().is_some_and(|output| self.kernel.tensors[output].format.is_pattern) {
+            // It could not hold a `Some(false)`.
+            stored = self.kernel.exprs.and(stored, value);
+        }
         let Split { absent, differs } = self.split(subject);
         let arena = &mut self.kernel.exprs;
         let is_full = |&id: &_| !arena.access(id).is_sparse() && arena.access(id).indices().covers(indices);

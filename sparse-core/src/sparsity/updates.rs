@@ -1,10 +1,11 @@
 //! Decides where a statement changes a target that it does not rebuild: one that is dense, one that has to keep its
 //! pattern, or one that terms are scattered into.
 
+use super::Outcome;
 use super::absent::{self, narrowed};
 use super::presence::{Analysis, Entry};
 use crate::diagnostic::{Error, Result, at, error};
-use crate::expr::{Guarded, Identity, Node, Op};
+use crate::expr::{Guarded, Identity, Kinds, Node, Op};
 use crate::ids::{ExprId, IndexSet, TermId};
 use crate::kernel::{Assignee, Place};
 use crate::syntax::{Body, Gathered, TermKind};
@@ -25,6 +26,25 @@ impl Analysis<'_> {
         Some(self.led_by_entries(change.stored, change.value))
     }
 
+    /// Has an update visit only what it changes, if the target takes new entries in constant time and loses none.
+    pub(super) fn patch(&mut self, place: &Place, outcome: &mut Outcome) {
+        let target = &self.kernel.tensors[place.tensor];
+        let value = self.entries[self.assigned.body.value].value;
+        let may_lose = self.kernel.options.drop_zeros
+            || self.assigned.body.some.is_some()
+            || matches!(self.kernel.exprs.node(value), Node::Apply(Op::Xor, _)) && target.element.may_be(Kinds::BOOL);
+        let is_update = matches!(self.kernel.exprs.node(value), Node::Apply(Op::Add | Op::Sub | Op::Or | Op::Xor, _));
+        if target.is_target()
+            && target.format.inserts()
+            && is_update
+            && !may_lose
+            && let Some(changes) = self.changes(place)
+        {
+            outcome.body.guard = self.kernel.exprs.and(changes, outcome.body.guard);
+            outcome.is_patch = true;
+        }
+    }
+
     /// The guard, in a form that shows the loops which entries `value` needs.
     fn led_by_entries(&mut self, guard: ExprId, value: ExprId) -> ExprId {
         let indices = IndexSet::of(&self.head.indices);
@@ -35,6 +55,11 @@ impl Analysis<'_> {
 
     /// The guard for a sparse target whose values are written where they are.
     pub(super) fn in_place(&mut self, place: &Place) -> Result<ExprId> {
+        if self.kernel.tensors[place.tensor].format.is_pattern {
+            return Err(
+                self.misuses_pattern(place, "assign to all of it, outside any `for`, or make it a tensor of `bool`s")
+            );
+        }
         let body = self.assigned.body;
         let stored = body.some.map_or(self.entries[body.value].stored, |some| self.entries[some].value);
         let own = self.kernel.access(place);
@@ -50,6 +75,12 @@ impl Analysis<'_> {
         }
         let has = arena.has(own);
         Ok(self.changes(place).map_or(has, |changes| self.kernel.exprs.and(has, changes)))
+    }
+
+    fn misuses_pattern(&self, place: &Place, help: &str) -> Error {
+        let name = &self.kernel.tensors[place.tensor].name;
+        let message = format!("this would change the values of `{name}`, but a pattern has none");
+        error(at(self.terms.terms[self.assigned.body.value].span), message, help)
     }
 
     fn changes_pattern(&mut self, place: &Place, change: &str) -> Error {
@@ -114,6 +145,9 @@ impl Analysis<'_> {
     /// The terms of a scatter, each with its place.
     pub(super) fn scatter(&mut self, place: &Place, op: Op) -> Result<Guarded> {
         let target = &self.kernel.tensors[place.tensor];
+        if target.format.is_pattern && op != Op::Or {
+            return Err(self.misuses_pattern(place, "add entries with `|=`, or make it a tensor of `bool`s"));
+        }
         let may_gain = target.format.is_sparse() && !matches!(op, Op::Mul | Op::And);
         if may_gain && self.head.is_in_loop {
             let message = format!(

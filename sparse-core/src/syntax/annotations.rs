@@ -25,6 +25,7 @@ impl Parser {
             (syn::Type::Tuple(tuple), _, Value::Tuple(parts)) if tuple.elems.len() == parts.len() => {
                 parts.iter().zip(&tuple.elems).try_for_each(|(part, written)| self.annotate(part, written))
             }
+            (_, _, &Value::Plain(term)) if formats::is_unit(written) => self.expect_type(term, Type::Bool),
             (_, Some(contents), &Value::Optional { value, .. }) => self.annotate(&Value::Plain(value), contents),
             (syn::Type::Path(_) | syn::Type::Macro(_), None, &Value::Plain(term)) => {
                 let ty = self.written_type(written);

@@ -28,7 +28,7 @@ pub fn element_constant(path: &syn::Path) -> Option<(Constant, Type)> {
     let ty = Type::named(ty)?;
     let value = match name {
         "MIN" | "MAX" if ty.is(Kinds::INTEGER) => Constant::extreme(ty, name == "MAX"),
-        "BITS" if ty.is(Kinds::INTEGER) && ty != Type::Usize => {
+        "BITS" if ty.is(Kinds::INTEGER) && !matches!(ty, Type::Usize | Type::Isize) => {
             return Some((Constant::Int(ty.bits().into()), Type::U32));
         }
         _ if ty.is(Kinds::FLOAT) => Constant::Float(float(ty, name)?),

@@ -1,12 +1,14 @@
 //! Parses an expression as a term, an `Option` or a tuple. Literals and names are read here, and each other kind by its
 //! own file.
 
+use super::inference::WIDE_INTEGERS;
 use super::operators::operator;
 use super::optionals::variant;
 use super::{Binding, Parser, TermKind, Value, element_constant, peel};
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::{Kinds, Notation, Type};
 use crate::ids::TermId;
+use quote::ToTokens;
 use syn::{Expr, Lit, spanned::Spanned};
 
 impl Parser {
@@ -35,7 +37,7 @@ impl Parser {
                     let operand = self.plain(&field.base)?;
                     self.apply(op, vec![operand], field.member.span())?
                 }
-                None if self.uses_kernel(field) => return Err(unsupported(expr)),
+                None if self.uses_kernel(field) => self.opaque_field(field)?,
                 None => self.projection(peel(expr))?,
             },
             Expr::MethodCall(call) => return self.method(call),
@@ -44,6 +46,8 @@ impl Parser {
             Expr::If(choice) => return self.choice(choice),
             Expr::Match(choice) => return self.matched(choice),
             Expr::Try(attempt) => self.attempt(attempt)?,
+            // The value of a pattern's entry.
+            Expr::Tuple(unit) if unit.elems.is_empty() => self.truth(true, unit.span()),
             Expr::Tuple(tuple) => {
                 let mut parts = Vec::new();
                 for element in &tuple.elems {
@@ -79,6 +83,10 @@ impl Parser {
     pub(super) fn literal(&mut self, literal: &Lit, sign: &str) -> Result<TermId> {
         let (digits, kinds) = match literal {
             Lit::Bool(value) if sign.is_empty() => return Ok(self.truth(value.value, value.span)),
+            // No constant of the compiler's holds it.
+            Lit::Int(number) if sign.is_empty() && number.base10_parse().is_ok_and(|x: u128| x > i128::MAX as u128) => {
+                return Ok(self.scalar(number, None));
+            }
             Lit::Int(number) => (number.base10_digits(), Kinds::NUMBER),
             Lit::Float(number) => (number.base10_digits(), Kinds::INEXACT),
             _ => return Err(error(literal, "this literal is not an element", "write a number or a `bool`")),
@@ -86,6 +94,9 @@ impl Parser {
         let ty = match (literal.suffix(), Type::named(literal.suffix())) {
             ("", _) => self.types.open(kinds),
             (_, Some(ty)) if ty.is(kinds) => self.types.known(ty),
+            (suffix, _) if WIDE_INTEGERS.contains(&suffix) && kinds == Kinds::NUMBER => {
+                self.element(&syn::Type::Verbatim(syn::Ident::new(suffix, literal.span()).into_token_stream()))
+            }
             (suffix, _) => {
                 return Err(error(literal, format!("this literal cannot be `{suffix}`"), "remove the suffix"));
             }
@@ -118,6 +129,7 @@ impl Parser {
             None => match element_constant(&path.path) {
                 // Only rustc knows how wide the target's `usize` is.
                 Some((_, Type::Usize)) => self.scalar(path, Some(&syn::parse_quote!(usize))),
+                Some((_, Type::Isize)) => self.scalar(path, Some(&syn::parse_quote!(isize))),
                 Some((value, ty)) => self.typed(TermKind::Literal(value), ty, span),
                 None => self.scalar(path, None),
             },

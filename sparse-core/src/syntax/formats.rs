@@ -8,7 +8,7 @@ use quote::{ToTokens, quote};
 use syn::{GenericArgument, PathArguments, Type};
 
 /// The levels of each alias, but for the blocks of `Bsr`.
-const ALIASES: [(&str, &str); 12] = [
+const ALIASES: [(&str, &str); 16] = [
     ("SparseVec", "(Compressed<0>,)"),
     ("Csr", "(Dense<0>, Compressed<1>)"),
     ("Csc", "(Dense<1>, Compressed<0>)"),
@@ -20,6 +20,10 @@ const ALIASES: [(&str, &str); 12] = [
     ("Coo3", "(NonUnique<0>, Singleton<1>, Singleton<2>)"),
     ("Csf3", "(Compressed<0>, Compressed<1>, Compressed<2>)"),
     ("Csf4", "(Compressed<0>, Compressed<1>, Compressed<2>, Compressed<3>)"),
+    ("BitmapVec", "(Bitmap<0>,)"),
+    ("Banded", "(Dense<0>, Band<1>)"),
+    ("Dia", "(Dense<0>, Diagonals<1>)"),
+    ("TwoOfFour", "(Dense<0>, Structured<1, 2, 4>)"),
     ("Bsr", "(Dense<0>, Compressed<1>)"),
 ];
 const LARGEST_BLOCK: usize = 1 << 16;
@@ -74,8 +78,24 @@ pub fn element_type(ty: &Type) -> Option<crate::expr::Type> {
     }
 }
 
+pub fn is_unit(ty: &Type) -> bool {
+    matches!(peel(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
+}
+
 /// `None` if the type is not spelled as any tensor is.
 pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
+    match any_spelling(ty)? {
+        Some(Spelling { format, element, is_distributed, .. })
+            if is_unit(element) && (!format.is_sparse() || format.container == Container::Filled || is_distributed) =>
+        {
+            let message = "a pattern is a sparse tensor that is neither `Filled` nor distributed";
+            Err(error(element, message, "use `bool` as the element"))
+        }
+        spelling => Ok(spelling),
+    }
+}
+
+fn any_spelling(ty: &Type) -> Result<Option<Spelling<'_>>> {
     let dense = |container, rank, element, view| Spelling {
         format: Format::uniform(container, Dense, rank),
         element,
@@ -129,7 +149,7 @@ pub fn recognise(ty: &Type) -> Result<Option<Spelling<'_>>> {
         index_type.and_then(|&argument| types(&[argument]).pop()).map_or(quote!(u32), |ty| peel(ty).to_token_stream());
     let (container, view) =
         if name.ends_with("View") { (Container::View, Some(false)) } else { (Container::Tensor, None) };
-    let format = Format { container, levels, blocks, index_type };
+    let format = Format { container, levels, blocks, index_type, is_pattern: is_unit(element) };
     Ok(Some(Spelling { format, element, view, is_on_device: false, is_distributed: false }))
 }
 
@@ -155,7 +175,7 @@ fn levels(ty: &Type) -> Result<(Vec<Level>, Vec<Block>)> {
     }
     let mut levels = Vec::<Level>::new();
     let mut blocks = Vec::<Block>::new();
-    let mut before = Dense;
+    let mut above = Vec::new();
     for spelling in &tuple.elems {
         let unknown = || error(spelling, format!("unknown level `{}`", spelled(spelling)), EXAMPLE);
         let (name, arguments) = split(spelling).ok_or_else(unknown)?;
@@ -169,7 +189,8 @@ fn levels(ty: &Type) -> Result<(Vec<Level>, Vec<Block>)> {
             blocks.push(Block { level, size: block_size(size)?, after: levels.len() - 1 });
             Dense
         } else {
-            let kind = LevelKind::named(&name).ok_or_else(unknown)?;
+            let numbers = arguments[1..].iter().map(|argument| block_size(argument)).collect::<Result<Vec<_>>>()?;
+            let kind = LevelKind::named(&name, &numbers).ok_or_else(unknown)?;
             if dimension >= rank || owner.is_some() {
                 let help = format!("number the dimensions from 0 to {}, each once", rank - 1);
                 return Err(error(spelling, format!("this level cannot store dimension {dimension}"), help));
@@ -177,11 +198,14 @@ fn levels(ty: &Type) -> Result<(Vec<Level>, Vec<Block>)> {
             levels.push(Level { kind, dimension });
             kind
         };
-        if !kind.may_follow(before) {
-            let help = "write a coordinate list as in `(NonUnique<0>, Singleton<1>)`";
-            return Err(error(spelling, "`Singleton` levels, and only they, follow a `NonUnique` one", help));
+        if let Some(rule) = kind.misfit(&above) {
+            let help = match rule.contains("Singleton") {
+                true => "write a coordinate list as in `(NonUnique<0>, Singleton<1>)`",
+                false => "write it as in `(Dense<0>, Diagonals<1>)` or `(Compressed<0>, Structured<1, 2, 4>)`",
+            };
+            return Err(error(spelling, rule, help));
         }
-        before = kind;
+        above.push(kind);
     }
     Ok((levels, blocks))
 }

@@ -1,11 +1,14 @@
 //! Type inference by unification. A variable that stays open, and that something of the user's decides, is left to
 //! rustc as a hidden type.
 
-use crate::diagnostic::{Result, at, error};
+use crate::diagnostic::{Result, at, error, spelled};
 use crate::expr::{Kinds, Type};
 use crate::ids::{Table, TypeVar};
 use crate::kernel::Kernel;
 use proc_macro2::{Span, TokenStream};
+
+/// The compiler has no arithmetic of their width, so it treats them as it does a generic number.
+pub const WIDE_INTEGERS: [&str; 2] = ["i128", "u128"];
 
 #[derive(Clone)]
 enum State {
@@ -126,7 +129,10 @@ impl Inference {
         let root = self.root(var);
         let ty = match &self.vars[root] {
             &State::Known(ty) => ty,
-            State::Open { opaque: true, spelling, .. } => Type::Hidden(kernel.hidden.add(spelling.clone())),
+            State::Open { opaque: true, spelling, .. } => {
+                let is_wide_integer = spelling.as_ref().is_some_and(|name| WIDE_INTEGERS.contains(&&*spelled(name)));
+                kernel.add_hidden(spelling.clone(), !is_wide_integer, Vec::new())
+            }
             &State::Open { kinds, .. } if Type::I32.is(kinds) => Type::I32,
             _ => Type::F64,
         };

@@ -77,9 +77,8 @@ impl Parser {
         let suits = |&result: &TensorId| {
             let format = &self.kernel.tensors[result].format;
             // Any other would hide from later statements which entries are absent.
-            let is_exact = format.levels.last().is_some_and(|last| last.is_iterated()) && format.blocks.is_empty();
             format.container != Container::Filled
-                && declared.as_ref().map_or(is_exact || !is_read, |it| it.format.is_same_as(format))
+                && declared.as_ref().map_or(format.is_exact() || !is_read, |it| it.format.is_same_as(format))
         };
         let result = result.filter(suits);
         let element = declared.as_ref().map(|spelling| self.element(spelling.element));

@@ -60,6 +60,8 @@ pub struct Given<'a> {
     pub backend: Backend,
     /// Empty, unless rustc has been asked.
     pub types: &'a Supplied,
+    /// Whether nothing may be [presumed](crate::expr::Presumptions) of a type that may be the user's own.
+    pub is_wary: bool,
 }
 
 pub struct Parsed {
@@ -73,6 +75,7 @@ pub struct Parsed {
 pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> Result<Parsed> {
     let mut parser = Parser { name_span: Some(function.sig.ident.span()), ..Parser::default() };
     parser.kernel.options.backend = given.backend;
+    parser.kernel.exprs.presumptions.is_wary = given.is_wary;
     let settings = options::parse(options, &mut parser.kernel.options)?;
     let extent =
         |(index, value)| Extent { is_early: opening::is_disturbed(&value, function), index, value, scalar: None };
@@ -87,6 +90,9 @@ pub fn parse(options: TokenStream, function: &syn::ItemFn, given: Given<'_>) -> 
     let backward = parsed?;
     parser.check_device_is_known(&function.sig.ident)?;
     parser.check_distributed()?;
+    for ty in parser.kernel.aliases.iter().filter(|ty| inference::WIDE_INTEGERS.contains(&&*ty.to_string())) {
+        parser.needs_rust(ty, "integers of 128 bits exist", "use `i64` or `u64`")?;
+    }
     parser.size_indices()?;
     parser.supply(given.types);
     let (kernel, terms) = parser.finish()?;

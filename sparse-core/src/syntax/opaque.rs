@@ -100,6 +100,14 @@ impl Parser {
         self.new_call(call.method.to_string(), &Expr::MethodCall(replaced), arguments, call.method.span())
     }
 
+    /// A field of a value that the kernel computes.
+    pub(super) fn opaque_field(&mut self, field: &syn::ExprField) -> Result<TermId> {
+        let base = self.plain(&field.base)?;
+        let mut replaced = field.clone();
+        *replaced.base = Expr::Verbatim(parameter(0, field.base.span()).into_token_stream());
+        self.new_call(spelled(&field.member), &Expr::Field(replaced), vec![base], field.member.span())
+    }
+
     /// A function that is passed by name, as in `map(f64::cbrt)`.
     pub(super) fn opaque_function(&mut self, function: &Expr, arguments: &[TermId]) -> Result<TermId> {
         if self.uses_kernel(function) {

@@ -4,7 +4,7 @@
 use super::mentions::bound_names;
 use super::{Binding, Parser, Value, peel};
 use crate::diagnostic::{Result, error, spelled};
-use crate::expr::Op;
+use crate::expr::{Op, Type};
 use crate::ids::TermId;
 use syn::{BinOp, Expr, Lit, Pat, spanned::Spanned, visit::Visit};
 
@@ -137,6 +137,10 @@ impl Parser {
                 let inner = self.pattern(&variant.elems[0], Value::Plain(value))?;
                 let condition = self.logic(Op::And, &[some, inner.condition]);
                 Matched { condition, names: inner.names, cover: Cover::Some(Box::new(inner.cover)) }
+            }
+            (Pat::Tuple(unit), Value::Plain(term)) if unit.elems.is_empty() => {
+                self.expect_type(term, Type::Bool)?;
+                unnamed(always, Cover::All)
             }
             (Pat::Tuple(tuple), Value::Tuple(values)) if tuple.elems.len() == values.len() => {
                 let mut condition = always;

@@ -4,7 +4,7 @@ use super::formats::{self, Spelling, peel, recognise};
 use super::mentions::bound_names;
 use super::{Binding, Host, Parser};
 use crate::diagnostic::{Result, error, spelled};
-use crate::expr::Type;
+use crate::expr::{Op, Type};
 use crate::format::{Container, Format};
 use crate::ids::{TensorId, TypeVar};
 use crate::kernel::{Role, Tensor};
@@ -13,6 +13,15 @@ use syn::{FnArg, Pat, ReturnType};
 
 /// The longest tuple that a compiled text can give.
 pub const MOST_RESULTS: usize = 12;
+
+/// The traits, of the standard library and of `num_traits`, that give a generic type an operator.
+const OPERATOR_TRAITS: [(Op, &[&str]); 5] = [
+    (Op::Sub, &["Sub", "Num", "NumOps", "Signed", "Float"]),
+    (Op::Mul, &["Mul", "Num", "NumOps", "Signed", "Float", "One"]),
+    (Op::Div, &["Div", "Num", "NumOps", "Signed", "Float"]),
+    (Op::Rem, &["Rem", "Num", "NumOps", "Signed", "Float"]),
+    (Op::Neg, &["Neg", "Signed", "Float"]),
+];
 
 /// One result of the signature.
 #[derive(Clone)]
@@ -34,8 +43,11 @@ impl Parser {
             return Err(error(&qualifier, format!("a kernel cannot be `{qualifier}`"), "remove it"));
         }
         for parameter in signature.generics.type_params() {
-            let hidden = self.kernel.hidden.add(Some(parameter.ident.to_token_stream()));
-            let ty = self.types.known(Type::Hidden(hidden));
+            let bounds = bounds(parameter, &signature.generics);
+            let has = |names: &[&str]| bounds.iter().any(|bound| names.contains(&bound.as_str()));
+            let operators = OPERATOR_TRAITS.into_iter().filter(|(_, names)| has(names)).map(|(op, _)| op).collect();
+            let name = parameter.ident.to_token_stream();
+            let ty = self.types.known(self.kernel.add_hidden(Some(name), !has(&["Number", "Real"]), operators));
             self.types.named.push((parameter.ident.to_string(), ty));
         }
         for input in &signature.inputs {
@@ -170,6 +182,9 @@ impl Parser {
 
     /// The element type with this spelling. An alias is left for rustc to check.
     pub(super) fn element(&mut self, ty: &syn::Type) -> TypeVar {
+        if formats::is_unit(ty) {
+            return self.types.known(Type::Bool);
+        }
         let text = spelled(ty);
         if let Some(&(_, named)) = self.types.named.iter().find(|(name, _)| *name == text) {
             return named;
@@ -182,6 +197,20 @@ impl Parser {
         self.types.named.push((text, alias));
         alias
     }
+}
+
+/// The last name of each of a parameter's traits, wherever they are written.
+fn bounds(parameter: &syn::TypeParam, generics: &syn::Generics) -> Vec<String> {
+    let later =
+        generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| match predicate {
+            syn::WherePredicate::Type(it) if parameter.ident == spelled(&it.bounded_ty) => Some(&it.bounds),
+            _ => None,
+        });
+    let name = |bound: &syn::TypeParamBound| match bound {
+        syn::TypeParamBound::Trait(bound) => Some(bound.path.segments.last()?.ident.to_string()),
+        _ => None,
+    };
+    [&parameter.bounds].into_iter().chain(later).flatten().filter_map(name).collect()
 }
 
 pub(super) fn unknown_spelling(ty: &syn::Type, help: &str) -> syn::Error {

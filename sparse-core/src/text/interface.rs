@@ -3,7 +3,7 @@
 use super::formula::Formula;
 use crate::diagnostic::{Result, error, spelled};
 use crate::expr::Type;
-use crate::format::{Block, Container, Level};
+use crate::format::{Block, Container, Format, Level};
 use crate::ids::{ScalarId, Table, TensorId};
 use crate::kernel::{Kernel, Returned, Role, Tensor};
 use crate::syntax::element_type;
@@ -48,6 +48,8 @@ pub struct Layout {
     pub levels: Vec<Level>,
     pub blocks: Vec<Block>,
     pub index: Type,
+    /// Its element is then `bool` to the compiled code.
+    pub is_pattern: bool,
 }
 
 /// A parameter, a result, a local tensor or a temporary.
@@ -65,7 +67,8 @@ pub(super) struct Declared {
 
 fn layout(Tensor { format, .. }: &Tensor) -> Layout {
     let index = format.index().expect("every index type has been checked");
-    Layout { container: format.container, levels: format.levels.clone(), blocks: format.blocks.clone(), index }
+    let Format { container, levels, blocks, is_pattern, .. } = format.clone();
+    Layout { container, levels, blocks, index, is_pattern }
 }
 
 fn spelling(tensor: &Tensor) -> Spelling {
@@ -94,7 +97,7 @@ pub(super) fn declared(kernel: &Kernel, signature: &syn::Signature, is_supplied:
         ));
     }
     if let Some((_, tensor)) = kernel.tensors.iter().find(|(_, tensor)| is_supplied && tensor.element.is_hidden()) {
-        let message = format!("LLVM has to know the element type of `{}`", tensor.name);
+        let message = format!("LLVM has to know the element type of `{}`, which cannot have 128 bits", tensor.name);
         return Err(error(&signature.ident, message, "give its `let` a type, such as `Vec<f64>`"));
     }
     if let Some((_, tensor)) = kernel.tensors.iter().find(|(_, tensor)| tensor.format.index().is_none()) {

@@ -27,7 +27,7 @@ pub fn compile(source: Source<'_>, backend: Backend) -> std::result::Result<(Com
     let compile = || -> Result<_> {
         let (options, function) = function(source.text)?;
         limits::check_parameters(&function.sig)?;
-        let given = Given { backend, types: source.supplied.unwrap_or_default() };
+        let given = Given { backend, types: source.supplied.unwrap_or_default(), is_wary: false };
         let (compiled, declared) = Compiled::checked(options, &function, given, |kernel| {
             interface::declared(kernel, &function.sig, source.supplied.is_some())
         })?;
@@ -40,13 +40,14 @@ pub fn compile(source: Source<'_>, backend: Backend) -> std::result::Result<(Com
 /// Compiles it as the attribute would, which leaves some checks to rustc. The text may name another back end.
 pub fn unchecked(text: &str, backend: Backend) -> std::result::Result<Compiled, Error> {
     let (options, function) = function(text).map_err(Error::at)?;
-    Ok(Compiled::checked(options, &function, Given { backend, types: &[] }, |_| Ok(())).map_err(Error::at)?.0)
+    Ok(Compiled::checked(options, &function, Given { backend, ..Given::default() }, |_| Ok(())).map_err(Error::at)?.0)
 }
 
 /// The same, and after it the function that its option `gradient` writes, if it has that.
 pub fn with_gradient(text: &str, backend: Backend) -> std::result::Result<Vec<Compiled>, Error> {
-    let compile =
-        |options, function: &_| Ok(Compiled::checked(options, function, Given { backend, types: &[] }, |_| Ok(()))?.0);
+    let compile = |options, function: &_| {
+        Ok(Compiled::checked(options, function, Given { backend, ..Given::default() }, |_| Ok(()))?.0)
+    };
     let both = || -> Result<_> {
         let (options, function) = function(text)?;
         let Functions { options, gradient } = derive::functions(options, &function);

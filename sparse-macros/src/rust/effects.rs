@@ -38,9 +38,9 @@ impl Emitter<'_> {
                 let operand = operand(tensor);
                 code!(let #operand = #workspace.drain()?;)
             }
-            Effect::Transpose { tensor, source } => {
+            Effect::Transpose { tensor, source, has_values } => {
                 let source = operand(source);
-                call(&builder(tensor), code!(transpose(#source)?))
+                call(&builder(tensor), code!(transpose(#source, #has_values)?))
             }
             Effect::Seal(tensor) => {
                 let builder = builder(tensor);
@@ -104,7 +104,7 @@ impl Emitter<'_> {
     fn allocate(&self, id: TensorId, sizes: &[TokenStream], allocation: Allocation<TokenStream>) -> TokenStream {
         let tensor = &self.kernel.tensors[id];
         let rank = tensor.format.rank();
-        let element = self.ty(tensor.element);
+        let element = self.inferred(tensor.element);
         let storage = local("storage", id);
         let levels = self.levels(id);
         let shape = code!([#(#sizes),*]);
@@ -163,7 +163,8 @@ impl Emitter<'_> {
         let index = &tensor.format.index_type;
         if tensor.is_target() {
             let target = local("source", id);
-            return code!(#storage.replace(#target)?;);
+            let method = if matches!(source, Finished::Inserted) { code!(insert_into) } else { code!(replace) };
+            return code!(#storage.#method(#target)?;);
         }
         let stored = match (source, tensor.format.container) {
             (Finished::Built, _) => {
@@ -180,6 +181,7 @@ impl Emitter<'_> {
                 code!(#storage.into_tensor::<#levels, #index>())
             }
         };
+        let stored = if tensor.format.is_pattern { code!(#stored.map(|_| ())) } else { stored };
         let runtime = self.runtime();
         let whole = fill.map_or(stored.clone(), |fill| code!(#runtime::Filled::new(#stored, #fill)));
         let made = local("made", id);

@@ -1,6 +1,7 @@
 //! The Rust back end, which prints the loop IR as one expression. Its value is the kernel's results or its error.
 
 mod effects;
+mod own;
 mod regions;
 mod statements;
 mod values;
@@ -65,7 +66,8 @@ impl Emitter<'_> {
         let constructor = Ident::new(&format!("{constructor}{suffix}"), Span::mixed_site());
         let source = self.source(id);
         let operand = operand(id);
-        code!(let #operand = __rt::Operand::#constructor(#source);)
+        let as_bools = tensor.format.is_pattern.then(|| code!(.as_bools()));
+        code!(let #operand = __rt::Operand::#constructor(#source) #as_bools;)
     }
 
     /// A reference to a parameter, or to a tensor that has been finished.

@@ -59,7 +59,12 @@ impl Emitter<'_> {
             ValueKind::Accumulate if !is_plain && value.operands[1].kind == ValueKind::Apply(Op::Mul) => {
                 let running = &operands[0];
                 let factors = self.values(&value.operands[1].operands);
-                code!(__rt::add_product(__tuned, #running, #(#factors),*))
+                match self.own_operator(Op::Mul, value.ty, value.ty, &[code!(__left), code!(__right)]) {
+                    Some(product) => {
+                        code!(__rt::add_product_by(__tuned, #running, #(#factors,)* |__left, __right| #product))
+                    }
+                    None => code!(__rt::add_product(__tuned, #running, #(#factors),*)),
+                }
             }
             ValueKind::Accumulate => self.apply(Op::Add, value.ty, value.ty, &operands),
             ValueKind::Recalls(tensor) => {
@@ -107,6 +112,9 @@ impl Emitter<'_> {
 
     /// `ty` is the type of the first operand.
     fn apply(&self, op: Op, ty: Type, result: Type, operands: &[TokenStream]) -> TokenStream {
+        if let Some(own) = self.own_operator(op, ty, result, operands) {
+            return own;
+        }
         let law = op.law();
         // Rust's own operator, where it means the same, leaves rustc much less to inline.
         let is_native = match law.signature {

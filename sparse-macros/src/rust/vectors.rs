@@ -1,7 +1,7 @@
 //! Maps each vector instruction of the loop IR to a function of the runtime's `Simd` or `vectors`.
 
 use crate::Emitter;
-use crate::names::{array, code, local};
+use crate::names::{array, code, local, witness};
 use proc_macro2::{Ident, TokenStream};
 use sparse_core::expr::Type;
 use sparse_core::ids::TensorId;
@@ -18,7 +18,10 @@ fn name(vector: Vector) -> Ident {
 impl Emitter<'_> {
     pub fn simd(&self, body: &Block) -> TokenStream {
         let body = self.block(body);
-        code!(__rt::with_vectors!(__simd in __tuning { #body });)
+        let vectors = code!(__rt::with_vectors!(__simd in __tuning { #body }););
+        let hidden = self.kernel.hidden.iter().map(|(_, hidden)| hidden.ty);
+        let witnesses = Vec::from_iter(hidden.filter(|&ty| ty.may_be_own() && self.is_used(ty)).map(witness));
+        if witnesses.is_empty() { vectors } else { code!(if #(#witnesses.fits_lanes())&&* { #vectors }) }
     }
 
     pub fn instruction(&self, instruction: &Instruction) -> TokenStream {

@@ -1,13 +1,13 @@
 //! A buffer of positions or coordinates, which are read and written as `usize` whatever their width.
 
-use super::{Buffer, Item};
+use super::{Buffer, Item, Raw};
 use crate::IndexType;
 use crate::error::Outcome;
 use std::ops::{Deref, DerefMut};
 
 /// It lends out its [`Buffer`] for whatever does not depend on the items being indices. No unsafe code relies on
 /// that buffer staying one of indices.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 #[repr(transparent)]
 pub(crate) struct IndexBuffer(Buffer);
 
@@ -51,9 +51,9 @@ impl IndexBuffer {
     #[inline]
     pub fn resize_indices(&mut self, len: usize, index: usize) -> Outcome {
         match self.item.size() {
-            2 => self.resize(len, &(index as u16).to_ne_bytes()),
-            4 => self.resize(len, &(index as u32).to_ne_bytes()),
-            _ => self.resize(len, &(index as u64).to_ne_bytes()),
+            2 => self.0.resize(len, Raw::from_bytes(self.0.item, &(index as u16).to_ne_bytes())),
+            4 => self.0.resize(len, Raw::from_bytes(self.0.item, &(index as u32).to_ne_bytes())),
+            _ => self.0.resize(len, Raw::from_bytes(self.0.item, &(index as u64).to_ne_bytes())),
         }
     }
 
@@ -61,15 +61,21 @@ impl IndexBuffer {
     #[inline(always)]
     pub fn push_index(&mut self, index: usize) -> Outcome {
         match self.item.size() {
-            2 => self.push_bytes(&(index as u16).to_ne_bytes()),
-            4 => self.push_bytes(&(index as u32).to_ne_bytes()),
-            _ => self.push_bytes(&(index as u64).to_ne_bytes()),
+            2 => self.0.push(Raw::from_bytes(self.0.item, &(index as u16).to_ne_bytes())),
+            4 => self.0.push(Raw::from_bytes(self.0.item, &(index as u32).to_ne_bytes())),
+            _ => self.0.push(Raw::from_bytes(self.0.item, &(index as u64).to_ne_bytes())),
         }
     }
 
     /// The largest index that it can hold.
     pub fn index_limit(&self) -> usize {
         usize::MAX >> usize::BITS.saturating_sub(8 * self.item.size() as u32)
+    }
+}
+
+impl PartialEq for IndexBuffer {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes() == other.bytes()
     }
 }
 

@@ -3,11 +3,12 @@
 //! Code that only moves indices and values about works on these, so it is compiled once, with this crate, and not
 //! again for each kernel in a user's.
 //!
-//! A buffer always holds valid values of its type. Bytes are checked as they are written, which matters only for
-//! `bool`, so a typed view needs to compare nothing but the tag. Misuse of a safe method panics.
+//! A buffer always holds valid values of its type. Each is checked as it is written, so a typed view needs to
+//! compare nothing but the item. Misuse of a safe method panics.
 
 mod indices;
 mod item;
+mod raw;
 mod shared;
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,14 @@ mod typed;
 use crate::error::Outcome;
 use crate::memory;
 pub(crate) use indices::IndexBuffer;
-pub(crate) use item::{Item, Plain, from_bytes};
+pub(crate) use item::{Buffered, Item};
+#[cfg(feature = "mpi")]
+pub(crate) use raw::assert_built_in;
+#[cfg(any(feature = "mpi", feature = "vulkan"))]
+pub(crate) use raw::bytes_of;
+#[cfg(any(test, feature = "llvm", feature = "mpi", feature = "vulkan"))]
+pub(crate) use raw::from_bytes;
+pub(crate) use raw::{Raw, Single};
 pub(crate) use shared::SharedBuffer;
 use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
@@ -40,7 +48,7 @@ const _: () = {
     assert!(offset_of!(Buffer, capacity) == abi::BUFFER_CAPACITY);
 };
 
-// SAFETY: a buffer owns its items, which are plain numbers.
+// SAFETY: a buffer owns its items, whose types are all `Send` and `Sync`.
 unsafe impl Send for Buffer {}
 // SAFETY: nothing is written through `&Buffer` but by `start`, whose callers rule out races.
 unsafe impl Sync for Buffer {}
@@ -91,14 +99,24 @@ impl Buffer {
         self.len = 0;
     }
 
+    /// # Panics
+    /// If it holds a type of the user's.
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: the first `len` items are initialised, and `Plain` types have no padding.
+        assert!(!self.item.is_own());
+        // SAFETY: the first `len` items are initialised, and a built-in type has no padding.
         unsafe { std::slice::from_raw_parts(self.start(), self.len * self.item.size()) }
     }
 
-    #[inline]
-    pub fn bytes_at(&self, at: usize) -> &[u8] {
-        &self.bytes()[at * self.item.size()..][..self.item.size()]
+    #[inline(always)]
+    pub fn at(&self, at: usize) -> Raw<'_> {
+        assert!(at < self.len);
+        // SAFETY: the first `len` items are valid, and stay so while the buffer is borrowed.
+        unsafe { Raw::at(self.start().add(at * self.item.size()), self.item) }
+    }
+
+    /// As many items of `()`, in place of these.
+    pub fn into_units(self) -> Self {
+        Self::from_vec(vec![(); self.len])
     }
 
     /// Makes the capacity at least `capacity`, without rounding up. Items past `len` are kept too.
@@ -136,6 +154,10 @@ impl Buffer {
 
     /// `capacity` is above zero, and at least `len`. On failure nothing changes.
     fn reallocate(&mut self, capacity: usize) -> bool {
+        if self.item.size() == 0 {
+            self.capacity = capacity;
+            return true;
+        }
         let (Some(old), Some(new)) = (self.allocation(self.capacity), self.allocation(capacity)) else { return false };
         // SAFETY: `new` is not empty, and `start` was allocated as `old` unless that is.
         let moved =
@@ -146,12 +168,15 @@ impl Buffer {
     /// Appends one item.
     ///
     /// # Panics
-    /// If `bytes` are not a value of the item type.
+    /// If it is of another type.
     #[inline(always)]
-    pub fn push_bytes(&mut self, bytes: &[u8]) -> Outcome {
-        assert!(self.item.is_value(bytes));
-        // SAFETY: they are one valid item, as just checked.
-        unsafe { self.extend_unchecked(bytes, 1) }
+    pub fn push(&mut self, value: Raw<'_>) -> Outcome {
+        assert!(value.item() == self.item);
+        self.grow(self.len + 1)?;
+        // SAFETY: it has the item type, `grow` has made room, and it cannot overlap what is mutably borrowed.
+        unsafe { value.copy_to(self.start().add(self.len * self.item.size())) };
+        self.len += 1;
+        Ok(())
     }
 
     /// # Panics
@@ -160,7 +185,7 @@ impl Buffer {
     pub fn extend_from_bytes(&mut self, bytes: &[u8]) -> Outcome {
         assert!(self.item.are_values(bytes));
         // SAFETY: they are that many valid items, as just checked.
-        unsafe { self.extend_unchecked(bytes, bytes.len() / self.item.size()) }
+        unsafe { self.extend_unchecked(bytes.as_ptr(), bytes.len() / self.item.size().max(1)) }
     }
 
     /// # Panics
@@ -169,27 +194,28 @@ impl Buffer {
     pub fn extend_from(&mut self, other: &Self) -> Outcome {
         assert!(self.item == other.item);
         // SAFETY: the items of `other` are valid, and of the same type, as just checked.
-        unsafe { self.extend_unchecked(other.bytes(), other.len) }
+        unsafe { self.extend_unchecked(other.start(), other.len) }
     }
 
     /// # Safety
-    /// `bytes` are exactly `count` values of the item type.
+    /// `from` has `count` values of the item type, outside this buffer.
     #[inline(always)]
-    unsafe fn extend_unchecked(&mut self, bytes: &[u8], count: usize) -> Outcome {
+    unsafe fn extend_unchecked(&mut self, from: *const u8, count: usize) -> Outcome {
         self.grow(self.len + count)?;
-        // SAFETY: `grow` has made room for them, and `bytes` cannot overlap what is mutably borrowed.
-        unsafe { copy_to(bytes, self.start().add(self.len * self.item.size())) };
+        let size = self.item.size();
+        // SAFETY: as the caller promises, and `grow` has made room for them.
+        unsafe { ptr::copy_nonoverlapping(from, self.start().add(self.len * size), count * size) };
         self.len += count;
         Ok(())
     }
 
-    /// Lengthens or shortens it to `len`, padding with `item` as [`push_bytes`](Self::push_bytes) would.
+    /// Lengthens or shortens it to `len`, padding with `item` as [`push`](Self::push) would.
     #[inline(always)]
-    pub fn resize(&mut self, len: usize, item: &[u8]) -> Outcome {
+    pub fn resize(&mut self, len: usize, item: Raw<'_>) -> Outcome {
         self.grow(len)?;
         self.len = self.len.min(len);
         let first = self.len;
-        (first..len.min(first + 8)).try_for_each(|_| self.push_bytes(item))?;
+        (first..len.min(first + 8)).try_for_each(|_| self.push(item))?;
         if self.len < len {
             self.repeat(first, len);
         }
@@ -215,32 +241,11 @@ impl Buffer {
     }
 }
 
-/// Copies `from` to the start of `to`, with no call for the commonest sizes of an item.
-#[inline(always)]
-pub(crate) fn copy_bytes(from: &[u8], to: &mut [u8]) {
-    // SAFETY: the slicing checks the length, and a mutable borrow overlaps no other.
-    unsafe { copy_to(from, to[..from.len()].as_mut_ptr()) }
-}
-
-/// # Safety
-/// `from.len()` bytes can be written at `to`, and do not overlap `from`.
-#[inline(always)]
-pub(crate) unsafe fn copy_to(from: &[u8], to: *mut u8) {
-    // SAFETY: as the caller promises.
-    unsafe {
-        match from.len() {
-            4 => ptr::copy_nonoverlapping(from.as_ptr(), to, 4),
-            8 => ptr::copy_nonoverlapping(from.as_ptr(), to, 8),
-            len => ptr::copy_nonoverlapping(from.as_ptr(), to, len),
-        }
-    }
-}
-
 impl Drop for Buffer {
     #[inline]
     fn drop(&mut self) {
-        if self.capacity > 0 {
-            // SAFETY: `start` was allocated like this, so the layout is valid. No item is empty.
+        if self.capacity > 0 && self.item.size() > 0 {
+            // SAFETY: `start` was allocated like this, so the layout is valid.
             unsafe {
                 let size = self.capacity * self.item.size();
                 alloc::dealloc(self.start(), Layout::from_size_align_unchecked(size, self.item.align()));
@@ -254,11 +259,5 @@ impl Clone for Buffer {
         let mut copy = Self::new(self.item);
         crate::error::or_panic(copy.reserve(self.len).and_then(|()| copy.extend_from(self)));
         copy
-    }
-}
-
-impl PartialEq for Buffer {
-    fn eq(&self, other: &Self) -> bool {
-        self.bytes() == other.bytes()
     }
 }

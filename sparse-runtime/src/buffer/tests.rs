@@ -3,8 +3,8 @@ use super::*;
 #[test]
 fn bytes_that_are_pushed_read_back_as_their_type() {
     let mut buffer = Buffer::from_vec(vec![1.5_f32]);
-    buffer.push_bytes(&2.5_f32.to_ne_bytes()).unwrap();
-    buffer.resize(40, &7.0_f32.to_ne_bytes()).unwrap();
+    buffer.push(Raw::of(&2.5_f32)).unwrap();
+    buffer.resize(40, Raw::of(&7.0_f32)).unwrap();
     buffer.view_mut::<f32>()[2] = 3.5;
     assert_eq!(buffer.view::<f32>()[..4], [1.5, 2.5, 3.5, 7.0]);
     assert_eq!(buffer.clone().into_vec::<f32>()[3..], [7.0; 37]);
@@ -19,9 +19,9 @@ fn a_type_of_the_same_layout_is_refused() {
 #[test]
 fn no_safe_method_makes_an_invalid_bool() {
     let attempts: [fn(&mut Buffer); 5] = [
-        |bools| _ = bools.push_bytes(&[2]),
+        |bools| _ = bools.push(Raw::from_bytes(Item::of::<bool>(), &[2])),
         |bools| _ = bools.extend_from_bytes(&[0, 1, 2]),
-        |bools| _ = bools.resize(20, &[255]),
+        |bools| _ = bools.resize(20, Raw::of(&255_u8)),
         |bools| _ = bools.extend_from(&Buffer::from_vec(vec![2_u8])),
         |_| _ = from_bytes::<bool>(&[2]),
     ];

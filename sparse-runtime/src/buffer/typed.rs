@@ -1,6 +1,6 @@
 //! Access to a buffer's items as their own type. Each way in compares the buffer's tag once, in constant time.
 
-use super::{Buffer, Item, Plain};
+use super::{Buffer, Buffered, Item};
 use crate::error::Outcome;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
@@ -17,21 +17,21 @@ fn wrong_type(held: Item) -> ! {
 /// Those that take a type panic unless the buffer holds it.
 impl Buffer {
     #[inline(always)]
-    fn assert_holds<X: Plain>(&self) {
+    fn assert_holds<X: Buffered>(&self) {
         if self.item != Item::of::<X>() {
             wrong_type(self.item);
         }
     }
 
     #[inline]
-    pub fn from_vec<X: Plain>(items: Vec<X>) -> Self {
+    pub fn from_vec<X: Buffered>(items: Vec<X>) -> Self {
         let mut items = ManuallyDrop::new(items);
         let start = NonNull::new(items.as_mut_ptr().cast()).expect("a vector is not null");
         Self { start, len: items.len(), capacity: items.capacity(), item: Item::of::<X>() }
     }
 
     #[inline]
-    pub fn into_vec<X: Plain>(self) -> Vec<X> {
+    pub fn into_vec<X: Buffered>(self) -> Vec<X> {
         self.assert_holds::<X>();
         let buffer = ManuallyDrop::new(self);
         // SAFETY: the items are `X`, as just checked, and a buffer is allocated as a vector of its items would be.
@@ -39,21 +39,21 @@ impl Buffer {
     }
 
     #[inline]
-    pub fn view<X: Plain>(&self) -> &[X] {
+    pub fn view<X: Buffered>(&self) -> &[X] {
         self.assert_holds::<X>();
         // SAFETY: the items are `X`, as just checked, and a buffer's first `len` items are valid.
         unsafe { slice::from_raw_parts(self.start().cast(), self.len) }
     }
 
     #[inline]
-    pub fn view_mut<X: Plain>(&mut self) -> &mut [X] {
+    pub fn view_mut<X: Buffered>(&mut self) -> &mut [X] {
         self.assert_holds::<X>();
         // SAFETY: as for `view`, and the buffer is mutably borrowed.
         unsafe { slice::from_raw_parts_mut(self.start().cast(), self.len) }
     }
 
     #[inline(always)]
-    pub fn typed<X: Plain>(&mut self) -> Typed<'_, X> {
+    pub fn typed<X: Buffered>(&mut self) -> Typed<'_, X> {
         self.assert_holds::<X>();
         Typed { buffer: self, item: PhantomData }
     }
@@ -63,7 +63,7 @@ impl Buffer {
     /// # Safety
     /// The buffer holds `X`.
     #[inline(always)]
-    pub unsafe fn typed_unchecked<X: Plain>(&mut self) -> Typed<'_, X> {
+    pub unsafe fn typed_unchecked<X: Buffered>(&mut self) -> Typed<'_, X> {
         debug_assert!(self.item == Item::of::<X>());
         Typed { buffer: self, item: PhantomData }
     }
@@ -75,7 +75,7 @@ pub(crate) struct Typed<'a, X> {
     item: PhantomData<&'a mut X>,
 }
 
-impl<X: Plain> Typed<'_, X> {
+impl<X: Buffered> Typed<'_, X> {
     /// The room after the items.
     #[inline(always)]
     pub fn spare_capacity_mut(&mut self) -> &mut [MaybeUninit<X>] {

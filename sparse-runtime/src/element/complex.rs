@@ -1,7 +1,7 @@
 //! Gives complex numbers the operators of [`Scalar`].
 
+use super::extremes;
 use super::scalar::{Scalar, functions, operators};
-use super::{Exact, extremes};
 use num_complex::Complex;
 use num_traits::Float;
 
@@ -29,15 +29,8 @@ macro_rules! complex {
         impl Scalar for Complex<$t> {
             type Accumulator = Self;
             type Double = Complex<f64>;
-            const LABEL: &'static str = concat!("Complex<", stringify!($t), ">");
-            const ABSENT: Self = Complex::new(0.0, 0.0);
-            const ADDS_NOTHING: Self = Complex::new(-0.0, -0.0);
             const IS_COMPLEX: bool = true;
             const IS_DOUBLE: bool = $t::IS_DOUBLE;
-
-            fn from_file(re: f64, im: f64) -> Option<Self> {
-                Some(Complex::new($t::from_file(re, 0.0)?, $t::from_file(im, 0.0)?))
-            }
 
             functions! {
                 op_sqrt(z) = match are_moderate([z.re, z.im], $limit) || !z.is_finite() {
@@ -68,10 +61,11 @@ macro_rules! complex {
                 op_to_double(z: Self) -> Complex<f64> = Complex::new(z.re.into(), z.im.into());
                 op_from_double(z: Complex<f64>) -> Self = Complex::new(z.re as $t, z.im as $t);
                 cast_i64(x: i64) -> Self = Complex::from(x as $t);
+                cast_i128(x: i128) -> Self = Complex::from(x as $t);
+                cast_u128(x: u128) -> Self = Complex::from(x as $t);
+                adds_nothing() -> Self = Complex::new(-0.0, -0.0);
                 cast_u64(x: u64) -> Self = Complex::from(x as $t);
                 cast_f64(x: f64) -> Self = Complex::from(x as $t);
-                from_file_integer(x: i128) -> Option<Self> = $t::from_file_integer(x).map(Complex::from);
-                to_file(z: Self) -> Exact = Exact::Float(z.re.into(), z.im.into());
                 op_add(z: Self, w: Self) -> Self = z + w;
                 op_sub(z: Self, w: Self) -> Self = z - w;
                 op_mul(z: Self, w: Self) -> Self = z * w;

@@ -1,7 +1,7 @@
 //! Gives floats the operators of [`Scalar`]. The 16-bit types compute in `f32` and round each result.
 
+use super::logarithm;
 use super::scalar::{Scalar, functions, operators, ordering};
-use super::{Exact, logarithm};
 use half::{bf16, f16};
 use std::convert::identity;
 
@@ -16,9 +16,6 @@ macro_rules! floats {
         impl Scalar for $t {
             type Accumulator = $wide;
             type Double = f64;
-            const LABEL: &'static str = stringify!($t);
-            const ABSENT: Self = $t::from_bits(0);
-            const ADDS_NOTHING: Self = $t::from_bits(1 << (8 * size_of::<$t>() - 1));
             const IS_DOUBLE: bool = size_of::<$t>() == 8;
 
             #[inline(always)]
@@ -31,23 +28,6 @@ macro_rules! floats {
                 Scalar::op_cast(x.to_bits())
             }
 
-            #[inline(always)]
-            fn from_file(re: f64, im: f64) -> Option<Self> {
-                let x = Self::cast_f64(re);
-                (im == 0.0 && x.is_finite() == re.is_finite()).then_some(x)
-            }
-
-            #[inline(always)]
-            fn from_file_integer(whole: i128) -> Option<Self> {
-                // Casts of 128 bits are calls, and most numbers are small.
-                if let Ok(small) = i32::try_from(whole) {
-                    let x = $narrow(small as $wide);
-                    return ($widen(x) as i64 == i64::from(small)).then_some(x);
-                }
-                let x = $narrow(whole as $wide);
-                ($widen(x) as i128 == whole && whole != i128::MAX).then_some(x)
-            }
-
             ordering!();
             methods! { $wide:
                 op_abs abs op_signum signum op_ceil ceil op_floor floor op_round round op_trunc trunc
@@ -55,13 +35,15 @@ macro_rules! floats {
                 op_sin sin op_cos cos op_tan tan op_tanh tanh
             }
             operators! {
-                to_file(x: Self) -> Exact = Exact::Float(x.into(), 0.0);
+                adds_nothing() -> Self = $t::from_bits(1 << (8 * size_of::<$t>() - 1));
                 op_widen(x: Self) -> $wide = $widen(x);
                 op_narrow(x: $wide) -> Self = $narrow(x);
                 op_to_double(x: Self) -> f64 = x.into();
                 op_from_double(x: f64) -> Self = Self::cast_f64(x);
                 cast_i64(x: i64) -> Self = $narrow(x as $wide);
                 cast_u64(x: u64) -> Self = $narrow(x as $wide);
+                cast_i128(x: i128) -> Self = $narrow(x as $wide);
+                cast_u128(x: u128) -> Self = $narrow(x as $wide);
                 cast_f32(x: f32) -> Self = $narrow(x as $wide);
                 cast_f64(x: f64) -> Self = $narrow(x as $wide);
                 op_lowest() -> Self = $t::NEG_INFINITY;

@@ -1,19 +1,12 @@
 //! Gives integers and `bool` the operators of [`Scalar`].
 
-use super::Exact;
 use super::scalar::{Scalar, operators, ordering};
-
-fn from_whole_float<T: Scalar>(re: f64, im: f64) -> Option<T> {
-    let whole = im == 0.0 && re.fract() == 0.0;
-    T::from_file_integer(re as i128).filter(|_| whole)
-}
 
 /// What integers and `bool` have in common.
 macro_rules! discrete {
     ($t:ident) => {
         type Accumulator = Self;
         type Double = Self;
-        const LABEL: &'static str = stringify!($t);
         ordering!();
         operators! {
             op_widen(x: Self) -> Self = x;
@@ -27,8 +20,6 @@ macro_rules! discrete {
             op_min(x: Self, y: Self) -> Self = if y < x { y } else { x };
             op_max(x: Self, y: Self) -> Self = if y < x { x } else { y };
             op_conj(x: Self) -> Self = x;
-            from_file(re: f64, im: f64) -> Option<Self> = from_whole_float(re, im);
-            to_file(x: Self) -> Exact = Exact::Integer(x as i128);
         }
     };
 }
@@ -37,8 +28,7 @@ macro_rules! integers {
     ($cast:ident as $wide:ident, $abs:expr, $signum:expr; $($t:ident)*) => {$(
         impl Scalar for $t {
             discrete!($t);
-            const ABSENT: Self = 0;
-            const INTEGERS: Option<(i128, i128)> = Some(($t::MIN as i128, $t::MAX as i128));
+            const INTEGERS: Option<(i128, i128)> = Some(($t::MIN as i128, if ($t::MAX as i128) < 0 { i128::MAX } else { $t::MAX as i128 }));
 
             #[inline(always)]
             fn op_cast<To: Scalar>(x: Self) -> To {
@@ -48,9 +38,10 @@ macro_rules! integers {
             operators! {
                 cast_i64(x: i64) -> Self = x as $t;
                 cast_u64(x: u64) -> Self = x as $t;
+                cast_i128(x: i128) -> Self = x as $t;
+                cast_u128(x: u128) -> Self = x as $t;
                 cast_f32(x: f32) -> Self = x as $t;
                 cast_f64(x: f64) -> Self = x as $t;
-                from_file_integer(x: i128) -> Option<Self> = x.try_into().ok();
                 op_lowest() -> Self = $t::MIN;
                 op_highest() -> Self = $t::MAX;
                 op_add(x: Self, y: Self) -> Self = x.wrapping_add(y);
@@ -68,12 +59,13 @@ macro_rules! integers {
     )*};
 }
 
-integers!(cast_i64 as i64, Self::wrapping_abs, Self::signum; i8 i16 i32 i64);
+integers!(cast_i64 as i64, Self::wrapping_abs, Self::signum; i8 i16 i32 i64 isize);
+integers!(cast_i128 as i128, Self::wrapping_abs, Self::signum; i128);
+integers!(cast_u128 as u128, std::convert::identity, |x| Self::from(x != 0); u128);
 integers!(cast_u64 as u64, std::convert::identity, |x| Self::from(x != 0); u8 u16 u32 u64 usize);
 
 impl Scalar for bool {
     discrete!(bool);
-    const ABSENT: Self = false;
     const INTEGERS: Option<(i128, i128)> = Some((0, 1));
     const IS_BOOL: bool = true;
 
@@ -85,8 +77,9 @@ impl Scalar for bool {
     operators! {
         cast_i64(x: i64) -> Self = x != 0;
         cast_u64(x: u64) -> Self = x != 0;
+        cast_i128(x: i128) -> Self = x != 0;
+        cast_u128(x: u128) -> Self = x != 0;
         cast_f64(x: f64) -> Self = x != 0.0;
-        from_file_integer(x: i128) -> Option<Self> = matches!(x, 0 | 1).then_some(x == 1);
         op_lowest() -> Self = false;
         op_highest() -> Self = true;
         op_add(x: Self, y: Self) -> Self = x | y;

@@ -7,7 +7,7 @@
 /// evaluate it for the default itself.
 macro_rules! missing {
     ($message:expr) => {{
-        const { assert!(size_of::<Self>() == 0, $message) };
+        const { assert!(size_of::<Self>() == usize::MAX, $message) };
         unreachable!()
     }};
 }
@@ -18,6 +18,24 @@ macro_rules! partial {
     ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {$(
         fn $name($(_: $argument),*) -> $result {
             missing!(concat!("this element type has no `", stringify!($name), "`"))
+        }
+    )*};
+}
+
+macro_rules! casts {
+    ($($name:ident $from:ty),*) => {$(
+        fn $name(_: $from) -> Self {
+            missing!("nothing can be cast to this element type, and of its literals it has only 0, and 1 with `num_traits::One`")
+        }
+    )*};
+}
+
+/// Declares operators for generic code. For a type of the user's, only the kernel can name the operator, so it passes that too.
+macro_rules! or_own {
+    ($($name:ident $operator:ident($($argument:ident: $t:ty),*);)*) => {$(
+        #[inline(always)]
+        fn $name($($argument: $t,)* _own: impl FnOnce($($t),*) -> Self) -> Self {
+            Self::$operator($($argument),*)
         }
     )*};
 }
@@ -59,18 +77,14 @@ macro_rules! ordering {
 }
 pub(super) use ordering;
 
-/// The sealed half of [`Element`](crate::Element). All bits zero is the type's zero.
+/// A sealed part of [`Element`](crate::Element).
 #[allow(missing_docs)]
-pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
+pub trait Scalar: super::Storable {
     /// The type in which reductions accumulate.
     type Accumulator: crate::Element;
     /// The same kind of number in double precision, in which long sums are scattered.
     type Double: crate::Element;
-    const LABEL: &'static str;
-    const ABSENT: Self;
-    /// The zero whose addition changes nothing, not even the sign of another zero.
-    const ADDS_NOTHING: Self = Self::ABSENT;
-    /// The whole numbers that a literal of this type may be; `None` for floats and complex numbers.
+    /// The whole numbers that a literal of this type may be, as far as an `i128` holds them. `None` for floats and complex numbers.
     const INTEGERS: Option<(i128, i128)> = None;
     const IS_BOOL: bool = false;
     const IS_COMPLEX: bool = false;
@@ -84,23 +98,26 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
     fn op_to_double(x: Self) -> Self::Double;
     fn op_from_double(x: Self::Double) -> Self;
 
-    fn cast_i64(x: i64) -> Self;
-    fn cast_u64(x: u64) -> Self;
-    fn cast_f64(x: f64) -> Self;
+    /// The zero whose addition changes nothing, not even the sign of another zero.
+    #[inline(always)]
+    fn adds_nothing() -> Self {
+        Self::absent()
+    }
+
+    /// `x - y`, where that finds what a sum has lost to rounding. It is zero for a type that is no number.
+    #[inline(always)]
+    fn op_difference(x: Self, y: Self) -> Self {
+        Self::op_sub(x, y)
+    }
+
+    casts!(cast_i64 i64, cast_u64 u64, cast_i128 i128, cast_u128 u128, cast_f64 f64);
     #[inline(always)]
     fn cast_f32(x: f32) -> Self {
         Self::cast_f64(f64::from(x))
     }
     fn op_cast<To: Scalar>(_: Self) -> To {
-        missing!("a complex number cannot be cast")
+        missing!("only a real number or a `bool` can be cast")
     }
-
-    /// The value with these parts, if the type holds it: exactly for integers and `bool`, and
-    /// without overflow for floats.
-    fn from_file(re: f64, im: f64) -> Option<Self>;
-    /// This whole number, if the type holds it exactly.
-    fn from_file_integer(x: i128) -> Option<Self>;
-    fn to_file(x: Self) -> super::Exact;
 
     /// `running + x * y`, rounded once if the type has an instruction for that.
     #[inline(always)]
@@ -119,8 +136,12 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
         None
     }
 
+    or_own! {
+        sub_or_own op_sub(x: Self, y: Self); mul_or_own op_mul(x: Self, y: Self); neg_or_own op_neg(x: Self);
+        div_or_own op_div(x: Self, y: Self); rem_or_own op_rem(x: Self, y: Self);
+    }
+
     partial! {
-        op_lowest() -> Self; op_highest() -> Self;
         op_sub(Self, Self) -> Self; op_mul(Self, Self) -> Self; op_neg(Self) -> Self;
         op_div(Self, Self) -> Self; op_rem(Self, Self) -> Self;
         op_and(Self, Self) -> Self; op_or(Self, Self) -> Self; op_xor(Self, Self) -> Self;
@@ -136,6 +157,14 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
         op_is_finite(Self) -> bool; op_conj(Self) -> Self;
     }
 
+    fn op_lowest() -> Self {
+        missing!(
+            "`max`, `min` and `top` need an ordered number; `reduce` can find the extreme of an element of your own"
+        )
+    }
+    fn op_highest() -> Self {
+        Self::op_lowest()
+    }
     fn op_to_bits<To: Scalar>(_: Self) -> To {
         missing!("only floats have `to_bits`")
     }
@@ -163,7 +192,7 @@ pub trait Scalar: crate::buffer::Plain + PartialEq + Send + Sync + 'static {
         op_uno(x: Self, y: Self) -> bool = Self::op_is_nan(x) | Self::op_is_nan(y);
         op_ord(x: Self, y: Self) -> bool = !Self::op_uno(x, y);
         op_is_nan(x: Self) -> bool = Self::op_une(x, x);
-        op_is_zero_divisor(x: Self) -> bool = Self::INTEGERS.is_some() && x == Self::ABSENT;
-        op_is_false(x: Self) -> bool = Self::IS_BOOL && x == Self::ABSENT;
+        op_is_zero_divisor(x: Self) -> bool = Self::INTEGERS.is_some() && x == Self::absent();
+        op_is_false(x: Self) -> bool = Self::IS_BOOL && x == Self::absent();
     }
 }

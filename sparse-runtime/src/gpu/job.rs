@@ -5,14 +5,14 @@
 use super::library::{CUT_SHORT, FIRST_FAILURE};
 use super::pool::DeviceBuffer;
 use super::queue::{Fault, Queue};
+use super::resident::Source;
 use super::{Device, Gpu, Module, Resident, device_error};
-use crate::buffer::{Plain, from_bytes};
+use crate::buffer::{Buffered, Item, bytes_of, from_bytes};
 use crate::error::{Outcome, too_large};
 use crate::support::{FailureKind, fail};
 use crate::tensor::{check_count, first_where};
 use crate::{Element, IndexType};
 use ash::vk;
-use bytemuck::bytes_of;
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
 use std::sync::{Arc, MutexGuard};
@@ -44,7 +44,7 @@ pub struct Input<'a>(&'a [u8]);
 
 impl<'a> Input<'a> {
     pub fn new<T: Element>(value: &'a T) -> Self {
-        Self(bytes_of(value))
+        Self(bytes_of(std::slice::from_ref(value)))
     }
 }
 
@@ -123,6 +123,21 @@ impl<'a> Job<'a> {
         check_count(count, self.admitted.borrow()[&tensor].largest_position)
     }
 
+    /// Waits, and has the host give a tensor's levels their own layouts. They have been built as compressed ones.
+    pub fn repack<X: Resident>(&self, tensor: usize, fill: X::Element) -> Outcome {
+        self.check()?;
+        let mut arrays = self.arrays.borrow_mut();
+        let mut queue = self.queue.borrow_mut();
+        let mut fetch = |part: usize, item: Item| queue.fetch(arrays.remove(&(tensor, part)).as_deref(), item);
+        let mut storage = X::repacked(&self.admitted.borrow()[&tensor].shape, fill, Source(&mut fetch))?;
+        let (values, levels) = (&mut storage.values, storage.levels.iter_mut().flat_map(|level| level.buffers()));
+        for (part, host) in [values].into_iter().chain(levels).enumerate().filter(|(_, host)| !host.bytes().is_empty())
+        {
+            arrays.insert((tensor, part), Arc::new(queue.upload(host.bytes(), host.item().size())?));
+        }
+        Ok(())
+    }
+
     fn array(&self, key: Key) -> Arc<DeviceBuffer> {
         Arc::clone(&self.arrays.borrow()[&key])
     }
@@ -188,7 +203,7 @@ impl<'a> Job<'a> {
     }
 
     /// Waits, and gives one item of an array of `T`.
-    pub fn read<T: Plain>(&self, key: Key, at: usize) -> Outcome<T> {
+    pub fn read<T: Buffered>(&self, key: Key, at: usize) -> Outcome<T> {
         let array = self.array(key);
         let mut item = Vec::new();
         let keep = |bytes: &[u8]| {

@@ -6,6 +6,7 @@ use super::library::GROUP;
 use super::pipelines::{PUSH_CONSTANT_BYTES, Pipelines};
 use super::pool::{DeviceBuffer, Pool};
 use crate::Error;
+use crate::buffer::{Buffer, Item};
 use crate::error::{Outcome, too_large};
 use ash::vk;
 use gpu_allocator::MemoryLocation;
@@ -185,6 +186,16 @@ impl Queue {
             }
         }
         Ok(buffer)
+    }
+
+    /// All of an array, which is empty if there is none.
+    pub fn fetch(&mut self, array: Option<&DeviceBuffer>, item: Item) -> Outcome<Buffer> {
+        let mut host = Buffer::new(item);
+        if let Some(array) = array {
+            host.reserve(array.count)?;
+            self.download(array, 0..array.count, |bytes| host.extend_from_bytes(bytes))?;
+        }
+        Ok(host)
     }
 
     /// Gives the bytes of these items to `take`, a chunk at a time.

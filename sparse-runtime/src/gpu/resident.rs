@@ -1,10 +1,10 @@
 //! Takes each type that can be on a device apart into a shape and some arrays, and puts it together again.
 
-use crate::buffer::{Buffer, Item};
+use crate::buffer::{Buffer, Item, Raw, bytes_of};
+use crate::element::Storable;
 use crate::error::Outcome;
 use crate::tensor::{Layout, Storage, point};
 use crate::{Element, Filled, IndexType, Levels, Tensor, memory};
-use bytemuck::cast_slice;
 use ndarray::{Array, Dimension};
 
 /// What a device can hold: a [`Tensor`], a [`Filled`], a `Vec` or an owned array. This trait is sealed.
@@ -27,7 +27,7 @@ pub trait Parts: Sized {
     fn sizes(&self) -> Vec<usize>;
 
     fn gap(&self) -> Self::Element {
-        Default::default()
+        Storable::absent()
     }
 
     fn send(&self, send: Send<'_>) -> Outcome;
@@ -38,6 +38,12 @@ pub trait Parts: Sized {
     }
 
     fn receive(shape: &[usize], gap: Self::Element, source: Source<'_>) -> Outcome<Self>;
+
+    /// The arrays of one whose sparse levels are all still compressed ones, in its own format.
+    #[allow(private_interfaces)]
+    fn repacked(_shape: &[usize], _gap: Self::Element, _source: Source<'_>) -> Outcome<Storage> {
+        unreachable!("it has no levels")
+    }
 }
 
 impl<T: Element> Parts for Vec<T> {
@@ -48,7 +54,7 @@ impl<T: Element> Parts for Vec<T> {
     }
 
     fn send(&self, send: Send<'_>) -> Outcome {
-        send(cast_slice(self), size_of::<T>())
+        send(bytes_of(self), size_of::<T>())
     }
 
     fn receive(_: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
@@ -64,7 +70,7 @@ impl<T: Element, D: Dimension> Parts for Array<T, D> {
     }
 
     fn send(&self, send: Send<'_>) -> Outcome {
-        send(cast_slice(self.as_standard_layout().as_slice().expect("it is in order")), size_of::<T>())
+        send(bytes_of(self.as_standard_layout().as_slice().expect("it is in order")), size_of::<T>())
     }
 
     fn receive(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Self> {
@@ -83,7 +89,8 @@ impl<T: Element, L: Levels, I: IndexType> Parts for Tensor<T, L, I> {
     }
 
     fn send(&self, send: Send<'_>) -> Outcome {
-        self.values.send(send)?;
+        // A module counts a tensor's entries by its values, so on a device a pattern has `bool`s.
+        if T::IS_PATTERN { memory::filled(self.values.len(), true)?.send(send) } else { self.values.send(send) }?;
         let levels = self.pattern[..self.shape.as_ref().len()].iter();
         levels
             .flat_map(|level| [&level.positions, &level.coordinates])
@@ -95,14 +102,29 @@ impl<T: Element, L: Levels, I: IndexType> Parts for Tensor<T, L, I> {
     }
 
     fn receive(sizes: &[usize], _: T, source: Source<'_>) -> Outcome<Self> {
-        let mut storage = Storage::of::<T, I>();
-        let shape = point(sizes);
-        let levels = storage.levels[..sizes.len()].iter_mut().flat_map(|level| level.buffers());
-        for (number, array) in [&mut storage.values].into_iter().chain(levels).enumerate() {
-            *array = source.0(number, array.item())?;
-        }
         // The rules are checked, since kernels on the host must not trust a driver.
-        Ok(Self::check_storage(shape, storage)?.tensor)
+        Ok(Self::check_storage(point(sizes), source.storage::<T, I>(sizes.len())?)?.tensor)
+    }
+
+    #[allow(private_interfaces)]
+    fn repacked(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Storage> {
+        let mut storage = source.storage::<T, I>(shape.len())?;
+        storage.convert_levels(&Layout::new(L::LEVELS, shape), Raw::of(&gap))?;
+        Ok(storage)
+    }
+}
+
+impl Source<'_> {
+    fn storage<T: Element, I: IndexType>(self, rank: usize) -> Outcome<Storage> {
+        let mut storage = Storage::of::<T, I>();
+        let levels = storage.levels[..rank].iter_mut().flat_map(|level| level.buffers());
+        for (number, array) in [&mut storage.values].into_iter().chain(levels).enumerate() {
+            *array = match array.item() {
+                unit if unit == Item::of::<()>() => self.0(number, Item::of::<bool>())?.into_units(),
+                item => self.0(number, item)?,
+            };
+        }
+        Ok(storage)
     }
 }
 
@@ -128,5 +150,10 @@ impl<T: Element, L: Levels, I: IndexType> Parts for Filled<Tensor<T, L, I>> {
 
     fn receive(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Self> {
         Ok(Self::new(Tensor::receive(shape, gap, source)?, gap))
+    }
+
+    #[allow(private_interfaces)]
+    fn repacked(shape: &[usize], gap: T, source: Source<'_>) -> Outcome<Storage> {
+        Tensor::<T, L, I>::repacked(shape, gap, source)
     }
 }

@@ -3,7 +3,7 @@
 use super::pool::DeviceBuffer;
 use super::resident::Source;
 use super::{Device, Resident};
-use crate::buffer::{Buffer, Item};
+use crate::buffer::Item;
 use crate::error::Outcome;
 use crate::tensor::point;
 use crate::{Element, Error, Filled, IndexType, Levels, Tensor};
@@ -40,14 +40,7 @@ impl<X: Resident> Gpu<X> {
     pub fn download(&self) -> Result<X, Error> {
         let mut queue = self.device.queue();
         queue.wait()?;
-        let mut fetch = |number: usize, item: Item| {
-            let mut host = Buffer::new(item);
-            if let Some(array) = &self.arrays[number] {
-                host.reserve(array.count)?;
-                queue.download(array, 0..array.count, |bytes| host.extend_from_bytes(bytes))?;
-            }
-            Ok(host)
-        };
+        let mut fetch = |number: usize, item: Item| queue.fetch(self.arrays[number].as_deref(), item);
         Ok(X::receive(&self.shape, self.fill, Source(&mut fetch))?)
     }
 

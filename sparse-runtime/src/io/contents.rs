@@ -59,13 +59,15 @@ pub(crate) struct Batch<T> {
     /// `rank` indices for each value.
     indices: IndexBuffer,
     pub values: Vec<T>,
+    /// Whether they are zeros that only fill diagonals, so that no other format should store them.
+    pub is_padding: bool,
 }
 
 impl<T: Element> Batch<T> {
     pub fn new(sizes: &[usize], expected: usize) -> Outcome<Self> {
         let is_narrow = sizes.iter().all(|&size| u32::try_from(size).is_ok());
         let indices = IndexBuffer::new(if is_narrow { Item::of::<u32>() } else { Item::of::<u64>() });
-        let mut batch = Self { rank: sizes.len(), indices, values: Vec::new() };
+        let mut batch = Self { rank: sizes.len(), indices, values: Vec::new(), is_padding: false };
         batch.indices.reserve(expected.saturating_mul(sizes.len()))?;
         memory::reserve(&mut batch.values, expected)?;
         Ok(batch)
@@ -91,7 +93,7 @@ impl<T: Element> Batch<T> {
 
     #[cfg(feature = "mpi")]
     pub fn bytes(&self) -> [&[u8]; 2] {
-        [self.indices.bytes(), bytemuck::cast_slice(&self.values)]
+        [self.indices.bytes(), crate::buffer::bytes_of(&self.values)]
     }
 
     /// The entries, with places of rank 1 or 2 made to fit the other of those ranks.

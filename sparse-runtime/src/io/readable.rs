@@ -2,7 +2,7 @@
 
 use super::contents::{Contents, Values};
 use super::wrong;
-use crate::tensor::point;
+use crate::tensor::{has_diagonals, point};
 use crate::{Compressed, Element, Error, Filled, IndexType, Levels, Tensor, memory};
 use ndarray::{Array, Array1, Dimension, IntoDimension, Order, ShapeBuilder};
 
@@ -34,7 +34,7 @@ impl<T: Element, L: Levels, I: IndexType> FromContents for Tensor<T, L, I> {
     const RANK: usize = L::UNBLOCKED.len();
 
     fn from_contents(contents: Contents<T>) -> Result<Self, Error> {
-        if contents.fill != T::ABSENT {
+        if contents.fill != T::absent() {
             let message = format!(
                 "the file's `fill_value` is {:?}, but a sparse tensor is zero where it stores nothing; read it as \
                  `Filled<..>` or a dense array",
@@ -54,7 +54,10 @@ impl<T: Element, L: Levels, I: IndexType> FromContents for Filled<Tensor<T, L, I
     fn from_contents(Contents { shape, values, duplicates, fill }: Contents<T>) -> Result<Self, Error> {
         let shape: L::Shape = fitted(&shape);
         let batches = match values {
-            Values::Listed(batches) => batches,
+            Values::Listed(mut batches) => {
+                batches.retain(|batch| !batch.is_padding || has_diagonals(L::LEVELS));
+                batches
+            }
             Values::Dense { values, is_column_major } => {
                 let mut dim = L::Dim::zeros(Self::RANK);
                 dim.slice_mut().copy_from_slice(shape.as_ref());

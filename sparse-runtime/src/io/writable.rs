@@ -1,6 +1,7 @@
 //! What every writer takes: a value, with its format and index type forgotten.
 
 use super::format::Layout;
+use crate::element::Exact;
 use crate::tensor::Listing;
 use crate::{Element, Error, IndexType, Levels, Tensor, View, show};
 use ndarray::{ArrayBase, ArrayView, ArrayView1, Data, Dimension};
@@ -60,10 +61,21 @@ impl<T: Element> Source<'_, T> {
         Ok(match self {
             Self::Sparse(sparse) => show::svg([rows, columns], sparse.entries().map(|(at, _)| [at[0], at[1]])),
             Self::Dense(dense) => {
-                let stored = dense.values(false).enumerate().filter(|(_, value)| *value != T::ABSENT);
+                let stored = dense.values(false).enumerate().filter(|(_, value)| *value != T::absent());
                 show::svg([rows, columns], stored.map(|(number, _)| [number / columns, number % columns]))
             }
         })
+    }
+
+    /// A value that the integer of 64 bits with the same sign cannot hold.
+    fn too_wide(&self) -> Option<T> {
+        let (least, _) = T::INTEGERS.filter(|_| size_of::<T>() > 8)?;
+        let held = if least == 0 { 0..=u64::MAX.into() } else { i128::from(i64::MIN)..=i64::MAX.into() };
+        let is_too_wide = |&value: &T| !matches!(T::to_file(value), Exact::Integer(x) if held.contains(&x));
+        match self {
+            Self::Dense(dense) => dense.values(false).find(is_too_wide),
+            Self::Sparse(sparse) => sparse.entries().map(|(_, value)| value).find(is_too_wide),
+        }
     }
 
     /// Whether the format can hold the value.
@@ -83,6 +95,9 @@ impl<T: Element> Source<'_, T> {
                 "SciPy's sizes are below 2^63; use `.mtx` or `.tns`".into()
             }
             Layout::Npy if !is_dense => "`.npy` is for dense arrays; use `.npz`, or write `to_dense()`".into(),
+            Layout::Npy | Layout::Npz if let Some(value) = self.too_wide() => {
+                format!("NumPy's integers have 64 bits, which cannot hold {value:?}; use `.mtx` or `.tns`")
+            }
             Layout::Rb | Layout::Tar => "Boeing files and tar archives are only read; use `.mtx` or `.mtx.gz`".into(),
             _ => return Ok(()),
         };

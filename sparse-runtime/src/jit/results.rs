@@ -26,14 +26,12 @@ pub trait Part {
     const TYPE: Type;
 
     /// # Safety
-    /// A kernel made it for a result of this type.
-    unsafe fn from_made(made: Made) -> Self;
+    /// A kernel made the next one for a result of this type.
+    unsafe fn from_next(results: &mut dyn Iterator<Item = Made>) -> Self;
 }
 
-impl Assembled for () {
-    const TYPE: Type = Type::scalar("()");
-
-    unsafe fn from_results(_: &mut dyn Iterator<Item = Made>) {}
+fn next(results: &mut dyn Iterator<Item = Made>) -> Made {
+    results.next().expect("a kernel finishes each of its results")
 }
 
 impl<R: Part> Assembled for R {
@@ -41,7 +39,7 @@ impl<R: Part> Assembled for R {
 
     unsafe fn from_results(results: &mut dyn Iterator<Item = Made>) -> Self {
         // SAFETY: as the caller promises.
-        unsafe { Self::from_made(results.next().expect("a kernel finishes each of its results")) }
+        unsafe { Self::from_next(results) }
     }
 }
 
@@ -66,15 +64,17 @@ tuples!(A B C D E F G H I J K L);
 impl<T: Element> Part for T {
     const TYPE: Type = Type::scalar(T::LABEL);
 
-    unsafe fn from_made(made: Made) -> Self {
-        made.scalar_or_fill()
+    unsafe fn from_next(results: &mut dyn Iterator<Item = Made>) -> Self {
+        // A kernel that returns `()` makes nothing.
+        if T::IS_PATTERN { T::absent() } else { next(results).scalar_or_fill() }
     }
 }
 
 impl<T: Element> Part for Vec<T> {
     const TYPE: Type = Type::tensor(OWNED, Container::Vec, [T::LABEL, "usize"], row_major(1));
 
-    unsafe fn from_made(made: Made) -> Self {
+    unsafe fn from_next(results: &mut dyn Iterator<Item = Made>) -> Self {
+        let made = next(results);
         made.into_values()
     }
 }
@@ -86,7 +86,8 @@ where
 {
     const TYPE: Type = Type::tensor(OWNED, Container::Array, [T::LABEL, "usize"], row_major(N));
 
-    unsafe fn from_made(made: Made) -> Self {
+    unsafe fn from_next(results: &mut dyn Iterator<Item = Made>) -> Self {
+        let made = next(results);
         let shape: [usize; N] = std::array::from_fn(|k| made.shape[k]);
         Self::from_shape_vec(shape.into_dimension(), made.into_values()).expect("there is one slot for each element")
     }
@@ -95,7 +96,8 @@ where
 impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Part for Tensor<T, L, I> {
     const TYPE: Type = Type::tensor(OWNED, Container::Tensor, [T::LABEL, I::INDEX_LABEL], L::LEVELS);
 
-    unsafe fn from_made(mut made: Made) -> Self {
+    unsafe fn from_next(results: &mut dyn Iterator<Item = Made>) -> Self {
+        let mut made = next(results);
         let shape = std::array::from_fn(|k| made.shape[k]);
         let CountedPattern { pattern, count } = made.pattern.take().expect("a tensor has a pattern");
         Self { shape, pattern, values: made.into_values(), count, index: PhantomData }
@@ -105,9 +107,10 @@ impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Pa
 impl<T: Element, L: Levels<Shape = [usize; N]>, I: IndexType, const N: usize> Part for Filled<Tensor<T, L, I>> {
     const TYPE: Type = Type::tensor(OWNED, Container::Filled, [T::LABEL, I::INDEX_LABEL], L::LEVELS);
 
-    unsafe fn from_made(made: Made) -> Self {
+    unsafe fn from_next(results: &mut dyn Iterator<Item = Made>) -> Self {
+        let made = next(results);
         let fill = made.scalar_or_fill();
         // SAFETY: the kernel's result is a `Filled` of this tensor type, so the pattern is one for that type.
-        Self::new(unsafe { Tensor::from_made(made) }, fill)
+        Self::new(unsafe { Tensor::from_next(&mut std::iter::once(made)) }, fill)
     }
 }

@@ -83,7 +83,7 @@ impl Type {
         let levels = Cow::Owned(descriptions(format));
         Self {
             container,
-            element: element.name(),
+            element: if format.is_pattern { "()" } else { element.name() },
             index: format.index.name(),
             levels,
             borrow,
@@ -116,9 +116,13 @@ impl Type {
         [self.element, self.index]
     }
 
+    fn is_nothing(&self) -> bool {
+        self.container.is_none() && self.element == "()"
+    }
+
     /// The results of a kernel that gives this.
     pub(super) fn results(&self) -> &[Self] {
-        if self.element == "()" || !self.parts.is_empty() { &self.parts } else { slice::from_ref(self) }
+        if self.is_nothing() || !self.parts.is_empty() { &self.parts } else { slice::from_ref(self) }
     }
 
     /// A `Vec` and a slice may stand for each other.
@@ -226,6 +230,6 @@ impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parameters = Vec::from_iter(self.parameters.iter().map(|(name, ty)| format!("{name}: {ty}")));
         write!(f, "fn {}({})", self.name, parameters.join(", "))?;
-        if self.result.element == "()" { Ok(()) } else { write!(f, " -> {}", self.result) }
+        if self.result.is_nothing() { Ok(()) } else { write!(f, " -> {}", self.result) }
     }
 }

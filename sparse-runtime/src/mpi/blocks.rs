@@ -55,7 +55,7 @@ impl<T: Element, L: Levels, I: IndexType> Movable for Tensor<T, L, I> {
     }
 
     fn moved(&self, _: Key, how: &Move<'_>) -> Result<Self, Error> {
-        Transfer::of_rows(self, how)?.apply(&how.from.ranks, self, T::ABSENT)
+        Transfer::of_rows(self, how)?.apply(&how.from.ranks, self, T::absent())
     }
 }
 

@@ -56,7 +56,7 @@ pub(super) fn moved<T: Element, D: Dimension>(block: &ArrayRef<T, D>, how: &Move
     let width = width(block);
     let old = how.from.local_rows();
     let new = how.rows_for(ranks.rank());
-    let buffers = with_rows(block, new.len(), T::ABSENT).and_then(|room| Ok((elements(block)?, room)));
+    let buffers = with_rows(block, new.len(), T::absent()).and_then(|room| Ok((elements(block)?, room)));
     let (held, mut moved) = ranks.agree(&step(how.call, block), buffers.map_err(Failure::from))?;
     let sent = (0..ranks.count()).map(|rank| shared(&old, how.rows_for(rank)));
     let received = (0..ranks.count()).map(|rank| shared(&new, how.from.rows_of(rank)).len() * width);
@@ -77,13 +77,13 @@ pub(super) fn transposed<T: Element>(
     let ranks = &rows.ranks;
     let own = columns.local_rows().len();
     let buffers = || {
-        let by_rows = filled(Ix2(rows.rows(), own), T::ABSENT)?;
+        let by_rows = filled(Ix2(rows.rows(), own), T::absent())?;
         let mut outgoing = Vec::new();
         memory::reserve(&mut outgoing, block.len())?;
         for rank in 0..ranks.count() {
             outgoing.extend(block.slice_axis(Axis(1), columns.rows_of(rank).into()));
         }
-        Outcome::Ok((outgoing, by_rows, filled(Ix2(own, rows.rows()), T::ABSENT)?))
+        Outcome::Ok((outgoing, by_rows, filled(Ix2(own, rows.rows()), T::absent())?))
     };
     let (outgoing, mut by_rows, mut transposed) = ranks.agree(&step(call, &block), buffers().map_err(Failure::from))?;
     ranks.swap(Swap {
@@ -128,8 +128,8 @@ impl<'a, T: Element, D: Dimension> Exchange<'a, T, D> {
         let is_other = |rank: usize| usize::from(rank != ranks.rank());
         let sent = || halo.wanted().iter().enumerate().map(|(rank, rows)| is_other(rank) * rows.len() * width);
         let received = (0..ranks.count()).map(|rank| halo.owned_by(rank).len() * width);
-        let buffers = with_rows(&own, halo.count(), T::ABSENT)
-            .and_then(|rows| Ok((memory::filled(sent().sum(), T::ABSENT)?, rows)));
+        let buffers = with_rows(&own, halo.count(), T::absent())
+            .and_then(|rows| Ok((memory::filled(sent().sum(), T::absent())?, rows)));
         let (mut outgoing, mut rows) = ranks.agree(&step(call, &own), buffers.map_err(Failure::from))?;
 
         let mut receives = parts_mut(slots(&mut rows), received);
@@ -144,7 +144,7 @@ impl<'a, T: Element, D: Dimension> Exchange<'a, T, D> {
 
     /// For an operand that every rank holds whole.
     pub(super) fn picked(halo: &Halo, whole: ArrayView<'a, T, D>) -> Outcome<Self> {
-        let mut rows = with_rows(&whole, halo.count(), T::ABSENT)?;
+        let mut rows = with_rows(&whole, halo.count(), T::absent())?;
         pick(&whole, halo.remote_columns(), slots(&mut rows));
         let own = whole.slice_axis_move(Axis(0), halo.own_columns().into());
         Ok(Self { travelling: Travelling::default(), _outgoing: Vec::new(), rows, own })

@@ -101,7 +101,7 @@ impl<T: Element, I: IndexType> Distributed<Csr<T, I>> {
             rounds.iter().flat_map(move |round| round.entries.between(round.starts[rank]..round.starts[rank + 1]))
         });
         let count = rounds.iter().map(|round| round.entries.values.len()).sum();
-        let block = Csr::assemble_counted([own.len(), shape[1]], count, arrived, T::ABSENT, |at, total| {
+        let block = Csr::assemble_counted([own.len(), shape[1]], count, arrived, T::absent(), |at, total| {
             merge(&[own.start + at[0], at[1]], total)
         });
         Ok(Self { block: Ok(ranks.agree("assemble", block.map_err(Failure::from))?), split })

@@ -87,7 +87,7 @@ pub trait Partials {
 
 impl<T: Element> Partials for Vec<T> {
     fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(self)
+        crate::buffer::bytes_of(self)
     }
 
     fn element(&self) -> &'static str {
@@ -185,7 +185,7 @@ impl Job {
         rows: &Split,
     ) -> Outcome<Tensor<T, M, I>> {
         let columns = self.split(block.shape.as_ref()[1]);
-        Ok(Transfer::transposing(&self.call, block, rows, &columns)?.apply(&self.ranks, block, T::ABSENT)?)
+        Ok(Transfer::transposing(&self.call, block, rows, &columns)?.apply(&self.ranks, block, T::absent())?)
     }
 
     pub fn transpose_array<T: Element>(&self, block: ArrayView2<'_, T>, rows: &Split) -> Outcome<Array2<T>> {
@@ -220,7 +220,7 @@ impl Job {
         halo: &Halo,
         block: &Tensor<T, L, I>,
     ) -> Outcome<Tensor<T, L, I>> {
-        Ok(Transfer::of_halo(&self.ranks, &self.call, block, halo)?.apply(&self.ranks, block, T::ABSENT)?)
+        Ok(Transfer::of_halo(&self.ranks, &self.call, block, halo)?.apply(&self.ranks, block, T::absent())?)
     }
 
     pub fn filled<T: Element, S: IntoDimension>(&self, shape: S, value: T) -> Outcome<Array<T, S::Dim>> {
@@ -266,7 +266,7 @@ impl Job {
         partial: &Tensor<T, L, usize>,
         split: &Split,
     ) -> Outcome<Tensor<T, M, usize>> {
-        Ok(Transfer::stacking(&self.call, partial, split)?.apply(&self.ranks, partial, T::ABSENT)?)
+        Ok(Transfer::stacking(&self.call, partial, split)?.apply(&self.ranks, partial, T::absent())?)
     }
 
     pub fn result<B: Rows>(&self, split: &Split, block: B) -> Distributed<B> {

@@ -2,12 +2,12 @@
 
 use super::Ranks;
 use super::failure::Failure;
+use crate::buffer::{assert_built_in, bytes_of};
 use crate::error::Outcome;
 use crate::{Element, Error, memory};
 use ::mpi::collective::SystemOperation;
 use ::mpi::request::{Request, StaticScope};
 use ::mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
-use bytemuck::cast_slice;
 
 /// The slices to send and to fill, each with the other rank's number.
 pub(super) struct Swap<'a, T> {
@@ -46,11 +46,12 @@ impl Ranks {
     /// # Safety
     /// Until the result is dropped, no slice is freed or written to, and none that is being filled is read.
     pub(super) unsafe fn post<T: Element>(&self, Swap { sends, receives }: Swap<'_, T>) -> Travelling {
+        assert_built_in::<T>();
         let longest = self.0.longest_message.get();
         let process = |rank: usize| self.communicator().process_at_rank(rank as i32);
         let mut travelling = Travelling::default();
         for (rank, items) in receives {
-            // SAFETY: an element has no padding, and the caller keeps the slice for the requests. All ranks agreed on `T`, so
+            // SAFETY: a built-in type has no padding, and the caller keeps the slice for the requests. All ranks agreed on `T`, so
             // once those are done, these are the bytes of another rank's elements.
             let bytes = unsafe { std::slice::from_raw_parts_mut(items.as_mut_ptr().cast::<u8>(), size_of_val(items)) };
             travelling
@@ -59,7 +60,7 @@ impl Ranks {
         }
         for (rank, items) in sends {
             self.0.bytes_sent.update(|sent| sent + if rank == self.rank() { 0 } else { size_of_val(items) });
-            // SAFETY: an element has no padding, and the caller keeps the slice for the requests.
+            // SAFETY: a built-in type has no padding, and the caller keeps the slice for the requests.
             let bytes = unsafe { std::slice::from_raw_parts(items.as_ptr().cast::<u8>(), size_of_val(items)) };
             travelling.0.extend(bytes.chunks(longest).map(|from| process(rank).immediate_send(StaticScope, from)));
         }
@@ -78,7 +79,7 @@ impl Ranks {
         let mut counts = vec![0_u64; self.count()];
         self.communicator().all_to_all_into(&sent[..], &mut counts[..]);
         self.0.bytes_sent.update(|bytes| bytes + size_of_val(&sent[..]));
-        let room: Outcome<Vec<_>> = counts.iter().map(|&count| memory::filled(count as usize, T::ABSENT)).collect();
+        let room: Outcome<Vec<_>> = counts.iter().map(|&count| memory::filled(count as usize, T::absent())).collect();
         let mut incoming = self.agree(call, room.map_err(Failure::from))?;
         self.swap(Swap {
             sends: outgoing.iter().map(Vec::as_slice).enumerate().collect(),
@@ -90,10 +91,11 @@ impl Ranks {
 
     /// Each rank's few values, in their order. The last vote must have named `T` and their count, which is not 0.
     pub(super) fn share<T: Element>(&self, values: &[T]) -> Vec<T> {
+        assert_built_in::<T>();
         let mut all = values.repeat(self.count());
-        // SAFETY: an element has no padding, and all ranks agreed on `T`, so each is overwritten by a whole other.
+        // SAFETY: a built-in type has no padding, and all ranks agreed on `T`, so each is overwritten by a whole other.
         let bytes = unsafe { std::slice::from_raw_parts_mut(all.as_mut_ptr().cast::<u8>(), size_of_val(&all[..])) };
-        self.communicator().all_gather_into(cast_slice::<T, u8>(values), bytes);
+        self.communicator().all_gather_into(bytes_of(values), bytes);
         self.0.bytes_sent.update(|sent| sent + size_of_val(values));
         all
     }

@@ -111,7 +111,7 @@ impl<T: Element> Block<'_, T> {
     fn ask(&self, rank: usize, request: &Request) -> (Vec<usize>, Vec<T>) {
         let ranks = &self.split.ranks;
         let mut places = vec![0; request.entries.len() * self.indices()];
-        let mut values = vec![T::ABSENT; request.entries.len()];
+        let mut values = vec![T::absent(); request.entries.len()];
         request.send(ranks, rank);
         ranks.swap(Swap { sends: Vec::new(), receives: vec![(rank, &mut places[..])] });
         ranks.swap(Swap { sends: Vec::new(), receives: vec![(rank, &mut values[..])] });

@@ -27,7 +27,7 @@ impl Operator for Sum {
     }
 
     fn on_entries<T: Number>(x: Option<T>, y: Option<T>) -> Option<T> {
-        Some(T::op_add(x.unwrap_or(T::ABSENT), y.unwrap_or(T::ABSENT)))
+        Some(T::op_add(x.unwrap_or(T::absent()), y.unwrap_or(T::absent())))
     }
 }
 
@@ -40,7 +40,7 @@ impl Operator for Difference {
     }
 
     fn on_entries<T: Number>(x: Option<T>, y: Option<T>) -> Option<T> {
-        Some(T::op_sub(x.unwrap_or(T::ABSENT), y.unwrap_or(T::ABSENT)))
+        Some(T::op_sub(x.unwrap_or(T::absent()), y.unwrap_or(T::absent())))
     }
 }
 

@@ -18,7 +18,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         if self.layout().is_packed() {
             return self.with_values(or_panic(memory::collect(self.values.iter().map(|&value| function(value)))));
         }
-        let mut values = or_panic(memory::filled(self.values.len(), U::ABSENT));
+        let mut values = or_panic(memory::filled(self.values.len(), U::absent()));
         let mut walk = Walk::new(self.layout(), &self.pattern);
         while let Some(position) = walk.advance() {
             values[position] = function(self.values[position]);
@@ -34,11 +34,11 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 
     /// Stores a value, and gives the one that was there.
     ///
-    /// A new entry moves all those after it. To add many, use [`from_entries`](Self::from_entries) and `+=`.
+    /// A new entry moves all those after it, except in a bitmap. To add many, use [`from_entries`](Self::from_entries) and `+=`.
     ///
     /// # Errors
     /// [`Error::OutOfBounds`] for a place outside the shape, and [`Error::TooLarge`] if the index type or memory cannot hold
-    /// another entry. The tensor is then as it was.
+    /// another entry. [`Error::Malformed`] if its group in a `Structured` level is full. The tensor is then as it was.
     pub fn insert(&mut self, at: impl Subscript<L::Shape>, value: T) -> Result<Option<T>, Error> {
         let at = at.into_point();
         check_entry(at, self.shape)?;
@@ -47,13 +47,25 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         }
         if const { Source::<T, L, I>::IS_DIRECT } {
             self.splice(at, Some(value))?;
+        } else if self.layout().inserts() {
+            self.put(at.as_ref(), value);
         } else {
-            *self = Self::from_entries(self.shape, self.iter().chain([(at, value)]))?;
+            let with = |keeps_zeros: bool| {
+                let others = self.iter().filter(move |entry| keeps_zeros || entry.1 != T::absent());
+                let rebuilt = Self::from_entries(self.shape, others.chain([(at, value)]))?;
+                Ok::<_, Error>(rebuilt.source().get(at).is_some().then_some(rebuilt))
+            };
+            // A full group gives up all its zeros, and the new entry may be one.
+            let message = || format!("the group of {at:?} has no room for another entry");
+            *self = match with(true)? {
+                Some(rebuilt) => rebuilt,
+                None => with(false)?.ok_or_else(|| Error::Malformed { message: message() })?,
+            };
         }
         Ok(None)
     }
 
-    /// Takes an entry out, which moves all those after it. A slot of a block or of a last dense level becomes zero instead.
+    /// Takes an entry out, which moves all those after it. A slot that the format has to store becomes zero instead.
     ///
     /// # Panics
     /// If the pattern has to be copied, and memory cannot hold that.

@@ -1,6 +1,7 @@
 //! A matrix of any format as compressed *lines*, which are its rows or its columns, and back. A vector is one line.
 
 use super::source::{Arrays, Source};
+use crate::buffer::Raw;
 use crate::error::Outcome;
 use crate::tensor::{Kind, Layout, LevelArrays, Storage, check_count, flip};
 use crate::{Csr, CsrView, Dcsr, Element, IndexType, Levels, Tensor, View, buffer::Buffer, memory};
@@ -193,7 +194,7 @@ impl<'a, T: Element, I: IndexType> Lines<'a, T, I> {
         storage.levels[L::LEVELS.len() - 1] =
             LevelArrays::of(self.positions.into_owned(), self.coordinates.into_owned());
         storage.values = Buffer::from_vec(self.values.into_owned());
-        storage.convert_levels(&layout)?;
+        storage.convert_levels(&layout, Raw::of(&T::absent()))?;
         // SAFETY: the last level has the arrays of a view that start at 0, with a segment for each slot of the level above,
         // or one for a vector. A sparse level above lists rising lines, none empty. `I` holds them, as was checked.
         Ok(unsafe { Tensor::from_storage(shape, storage) })

@@ -104,7 +104,7 @@ impl<T: Element, L: Levels<Shape = [usize; 2]>, I: IndexType> Source<'_, T, L, I
         if const { Self::IS_DIRECT } {
             return Ok(diagonal(self.direct(), length)?);
         }
-        memory::collect((0..length).map(|i| self.get([i, i]).unwrap_or(T::ABSENT)))
+        memory::collect((0..length).map(|i| self.get([i, i]).unwrap_or(T::absent())))
     }
 
     pub(super) fn triu(&self, offset: isize) -> Outcome<Tensor<T, L, I>> {

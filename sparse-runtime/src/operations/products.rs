@@ -133,7 +133,7 @@ fn with_whole_rows<T: Number>(x: ArrayView2<'_, T>) -> Outcome<ndarray::CowArray
     // A few rows at a time, so that both sides use all of each cache line while they have it.
     for block in x.axis_chunks_iter(Axis(0), TRANSPOSED_ROWS) {
         let start = copy.len();
-        copy.resize(start + block.len(), T::ABSENT);
+        copy.resize(start + block.len(), T::absent());
         for (number, column) in block.columns().into_iter().enumerate() {
             ArrayViewMut2::from_shape(block.dim(), &mut copy[start..])
                 .expect("it is that long")
@@ -332,6 +332,6 @@ one_row! {
     [] Vec<T> => T, |y| Ok(y[0]);
     [] Array1<T> => T, |y| Ok(y[0]);
     [] Array2<T> => Array1<T>, |y| Ok(y.remove_axis(Axis(0)));
-    [I: IndexType] SparseVec<T, I> => T, |y| Ok(y.get(0).unwrap_or(T::ABSENT));
+    [I: IndexType] SparseVec<T, I> => T, |y| Ok(y.get(0).unwrap_or(T::absent()));
     [I: IndexType] Csr<T, I> => SparseVec<T, I>, |y| Lines::from(y).into_tensor();
 }

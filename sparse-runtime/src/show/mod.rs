@@ -82,11 +82,11 @@ fn element<T: Element>(value: T, precision: Option<usize>) -> String {
         Some(digits) => format!("{x:.digits$}"),
         None => format!("{:?}", format!("{x:.5e}").parse().unwrap_or(x)),
     };
-    match T::to_file(value) {
-        Exact::Integer(_) => format!("{value:?}"),
-        Exact::Float(re, im) if T::IS_COMPLEX => {
+    match T::exact(value) {
+        None | Some(Exact::Integer(_) | Exact::Large(_)) => format!("{value:?}"),
+        Some(Exact::Float(re, im)) if T::IS_COMPLEX => {
             format!("{}{}{}i", float(re), if im.is_sign_negative() { '-' } else { '+' }, float(im.abs()))
         }
-        Exact::Float(x, _) => float(x),
+        Some(Exact::Float(x, _)) => float(x),
     }
 }

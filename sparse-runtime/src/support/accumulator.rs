@@ -11,7 +11,7 @@
 use super::{Outcome, Tuning};
 #[cfg(target_arch = "x86_64")]
 use super::{simd::Simd, sort};
-use crate::buffer::{Buffer, Item};
+use crate::buffer::{Buffer, Item, Raw};
 use crate::{Element, memory};
 use std::slice;
 
@@ -55,7 +55,7 @@ struct Bitmap {
 }
 
 impl SparseAccumulator {
-    pub fn new(extent: usize, element: Item, identity: &[u8], tuning: Tuning) -> Outcome<Self> {
+    pub fn new(extent: usize, element: Item, identity: Raw<'_>, tuning: Tuning) -> Outcome<Self> {
         let mut values = Buffer::new(element);
         let words = if tuning.has_vectors() { 0 } else { extent.div_ceil(WORD) };
         values.resize(1 + extent, identity)?;
@@ -70,16 +70,14 @@ impl SparseAccumulator {
     }
 
     /// Gives the first slots of a new accumulator to these distinct coordinates, each with the bytes of its value.
-    pub fn start_with<'a>(&mut self, entries: impl Iterator<Item = (usize, &'a [u8])>) {
+    pub fn start_with<'a>(&mut self, entries: impl Iterator<Item = (usize, Raw<'a>)>) {
         let item = self.values.item();
         for (slot, (coordinate, value)) in (1..).zip(entries) {
             self.slots[coordinate] = slot as u32;
             self.coordinates[slot] = coordinate as u32;
-            assert!(slot < self.values.len() && item.is_value(value));
-            // SAFETY: the slot exists and the bytes are one valid item, as just checked. They are borrowed from elsewhere.
-            unsafe {
-                self.values.start().add(slot * item.size()).copy_from_nonoverlapping(value.as_ptr(), item.size())
-            };
+            assert!(slot < self.values.len() && item == value.item());
+            // SAFETY: the slot exists and the value has its type, as just checked. That is borrowed from elsewhere.
+            unsafe { value.copy_to(self.values.start().add(slot * item.size())) };
         }
     }
 
@@ -244,7 +242,7 @@ mod tests {
 
     #[test]
     fn slots_are_cleared_before_their_numbers_run_out() {
-        let mut accumulator = SparseAccumulator::new(16, Item::of::<u8>(), &[0], Tuning::General).unwrap();
+        let mut accumulator = SparseAccumulator::new(16, Item::of::<u8>(), Raw::of(&0_u8), Tuning::General).unwrap();
         accumulator.slots[3] = 1;
         accumulator.outdate(u32::MAX as usize - 16);
         assert_eq!((accumulator.coordinates[0], accumulator.slots[3]), (u32::MAX - 16, 1));

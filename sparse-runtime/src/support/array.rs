@@ -118,7 +118,7 @@ impl<X: Copy> Array<X> {
         const MOST_LINES: usize = 8;
         let start = self.start.wrapping_add(at).cast::<i8>();
         // A run seldom starts on a line, so it reaches into one more.
-        let span = count.wrapping_sub(1).min(MOST_LINES * LINE / size_of::<X>()) * size_of::<X>();
+        let span = count.wrapping_sub(1).min(MOST_LINES * LINE / size_of::<X>().max(1)) * size_of::<X>();
         for line in 0..MOST_LINES {
             if line * LINE >= span {
                 break;
@@ -146,10 +146,10 @@ pub(super) unsafe fn offset<X>(start: *mut X, at: usize) -> *mut X {
     }
 }
 
-/// The address of enough zero bits, well enough aligned, for any element or index.
+/// The address of enough zero bits, well enough aligned, for any built-in element or index.
 #[inline(always)]
 fn zero<X>() -> *const X {
-    const { assert!(size_of::<X>() <= size_of::<u128>() && align_of::<X>() <= align_of::<u128>()) };
+    assert!(size_of::<X>() <= size_of::<u128>() && align_of::<X>() <= align_of::<u128>());
     std::ptr::from_ref(&0_u128).cast()
 }
 
@@ -160,8 +160,8 @@ impl<T: Element> Array<T> {
     /// As for [`load`](Self::load), if `present`.
     #[inline(always)]
     pub unsafe fn load_if(self, at: usize, present: bool) -> T {
-        // SAFETY: as the caller promises, and all bits zero is a value of this sealed type.
-        unsafe { self.load_or(at, present, zero()) }
+        // SAFETY: as the caller promises, and all bits zero is a value of a built-in type.
+        unsafe { if T::IS_OWN { self.load_or(at, present, &T::absent()) } else { self.load_or(at, present, zero()) } }
     }
 }
 

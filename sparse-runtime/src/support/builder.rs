@@ -6,11 +6,10 @@
 
 use super::array::offset;
 use super::{Array, Operand, Outcome, Split};
-use crate::buffer::{Buffer, Item, Typed};
+use crate::buffer::{Buffer, Item, Raw, Single, Typed};
 use crate::error::too_large;
 use crate::tensor::{Assembly, Description, Layout, LevelArrays, Storage, Walk, check_count};
 use crate::{Element, IndexType, Levels, Tensor, memory};
-use bytemuck::bytes_of;
 use std::marker::PhantomData;
 
 /// Slots past a reservation that a [`Writer`] may overwrite with whole vectors.
@@ -25,8 +24,8 @@ pub(crate) struct UntypedBuilder {
     pub origin: usize,
     pub storage: Storage,
     pub layout: Layout,
-    /// The bytes of what dense slots hold unless they are set, and then zeros.
-    fill: [u8; size_of::<u128>()],
+    /// What dense slots hold unless they are set.
+    pub(super) fill: Single,
     /// The levels of the result, if it has blocks that `layout` still leaves out.
     pub blocked: Option<&'static [Description]>,
 }
@@ -65,17 +64,15 @@ impl<T: Element, I: IndexType> Writer<T, I> {
 impl UntypedBuilder {
     /// `layout` is that of a result with these `levels`, less their blocks.
     #[inline]
-    pub fn new(layout: Layout, levels: &'static [Description], storage: Storage, fill: &[u8]) -> Outcome<Self> {
+    pub fn new(layout: Layout, levels: &'static [Description], storage: Storage, fill: Raw<'_>) -> Outcome<Self> {
         layout.check(storage.index_limit())?;
         let blocked = (levels.len() > layout.levels.len()).then_some(levels);
-        let mut untyped = Self { layout, storage, fill: Default::default(), origin: 0, blocked };
-        untyped.fill[..fill.len()].copy_from_slice(fill);
-        Ok(untyped)
+        Ok(Self { layout, storage, fill: Single::new(fill)?, origin: 0, blocked })
     }
 
     /// An empty builder for the same result.
     pub fn fresh(&self) -> Self {
-        Self { storage: self.storage.fresh(), ..*self }
+        Self { storage: self.storage.fresh(), fill: self.fill.clone(), ..*self }
     }
 
     pub fn split(&self) -> Split {
@@ -133,25 +130,23 @@ impl UntypedBuilder {
     }
 
     #[cold]
-    pub fn set(&mut self, position: usize, value: &[u8]) -> Outcome {
-        self.storage.values.resize(position, &self.fill[..value.len()])?;
-        self.storage.values.push_bytes(value)
+    pub fn set(&mut self, position: usize, value: Raw<'_>) -> Outcome {
+        self.storage.values.resize(position, self.fill.get())?;
+        self.storage.values.push(value)
     }
 
     pub fn close(&mut self) -> Outcome {
-        let fill = &self.fill[..self.storage.values.item().size()];
-        self.storage.close(&self.layout, fill)
+        self.storage.close(&self.layout, self.fill.get())
     }
 
     /// Puts a closed storage in the result's blocks, if it has any, with indices of this type. It is left closed.
     pub fn gather_blocks(&mut self, index: Item) -> Outcome {
         let Some(levels) = self.blocked else { return Ok(()) };
-        self.storage.convert_levels(&self.layout)?;
+        self.storage.convert_levels(&self.layout, self.fill.get())?;
         let values = &self.storage.values;
         let walk = Walk::new(self.layout, &self.storage.levels);
         let into = Storage::new(values.item(), index);
-        let fill = &self.fill[..values.item().size()];
-        self.storage = Assembly::convert(walk, values, Layout { levels, ..self.layout }, into, fill)?;
+        self.storage = Assembly::convert(walk, values, Layout { levels, ..self.layout }, into, self.fill.get())?;
         Ok(())
     }
 
@@ -162,7 +157,7 @@ impl UntypedBuilder {
         if self.storage.index() != index {
             self.storage.convert_indices(layout, index)?;
         }
-        self.storage.convert_levels(layout)?;
+        self.storage.convert_levels(layout, self.fill.get())?;
         self.storage.values.trim();
         self.storage.levels.iter_mut().take(layout.levels.len()).flat_map(LevelArrays::buffers).for_each(Buffer::trim);
         Ok(())
@@ -197,7 +192,7 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     #[inline]
     pub fn new<L: Levels>(shape: L::Shape, fill: T, entries: usize) -> Outcome<Self> {
         let layout = Layout::new(L::UNBLOCKED, shape.as_ref());
-        let mut untyped = UntypedBuilder::new(layout, L::LEVELS, Storage::of::<T, I>(), bytes_of(&fill))?;
+        let mut untyped = UntypedBuilder::new(layout, L::LEVELS, Storage::of::<T, I>(), Raw::of(&fill))?;
         untyped.expect(entries)?;
         Ok(Self(untyped, PhantomData))
     }
@@ -264,7 +259,7 @@ impl<T: Element, I: IndexType> Builder<T, I> {
         if position == self.stored() && self.values().push_within_capacity(value) {
             return Ok(());
         }
-        self.0.set(position, bytes_of(&{ value }))
+        self.0.set(position, Raw::of(&{ value }))
     }
 
     /// Room for `count` more entries in the last level, which is `level`.
@@ -295,15 +290,16 @@ impl<T: Element, I: IndexType> Builder<T, I> {
         }
     }
 
-    /// Takes every entry of `source`, with its two levels swapped.
+    /// Takes every entry of `source`, with its two levels swapped, and if it `has_values`, with those.
     ///
     /// # Safety
     /// `source` is still borrowed, has no blocks and no loose level, and has a sparse second level. The builder is new,
     /// and has a dense level and then a sparse one, as long as the second and the first of `source`.
     #[inline]
-    pub unsafe fn transpose<S: IndexType>(&mut self, source: Operand<T, S, 2>) -> Outcome {
+    pub unsafe fn transpose<S: IndexType>(&mut self, source: Operand<T, S, 2>, has_values: bool) -> Outcome {
+        let values = if has_values { source.values.start().cast() } else { std::ptr::null_mut() };
         // SAFETY: as the caller promises, and `new` made the buffers for `T` and `I`.
-        unsafe { self.0.transpose::<S, I>(&source.structure(), source.values.start().cast(), size_of::<T>()) }
+        unsafe { self.0.transpose::<S, I>(&source.structure(), values) }
     }
 
     /// Ends a temporary of rank `N`, whose levels are dense or compressed. The operand lasts as long as the builder.

@@ -40,7 +40,7 @@ impl<T: Element, const N: usize> Slots<T, N> {
 
     /// Sets every slot to zero, for a pattern with slots that no loop reaches.
     pub fn zeroed(mut self) -> Self {
-        self.values.resize(self.count, T::ABSENT);
+        self.values.resize(self.count, T::absent());
         self
     }
 
@@ -111,7 +111,7 @@ impl<T: Element, const N: usize> Slots<T, N> {
     {
         if !written {
             // SAFETY: nothing has been built.
-            return unsafe { Builder::<T, I>::new::<L>(self.shape, T::ABSENT, 0)?.finish(self.shape) };
+            return unsafe { Builder::<T, I>::new::<L>(self.shape, T::absent(), 0)?.finish(self.shape) };
         }
         let shape = self.shape;
         // SAFETY: as the caller promises.

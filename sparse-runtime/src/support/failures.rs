@@ -35,6 +35,11 @@ fn failure(kind: FailureKind, pieces: &[&str], numbers: &[i128]) -> Box<Error> {
     })
 }
 
+#[cold]
+pub fn unsupported<R>(message: &str) -> Outcome<R> {
+    Err(Box::new(Error::Unsupported { message: message.to_owned() }))
+}
+
 /// Gives a kernel's loops a function of their own to fail from.
 #[inline(always)]
 pub fn attempt<R>(loops: impl FnOnce() -> Outcome<R>) -> Outcome<R> {

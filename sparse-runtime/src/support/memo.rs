@@ -2,6 +2,7 @@
 
 use super::Outcome;
 use super::chunks::lock;
+use crate::buffer::Raw;
 use crate::{Element, memory};
 use rustc_hash::FxHashMap;
 use std::sync::Mutex;
@@ -30,7 +31,9 @@ impl<T: Copy, const N: usize> Memo<T, N> {
 
 /// An argument as part of a key. A call on the zeros of a gap must not answer for one on an entry at the same indices.
 pub fn memo_key<T: Element>(argument: T) -> u128 {
-    let mut bytes = [0; size_of::<u128>()];
-    bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&argument));
-    u128::from_ne_bytes(bytes)
+    const { assert!(!T::IS_OWN, "a call that is made afresh cannot take an element of your own") };
+    let mut key = 0_u128;
+    // SAFETY: a built-in type is no larger than the key, and has no padding.
+    unsafe { Raw::of(&argument).copy_to(std::ptr::from_mut(&mut key).cast()) };
+    key
 }

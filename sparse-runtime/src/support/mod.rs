@@ -9,6 +9,7 @@ mod agreement;
 mod array;
 mod best;
 pub(crate) mod builder;
+mod candidate;
 pub(crate) mod chain;
 mod chunks;
 mod dense;
@@ -18,6 +19,7 @@ mod forecast;
 pub(crate) mod keys;
 mod memo;
 pub(crate) mod operand;
+mod operators;
 pub(crate) mod partials;
 mod seek;
 #[cfg(target_arch = "x86_64")]
@@ -40,18 +42,20 @@ pub use agreement::{Agreed, Binding};
 pub use array::Array;
 pub use best::Best;
 pub use builder::{Builder, Writer};
+pub use candidate::{Candidate, Witnessed};
 pub use chain::append;
 pub use chunks::{Chunk, Chunks, Split, disjoint};
 pub use dense::Slots;
 pub use dispatch::{Overrides, Tuning, dispatch, untuned};
-pub use failures::{FailureKind, attempt, fail};
+pub use failures::{FailureKind, attempt, fail, unsupported};
 pub use memo::{Memo, memo_key};
 pub use operand::Operand;
+pub use operators::AsBuiltIn;
 pub use partials::{Partials, Sums};
 #[cfg(target_arch = "x86_64")]
 pub use simd::Simd;
 pub use std::hint::select_unpredictable as select;
-pub use terms::{add_product, in_vectors, seldom, skipping};
+pub use terms::{add_product, add_product_by, in_vectors, seldom, skipping};
 pub use witness::{Shift, Witness};
 pub use workspace::{Mode, Workspace};
 

@@ -46,7 +46,7 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
     pub(super) fn strided(shape: [usize; N], strides: [usize; N], values: Array<T>) -> Self {
         let none = [Array::EMPTY; N];
         let flags = Array::EMPTY;
-        let fill = T::ABSENT;
+        let fill = T::absent();
         Self { shape, strides, positions: none, coordinates: none, values, flags, fill, base: 0, levels: &[] }
     }
 
@@ -84,7 +84,7 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
     /// Whether a long sum is as accurate in its own elements as in doubles.
     #[inline(always)]
     pub fn is_wide(&self) -> bool {
-        T::IS_DOUBLE || T::INTEGERS.is_some()
+        T::IS_DOUBLE || T::INTEGERS.is_some() || T::IS_OWN
     }
 
     /// Lets the optimiser see that [`is_unit`](Self::is_unit) holds, if `unit` says so.
@@ -111,6 +111,16 @@ impl<T: Element, I: IndexType, const N: usize> Operand<T, I, N> {
     }
 }
 
+impl<I: IndexType, const N: usize> Operand<(), I, N> {
+    /// A pattern, as the `bool`s that a kernel takes it for. They have a count and no address, since no loop loads one.
+    #[inline]
+    pub fn as_bools(self) -> Operand<bool, I, N> {
+        let Self { flags, base, levels, shape, strides, positions, coordinates, .. } = self;
+        let values = Array::new(std::ptr::null_mut(), self.values.count());
+        Operand { values, flags, base, levels, shape, strides, positions, coordinates, fill: false }
+    }
+}
+
 impl<I: IndexType> Structure<'_, I> {
     /// # Safety
     /// As for [`Operand::entries_before`].
@@ -121,7 +131,7 @@ impl<I: IndexType> Structure<'_, I> {
             let (Description { kind, block, .. }, level) = unsafe { self.level(k) };
             let segment = kind.segment(&level, position..position + 1);
             position = match k {
-                0 => kind.seek(&level, segment.start, segment, coordinate.div_ceil(block)),
+                0 => kind.seek(&level, kind.origin(&level, 0), segment, coordinate.div_ceil(block)),
                 _ => segment.start,
             };
         }
@@ -139,8 +149,8 @@ impl<I: IndexType> Structure<'_, I> {
         let [(Description { kind: outer, .. }, lines), (Description { kind: inner, .. }, entries)] =
             unsafe { [self.level(0), self.level(1)] };
         let all = outer.segment(&lines, 0..1);
-        let start = all.start;
-        all.map(move |line| (outer.coordinate_at(&lines, start, line), inner.segment(&entries, line..line + 1)))
+        let origin = outer.origin(&lines, 0);
+        all.map(move |line| (outer.coordinate_at(&lines, origin, line), inner.segment(&entries, line..line + 1)))
     }
 
     /// # Safety
@@ -184,6 +194,10 @@ impl<I: IndexType> Arrays for BorrowedLevel<'_, I> {
 
     fn coordinate(&self, at: usize) -> usize {
         self.coordinates[at].widen_index()
+    }
+
+    fn coordinate_count(&self) -> usize {
+        self.coordinates.len()
     }
 
     fn search(&self, within: Range<usize>, target: usize) -> usize {

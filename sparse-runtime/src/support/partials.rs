@@ -88,7 +88,7 @@ impl<'a, T: Element> Sums<'a, T> {
         let Some(place) = chunk.number.checked_sub(1) else { return Ok(self.total) };
         // A slot of the total that is `-0.0` for having no term has to stay so.
         let volume = memory::volume(self.total.shape)?;
-        let mut slots = Slots::workspace([volume], T::ADDS_NOTHING, self.total.flags.count() > 0)?;
+        let mut slots = Slots::workspace([volume], T::adds_nothing(), self.total.flags.count() > 0)?;
         let Operand { values, flags, .. } = slots.operand();
         lock(&self.private)[place] = Some(slots);
         Ok(Block { strides: &self.private_strides, values, flags, ..self.total })

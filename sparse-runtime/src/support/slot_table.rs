@@ -6,7 +6,7 @@
 
 use super::accumulator::{SLACK, SparseAccumulator, ones};
 use super::{Outcome, Tuning, keys};
-use crate::buffer::{Buffer, Item};
+use crate::buffer::{Buffer, Item, Raw};
 use crate::{Element, memory};
 
 /// The coordinates of a group.
@@ -46,7 +46,7 @@ pub(super) struct SlotTable {
 
 impl SlotTable {
     /// `extent` is one that an accumulator can have.
-    pub fn new(extent: usize, element: Item, identity: &[u8], tuning: Tuning) -> Outcome<Self> {
+    pub fn new(extent: usize, element: Item, identity: Raw<'_>, tuning: Tuning) -> Outcome<Self> {
         let mut table = Self {
             extent,
             tuning,
@@ -68,7 +68,7 @@ impl SlotTable {
 
     /// The address of a coordinate's running value. It lasts until the table is next used.
     #[inline(always)]
-    pub fn slot(&mut self, coordinate: usize, identity: &[u8]) -> Outcome<*mut u8> {
+    pub fn slot(&mut self, coordinate: usize, identity: Raw<'_>) -> Outcome<*mut u8> {
         let group = (coordinate / GROUP) as u32;
         let mut at = first_bucket(group + 1, self.buckets.len());
         let page = loop {
@@ -85,7 +85,7 @@ impl SlotTable {
 
     /// `at` is the empty bucket that the group's key leads to. A page is always left for the next.
     #[inline(always)]
-    fn new_page(&mut self, group: u32, at: usize, identity: &[u8]) -> Outcome<usize> {
+    fn new_page(&mut self, group: u32, at: usize, identity: Raw<'_>) -> Outcome<usize> {
         let page = self.listed;
         self.buckets[at] = Bucket { key: group + 1, page: page as u32 };
         self.groups[page] = group;
@@ -97,7 +97,7 @@ impl SlotTable {
     }
 
     #[cold]
-    fn grow_to(&mut self, count: usize, identity: &[u8]) -> Outcome {
+    fn grow_to(&mut self, count: usize, identity: Raw<'_>) -> Outcome {
         let mut buckets = memory::filled(count, Bucket::default())?;
         for (page, &group) in (0..).zip(&self.groups[..self.listed]) {
             let at = find(&buckets, group + 1, 0);
@@ -119,11 +119,11 @@ impl SlotTable {
     }
 
     /// An accumulator whose first slots have the same entries.
-    pub fn to_accumulator(&self, identity: &[u8]) -> Outcome<SparseAccumulator> {
+    pub fn to_accumulator(&self, identity: Raw<'_>) -> Outcome<SparseAccumulator> {
         let mut accumulator = SparseAccumulator::new(self.extent, self.values.item(), identity, self.tuning)?;
         accumulator.start_with((0..self.listed).flat_map(|page| {
             let first = self.groups[page] as usize * GROUP;
-            ones(self.reached[page].into()).map(move |bit| (first + bit, self.values.bytes_at(page * GROUP + bit)))
+            ones(self.reached[page].into()).map(move |bit| (first + bit, self.values.at(page * GROUP + bit)))
         }));
         Ok(accumulator)
     }
@@ -131,8 +131,8 @@ impl SlotTable {
     /// Moves its entries, in order, into two buffers, in place of what they held.
     pub fn drain<T: Element>(&mut self, identity: T, to_coordinates: &mut Buffer, to_values: &mut Buffer) -> Outcome {
         let count = self.count();
-        to_coordinates.resize(count, &0_usize.to_ne_bytes())?;
-        to_values.resize(count, bytemuck::bytes_of(&identity))?;
+        to_coordinates.resize(count, Raw::of(&0_usize))?;
+        to_values.resize(count, Raw::of(&identity))?;
         keys::sort(self.tuning, &mut self.groups[..self.listed + SLACK]);
         let mut room = to_coordinates.view_mut::<usize>().iter_mut().zip(to_values.view_mut::<T>());
         let values = self.values.view_mut::<T>();

@@ -6,8 +6,8 @@
 
 use super::builder::UntypedBuilder;
 use super::{Builder, Outcome};
-use crate::buffer::Buffer;
-use crate::tensor::{Findings, Layout, Pattern, Storage};
+use crate::buffer::{Buffer, Item, Raw};
+use crate::tensor::{Findings, Layout, Pattern, Storage, Walk};
 use crate::{Element, IndexType, Levels, Tensor};
 use std::sync::Arc;
 
@@ -29,6 +29,9 @@ pub(crate) trait Target: Send + Sync {
     /// Takes the values of a finished storage, if that has its pattern.
     fn take_values_of(&mut self, storage: &mut Storage) -> bool;
 
+    /// Stores a value of its type, if its format [inserts](Layout::inserts).
+    fn put(&mut self, at: &[usize], value: Raw<'_>);
+
     /// An empty storage for its types.
     fn fresh(&self) -> Storage;
 
@@ -48,19 +51,39 @@ impl<T: Element, I: IndexType> Builder<T, I> {
     /// Replaces `target`, in its own buffers if they are large enough.
     ///
     /// # Safety
-    /// As for [`finish`](Self::finish), with the shape of `target`.
+    /// As for [`finish`](Self::finish), with the shape of `target`. That has its elements, or is a pattern.
     #[inline]
-    pub unsafe fn replace<L: Levels, J: IndexType>(self, target: &mut Tensor<T, L, J>) -> Outcome {
+    pub unsafe fn replace<U: Element, L: Levels, J: IndexType>(self, target: &mut Tensor<U, L, J>) -> Outcome {
         // SAFETY: as the caller promises.
         unsafe { self.into_untyped().replace(target) }
+    }
+
+    /// Stores its entries in `target`, whose others stay.
+    #[inline]
+    pub fn insert_into<U: Element, L: Levels>(self, target: &mut Tensor<U, L, I>) -> Outcome {
+        self.into_untyped().insert_into(target)
     }
 }
 
 impl UntypedBuilder {
+    /// # Panics
+    /// Unless the target has its shape and its elements, and a format that inserts.
+    pub fn insert_into(mut self, target: &mut dyn Target) -> Outcome {
+        self.close()?;
+        let mut walk = Walk::new(self.layout, &self.storage.levels);
+        while let Some(position) = walk.advance() {
+            target.put(&walk.at, self.storage.values.at(position));
+        }
+        Ok(())
+    }
+
     /// # Safety
     /// As for [`Builder::replace`].
     pub unsafe fn replace(mut self, target: &mut dyn Target) -> Outcome {
         self.finish(&target.layout(), target.fresh().index())?;
+        if target.fresh().values.item() == Item::of::<()>() {
+            self.storage.values = self.storage.values.take().into_units();
+        }
         if target.take_values_of(&mut self.storage) {
             return Ok(());
         }
@@ -114,6 +137,10 @@ impl<T: Element, L: Levels, I: IndexType> Target for Tensor<T, L, I> {
             self.values.copy_from_slice(&storage.values.take().into_vec());
         }
         is_same
+    }
+
+    fn put(&mut self, at: &[usize], value: Raw<'_>) {
+        Tensor::put(self, at, if T::IS_PATTERN { T::absent() } else { value.get() });
     }
 
     fn fresh(&self) -> Storage {

@@ -4,14 +4,14 @@ use super::Outcome;
 use super::builder::UntypedBuilder;
 use super::operand::Structure;
 use crate::IndexType;
-use crate::buffer::{IndexBuffer, copy_to};
+use crate::buffer::{IndexBuffer, Item, Raw};
 use crate::memory::{self, prefetch};
 use crate::tensor::counting::{AHEAD, advance, cursors};
 use crate::tensor::{LevelArrays, check_count};
-use std::slice;
 
 impl UntypedBuilder {
-    /// Takes every entry of `source`, with its two levels swapped. `values` are the bytes of those, each `size` long.
+    /// Takes every entry of `source`, with its two levels swapped. If `values` is null, none is read, and each
+    /// entry is `true`, or for another type the fill.
     ///
     /// # Safety
     /// `source` is a matrix that is still borrowed. It has no blocks and no loose level, and its second level is sparse.
@@ -22,11 +22,14 @@ impl UntypedBuilder {
         &mut self,
         source: &Structure<'_, I>,
         values: *const u8,
-        size: usize,
     ) -> Outcome {
         // SAFETY: the matrix is still borrowed, as the caller promises.
         let keys = unsafe { source.coordinates[1].as_slice() };
         let count = keys.len();
+        let item = self.storage.values.item();
+        let size = item.size();
+        let fill = self.fill.clone();
+        let placeholder = if item == Item::of::<bool>() { Raw::of(&true) } else { fill.get() };
         check_count(count, J::LIMIT)?;
         // The room that was reserved for positions goes before the counting takes its own.
         self.storage.levels[1] = LevelArrays::new(self.storage.index());
@@ -46,8 +49,11 @@ impl UntypedBuilder {
                 let slot = advance(&mut positions[keys[at].widen_index() + 1], 1);
                 to_coordinates[slot].write(J::narrow_index(line));
                 // SAFETY: the matrix has a value for each key. Each key was counted, so `slot` is below `count`, which
-                // is the room that was reserved. The caller vouches for the size of an element.
-                unsafe { copy_to(slice::from_raw_parts(values.add(at * size), size), to_values.add(slot * size)) };
+                // is the room that was reserved. The caller vouches for their type.
+                unsafe {
+                    let value = if values.is_null() { placeholder } else { Raw::at(values.add(at * size), item) };
+                    value.copy_to(to_values.add(slot * size));
+                }
             }
         }
         // SAFETY: with no loose level the segments cover every key once, so each slot has been written.

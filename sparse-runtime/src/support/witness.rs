@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 /// Stands for a type, so that generated code can make values of one that only rustc knows, such
 /// as the result of an opaque call.
-pub struct Witness<T>(PhantomData<T>);
+pub struct Witness<T>(pub(super) PhantomData<T>);
 
 impl<T> Clone for Witness<T> {
     fn clone(&self) -> Self {
@@ -23,11 +23,40 @@ impl<T: Element> Witness<T> {
         value
     }
 
+    /// If rustc has found fault with the witness, it then finds no more with `value`.
+    #[inline(always)]
+    pub fn touch<X>(self, value: X) -> X {
+        value
+    }
+
+    #[inline(always)]
+    pub fn is_built_in(self) -> bool {
+        !T::IS_OWN
+    }
+
+    /// Stops the build if it is the user's own.
+    #[inline(always)]
+    pub fn of_built_in(self) -> Self {
+        const { assert!(!T::IS_OWN, "an element of your own can be neither distributed nor used with `llvm`") }
+        self
+    }
+
     /// Stops the build unless it is a real float.
     #[inline(always)]
     pub fn of_float(self) -> Self {
-        const { assert!(T::INTEGERS.is_none() && !T::IS_COMPLEX, "a gradient passes only through real floats") }
+        const {
+            assert!(
+                T::INTEGERS.is_none() && !T::IS_COMPLEX && !T::IS_OWN && !T::IS_PATTERN,
+                "a gradient passes only through real floats"
+            )
+        }
         self
+    }
+
+    /// Whether its values can be moved about as the lanes of a vector.
+    #[inline(always)]
+    pub fn fits_lanes(self) -> bool {
+        !T::IS_OWN && !T::IS_PATTERN
     }
 
     #[inline(always)]
@@ -42,7 +71,7 @@ impl<T: Element> Witness<T> {
 
     #[inline(always)]
     pub fn zero(self) -> T {
-        T::ABSENT
+        T::absent()
     }
 
     /// A literal that is a whole number.
@@ -53,7 +82,7 @@ impl<T: Element> Witness<T> {
                 assert!(lowest <= VALUE && VALUE <= highest, "a kernel's literal is out of range");
             }
         }
-        if VALUE < 0 { T::cast_i64(VALUE as i64) } else { T::cast_u64(VALUE as u64) }
+        T::cast_i128(VALUE)
     }
 
     /// A literal that no integer type holds.
@@ -81,4 +110,4 @@ macro_rules! shifts {
     )*};
 }
 
-shifts!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+shifts!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 usize);

@@ -8,11 +8,10 @@ use super::accumulator::{self, Parts, SparseAccumulator};
 use super::array::offset;
 use super::slot_table::SlotTable;
 use super::{Array, Operand, Outcome, Overrides, Tuning};
-use crate::buffer::{Buffer, Item};
+use crate::buffer::{Buffer, Item, Raw};
 use crate::list::List;
 use crate::tensor::LevelArrays;
 use crate::{Element, memory};
-use bytemuck::bytes_of;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
@@ -51,7 +50,7 @@ impl Scratch {
     pub fn new(
         extents: &[usize],
         element: Item,
-        identity: &[u8],
+        identity: Raw<'_>,
         budget: usize,
         is_sorted: bool,
         overrides: Overrides,
@@ -72,7 +71,7 @@ impl Scratch {
             is_sorted,
             taken_over: 0,
             table: HashTable::new(),
-            list: List::new(extents.len(), element.size()),
+            list: List::new(extents.len(), element),
             levels: vec![LevelArrays::new(Item::of::<usize>()); extents.len()],
             values: Buffer::new(element),
         }))
@@ -87,7 +86,7 @@ impl Scratch {
     /// The address of a running value, while there is no accumulator. `None` if one has just taken over, and the value is
     /// to be found there.
     #[inline(always)]
-    pub fn hashed_slot(&mut self, at: &[usize], identity: &[u8]) -> Outcome<Option<NonNull<u8>>> {
+    pub fn hashed_slot(&mut self, at: &[usize], identity: Raw<'_>) -> Outcome<Option<NonNull<u8>>> {
         match &mut self.lookup {
             Lookup::SlotTable(table) if table.has_paid_for_accumulator() => self.take_over(identity).map(|()| None),
             Lookup::SlotTable(table) => table.slot(at[0], identity).map(NonNull::new),
@@ -97,7 +96,7 @@ impl Scratch {
     }
 
     #[cold]
-    fn take_over(&mut self, identity: &[u8]) -> Outcome {
+    fn take_over(&mut self, identity: Raw<'_>) -> Outcome {
         let Lookup::SlotTable(table) = &self.lookup else { unreachable!("nothing else gives way to an accumulator") };
         let accumulator = table.to_accumulator(identity)?;
         self.taken_over = table.count();
@@ -106,7 +105,7 @@ impl Scratch {
     }
 
     #[inline(never)]
-    fn record(&mut self, at: &[usize], identity: &[u8]) -> Outcome<*mut u8> {
+    fn record(&mut self, at: &[usize], identity: Raw<'_>) -> Outcome<*mut u8> {
         let Self { table, list, .. } = self;
         let hash = FxBuildHasher.hash_one(at);
         let record = match table.find(hash, |&record| list.key(record).iter().eq(at)) {
@@ -123,7 +122,7 @@ impl Scratch {
     }
 
     #[inline]
-    pub fn insert(&mut self, at: impl Fn(usize) -> usize, value: &[u8]) -> Outcome {
+    pub fn insert(&mut self, at: impl Fn(usize) -> usize, value: Raw<'_>) -> Outcome {
         self.list.push(at, value)
     }
 
@@ -165,7 +164,7 @@ impl Scratch {
                 }
                 self.levels[k].coordinates.push_index(coordinate)?;
             }
-            self.values.push_bytes(value)?;
+            self.values.push(value)?;
         }
         self.list.clear();
         self.levels[0].positions.resize_indices(1, 0)?;
@@ -207,7 +206,7 @@ impl<T: Element, const N: usize> Workspace<T, N> {
         is_sorted: bool,
         overrides: Overrides,
     ) -> Outcome<Self> {
-        let scratch = Scratch::new(&extents, Item::of::<T>(), bytes_of(&identity), budget, is_sorted, overrides)?;
+        let scratch = Scratch::new(&extents, Item::of::<T>(), Raw::of(&identity), budget, is_sorted, overrides)?;
         Ok(Self { scratch, identity, is_sorted })
     }
 
@@ -262,7 +261,7 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
             _ if !matches!(mode, Mode::Any) => unsafe { std::hint::unreachable_unchecked() },
             _ => {
                 std::hint::cold_path();
-                if let Some(place) = self.scratch.hashed_slot(&{ at }, bytes_of(&{ self.identity }))? {
+                if let Some(place) = self.scratch.hashed_slot(&{ at }, Raw::of(&{ self.identity }))? {
                     return Ok(place.as_ptr().cast());
                 }
                 self.listed = self.scratch.taken_over;
@@ -291,7 +290,7 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
     /// Adds an entry at a place that gets no other.
     #[inline(always)]
     pub fn insert(&mut self, at: [usize; N], value: T) -> Outcome {
-        self.scratch.insert(|k| at[k], bytes_of(&value))
+        self.scratch.insert(|k| at[k], Raw::of(&value))
     }
 
     /// Empties the workspace into a tensor of compressed levels, which lasts until the next call.

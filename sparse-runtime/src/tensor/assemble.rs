@@ -1,13 +1,12 @@
 //! Builds a tensor from entries in any order.
 
-use super::duplicates::{Merge, summed, total};
+use super::duplicates::{Merge, summed};
 use super::levels::Point;
 use super::{Layout, Levels, Storage, Tensor, Walk, counting, point};
-use crate::buffer::{Buffer, from_bytes};
+use crate::buffer::{Buffer, Raw};
 use crate::error::{Outcome, or_panic};
 use crate::list::List;
 use crate::{Element, Error, IndexType};
-use bytemuck::bytes_of;
 use ndarray::{ArrayRef, Dimension, IntoDimension};
 
 #[inline]
@@ -31,7 +30,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// [`Error::OutOfBounds`] for an entry outside `shape`, and [`Error::TooLarge`] if the index
     /// type or memory cannot hold the tensor, or an integer type the total of some duplicates.
     pub fn from_entries(shape: L::Shape, entries: impl IntoIterator<Item = (L::Shape, T)>) -> Result<Self, Error> {
-        Self::assemble(shape, entries, T::ABSENT, summed)
+        Self::assemble(shape, entries, T::absent(), summed)
     }
 
     /// Stores the elements of an array, of any strides, that are not zero.
@@ -40,7 +39,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// If the index type or memory cannot hold the tensor.
     #[track_caller]
     pub fn from_dense(array: &ArrayRef<T, L::Dim>) -> Self {
-        let stored = array.indexed_iter().filter(|(_, value)| **value != T::ABSENT);
+        let stored = array.indexed_iter().filter(|(_, value)| **value != T::absent());
         let entries = stored.map(|(at, &value)| (point(at.into_dimension().slice()), value));
         or_panic(Self::from_entries(point(array.shape()), entries).map_err(Box::new))
     }
@@ -70,14 +69,14 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         let mut assembly = Assembly::new(layout, Storage::of::<T, I>(), entries.size_hint().0)?;
         for (at, value) in entries {
             check_entry(at, shape)?;
-            assembly.list.push(|level| layout.coordinate(level, at.as_ref()), bytes_of(&value))?;
+            assembly.list.push(|level| layout.coordinate(level, at.as_ref()), Raw::of(&value))?;
         }
-        let mut storage = assembly.finish(bytes_of(&fill), &|at, values, others| {
+        let mut storage = assembly.finish(Raw::of(&fill), &|at, values, others| {
             let first = values.view_mut::<T>().last_mut().expect("the first duplicate has been stored");
-            *first = merge(&at[..L::UNBLOCKED.len()], total(*first, others.map(from_bytes)))?;
+            *first = merge(&at[..L::UNBLOCKED.len()], T::total(*first, others.map(Raw::get)))?;
             Ok(())
         })?;
-        storage.convert_levels(&layout)?;
+        storage.convert_levels(&layout, Raw::of(&fill))?;
         storage.buffers().for_each(Buffer::trim);
         // SAFETY: the storage was assembled in order for this layout, from entries inside the shape, with indices of `I`.
         Ok(unsafe { Self::from_storage(shape, storage) })
@@ -85,7 +84,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 }
 
 /// Takes a place that has duplicates, the values so far, which end with the first duplicate, and the others.
-type Combine<'a> = dyn Fn(&[usize], &mut Buffer, &mut dyn Iterator<Item = &[u8]>) -> Result<(), Error> + 'a;
+type Combine<'a> = dyn Fn(&[usize], &mut Buffer, &mut dyn Iterator<Item = Raw<'_>>) -> Result<(), Error> + 'a;
 
 /// Entries on their way into a storage. Their keys are their coordinates in each level.
 pub(crate) struct Assembly {
@@ -97,7 +96,7 @@ pub(crate) struct Assembly {
 impl Assembly {
     fn new(layout: Layout, storage: Storage, expected: usize) -> Outcome<Self> {
         layout.check(storage.index_limit())?;
-        let mut list = List::new(layout.levels.len(), storage.values.item().size());
+        let mut list = List::new(layout.levels.len(), storage.values.item());
         list.reserve(expected)?;
         Ok(Self { layout, storage, list })
     }
@@ -109,17 +108,17 @@ impl Assembly {
         values: &Buffer,
         layout: Layout,
         into: Storage,
-        fill: &[u8],
+        fill: Raw<'_>,
     ) -> Outcome<Storage> {
         let mut assembly = Self::new(layout, into, values.len())?;
         while let Some(position) = walk.advance() {
-            assembly.list.push(|level| layout.coordinate(level, &walk.at), values.bytes_at(position))?;
+            assembly.list.push(|level| layout.coordinate(level, &walk.at), values.at(position))?;
         }
         assembly.finish(fill, &|_, _, _| unreachable!("a tensor holds no duplicates"))
     }
 
     /// The storage is closed, and its sparse levels are all still compressed ones.
-    fn finish(self, fill: &[u8], combine: &Combine<'_>) -> Outcome<Storage> {
+    fn finish(self, fill: Raw<'_>, combine: &Combine<'_>) -> Outcome<Storage> {
         let Self { layout, mut storage, mut list } = self;
         let sizes = Vec::from_iter((0..layout.levels.len()).map(|level| layout.size(level)));
         list.sort(&sizes)?;
@@ -136,7 +135,7 @@ impl Assembly {
             if let Some(last) = last.filter(|_| shared + 1 == sizes.len() && storage.values.len() > 0) {
                 positions[sizes.len()] += 1;
                 storage.levels[last.arrays].coordinates.push_index(key[shared])?;
-                storage.values.push_bytes(value)?;
+                storage.values.push(value)?;
                 continue;
             }
             for (k, level) in layout.levels.iter().enumerate().skip(shared) {
@@ -154,7 +153,7 @@ impl Assembly {
             }
             if shared < sizes.len() {
                 storage.values.resize(positions[sizes.len()], fill)?;
-                storage.values.push_bytes(value)?;
+                storage.values.push(value)?;
             } else {
                 let later = records.clone().take_while(|&(.., shared)| shared == sizes.len());
                 let mut others = std::iter::once(value).chain(later.clone().map(|(_, value, _)| value));

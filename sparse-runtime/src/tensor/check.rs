@@ -5,6 +5,7 @@ use super::{Layout, Pattern};
 use crate::buffer::IndexBuffer;
 use crate::{Error, memory};
 use sparse_levels::Properties;
+pub(super) use sparse_levels::length;
 use std::ops::Range;
 
 /// Read-only indices, owned or borrowed.
@@ -36,14 +37,6 @@ pub(super) type Verdict<T = ()> = Result<T, String>;
 
 pub(super) fn malformed(message: String) -> Error {
     Error::Malformed { message }
-}
-
-pub(super) fn length(array: &str, found: usize, wanted: Option<usize>, why: &str) -> Verdict {
-    match wanted {
-        Some(wanted) if wanted == found => Ok(()),
-        Some(wanted) => Err(format!("`{array}` has {found} items, but must have {wanted}: {why}")),
-        None => Err(format!("`{array}` has {found} items, but must have more than memory holds: {why}")),
-    }
 }
 
 /// The positions of a compressed level with this many segments. Gives the range that they span.
@@ -140,6 +133,10 @@ pub(super) fn levels(layout: &Layout, pattern: &Pattern, values: usize) -> Resul
         let positions = &arrays.positions;
         let count = arrays.coordinates.len();
         let verdict = match level.properties() {
+            Properties { is_repacked: true, .. } => {
+                slots = layout.check_level(pattern, k, slots).map_err(|fault| in_level(k, fault))?;
+                continue;
+            }
             Properties { is_full: true, .. } => Ok(()),
             Properties { is_branchless: true, .. } => {
                 length("coordinates", count, Some(slots), "as many as the level above")
@@ -156,6 +153,13 @@ pub(super) fn levels(layout: &Layout, pattern: &Pattern, values: usize) -> Resul
     }
     length("values", values, Some(slots), "one for each slot of the last level").map_err(malformed)?;
     let Some(last_sparse) = layout.levels.iter().rposition(|level| level.is_sparse()) else { return Ok(false) };
+    // It has all its segments whatever it stores, and a dense level may have very many.
+    if slots == 0
+        && !layout.levels[..last_sparse].iter().any(|level| level.is_sparse())
+        && layout.levels[last_sparse].properties().is_repacked
+    {
+        return Ok(false);
+    }
     let mut checker = Checker { layout, pattern, last_sparse, has_empty_fibres: false };
     checker.beneath(0, 0..1)?;
     Ok(checker.has_empty_fibres || slots == 0)
@@ -180,23 +184,25 @@ impl Checker<'_> {
         let segment = self.layout.segment_of_run(self.pattern, k, parents);
         let coordinates = &self.pattern[level.arrays].coordinates;
         let may_repeat = self.layout.levels.get(k + 1).is_some_and(|next| next.properties().is_branchless);
-        if level.is_sparse() {
+        if level.is_sparse() && !level.properties().is_repacked {
             let what = if level.block == 1 { "places of its dimension" } else { "blocks of its dimension" };
             let repeats = if may_repeat { Repeats::Allowed } else { Repeats::Refused };
             let verdict = inside(coordinates, segment.clone(), self.layout.size(k), what);
             verdict.and_then(|()| sorted(coordinates, segment.clone(), repeats)).map_err(|fault| in_level(k, fault))?;
         }
         if k == self.last_sparse {
-            return Ok(!segment.is_empty());
+            return Ok(segment.into_iter().any(|position| self.layout.holds(self.pattern, k, position)));
         }
         let mut start = segment.start;
         let mut has_any = false;
         while start < segment.end {
             let differs = |&position: &usize| !may_repeat || coordinates.index(position) != coordinates.index(start);
             let end = (start + 1..segment.end).find(differs).unwrap_or(segment.end);
-            let has_entries = self.beneath(k + 1, start..end)?;
-            self.has_empty_fibres |= level.is_sparse() && !has_entries;
-            has_any |= has_entries;
+            if self.layout.holds(self.pattern, k, start) {
+                let has_entries = self.beneath(k + 1, start..end)?;
+                self.has_empty_fibres |= level.is_sparse() && !has_entries;
+                has_any |= has_entries;
+            }
             start = end;
         }
         Ok(has_any)

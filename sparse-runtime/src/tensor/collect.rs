@@ -46,7 +46,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
             at.as_mut()[outer] = segment;
             (at, value)
         });
-        Self::assemble_counted(shape, values.len(), entries, T::ABSENT, merge)
+        Self::assemble_counted(shape, values.len(), entries, T::absent(), merge)
     }
 }
 
@@ -79,7 +79,7 @@ impl<T: Element, I: IndexType> Collector<T, I> {
 
     #[cold]
     fn list_segments(&mut self) -> Outcome {
-        memory::reserve(&mut self.segments, self.values.capacity())?;
+        memory::reserve(&mut self.segments, self.coordinates.capacity())?;
         let ends = self.positions[1..].iter().map(|end| end.widen_index()).chain([self.values.len()]);
         ends.enumerate().for_each(|(segment, end)| self.segments.resize(end, segment));
         Ok(())

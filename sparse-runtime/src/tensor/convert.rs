@@ -12,7 +12,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// If memory cannot hold the array.
     #[track_caller]
     pub fn to_dense(&self) -> Array<T, L::Dim> {
-        self.to_dense_over(T::ABSENT)
+        self.to_dense_over(T::absent())
     }
 
     #[track_caller]
@@ -44,9 +44,10 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     /// The same entries, explicit zeros included, in another format or index type.
     ///
     /// # Errors
-    /// [`Error::TooLarge`] if the new index type or memory cannot hold the tensor.
+    /// [`Error::TooLarge`] if the new index type or memory cannot hold the tensor, and [`Error::Malformed`] if it has more
+    /// entries in a group than a [`Structured`](crate::Structured) level stores.
     pub fn try_convert<M: Levels<Shape = L::Shape>, J: IndexType>(&self) -> Result<Tensor<T, M, J>, Error> {
-        self.try_convert_over(T::ABSENT)
+        self.try_convert_over(T::absent())
     }
 
     /// The slots that the new format adds, in blocks and dense levels, hold `fill`.

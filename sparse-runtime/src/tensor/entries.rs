@@ -3,6 +3,7 @@
 use super::levels::MAX_LEVELS;
 use super::{Layout, Levels, MAX_RANK, Pattern, Tensor};
 use crate::{Element, IndexType};
+use sparse_levels::Origin;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -23,15 +24,15 @@ pub(crate) struct Walk<'a> {
 
 #[derive(Clone)]
 struct Segment {
-    start: usize,
+    origin: Origin<usize>,
     /// The positions that have not been visited.
     left: Range<usize>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(layout: Layout, pattern: &'a Pattern) -> Self {
-        let top = layout.segment(pattern, 0, 0);
-        let segments = std::array::from_fn(|_| Segment { start: top.start, left: top.clone() });
+        let top = Segment { origin: layout.origin(pattern, 0, 0), left: layout.segment(pattern, 0, 0) };
+        let segments = std::array::from_fn(|_| top.clone());
         Self { layout, pattern, depth: 0, segments, blocks: [0; MAX_RANK], at: [0; MAX_RANK] }
     }
 
@@ -46,12 +47,12 @@ impl<'a> Walk<'a> {
     pub fn advance(&mut self) -> Option<usize> {
         loop {
             let level = self.layout.levels[self.depth];
-            let Segment { start, left } = &mut self.segments[self.depth];
-            let Some(position) = left.next() else {
+            let Segment { origin, left } = &mut self.segments[self.depth];
+            let Some(position) = left.find(|&position| self.layout.holds(self.pattern, self.depth, position)) else {
                 self.depth = self.depth.checked_sub(1)?;
                 continue;
             };
-            let coordinate = self.layout.stored_coordinate(self.pattern, self.depth, *start, position);
+            let coordinate = self.layout.stored_coordinate(self.pattern, self.depth, *origin, position);
             let block = &mut self.blocks[level.dimension];
             let at = &mut self.at[level.dimension];
             if level.is_block {
@@ -67,8 +68,9 @@ impl<'a> Walk<'a> {
                 return Some(position);
             }
             self.depth += 1;
-            let below = self.layout.segment(self.pattern, self.depth, position);
-            self.segments[self.depth] = Segment { start: below.start, left: below };
+            let origin = self.layout.origin(self.pattern, self.depth, position);
+            self.segments[self.depth] =
+                Segment { origin, left: self.layout.segment(self.pattern, self.depth, position) };
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Description, LevelArrays, Levels, MAX_RANK, Pattern};
 use crate::error::{Outcome, too_large};
 use crate::memory;
-use sparse_levels::Arrays;
+use sparse_levels::{Arrays, Origin, Stored};
 use std::ops::Range;
 
 /// One level of a tensor, as the table of levels reads it.
@@ -32,8 +32,19 @@ impl Arrays for StoredLevel<'_> {
     }
 
     #[inline]
+    fn coordinate_count(&self) -> usize {
+        self.arrays.coordinates.len()
+    }
+
+    #[inline]
     fn search(&self, within: Range<usize>, target: usize) -> usize {
         first_where(within, |at| self.coordinate(at) >= target)
+    }
+}
+
+impl Stored for StoredLevel<'_> {
+    fn boundary_count(&self) -> usize {
+        self.arrays.positions.len()
     }
 }
 
@@ -57,9 +68,9 @@ impl Layout {
         Self { levels, shape }
     }
 
-    /// Whether each value is an entry: there are no gaps, and no blocks that could overhang.
+    /// Whether each value is an entry, and the arrays follow from the entries alone.
     pub fn is_packed(&self) -> bool {
-        self.levels.iter().all(|level| !level.is_block && level.properties().is_compact)
+        self.levels.iter().all(|level| !level.is_block && level.properties().is_packed())
     }
 
     /// How many coordinates a level can have.
@@ -131,10 +142,11 @@ impl Layout {
         let kind = self.levels[level].kind;
         let stored = self.stored(pattern, level);
         if let Some(position) = kind.locate(&stored, parent.start, coordinate) {
-            return position..position + 1;
+            return position..position + kind.holds(&stored, position);
         }
+        let origin = kind.origin(&stored, parent.start);
         let segment = kind.segment(&stored, parent);
-        let seek = |target: usize| kind.seek(&stored, segment.start, segment.clone(), target);
+        let seek = |target: usize| kind.seek(&stored, origin, segment.clone(), target);
         seek(coordinate)..seek(coordinate + 1)
     }
 
@@ -150,10 +162,33 @@ impl Layout {
         self.levels[level].kind.segment(&self.stored(pattern, level), run)
     }
 
-    /// The coordinate at a position of the segment that begins at `start`.
+    /// That of the segment beneath a position.
     #[inline]
-    pub fn stored_coordinate(&self, pattern: &Pattern, level: usize, start: usize, position: usize) -> usize {
-        self.levels[level].kind.coordinate_at(&self.stored(pattern, level), start, position)
+    pub fn origin(&self, pattern: &Pattern, level: usize, parent: usize) -> Origin<usize> {
+        self.levels[level].kind.origin(&self.stored(pattern, level), parent)
+    }
+
+    /// The coordinate at a position of a segment.
+    #[inline]
+    pub fn stored_coordinate(&self, pattern: &Pattern, level: usize, origin: Origin<usize>, position: usize) -> usize {
+        self.levels[level].kind.coordinate_at(&self.stored(pattern, level), origin, position)
+    }
+
+    /// In a level that is located, the position that a coordinate has or would have.
+    #[inline]
+    pub fn slot(&self, pattern: &Pattern, level: usize, parent: usize, coordinate: usize) -> Option<usize> {
+        self.levels[level].kind.locate(&self.stored(pattern, level), parent, coordinate)
+    }
+
+    /// Whether a position of a segment is in use.
+    #[inline]
+    pub fn holds(&self, pattern: &Pattern, level: usize, position: usize) -> bool {
+        self.levels[level].kind.holds(&self.stored(pattern, level), position) == 1
+    }
+
+    /// Checks a level that is repacked by its own rules, and gives how many positions it has.
+    pub fn check_level(&self, pattern: &Pattern, level: usize, segments: usize) -> Result<usize, String> {
+        self.levels[level].kind.check(&self.stored(pattern, level), segments)
     }
 
     #[inline]

@@ -4,14 +4,14 @@ use super::Kind;
 use super::levels::{Described, Description, Level, Rank};
 
 macro_rules! define_types {
-    (public { $($(#[$manual:meta])* $kind:ident in $module:ident,)* } internal $internal:tt) => {$(
+    (public { $($(#[$manual:meta])* $kind:ident $(($($number:ident),*))? in $module:ident,)* } internal $internal:tt) => {$(
         $(#[$manual])*
         #[derive(Clone, Copy, Debug)]
-        pub struct $kind<const D: usize>;
+        pub struct $kind<const D: usize $($(, const $number: usize)*)?>;
 
-        impl<const D: usize> Level for $kind<D> {}
-        impl<const D: usize> Described for $kind<D> {
-            const DESCRIPTION: Description = Description::level(Kind::$kind, D);
+        impl<const D: usize $($(, const $number: usize)*)?> Level for $kind<D $($(, $number)*)?> {}
+        impl<const D: usize $($(, const $number: usize)*)?> Described for $kind<D $($(, $number)*)?> {
+            const DESCRIPTION: Description = Description::level(Kind::$kind $(($($number),*))?, D);
             type Over<Rest: Rank> = Rest::Next;
         }
     )*};

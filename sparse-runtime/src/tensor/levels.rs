@@ -32,6 +32,11 @@ impl Description {
         Self { kind: Kind::Dense, is_block: true, dimension, block: size, arrays: 0 }
     }
 
+    /// The level that entries are appended to in its place.
+    pub(crate) const fn as_built(self) -> Self {
+        Self { kind: self.kind.built_as(), block: 1, ..self }
+    }
+
     #[inline]
     pub(crate) fn properties(self) -> Properties {
         self.kind.properties()
@@ -64,7 +69,7 @@ pub trait Levels: Listed + Send + Sync + 'static {
 
 pub trait Listed {
     const LEVELS: &'static [Description];
-    /// The same format without its blocks.
+    /// The format that it is built in: without its blocks, and with compressed levels for those that are repacked.
     const UNBLOCKED: &'static [Description];
 }
 
@@ -103,6 +108,7 @@ const fn arranged<const N: usize>(mut levels: [Description; N]) -> [Description;
     let mut rank = 0;
     let mut highest = 0;
     let mut owners = [None::<usize>; MAX_RANK];
+    let mut kinds = [Kind::Dense; N];
     let mut blocked = [false; MAX_RANK];
     while k < N {
         let Description { kind, is_block, dimension, block, .. } = levels[k];
@@ -119,12 +125,10 @@ const fn arranged<const N: usize>(mut levels: [Description; N]) -> [Description;
                 highest = dimension;
             }
         }
-        let above = if k > 0 { levels[k - 1].kind } else { Kind::Dense };
-        if kind.properties().is_branchless {
-            assert!(kind.may_follow(above), "`Singleton` must follow `NonUnique` or `Singleton`");
-        } else {
-            assert!(kind.may_follow(above), "only `Singleton` may follow `NonUnique`");
+        if let Some(rule) = kind.misfit(kinds.split_at(k).0) {
+            panic!("{}", rule);
         }
+        kinds[k] = kind;
         k += 1;
     }
     assert!(highest < rank, "a format must number its dimensions from 0, with none left out");
@@ -138,7 +142,7 @@ const fn unblocked<const N: usize>(levels: [Description; N]) -> ([Description; N
     let mut rank = 0;
     while k < N {
         if !levels[k].is_block {
-            kept[rank] = Description { block: 1, ..levels[k] };
+            kept[rank] = levels[k].as_built();
             rank += 1;
         }
         k += 1;

@@ -1,8 +1,9 @@
 //! A tensor's entries without its format and index type, so that the code which writes or shows them is compiled once
 //! for each element type.
 
-use super::{Levels, MAX_RANK, Tensor, View, counting, spelling};
+use super::{Description, Levels, MAX_RANK, Tensor, View, counting, spelling};
 use crate::{Element, IndexType};
+use sparse_levels::Kind;
 
 /// It has zeros past the rank.
 pub(crate) type Place = [usize; MAX_RANK];
@@ -23,6 +24,8 @@ pub(crate) enum Order {
     Compressed(usize),
     /// Rows of whole blocks of this shape.
     Blocks([usize; 2]),
+    /// Whole diagonals of a matrix.
+    Diagonals,
     Other,
 }
 
@@ -30,6 +33,11 @@ impl<'a, T> Listing<'a, T> {
     pub(crate) fn entries(&self) -> Entries<'a, T> {
         (self.entries)()
     }
+}
+
+/// Whether they are those of a matrix that stores whole diagonals.
+pub(crate) fn has_diagonals(levels: &[Description]) -> bool {
+    matches!(levels, [_, inner] if inner.kind == Kind::Diagonals)
 }
 
 fn padded<'a, T, P: AsRef<[usize]>>(entries: impl Iterator<Item = (P, T)> + 'a) -> Entries<'a, T> {
@@ -42,6 +50,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         let order = match (counting::outer(L::LEVELS), spelling::bsr_blocks(L::LEVELS)) {
             (Some(outer), _) => Order::Compressed(outer),
             (_, Some(block)) if shape[0] % block[0] == 0 && shape[1] % block[1] == 0 => Order::Blocks(block),
+            _ if has_diagonals(L::LEVELS) => Order::Diagonals,
             _ => Order::Other,
         };
         Listing { shape, count: self.nnz(), order, entries: Box::new(|| padded(self.iter())) }

@@ -8,7 +8,8 @@
 //!    loose level has two for each slot, and its segments lie among its coordinates and do not overlap.
 //! 2. Within a segment, coordinates increase strictly and are below the level's size. In a
 //!    coordinate list that holds for whole rows of the list, and its levels are equally long.
-//! 3. There is one value for each slot of the last level.
+//! 3. A level that is repacked keeps the rules that its own file in `sparse-levels` checks, in place of those two.
+//! 4. There is one value for each slot of the last level.
 
 mod assemble;
 mod check;
@@ -19,11 +20,13 @@ mod duplicates;
 mod entries;
 mod filled;
 pub(crate) mod findings;
+mod insertion;
 mod layout;
 pub(crate) mod level_types;
 mod levels;
 mod listing;
 mod parts;
+mod repack;
 mod scatter;
 mod sorter;
 pub(crate) mod spelling;
@@ -48,7 +51,7 @@ use level_types::*;
 pub(crate) use levels::Point;
 pub(crate) use levels::{Description, Listed, MAX_RANK, point};
 pub use levels::{Level, Levels, Subscript};
-pub(crate) use listing::{Listing, Order, Place};
+pub(crate) use listing::{Listing, Order, Place, has_diagonals};
 pub(crate) use sorter::Sorter;
 pub(crate) use sparse_levels::Kind;
 use std::{fmt, marker::PhantomData, sync::Arc};
@@ -95,6 +98,14 @@ pub type Coo3<T, I = u32> = Tensor<T, (NonUnique<0>, Singleton<1>, Singleton<2>)
 /// Compressed sparse rows of dense `R` x `C` blocks.
 pub type Bsr<T, const R: usize, const C: usize, I = u32> =
     Tensor<T, (Dense<0>, Compressed<1>, Block<0, R>, Block<1, C>), I>;
+/// A vector with a bit and a slot for every coordinate.
+pub type BitmapVec<T, I = u32> = Tensor<T, (Bitmap<0>,), I>;
+/// One run of columns in each row.
+pub type Banded<T, I = u32> = Tensor<T, (Dense<0>, Band<1>), I>;
+/// Whole diagonals.
+pub type Dia<T, I = u32> = Tensor<T, (Dense<0>, Diagonals<1>), I>;
+/// Two of every four columns in each row.
+pub type TwoOfFour<T, I = u32> = Tensor<T, (Dense<0>, Structured<1, 2, 4>), I>;
 /// Compressed sparse fibres of rank 3.
 pub type Csf3<T, I = u32> = Tensor<T, (Compressed<0>, Compressed<1>, Compressed<2>), I>;
 /// Compressed sparse fibres of rank 4.
@@ -106,13 +117,13 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         self.shape
     }
 
-    /// The number of stored entries, explicit zeros included. Every place in a stored block counts.
+    /// The number of stored entries, explicit zeros included. Every place in a stored block, run, diagonal or group counts.
     pub fn nnz(&self) -> usize {
         self.count
     }
 
-    /// The stored values, in storage order. The gaps of a loose level are among them, and so are the
-    /// slots of blocks that overhang the shape. Nothing else reads those.
+    /// The stored values, in storage order. The gaps of a loose level or a bitmap are among them, and so are the
+    /// slots of blocks and diagonals that overhang the shape. Nothing else reads those.
     pub fn values(&self) -> &[T] {
         &self.values
     }
@@ -123,7 +134,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
     }
 
     /// Where each segment of a level starts, and then where the last ends; for a loose level, the start
-    /// and the end of each. Empty for a level that has none.
+    /// and the end of each. Empty for a level that has none. `docs/formats.md` has the layout of each kind.
     ///
     /// # Panics
     /// If the format has no such level.

@@ -51,6 +51,23 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
         if has_empty_fibres { tensor.try_convert() } else { Ok(tensor) }
     }
 
+    /// The shape, the buffers of each level and the values, as [`from_levels`](Self::from_levels) takes them.
+    ///
+    /// Nothing is copied, unless another tensor shares this one's pattern.
+    #[allow(clippy::type_complexity)]
+    pub fn into_levels<const N: usize>(self) -> (L::Shape, [(Vec<I>, Vec<I>); N], Vec<T>) {
+        const { assert!(N == L::LEVELS.len(), "there is one pair of buffers for each level") };
+        let mut pattern = Arc::unwrap_or_clone(self.pattern);
+        let levels = std::array::from_fn(|k| match L::LEVELS[k] {
+            level if level.is_sparse() => {
+                let LevelArrays { positions, coordinates, .. } = &mut pattern[level.arrays];
+                (positions.take().into_vec(), coordinates.take().into_vec())
+            }
+            _ => Default::default(),
+        });
+        (self.shape, levels, self.values)
+    }
+
     /// Makes a tensor of a storage that keeps the rules.
     ///
     /// # Panics
@@ -107,7 +124,7 @@ impl<T: Element, I: IndexType, const OUTER: usize, const INNER: usize> Tensor<T,
             at[INNER] = coordinates[position].widen_index();
             (at, values[position])
         });
-        Self::assemble_counted(shape, count, entries, T::ABSENT, super::summed)
+        Self::assemble_counted(shape, count, entries, T::absent(), super::summed)
     }
 
     /// The shape, positions, coordinates and values, as [`from_parts`](Self::from_parts) takes them.

@@ -1,7 +1,7 @@
 //! Builds CSR or CSC from entries that can be walked twice: one pass counts, and one puts each in its segment.
 
 use super::counting::{AHEAD, advance, cursors, outer};
-use super::duplicates::{Merge, total};
+use super::duplicates::Merge;
 use super::{Layout, Levels, Sorter, Tensor};
 use crate::error::Outcome;
 use crate::memory::prefetch;
@@ -32,7 +32,7 @@ impl<T: Element, L: Levels, I: IndexType> Tensor<T, L, I> {
 
         let mut positions = cursors::<I>(segments, count, entries.clone().map(|(at, _)| at.as_ref()[outer]))?;
         let mut coordinates = memory::filled(count, zero)?;
-        let mut values = memory::filled(count, T::ABSENT)?;
+        let mut values = memory::filled(count, T::absent())?;
         let entries = entries.map(|(at, value)| {
             let segment = at.as_ref()[outer];
             let coordinate = at.as_ref()[1 - outer];
@@ -102,7 +102,7 @@ fn scatter<T: Element, I: IndexType>(
         }
     };
     // Which thread an entry belongs to cannot be predicted, so this thread's are collected without a branch.
-    let mut batch = [Entry { segment: 0, coordinate: I::narrow_index(0), value: T::ABSENT }; 512];
+    let mut batch = [Entry { segment: 0, coordinate: I::narrow_index(0), value: T::absent() }; 512];
     let left = entries.clone().fold(0, |held, Entry { segment, coordinate, value }| {
         batch[held] = Entry { segment: segment.wrapping_sub(first), coordinate, value };
         let held = held + usize::from(segment.wrapping_sub(first) < segments);
@@ -164,7 +164,7 @@ fn merge_duplicates<T: Element, I: IndexType>(
                 1 => values[next],
                 _ => {
                     let others = values[next + 1..next + run].iter().copied();
-                    merge(segment, coordinate.widen_index(), total(values[next], others))?
+                    merge(segment, coordinate.widen_index(), T::total(values[next], others))?
                 }
             };
             coordinates[kept] = coordinate;

@@ -1,9 +1,10 @@
 //! Spells a tensor's type as a user would write it, with an alias such as `Csr` where one fits.
 
+use super::Description;
+use super::level_types::*;
 use super::levels::Listed;
-use super::{Block, Compressed, Dense, Description, NonUnique, Singleton};
 
-const ALIASES: [(&str, &[Description]); 9] = [
+const ALIASES: [(&str, &[Description]); 13] = [
     ("SparseVec", <(Compressed<0>,)>::LEVELS),
     ("Csr", <(Dense<0>, Compressed<1>)>::LEVELS),
     ("Csc", <(Dense<1>, Compressed<0>)>::LEVELS),
@@ -11,6 +12,10 @@ const ALIASES: [(&str, &[Description]); 9] = [
     ("Dcsc", <(Compressed<1>, Compressed<0>)>::LEVELS),
     ("Coo", <(NonUnique<0>, Singleton<1>)>::LEVELS),
     ("Coo3", <(NonUnique<0>, Singleton<1>, Singleton<2>)>::LEVELS),
+    ("BitmapVec", <(Bitmap<0>,)>::LEVELS),
+    ("Banded", <(Dense<0>, Band<1>)>::LEVELS),
+    ("Dia", <(Dense<0>, Diagonals<1>)>::LEVELS),
+    ("TwoOfFour", <(Dense<0>, Structured<1, 2, 4>)>::LEVELS),
     ("Csf3", <(Compressed<0>, Compressed<1>, Compressed<2>)>::LEVELS),
     ("Csf4", <(Compressed<0>, Compressed<1>, Compressed<2>, Compressed<3>)>::LEVELS),
 ];
@@ -25,7 +30,10 @@ pub(crate) fn tensor(element: &str, levels: &[Description], index: &str) -> Stri
     }
     let spelled = Vec::from_iter(levels.iter().map(|level| match level.is_block {
         true => format!("Block<{}, {}>", level.dimension, level.block),
-        false => format!("{}<{}>", level.kind.name(), level.dimension),
+        false => {
+            let numbers = String::from_iter(level.kind.numbers().iter().map(|number| format!(", {number}")));
+            format!("{}<{}{numbers}>", level.kind.name(), level.dimension)
+        }
     }));
     format!("Tensor<{element}, ({}{}){index}>", spelled.join(", "), if levels.len() == 1 { "," } else { "" })
 }

@@ -5,7 +5,7 @@
 
 use super::levels::MAX_RANK;
 use super::{Description, Findings, Layout, Walk};
-use crate::buffer::{Buffer, IndexBuffer, Item};
+use crate::buffer::{Buffer, IndexBuffer, Item, Raw};
 use crate::error::{Outcome, too_large};
 use crate::{Element, IndexType};
 use std::sync::Arc;
@@ -85,7 +85,11 @@ impl Storage {
 
     /// How many entries a finished storage holds.
     pub fn count(&self, layout: &Layout) -> usize {
-        if layout.is_packed() { self.values.len() } else { Walk::new(*layout, &self.levels).count() }
+        if layout.is_packed() || self.values.len() == 0 {
+            self.values.len()
+        } else {
+            Walk::new(*layout, &self.levels).count()
+        }
     }
 
     #[inline]
@@ -98,7 +102,7 @@ impl Storage {
     }
 
     /// Ends every level: segments never opened are empty, and dense slots never set hold `fill`.
-    pub fn close(&mut self, layout: &Layout, fill: &[u8]) -> Outcome {
+    pub fn close(&mut self, layout: &Layout, fill: Raw<'_>) -> Outcome {
         let mut slots = 1;
         for (k, level) in layout.levels.iter().enumerate() {
             if !level.is_sparse() {
@@ -129,9 +133,11 @@ impl Storage {
         Ok(())
     }
 
-    /// Turns each sparse level from a compressed one into its own kind.
-    pub fn convert_levels(&mut self, layout: &Layout) -> Outcome {
-        for (k, &level) in layout.levels.iter().enumerate() {
+    /// Turns each sparse level from a compressed one into its own kind. Any that pads does so with `fill`.
+    pub fn convert_levels(&mut self, layout: &Layout, fill: Raw<'_>) -> Outcome {
+        let is_repacked = |k: &usize| layout.levels[*k].properties().is_repacked;
+        (0..layout.levels.len()).filter(is_repacked).try_for_each(|k| self.repack(layout, k, fill))?;
+        for (k, &level) in layout.levels.iter().enumerate().filter(|(k, _)| !is_repacked(k)) {
             if level.properties().is_branchless {
                 let first = layout.levels[..k].iter().rfind(|above| !above.properties().is_branchless);
                 self.join_list(first.expect("the format has been checked").arrays, level.arrays)?;

@@ -56,7 +56,8 @@ where
 /// Evaluates `$body` with `$X` as the type that `$ty` displays as, among the formats that are drawn and `$more`.
 macro_rules! with_type {
     ($ty:expr, $T:ty, $X:ident or $more:pat => $other:ty, $body:expr) => {
-        with_type!($ty, $X, $body, "Vec" => Vec<$T>, "SparseVec" => SparseVec<$T>, "Array2" => Array2<$T>,
+        with_type!($ty, $X, $body, "Vec" => Vec<$T>, "SparseVec" => SparseVec<$T>, "BitmapVec" => BitmapVec<$T>,
+            "Array2" => Array2<$T>,
             "Csr" => Csr<$T>, "Csc" => Csc<$T>, "Dcsr" => Dcsr<$T>, "Dcsc" => Dcsc<$T>, "Coo" => Coo<$T>, $more => $other)
     };
     ($ty:expr, $X:ident, $body:expr, $($name:pat => $rust:ty),*) => {

@@ -15,7 +15,7 @@ pub use world::World;
 /// Which of the two sizes a dimension has.
 type Axis = usize;
 
-const VECTORS: [&str; 3] = ["Vec", "Vec", "SparseVec"];
+const VECTORS: [&str; 6] = ["Vec", "Vec", "Vec", "SparseVec", "SparseVec", "BitmapVec"];
 const MATRICES: [&str; 10] = ["Csr", "Csr", "Csr", "Csr", "Csc", "Dcsr", "Dcsc", "Coo", "Array2", "Array2"];
 /// Only operands have blocks, whose every place is an entry.
 const BLOCKED: &str = "Bsr";

@@ -144,5 +144,5 @@ impl<'c> Emitter<'c> {
 }
 
 fn is_offset(ty: Type) -> bool {
-    matches!(ty, Type::Usize | Type::I64)
+    matches!(ty, Type::Usize | Type::Isize | Type::I64)
 }

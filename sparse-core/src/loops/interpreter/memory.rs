@@ -128,7 +128,9 @@ impl<'a> Memory<'a> {
             Effect::Allocate { ref shape, allocation: Allocation::Dense | Allocation::Accumulators { .. }, .. } => {
                 shape.iter().fold(1, |slots, &size| slots.saturating_mul(number(size)))
             }
-            Effect::Transpose { tensor, source } => segments(tensor).saturating_add(self.store(source).values.len()),
+            Effect::Transpose { tensor, source, .. } => {
+                segments(tensor).saturating_add(self.store(source).values.len())
+            }
             Effect::Seal(tensor) => segments(tensor),
             _ => 0,
         }
@@ -245,7 +247,7 @@ impl<'a> Memory<'a> {
                 }
                 self.stores.insert(tensor, drained);
             }
-            Effect::Transpose { tensor, source } => self.transpose(tensor, source),
+            Effect::Transpose { tensor, source, .. } => self.transpose(tensor, source),
             Effect::Seal(tensor) => self.seal(tensor),
             Effect::Finish { tensor, source, fill } => self.finish(tensor, source, fill),
         }
@@ -350,6 +352,13 @@ impl<'a> Memory<'a> {
         let fill = fill.unwrap_or(Constant::zero(self.kernel.tensors[tensor].element));
         match source {
             Finished::Built => self.seal(tensor),
+            Finished::Inserted => {
+                let old = self.store(tensor).entries();
+                self.seal(tensor);
+                let Store { format, shape, .. } = self.store(tensor);
+                let all = BTreeMap::from_iter(old.into_iter().chain(self.store(tensor).entries()));
+                self.stores.insert(tensor, Store::of(format, shape, fill, all));
+            }
             Finished::Like { is_written, .. } if is_written.is_zero() => {
                 let empty = Store::of(&self.kernel.tensors[tensor].format, &self.store(tensor).shape, fill, []);
                 self.stores.insert(tensor, empty);

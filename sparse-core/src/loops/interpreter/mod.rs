@@ -5,6 +5,7 @@
 //! tuned paths, however small the input.
 
 mod fragment;
+mod layouts;
 mod memory;
 mod store;
 mod vectors;

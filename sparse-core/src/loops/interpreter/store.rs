@@ -1,5 +1,6 @@
 //! The arrays of a tensor in any format. Whatever no loop may read is poisoned.
 
+use super::layouts::{LaidOut, Segments};
 use crate::expr::Constant;
 use crate::format::{Container, Format, LevelKind};
 
@@ -24,6 +25,8 @@ pub struct Store {
     pub base: usize,
     /// The coordinate in each level, and the position, of every value that is an entry.
     places: Vec<(Vec<usize>, usize)>,
+    /// By level, those that have been repacked, each with how many of its segments have been appended.
+    laid_out: Vec<Option<(LaidOut, usize)>>,
 }
 
 /// A level or a block: the level whose coordinates it splits, and what one step in it is worth.
@@ -59,25 +62,42 @@ impl Store {
             Vec::from_iter(entries.into_iter().map(|(at, value)| (key(format.in_level_order(&at)), value)));
         entries.sort_by(|x, y| x.0.cmp(&y.0));
 
+        // A level that is repacked is first built as a compressed one. Its layout then decides the levels beneath.
+        let mut laid_out = vec![None; shape.len()];
+        loop {
+            let mut store = Self::empty(format, shape, fill, laid_out.clone());
+            store.append(&tiers, &entries, vec![0; shape.len()]);
+            let is_pending = |tier: &Tier| tier.kind.properties().is_repacked && laid_out[tier.level].is_none();
+            let Some(number) = tiers.iter().position(is_pending) else { return store };
+            let Tier { level, kind, size, .. } = tiers[number];
+            let width: usize = tiers[number + 1..].iter().map(|tier| tier.size).fold(1, usize::saturating_mul);
+            let is_blank =
+                |position| store.values[position * width..][..width].iter().flatten().all(|&value| value == fill);
+            let [positions, coordinates] = [&store.positions[level], &store.coordinates[level]];
+            laid_out[level] =
+                Some((LaidOut::of(kind, Segments { size, positions, coordinates, is_blank: &is_blank }), 0));
+        }
+    }
+
+    fn empty(format: &Format, shape: &[usize], fill: Constant, laid_out: Vec<Option<(LaidOut, usize)>>) -> Self {
         let base = if format.container == Container::View { 3 } else { 0 };
-        let positions = format.levels.iter().map(|level| vec![base; level.kind.boundary_count(0)]).collect();
-        let coordinates = vec![Vec::new(); shape.len()];
-        let values = Vec::new();
-        let flags = Vec::new();
-        let places = Vec::new();
-        let mut store = Self {
+        let arrays = format.levels.iter().zip(&laid_out).map(|(level, laid_out)| match laid_out {
+            Some((arrays, _)) => (arrays.positions.clone(), arrays.coordinates.clone()),
+            None => (vec![base; level.kind.built_as().boundary_count(0)], Vec::new()),
+        });
+        let (positions, coordinates) = arrays.unzip();
+        Self {
             format: format.clone(),
             shape: shape.to_vec(),
             positions,
             coordinates,
-            values,
-            flags,
+            values: Vec::new(),
+            flags: Vec::new(),
             fill,
             base,
-            places,
-        };
-        store.append(&tiers, &entries, vec![0; shape.len()]);
-        store
+            places: Vec::new(),
+            laid_out,
+        }
     }
 
     /// Appends what lies beneath one position. The keys of `entries` end with one part for each tier.
@@ -87,23 +107,30 @@ impl Store {
             self.places.extend(is_entry.then_some((at, self.values.len())));
             return self.values.push(is_entry.then(|| entries.first().map_or(self.fill, |entry| entry.1)));
         };
+        let slots =
+            self.laid_out[level].as_mut().filter(|_| kind.properties().is_repacked).map(|(arrays, appended)| {
+                *appended += 1;
+                arrays.slots(kind, *appended - 1)
+            });
+        let slots = slots.or_else(|| kind.properties().is_full.then(|| (0..size).map(Some).collect()));
+        let is_listed = slots.is_none();
         let count = 1 + tiers[1..].iter().take_while(|tier| tier.kind.properties().is_branchless).count();
         let part = |entry: &Entry| entry.0[entry.0.len() - tiers.len()..][..count].to_vec();
         let child = |store: &mut Self, coordinates: Vec<usize>, beneath: &[Entry]| {
             let mut at = at.clone();
             for (tier, coordinate) in tiers.iter().zip(coordinates) {
                 at[tier.level] = at[tier.level].saturating_add(coordinate.saturating_mul(tier.step));
-                store.coordinates[tier.level].extend((!kind.properties().is_full).then_some(coordinate));
+                store.coordinates[tier.level].extend(is_listed.then_some(coordinate));
             }
             store.append(&tiers[count..], beneath, at);
         };
-        if kind.properties().is_full {
+        if let Some(slots) = slots {
             let from = |coordinate| entries.partition_point(|entry| part(entry)[0] < coordinate);
-            return (0..size).for_each(|coordinate| {
+            return slots.into_iter().map(|slot| slot.unwrap_or(POISON)).for_each(|coordinate| {
                 child(self, vec![coordinate], &entries[from(coordinate)..from(coordinate + 1)])
             });
         }
-        if !kind.properties().is_compact {
+        if !kind.built_as().properties().is_compact {
             child(self, vec![POISON], &[]);
             self.positions[level].push(self.coordinates[level].len());
         }

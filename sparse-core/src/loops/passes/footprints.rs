@@ -133,7 +133,7 @@ impl Footprint {
                 self.reads.insert(Name::Tensor(model));
                 self.make(tensor);
             }
-            Effect::Transpose { tensor, source } => {
+            Effect::Transpose { tensor, source, .. } => {
                 self.read(Array::values(source));
                 self.make(tensor);
             }

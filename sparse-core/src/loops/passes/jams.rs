@@ -102,7 +102,7 @@ fn widen_sum(block: &mut Block, fenced: &[TensorId], vars: &mut Vars) -> Option<
     Some(())
 }
 
-fn interleaved(block: Block, varying: &Varying, copies: &[HashMap<VarId, VarId>]) -> Block {
+pub(super) fn interleaved(block: Block, varying: &Varying, copies: &[HashMap<VarId, VarId>]) -> Block {
     let mut result = Vec::new();
     for mut stmt in block {
         // A loop over lanes is one vector instruction after another.

@@ -1,6 +1,7 @@
 //! Rewrites a program into a faster one with the same meaning. Each pass looks only at a loop's shape, never at what the
 //! kernel is.
 
+mod abreast;
 mod blocks;
 mod counts;
 mod footprints;
@@ -12,6 +13,7 @@ mod plain;
 mod sweeps;
 pub(super) mod tidy;
 mod tiles;
+mod unread;
 mod varying;
 mod windows;
 
@@ -37,6 +39,7 @@ pub fn optimise(kernel: &Kernel, mut program: Program) -> Program {
     if !kernel.options.is_unoptimised {
         widen(&mut program.body, Around { fenced: &[], sweep: None }, &mut program.vars);
     }
+    unread::spare_values(kernel, &mut program.body);
     program
 }
 
@@ -53,6 +56,12 @@ fn widen(block: &mut Block, around @ Around { fenced, sweep }: Around<'_>, vars:
         let widened = match &stmt {
             Stmt::For { var, range, body, shape } => match shape {
                 Shape::Vector(_) | Shape::Recurrence { .. } => None,
+                Shape::Plain
+                    if let Some(block) =
+                        abreast::abreast(*var, range, body, vars, &|it, vars| widen(it, around, vars)) =>
+                {
+                    Some(block)
+                }
                 Shape::Plain => jams::jam(*var, range, body, fenced, vars).map(|(mut block, rest)| {
                     let mut body = body.clone();
                     widen(&mut body, around, vars);
@@ -155,4 +164,10 @@ fn renamed(block: &[Stmt], names: &HashMap<VarId, VarId>) -> Block {
         }
     });
     block
+}
+
+/// Removes the other statements, at any depth.
+fn retain(block: &mut Block, keeps: &dyn Fn(&Stmt) -> bool) {
+    block.retain(keeps);
+    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| retain(inner, keeps));
 }

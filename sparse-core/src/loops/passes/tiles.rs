@@ -23,18 +23,10 @@ pub fn tiles(
         return None;
     }
     let body = &in_blocks(body.clone(), vars);
-    let varying = Varying::with(var, &mut body.clone());
     let (start, base) = new_var(vars, "base", Type::Usize);
-    let (lane, offset) = new_var(vars, "lane", Type::Usize);
-    let [widest, wide, narrow] = TILE_WIDTHS.map(|width| {
-        let mut tile = Tile { width, lane, varying: &varying, uses: uses(&mut body.clone()), arrays: Vec::new() };
-        let mut block = tile.widen(body.clone());
-        substitute(&mut block, var, &(base.clone() + offset.clone()));
-        for (array, ty) in tile.arrays {
-            substitute(&mut block, array, &lane_of(array, ty, offset.clone()));
-        }
-        steps(&base, to, width, block)
-    });
+    let (lane, _) = new_var(vars, "lane", Type::Usize);
+    let [widest, wide, narrow] =
+        TILE_WIDTHS.map(|width| steps(&base, to, width, Lanes { var, base: &base, lane, width }.tile(body, &[])));
     Some(vec![
         Stmt::Let(start, from.clone()),
         Stmt::If(Value::tuned(), vec![widest], Vec::new()),
@@ -42,6 +34,37 @@ pub fn tiles(
         narrow,
         Stmt::counted(var, base..to.clone(), body.clone()),
     ])
+}
+
+/// One tile of the steps from `base` on. They take `head` together, and then `tail` in turn.
+pub fn one_tile(var: VarId, base: &Value, width: usize, head: &Block, tail: &Block, vars: &mut Vars) -> Option<Block> {
+    let (lane, _) = new_var(vars, "lane", Type::Usize);
+    suits(var, &mut head.clone()).then(|| Lanes { var, base, lane, width }.tile(&in_blocks(head.clone(), vars), tail))
+}
+
+/// In a tile, `var` is `base + lane`.
+struct Lanes<'a> {
+    var: VarId,
+    base: &'a Value,
+    lane: VarId,
+    width: usize,
+}
+
+impl Lanes<'_> {
+    fn tile(self, head: &[Stmt], tail: &[Stmt]) -> Block {
+        let Self { var, base, lane, width } = self;
+        let offset = Value::var(lane, Type::Usize);
+        let varying = Varying::with(var, &mut head.to_vec());
+        let mut tile =
+            Tile { width, lane, varying: &varying, uses: uses(&mut [head, tail].concat()), arrays: Vec::new() };
+        let mut block = tile.widen(head.to_vec());
+        block.extend((!tail.is_empty()).then(|| Stmt::counted(lane, 0.into()..width.into(), tail.to_vec())));
+        substitute(&mut block, var, &(base.clone() + offset.clone()));
+        for (array, ty) in tile.arrays {
+            substitute(&mut block, array, &lane_of(array, ty, offset.clone()));
+        }
+        block
+    }
 }
 
 /// Whether the body can be tiled, and would gain.

@@ -1,7 +1,7 @@
 //! Finds the variables of a loop's body that differ from one step to the next.
 
 use crate::ids::VarId;
-use crate::loops::{Stmt, Value, each_stmt};
+use crate::loops::{Shape, Stmt, Value, each_stmt};
 use std::collections::HashSet;
 
 /// The variables whose values depend on a loop's variable. Only data flow is followed, so the set is complete only if
@@ -15,10 +15,24 @@ impl Varying {
         let mut varying = Self { vars: HashSet::from([var]) };
         let mut known = 0;
         while std::mem::replace(&mut known, varying.vars.len()) < varying.vars.len() {
-            each_stmt(body, &mut |stmt| match (varying.covers(stmt), stmt) {
-                (true, Stmt::Let(var, _) | Stmt::Lanes(var, ..)) => varying.vars.extend([*var]),
-                (true, Stmt::Set(place, _)) => varying.vars.extend(place.variable()),
-                _ => {}
+            each_stmt(body, &mut |stmt| {
+                if varying.covers(stmt) {
+                    varying.vars.extend(assigned(stmt));
+                }
+            });
+        }
+        varying
+    }
+
+    /// The same, with all that is assigned under a branch or a bound that varies, or in a loop over lanes.
+    pub fn through_branches(var: VarId, body: &mut [Stmt]) -> Self {
+        let mut varying = Self { vars: HashSet::from([var]) };
+        let mut known = 0;
+        while std::mem::replace(&mut known, varying.vars.len()) < varying.vars.len() {
+            each_stmt(body, &mut |stmt| {
+                if varying.covers(stmt) || matches!(stmt, Stmt::For { shape: Shape::Vector(_), .. }) {
+                    each_stmt(std::slice::from_mut(stmt), &mut |inner| varying.vars.extend(assigned(inner)));
+                }
             });
         }
         varying
@@ -29,5 +43,13 @@ impl Varying {
         let is_varying = |value: &Value| value.variable().is_some_and(|var| self.vars.contains(&var));
         matches!(stmt, Stmt::Let(var, _) | Stmt::Lanes(var, ..) if self.vars.contains(var))
             || stmt.values_mut().iter().any(|value| value.any(&is_varying))
+    }
+}
+
+fn assigned(stmt: &Stmt) -> Option<VarId> {
+    match stmt {
+        Stmt::Let(var, _) | Stmt::Lanes(var, ..) => Some(*var),
+        Stmt::Set(place, _) => place.variable(),
+        _ => None,
     }
 }

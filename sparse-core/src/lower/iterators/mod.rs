@@ -76,8 +76,8 @@ impl<'a> Opener<'a> {
         match iteration {
             Iteration::Level => {
                 let positions = self.cursors.segment(plan.access, plan.level);
-                let level =
-                    Level { stored: self.cursors.level(plan.access, plan.level), start: positions.start.clone() };
+                let origin = self.cursors.origin(plan.access, plan.level);
+                let level = Level { stored: self.cursors.level(plan.access, plan.level), origin };
                 Layer { stream: Rc::new(level), positions, overlap: None }
             }
             Iteration::Runs(inner) => {

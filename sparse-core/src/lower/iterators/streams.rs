@@ -8,6 +8,7 @@ use crate::lower::builder::Builder;
 use crate::lower::cursors::Cursor;
 use crate::lower::levels::StoredLevel;
 use crate::lower::ranges::Span;
+use sparse_levels::Origin;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -57,17 +58,16 @@ pub trait Stream {
 
 pub struct Level {
     pub stored: StoredLevel,
-    /// Where its segment begins.
-    pub start: Value,
+    pub origin: Origin<Value>,
 }
 
 impl Stream for Level {
     fn coordinate(&self, position: &Value, when: Value) -> Value {
-        self.stored.kind.coordinate_at(&self.stored.when(when), self.start.clone(), position.clone())
+        self.stored.kind.coordinate_at(&self.stored.when(when), self.origin.clone(), position.clone())
     }
 
     fn seek(&self, _: &Builder<'_>, left: Range<Value>, target: Value) -> Value {
-        self.stored.kind.seek(&self.stored, self.start.clone(), left, target)
+        self.stored.kind.seek(&self.stored, self.origin.clone(), left, target)
     }
 
     fn cursor(&self, _: &Builder<'_>, cursor: Cursor) -> Option<Cursor> {

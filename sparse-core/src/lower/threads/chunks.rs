@@ -117,7 +117,10 @@ fn work(values: Expressions<'_>, workload: &Workload) -> Work {
     for &id in &operands {
         let access = kernel.exprs.access(id);
         let subscripts = kernel.level_subscripts(id);
-        if !access.is_sparse() {
+        if kernel.format_of(id).inserts() && subscripts.len() == 1 {
+            // It is only looked up.
+            continue;
+        } else if !access.is_sparse() {
             width = match volume(&access.whole(), false) {
                 other if other == width || other.known().is_some() => width,
                 other if width.known().is_some() => other,

@@ -51,6 +51,9 @@ pub fn count<'p>(active: &Loop<'_>, range: Range<Value>, body: &'p Step, write: 
 pub fn scan<'p>(active: &Loop<'_>, iter: &Iter<'_>, body: &'p Step, write: WriteBody<'_, 'p>) {
     let values = active.values;
     let Expressions { kernel, code, .. } = values;
+    if active.iters.len() == 1 && iter.plan.is_regular(kernel) {
+        return scan_as_range(active, iter, body, write);
+    }
     let (var, position) = code.new_var(&iter.named("at"), Type::Usize);
     // The last step in lanes reaches back, perhaps past the start of the segment.
     let may_use_lanes = active.iters.len() == 1 && iter.plan.is_safe_to_over_read(kernel);
@@ -75,6 +78,16 @@ pub fn scan<'p>(active: &Loop<'_>, iter: &Iter<'_>, body: &'p Step, write: Write
         active.at_entry(&here, || write(body));
     });
     let range = iter.position.clone()..iter.end.clone();
+    code.emit(Stmt::For { var, range, body, shape: shape.unwrap_or(Shape::Plain) });
+}
+
+/// Counts from zero, so that lanes which reach back stay inside the segment, as they do in a dense range.
+fn scan_as_range<'p>(active: &Loop<'_>, iter: &Iter<'_>, body: &'p Step, write: WriteBody<'_, 'p>) {
+    let code = active.values.code;
+    let (var, step) = code.new_var("step", Type::Usize);
+    let shape = body.assignment().and_then(|assign| sum_shape(active.values, active.writers, assign, Vec::new()));
+    let range = 0.into()..code.name(&iter.named("count"), iter.remaining());
+    let body = code.block(|| active.at_entry(&iter.at(iter.position.clone() + step), || write(body)));
     code.emit(Stmt::For { var, range, body, shape: shape.unwrap_or(Shape::Plain) });
 }
 

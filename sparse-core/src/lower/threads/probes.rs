@@ -79,7 +79,7 @@ fn hold(active: &Loop<'_>, probe: &Probe, Marks { held, .. }: &Marks, marked: &I
     let element = kernel.tensors[marked.values.tensor].element;
     let each_entry = |write: &dyn Fn(Value, Value)| {
         let (var, position) = code.new_var(&marked.named("at"), Type::Usize);
-        let coordinate = level.kind.coordinate_at(&level, held.start.clone(), position.clone());
+        let coordinate = Value::index(level.coordinates(), position.clone());
         let body = code.block(|| write(code.name(active.index_name(), coordinate), position));
         code.emit(Stmt::counted(var, held.clone(), body));
     };

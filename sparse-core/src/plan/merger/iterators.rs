@@ -52,7 +52,7 @@ impl LevelIterator {
             return None;
         }
         let subscript = &kernel.level_subscripts(access)[level];
-        if subscript.computed.is_some() {
+        if subscript.computed.is_some() || kernel.format_of(access).levels[level].properties().is_located {
             return None;
         }
         let step = subscript.coefficient(index);
@@ -129,6 +129,12 @@ impl LevelIterator {
         self.layers()
             .find_map(|layer| if let Iteration::Blocks { size, .. } = layer { Some(*size) } else { None })
             .unwrap_or(1)
+    }
+
+    /// Whether its coordinates are those of a level in which they rise evenly.
+    pub fn is_regular(&self, kernel: &Kernel) -> bool {
+        matches!(self.iteration, Iteration::Level)
+            && kernel.format_of(self.access).levels[self.level].properties().is_regular
     }
 
     /// Whether the positions outside its segment also hold coordinates in the loop's range.

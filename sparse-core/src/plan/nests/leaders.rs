@@ -51,7 +51,7 @@ pub fn find(placer: &mut Placer<'_>, counter: Counter, body: &[Statement<Outcome
         let own = placer.kernel.exprs.add_access(Access { subscripts, is_padded: true, pattern: None, ..access });
         let fibre = placer.reordered(own, &[index]).unwrap_or(own);
         let is_last = placer.kernel.first_level(fibre, index) == Some(placer.kernel.format_of(fibre).rank() - 1);
-        if !is_last || !placer.kernel.iterates(fibre, index) {
+        if !is_last || placer.kernel.format_of(fibre).levels.last()?.properties().is_located {
             return None;
         }
         let name = placer.kernel.show_access(place);

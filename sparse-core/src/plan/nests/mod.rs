@@ -91,11 +91,13 @@ pub struct OutputNests {
     pub shortcut: Option<Shortcut>,
     /// For a target that remembers its pattern, what that follows from.
     pub key: Option<Vec<ExprId>>,
+    /// Whether its entries go into a target, beside those that are there.
+    pub is_patch: bool,
 }
 
 impl OutputNests {
     fn of(access: AccessId, nests: Vec<Nest>) -> Self {
-        Self { access, nests, shortcut: None, key: None }
+        Self { access, nests, shortcut: None, key: None, is_patch: false }
     }
 }
 
@@ -202,7 +204,7 @@ fn action(placer: &mut Placer<'_>, head: &Head, outcome: &Outcome) -> Bounded<Ne
     let check = outcome.check.map(|e| on_entry(placer, e)).transpose()?;
     let fill = outcome.fill.map(|e| on_entry(placer, e)).transpose()?;
     let top = outcome.top.map(|e| on_entry(placer, e)).transpose()?;
-    let result = product(placer, head, &outcome.rivals, outcome.body, top)?;
+    let result = product(placer, head, outcome, &outcome.rivals, outcome.body, top)?;
     Ok(Nests { head: head.clone(), check, fill, result, producers: placer.temporaries.take(head.is_in_loop) })
 }
 
@@ -210,6 +212,7 @@ fn action(placer: &mut Placer<'_>, head: &Head, outcome: &Outcome) -> Bounded<Ne
 fn product(
     placer: &mut Placer<'_>,
     head: &Head,
+    outcome: &Outcome,
     rivals: &[Rival],
     usual: Guarded,
     top: Option<ExprId>,
@@ -218,14 +221,18 @@ fn product(
         return Ok(Product::Either {
             when: on_entry(placer, rival.when)?,
             reason: rival.reason,
-            then: product(placer, head, &[], rival.body, top)?.into(),
-            otherwise: product(placer, head, later, usual, top)?.into(),
+            then: product(placer, head, outcome, &[], rival.body, top)?.into(),
+            otherwise: product(placer, head, outcome, later, usual, top)?.into(),
         });
     }
     let body = usual.map(|e| placer.kernel.exprs.expanded(e));
     placer.with_fallback(|placer| match (&head.assignee, top) {
         (&Assignee::Variable(variable), _) => Ok(Product::Scalar(variable, placer.fit(&[], body)?.value)),
         (Assignee::Place(place), Some(count)) => outputs::largest(placer, place, body, count),
+        (Assignee::Place(place), None) if outcome.is_patch => {
+            let target = placer.kernel.access(place);
+            outputs::patch(placer, target, body)
+        }
         (Assignee::Place(place), None) => outputs::nests(placer, head, place, body),
         (Assignee::Scatter(place, op), _) => updates::scatter(placer, head, place, *op, body),
     })

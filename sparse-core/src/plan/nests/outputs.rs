@@ -53,6 +53,15 @@ pub fn sparse(placer: &mut Placer<'_>, access: AccessId, body: Guarded) -> Bound
     only(placer.nest(loops, Guarded { guard, ..body }, Sink::Pattern { output, model, condition })?)
 }
 
+/// Builds only the entries that a target gains or changes, and then inserts those.
+pub fn patch(placer: &mut Placer<'_>, target: AccessId, body: Guarded) -> Bounded<Product> {
+    let loops = placer.kernel.indices_by_level(target);
+    let loops = placer.kernel.with_parts(&loops, placer.kernel.exprs.free(body.guard));
+    placer.note(format!("only what changes is built, and then inserted into {}", placer.kernel.tensor_of(target).name));
+    let nest = placer.nest(loops, body, Sink::Append(target))?;
+    Ok(Product::Tensor(OutputNests { is_patch: true, ..OutputNests::of(target, vec![nest]) }))
+}
+
 /// A sparse output that has, of each fibre of its last level, only the `count` largest entries.
 pub fn largest(placer: &mut Placer<'_>, place: &Place, body: Guarded, count: ExprId) -> Bounded<Product> {
     let output = placer.kernel.access(place);
@@ -77,7 +86,11 @@ pub fn largest(placer: &mut Placer<'_>, place: &Place, body: Guarded, count: Exp
 /// The matrix whose entries are just the output's, with the levels in the other order, as in `|i, j| a[[j, i]]`.
 fn transposed(placer: &mut Placer<'_>, output: TensorId, loops: &[IndexId], body: Guarded) -> Option<TensorId> {
     let kernel = &mut *placer.kernel;
-    let Node::Read(source) = *kernel.exprs.node(body.value) else { return None };
+    let source = match *kernel.exprs.node(body.value) {
+        Node::Read(source) => source,
+        Node::Has(source) if kernel.format_of(source).is_pattern => source,
+        _ => return None,
+    };
     let suits = placer.strategy.steps_in_turn
         && loops.len() == 2
         && body.guard == kernel.exprs.has(source)

@@ -43,8 +43,8 @@ fn values_only(placer: &mut Placer<'_>, output: AccessId, written: Guarded, appe
         return None;
     }
     // The gaps of a block would pass for entries.
-    let (&column, outer) = loops.split_last().filter(|_| kernel.format_of(output).blocks.is_empty())?;
-    if !kernel.iterates(output, column) {
+    let (&column, outer) = loops.split_last().filter(|_| !kernel.format_of(output).is_padded())?;
+    if !kernel.iterates(output, column) || kernel.format_of(output).is_repacked() {
         return None;
     }
     let key = key(kernel, output, written.guard)?;

@@ -49,7 +49,7 @@ pub fn into_output(
         return Ok(None);
     }
     if update == Some(Op::Sub) {
-        reduction.term = placer.kernel.exprs.apply(Op::Neg, &[reduction.term]);
+        reduction.term = placer.kernel.exprs.negated(reduction.term);
     }
     let written = placer.kernel.exprs.read(output);
     let order = order::for_reduction(placer.kernel, &[], loops, &reduction, &[written]);

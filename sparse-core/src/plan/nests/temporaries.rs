@@ -112,6 +112,7 @@ impl Temporaries {
             false => Nest { loops, body, sink: Sink::Collect { access: to, monoid: None } },
         };
         self.copiers.insert(copy, nest);
+        kernel.copies.push(copy);
         copy
     }
 }

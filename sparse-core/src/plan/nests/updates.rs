@@ -29,7 +29,7 @@ pub fn scatter(placer: &mut Placer<'_>, head: &Head, place: &Place, op: Op, body
     let terms = Reduction {
         indices: IndexSet::of(&loops).without(arena.free(written)).pick(&loops),
         guard: body.guard,
-        term: if op == Op::Sub { arena.converted(body.value, Op::Neg, ty) } else { body.value },
+        term: if op == Op::Sub { arena.negated(body.value) } else { body.value },
         monoid: arena.monoid(if op == Op::Sub { Op::Add } else { op }, ty, grouping),
         conditional: false,
     };
@@ -131,7 +131,10 @@ fn rebuilt_or(
     let when = arena.any(&slots, merged.guard, false);
     let either = [target, workspace].map(|access| arena.has(access));
     let guard = arena.or_all(either);
-    let then = outputs::sparse(placer, target, Guarded { guard, ..merged })?;
+    let then = match placer.kernel.format_of(target).inserts() {
+        true => outputs::patch(placer, target, Guarded { guard: either[1], ..merged })?,
+        false => outputs::sparse(placer, target, Guarded { guard, ..merged })?,
+    };
     let choice = Product::Either { when, reason: Reason::NewEntries, then: then.into(), otherwise: otherwise.into() };
     Ok(Product::After(workspace, choice.into()))
 }

@@ -215,7 +215,10 @@ impl<'a> Scheduler<'a> {
             }
             // Looking ahead runs on past the segment, into the next ones.
             Traversal::Scan | Traversal::Points { .. }
-                if merge.iterators.iter().any(|iterator| iterator.is_safe_to_over_read(self.kernel)) =>
+                if merge
+                    .iterators
+                    .iter()
+                    .any(|it| it.is_safe_to_over_read(self.kernel) && !it.is_regular(self.kernel)) =>
             {
                 let mut accesses = merge.operands.clone();
                 if let Destination::Scatter(target) = assign.destination {

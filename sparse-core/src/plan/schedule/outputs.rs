@@ -24,7 +24,7 @@ pub fn output(kernel: &Kernel, written: &OutputNests, fill: Option<ExprId>, stra
         Sink::Pattern { model, condition, .. } => OutputStorage::Like { model, condition },
         _ => OutputStorage::Dense,
     };
-    Ok(Output { access, storage, fill })
+    Ok(Output { access, storage, fill, is_patch: written.is_patch })
 }
 
 /// The reads of one place of a target, which its loops may then overwrite, as in `|j| a[[i, j]] /= a[[i, i]]`.

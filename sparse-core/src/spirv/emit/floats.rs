@@ -29,6 +29,12 @@ impl Term<'_> {
         (self.abs().bits() | (other.bits() & self.sign_bit())).with_bits_as(self.ty)
     }
 
+    /// With AVX-512, lavapipe 22 can get the bits wrong if a sign is put on a constant.
+    pub fn signum(self) -> Self {
+        let is_positive = (self.bits() & self.sign_bit()).eq(0);
+        is_positive.select(self.like(1.0), -1.0).unless(self.is_nan(), self)
+    }
+
     pub fn is_finite(self) -> Self {
         self.abs().lt(INFINITY)
     }

@@ -74,7 +74,7 @@ fn of_floats<'m>(op: Op, x: Term<'m>, y: Term<'m>) -> Term<'m> {
         Op::Rem => x.remainder(y),
         Op::Neg => x.negated(),
         Op::Abs => x.abs(),
-        Op::Signum => x.like(1.0).with_sign_of(x).unless(x.is_nan(), x),
+        Op::Signum => x.signum(),
         Op::Floor => x.floor(),
         Op::Ceil => x.negated().floor().negated(),
         Op::Trunc => x.abs().floor().with_sign_of(x),

@@ -3,7 +3,7 @@
 
 use super::lists::{List, Tier};
 use super::spaces::Flattener;
-use super::{Builder, Step, offset, product, store, when};
+use super::{Builder, Step, index_parts, offset, product, store, when};
 use crate::expr::{Op, Type};
 use crate::format::LevelKind;
 use crate::ids::TensorId;
@@ -40,11 +40,21 @@ impl Slots {
 }
 
 impl Flattener<'_> {
-    /// Builds `tensor` from its list. A dense level only multiplies the count of slots. A sparse one gets a coordinate
-    /// for each run of entries with equal keys, and positions for the slots above it. The values are moved last, unless
-    /// the list already wrote them in place.
+    /// Builds `tensor` from its list.
     pub fn drain(&mut self, tensor: TensorId) {
         let list = self.lists.remove(&tensor).expect("it has been allocated");
+        let format = &self.kernel.tensors[tensor].format;
+        let repacking = format.is_repacked().then(|| {
+            let arrays = index_parts(format.rank()).chain([Part::Values]).map(|part| Array { tensor, part });
+            Step::Repack(tensor, arrays.collect(), self.out.on_host(list.fill.clone()))
+        });
+        self.assemble(tensor, list);
+        self.out.steps.extend(repacking);
+    }
+
+    /// A dense level only multiplies the count of slots. A sparse one gets a coordinate for each run of entries with equal
+    /// keys, and positions for the slots above it. The values are moved last, unless the list already wrote them in place.
+    fn assemble(&mut self, tensor: TensorId, list: List) {
         let assembled = &self.kernel.tensors[tensor];
         let out = &mut self.out;
         let entries = list.count.clone();

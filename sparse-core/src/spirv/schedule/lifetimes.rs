@@ -51,6 +51,7 @@ fn used(step: &mut Step) -> Vec<Array> {
         Step::Admit(_, values) | Step::Describe { later: values, .. } | Step::Return(values) => {
             (Vec::new(), values.clone(), Vec::new())
         }
+        Step::Repack(_, arrays, fill) => (arrays.clone(), vec![fill.clone()], Vec::new()),
         Step::Share { from, to } => (vec![*from, *to], Vec::new(), Vec::new()),
         Step::Reserve(array, count) => (vec![*array], vec![count.clone()], Vec::new()),
         Step::Zero(array) | Step::Scan(array) => (vec![*array], Vec::new(), Vec::new()),

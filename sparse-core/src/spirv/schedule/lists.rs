@@ -59,7 +59,11 @@ impl Flattener<'_> {
             let size = shape[level_format.dimension].clone();
             let block = format.block(level);
             tiers.push(Tier {
-                kind: level_format.kind,
+                kind: if format.is_repacked() && level_format.is_iterated() {
+                    LevelKind::Compressed
+                } else {
+                    level_format.kind
+                },
                 size: pieces(size, block),
                 level,
                 key: Key::Quotient(level_format.dimension, block),

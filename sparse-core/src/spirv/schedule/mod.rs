@@ -41,6 +41,8 @@ pub enum Step {
     Admit(TensorId, Vec<Value>),
     /// Fails unless the index type of one that has been admitted can count this far.
     Fits(TensorId, Value),
+    /// Has the host lay out the levels of one that was built with compressed ones. It has the arrays, and the fill.
+    Repack(TensorId, Vec<Array>, Value),
     /// Gives the array this many items, none of them written.
     Reserve(Array, Value),
     Zero(Array),

@@ -81,7 +81,7 @@ impl<T: Element + Serialize, const OUTER: usize, const INNER: usize, I: IndexTyp
 /// `f16` or `bf16` that is loaded as another type gives its values or an error, unless release 0.1.0 saved it.
 impl<'de, T: Element + Deserialize<'de>, L: Levels, I: IndexType> Deserialize<'de> for Tensor<T, L, I> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        checked(TensorForm::deserialize(deserializer)?, T::ABSENT)
+        checked(TensorForm::deserialize(deserializer)?, T::absent())
     }
 }
 

@@ -23,8 +23,8 @@ fn is_half<T: Element>() -> bool {
 impl<T: Element + Serialize> Serialize for Value<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let part = |value| Part { value, is_double: T::IS_DOUBLE };
-        match T::to_file(self.0) {
-            Exact::Float(re, im) if serializer.is_human_readable() => {
+        match T::exact(self.0) {
+            Some(Exact::Float(re, im)) if serializer.is_human_readable() => {
                 if is_half::<T>() {
                     serializer.serialize_newtype_struct(T::LABEL, zmij::Buffer::new().format(re))
                 } else if T::IS_COMPLEX {
@@ -58,20 +58,24 @@ impl Serialize for Part {
 
 impl<'de, T: Element + Deserialize<'de>> Deserialize<'de> for Value<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if T::INTEGERS.is_some() || !deserializer.is_human_readable() {
-            return T::deserialize(deserializer).map(Self);
+        match deserializer.is_human_readable() {
+            true => T::if_inexact(deserializer, float_from_text, T::deserialize).map(Self),
+            false => T::deserialize(deserializer).map(Self),
         }
-        let value = if is_half::<T>() {
-            deserializer.deserialize_newtype_struct(T::LABEL, NumberVisitor)?.half()
-        } else {
-            let (re, im) = match T::IS_COMPLEX {
-                true => Deserialize::deserialize(deserializer)?,
-                false => (Number::deserialize(deserializer)?, Number::Float(0.0)),
-            };
-            Exact::Float(re.rounded::<T>(), im.rounded::<T>()).fit()
-        };
-        value.map(Self).map_err(D::Error::custom)
     }
+}
+
+fn float_from_text<'de, T: Element, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+    let value = if is_half::<T>() {
+        deserializer.deserialize_newtype_struct(T::LABEL, NumberVisitor)?.half()
+    } else {
+        let (re, im) = match T::IS_COMPLEX {
+            true => Deserialize::deserialize(deserializer)?,
+            false => (Number::deserialize(deserializer)?, Number::Float(0.0)),
+        };
+        Exact::Float(re.rounded::<T>(), im.rounded::<T>()).fit()
+    };
+    value.map_err(D::Error::custom)
 }
 
 /// What text holds where a float is expected.

@@ -38,16 +38,22 @@ impl Dtype {
         })
     }
 
-    /// The smallest that holds every `T`. NumPy has no `bf16`.
+    /// The smallest that holds every `T`, or for an integer of 128 bits the largest. NumPy has no `bf16`.
     pub fn of<T: Element>() -> Self {
         let kind = match T::INTEGERS {
-            _ if T::IS_BOOL => ElementKind::Bool,
+            _ if T::IS_BOOL || T::IS_PATTERN => ElementKind::Bool,
             Some((0, _)) => ElementKind::Unsigned,
             Some(_) => ElementKind::Integer,
             None if T::IS_COMPLEX => ElementKind::Complex,
             None => ElementKind::Real,
         };
-        Self { kind, size: if T::LABEL == "bf16" { 4 } else { size_of::<T>() }, is_big_endian: false }
+        let size = match kind {
+            ElementKind::Bool => 1,
+            ElementKind::Integer | ElementKind::Unsigned => size_of::<T>().min(8),
+            _ if T::LABEL == "bf16" => 4,
+            _ => size_of::<T>(),
+        };
+        Self { kind, size, is_big_endian: false }
     }
 
     pub fn name(self) -> String {
@@ -88,6 +94,7 @@ impl Dtype {
     pub fn encode(self, value: Exact) -> [u8; 16] {
         let bits = match (value, self.kind, self.size) {
             (Exact::Integer(x), ..) => x.cast_unsigned(),
+            (Exact::Large(x), ..) => x,
             (Exact::Float(re, im), _, 16) => u128::from(re.to_bits()) | u128::from(im.to_bits()) << 64,
             (Exact::Float(re, _), ElementKind::Real, 8) => re.to_bits().into(),
             (Exact::Float(re, _), _, 2) => f16::from_f64(re).to_bits().into(),

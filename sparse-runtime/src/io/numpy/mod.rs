@@ -1,5 +1,6 @@
 //! NumPy's binary arrays, and SciPy's zip files of them.
 
+mod diagonals;
 mod dtype;
 mod group;
 mod header;

@@ -2,6 +2,7 @@
 
 use super::dtype::Dtype;
 use super::header::{self, Header, read_up_to};
+use crate::element::Exact;
 use crate::io::contents::{Contents, Duplicates, Values, check_rank};
 use crate::io::{Sink, Summary, wrong};
 use crate::{Element, Error, memory};
@@ -18,12 +19,17 @@ pub fn inspect(reader: &mut dyn Read) -> Result<Summary, Error> {
 pub fn read<T: Element>(reader: &mut dyn Read, rank: usize) -> Result<Contents<T>, Error> {
     let header = Header::read(reader)?;
     check_rank(&header.shape, rank).map_err(|message| wrong(0, message))?;
-    let values = Values::Dense { values: elements(reader, &header)?, is_column_major: header.is_column_major };
-    Ok(Contents { shape: header.shape, values, duplicates: Duplicates::default(), fill: T::ABSENT })
+    let values =
+        Values::Dense { values: elements(reader, &header, Exact::fit)?, is_column_major: header.is_column_major };
+    Ok(Contents { shape: header.shape, values, duplicates: Duplicates::default(), fill: T::absent() })
 }
 
 /// In the file's order. Memory grows with what has been read, whatever the header claims.
-pub(super) fn elements<T: Element>(reader: &mut dyn Read, header: &Header) -> Result<Vec<T>, Error> {
+pub(super) fn elements<X>(
+    reader: &mut dyn Read,
+    header: &Header,
+    convert: impl Fn(Exact) -> Result<X, String>,
+) -> Result<Vec<X>, Error> {
     let dtype = Dtype::parse(&header.dtype)?;
     let count = memory::volume(&header.shape)?;
     let mut values = Vec::new();
@@ -40,7 +46,7 @@ pub(super) fn elements<T: Element>(reader: &mut dyn Read, header: &Header) -> Re
             memory::reserve(&mut values, capacity.min(count))?;
         }
         for element in bytes.chunks_exact(dtype.size) {
-            let value = dtype.decode(element).fit();
+            let value = convert(dtype.decode(element));
             values.push(value.map_err(|cause| wrong(0, format!("at element {}, {cause}", values.len())))?);
         }
     }

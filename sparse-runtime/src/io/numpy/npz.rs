@@ -4,6 +4,7 @@
 //! pydata/sparse saves the same arrays, and a `fill_value`. Graph data sets save them with `numpy.savez`, under a
 //! prefix and without `format`.
 
+use super::diagonals::{self, Diagonals};
 use super::dtype::Dtype;
 use super::group::{self, Group};
 use super::zip::{Archive, ArchiveWriter};
@@ -29,6 +30,11 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize, name: Option<&str>) 
     let (_, shape) = group.array::<usize>("shape", 1)?;
     let format = format(&group, &shape)?;
     check_rank(&shape, rank).map_err(|message| wrong(0, message))?;
+    let fill = if group.has("fill_value") { group.array("fill_value", 0)?.1[0] } else { T::absent() };
+    if let (b"dia", &[rows, columns]) = (&format[..], &shape[..]) {
+        let values = Values::Listed(diagonals::read(&group, [rows, columns])?.into());
+        return Ok(Contents { shape, values, duplicates: Duplicates::default(), fill });
+    }
     let batch = match (&format[..], &shape[..]) {
         (b"coo", _) => listed(&group, &shape),
         (b"gcxs", _) => generalised(&group, &shape),
@@ -36,10 +42,8 @@ pub fn read<T: Element>(reader: &mut dyn Read, rank: usize, name: Option<&str>) 
         (b"csr", &[rows, columns]) => compressed(&group, [rows, columns], Compression::Csr),
         (b"csc", &[rows, columns]) => compressed(&group, [rows, columns], Compression::Csc),
         (b"bsr", &[rows, columns]) => compressed(&group, [rows, columns], Compression::Bsr),
-        (b"dia", &[rows, columns]) => diagonals(&group, [rows, columns]),
         _ => Err(wrong(0, format!("SciPy has no format {} of the shape {shape:?}", quoted(&format)))),
     }?;
-    let fill = if group.has("fill_value") { group.array("fill_value", 0)?.1[0] } else { T::ABSENT };
     Ok(Contents { shape, values: Values::Listed(vec![batch]), duplicates: Duplicates::default(), fill })
 }
 
@@ -76,7 +80,7 @@ fn format(group: &Group<'_>, shape: &[usize]) -> Result<Vec<u8>, Error> {
     Ok(format.into())
 }
 
-fn check_length(name: &str, found: usize, wanted: usize, why: &str) -> Result<(), Error> {
+pub(super) fn check_length(name: &str, found: usize, wanted: usize, why: &str) -> Result<(), Error> {
     match found == wanted {
         true => Ok(()),
         false => Err(wrong(0, format!("`{name}` has {found} items, but must have {wanted}: {why}"))),
@@ -201,22 +205,7 @@ fn compressed<T: Element>(group: &Group<'_>, shape: [usize; 2], compression: Com
     Ok(batch)
 }
 
-/// `data[d, j]` lies in column `j`. The format cannot tell a zero from a gap, so zeros are dropped, as by SciPy's `tocsr`.
-fn diagonals<T: Element>(group: &Group<'_>, shape: [usize; 2]) -> Result<Batch<T>, Error> {
-    let (sizes, values) = group.array::<T>("data", 2)?;
-    let (_, offsets) = group.array::<i64>("offsets", 1)?;
-    check_length("offsets", offsets.len(), sizes[0], "one for each row of `data`")?;
-    let mut batch = Batch::new(&shape, 0)?;
-    for (diagonal, offset) in values.chunks(sizes[1].max(1)).zip(offsets) {
-        for (column, &value) in diagonal.iter().enumerate().take(shape[1]).filter(|(_, value)| **value != T::ABSENT) {
-            let row = usize::try_from(column as i128 - i128::from(offset)).ok().filter(|&row| row < shape[0]);
-            row.map_or(Ok(()), |row| batch.push(&[row, column], value))?;
-        }
-    }
-    Ok(batch)
-}
-
-/// As CSR, CSC or BSR where the tensor is that, and otherwise as COO. A vector is saved as CSR of one dimension, since
+/// As CSR, CSC, BSR or DIA where the tensor is that, and otherwise as COO. A vector is saved as CSR of one dimension, since
 /// SciPy before 1.17 loads COO only as a matrix.
 pub fn write<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> io::Result<()> {
     let Listing { shape, count, .. } = sparse;
@@ -240,7 +229,14 @@ pub fn write<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> io::Re
         add_indices("indptr", &[segments + 1], &mut positions)?;
         add_indices("indices", &[count / area], &mut blocks(1 - outer))
     };
+    let mut diagonals = None;
     let (format, data_shape) = match sparse.order {
+        Order::Diagonals => {
+            let Diagonals { offsets, width, .. } = diagonals.insert(Diagonals::of(sparse).map_err(io::Error::other)?);
+            archive
+                .add("offsets", &mut |sink| npy::write_as(sink, index, &[offsets.len()], offsets.iter().copied()))?;
+            ("dia", vec![offsets.len(), *width])
+        }
         Order::Compressed(outer) => add_segments(outer, [1; 2]).map(|()| (["csr", "csc"][outer], vec![*count]))?,
         Order::Blocks([rows, columns]) => {
             add_segments(0, [rows, columns]).map(|()| ("bsr", vec![count / (rows * columns), rows, columns]))?
@@ -262,8 +258,10 @@ pub fn write<T: Element>(sink: &mut Sink<'_>, sparse: &Listing<'_, T>) -> io::Re
     // `scipy.sparse` has no 16-bit floats.
     let exact = Dtype::of::<T>();
     let dtype = if (exact.kind, exact.size) == (ElementKind::Real, 2) { Dtype::of::<f32>() } else { exact };
-    archive
-        .add("data", &mut |sink| npy::write_as(sink, dtype, &data_shape, sparse.entries().map(|(_, value)| value)))?;
+    archive.add("data", &mut |sink| match &diagonals {
+        Some(diagonals) => diagonals.write_data(sink, dtype),
+        None => npy::write_as(sink, dtype, &data_shape, sparse.entries().map(|(_, value)| value)),
+    })?;
     archive.add("shape", &mut |sink| npy::write_as(sink, Dtype::of::<i64>(), &[shape.len()], shape.iter().copied()))?;
     archive
         .add("format", &mut |sink| header::write(sink, "|S3", &[]).and_then(|()| sink.write_all(format.as_bytes())))?;

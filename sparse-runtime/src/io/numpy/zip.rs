@@ -2,6 +2,7 @@
 
 use super::header::{Header, read_up_to};
 use super::npy;
+use crate::element::Exact;
 use crate::io::expansion::{self, Counted, Paced};
 use crate::io::{Sink, buffered, failed, wrong};
 use crate::{Element, Error, memory};
@@ -79,11 +80,20 @@ impl Archive {
 
     /// The shape, and the elements in row-major order.
     pub fn array<T: Element>(&self, name: &str, rank: usize) -> Result<(Vec<usize>, Vec<T>), Error> {
+        self.array_as(name, rank, Exact::fit)
+    }
+
+    pub fn array_as<X: Copy>(
+        &self,
+        name: &str,
+        rank: usize,
+        convert: impl Fn(Exact) -> Result<X, String>,
+    ) -> Result<(Vec<usize>, Vec<X>), Error> {
         self.open(name, |header, reader| {
             if header.shape.len() != rank {
                 return Err(wrong(0, format!("the shape is {:?}, but must have rank {rank}", header.shape)));
             }
-            let mut values = npy::elements(reader, &header)?;
+            let mut values = npy::elements(reader, &header, &convert)?;
             if header.is_column_major && rank > 1 {
                 let shape = ndarray::ShapeBuilder::f(&header.shape[..]);
                 let view = ndarray::ArrayViewD::from_shape(shape, &values).expect("there is a value for each element");

@@ -147,7 +147,7 @@ impl Grammar {
                 fields.has_more();
                 complex::<T>(re, real::<T>(fields)?)?
             }
-            _ => Exact::Integer(integer(fields).map_err(not_an_integer)?),
+            _ => whole(fields).map_err(not_an_integer)?,
         };
         if fields.has_more() { Err(String::new()) } else { Ok(value) }
     }
@@ -207,6 +207,12 @@ fn integer<'a>(fields: &mut Fields<'a>) -> Result<i128, &'a [u8]> {
     number::integer(field).ok_or(field)
 }
 
+/// The same for a value, which may be larger.
+#[inline(always)]
+fn whole<'a>(fields: &mut Fields<'a>) -> Result<Exact, &'a [u8]> {
+    integer(fields).map(Exact::Integer).or_else(|field| number::any_integer(field).ok_or(field))
+}
+
 #[cold]
 fn not_an_integer(field: &[u8]) -> String {
     match number::float::<f64>(field) {
@@ -242,9 +248,7 @@ pub(super) fn lone_real<T: Element>(field: &[u8]) -> Result<Exact, String> {
 fn real<T: Element>(fields: &mut Fields<'_>) -> Result<Exact, String> {
     let misfit = |field| cannot_hold(T::LABEL, &quoted(field));
     if T::INTEGERS.is_some() {
-        return integer(fields)
-            .map(Exact::Integer)
-            .map_err(|field| number::float::<f64>(field).err().unwrap_or_else(|| misfit(field)));
+        return whole(fields).map_err(|field| number::float::<f64>(field).err().unwrap_or_else(|| misfit(field)));
     }
     let plain = if T::IS_DOUBLE { fields.plain_float::<f64>() } else { fields.plain_float::<f32>() };
     let value = match plain {

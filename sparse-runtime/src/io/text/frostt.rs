@@ -24,7 +24,7 @@ pub fn inspect(lines: Lines<'_>, first: usize) -> Result<Summary, Error> {
 pub fn read<T: Element>(lines: Lines<'_>, rank: usize, first: usize) -> Result<Contents<T>, Error> {
     let mut batches = Vec::new();
     let (shape, duplicates) = stream(lines, Some(rank), first, &mut |batch| memory::push(&mut batches, batch))?;
-    Ok(Contents { shape, values: Values::Listed(batches), duplicates, fill: T::ABSENT })
+    Ok(Contents { shape, values: Values::Listed(batches), duplicates, fill: T::absent() })
 }
 
 /// Gives `keep` the batches, and then the shape.

@@ -70,7 +70,7 @@ pub(in crate::io) fn read<T: Element>(
         }
         symmetry => Values::Listed(vec![placed(batches, shape[0], symmetry)?]),
     };
-    Ok(Contents { shape, values, duplicates, fill: T::ABSENT })
+    Ok(Contents { shape, values, duplicates, fill: T::absent() })
 }
 
 pub(super) fn header_of_rank(
@@ -223,7 +223,7 @@ fn write_entries<T: Element>(
     sparse: &Listing<'_, T>,
 ) -> std::io::Result<()> {
     let values = || sparse.entries().map(|(_, value)| value);
-    let is_pattern = T::IS_BOOL && values().all(|value| value != T::ABSENT);
+    let is_pattern = T::IS_PATTERN || T::IS_BOOL && values().all(|value| value != T::absent());
     let field = if is_pattern { "pattern" } else { field(values()) };
     writeln!(sink, "%%MatrixMarket {object} coordinate {field} general")?;
     print::sizes(sink, shape.iter().copied().chain([sparse.count]))?;
@@ -232,14 +232,11 @@ fn write_entries<T: Element>(
 
 /// `unsigned-integer` is SciPy's own, so it is used only where `integer` would overflow there.
 fn field<T: Element>(mut values: impl Iterator<Item = T>) -> &'static str {
-    let is_huge = |x: i128| x > i64::MAX.into();
+    let is_huge = |x: T| !matches!(T::to_file(x), Exact::Integer(x) if x <= i64::MAX.into());
     match T::INTEGERS {
-        Some((_, most))
-            if is_huge(most) && values.any(|x| matches!(T::to_file(x), Exact::Integer(x) if is_huge(x))) =>
-        {
-            "unsigned-integer"
-        }
+        Some((0, most)) if most > i64::MAX.into() && values.any(is_huge) => "unsigned-integer",
         Some(_) => "integer",
+        None if T::IS_PATTERN => "integer",
         None if T::IS_COMPLEX => "complex",
         None => "real",
     }

@@ -1,5 +1,6 @@
 //! Parses one field of a text file as a number. The whole field must be the number, or it is refused.
 
+use crate::element::Exact;
 use crate::io::quoted;
 
 /// The value of the digits at the start, up to as many as surely fit, and how many that is.
@@ -21,11 +22,15 @@ pub(super) fn size(field: &[u8]) -> Result<usize, String> {
 pub(super) fn integer(field: &[u8]) -> Option<i128> {
     match leading_digits(field) {
         (value, length @ 1..) if length == field.len() => Some(value.into()),
-        _ => unusual_integer(field),
+        _ => match any_integer(field)? {
+            Exact::Integer(value) => Some(value),
+            _ => None,
+        },
     }
 }
 
-fn unusual_integer(field: &[u8]) -> Option<i128> {
+/// The same, slowly, and up to the largest `u128`.
+pub(super) fn any_integer(field: &[u8]) -> Option<Exact> {
     let text = String::from_utf8(respelled(field)).ok()?;
     let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -36,11 +41,14 @@ fn unusual_integer(field: &[u8]) -> Option<i128> {
     let significant = digits.trim_end_matches('0');
     let exponent = exponent.parse::<i32>().ok()?;
     if significant.is_empty() {
-        return Some(0);
+        return Some(Exact::Integer(0));
     }
     let zeros = i64::from(exponent) + (digits.len() - significant.len()) as i64 - fraction.len() as i64;
-    let magnitude = significant.parse::<i128>().ok()?.checked_mul(10_i128.checked_pow(zeros.try_into().ok()?)?)?;
-    Some(if whole.starts_with('-') { -magnitude } else { magnitude })
+    let magnitude = significant.parse::<u128>().ok()?.checked_mul(10_u128.checked_pow(zeros.try_into().ok()?)?)?;
+    match whole.starts_with('-') {
+        true => 0_i128.checked_sub_unsigned(magnitude).map(Exact::Integer),
+        false => Some(magnitude.try_into().map_or(Exact::Large(magnitude), Exact::Integer)),
+    }
 }
 
 /// The nearest `F`. One that is too large for it is `None`.

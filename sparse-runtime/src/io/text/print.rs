@@ -21,6 +21,7 @@ pub(super) fn entry<T: Element>(sink: &mut Sink<'_>, at: &[usize], value: Option
     match value.map(T::to_file) {
         None => {}
         Some(Exact::Integer(x)) => field(itoa::Buffer::new().format(x))?,
+        Some(Exact::Large(x)) => field(itoa::Buffer::new().format(x))?,
         Some(Exact::Float(re, im)) => {
             for &part in &[re, im][..1 + usize::from(T::IS_COMPLEX)] {
                 let mut digits = zmij::Buffer::new();

@@ -2,7 +2,7 @@
 
 use super::best::{self, AnyBest};
 use super::{Fields, Format, Frame, count, with_type};
-use crate::buffer::{Buffer, from_bytes};
+use crate::buffer::{Buffer, Raw, Single};
 use crate::memory;
 use crate::support::accumulator::Parts;
 use crate::support::builder::{SPARE, UntypedBuilder};
@@ -43,8 +43,7 @@ pub(super) struct Slots {
 
 pub(super) struct Workspace {
     scratch: Box<Scratch>,
-    identity: Word,
-    element_size: usize,
+    identity: Single,
 }
 
 /// Owns a builder. It is no `Box`, as compiled code keeps the address while this moves.
@@ -93,7 +92,7 @@ impl Slots {
     fn whole(format: &Format, shape: Vec<usize>, count: usize) -> Outcome<Self> {
         let mut slots = Self::new(format, shape, count)?;
         if !format.is_packed() {
-            slots.values.resize(count, format.bytes(&Word::default()))?;
+            slots.values.resize(count, format.value(&Word::default()))?;
         }
         Ok(slots)
     }
@@ -119,12 +118,12 @@ impl Workspace {
     pub unsafe fn slot(&mut self, at: *const usize) -> Outcome<abi::Slot> {
         // SAFETY: as the caller promises.
         let at = unsafe { std::slice::from_raw_parts(at, self.scratch.extents.len()) };
-        let place = self.scratch.hashed_slot(at, &bytemuck::bytes_of(&self.identity)[..self.element_size])?;
+        let place = self.scratch.hashed_slot(at, self.identity.get())?;
         Ok(abi::Slot { place: place.map_or(std::ptr::null_mut(), NonNull::as_ptr), workspace: self.accumulator() })
     }
 
     /// `at` gives the coordinate in each dimension.
-    pub fn insert(&mut self, at: impl Fn(usize) -> usize, value: &[u8]) -> Outcome {
+    pub fn insert(&mut self, at: impl Fn(usize) -> usize, value: Raw<'_>) -> Outcome {
         self.scratch.insert(at, value)
     }
 
@@ -134,7 +133,7 @@ impl Workspace {
         let Self { scratch, identity, .. } = self;
         // SAFETY: as the caller promises.
         unsafe {
-            with_type!(format.element, T in elements => scratch.drain(listed, from_bytes::<T>(format.bytes(identity))))?;
+            with_type!(format.element, T in elements => scratch.drain(listed, identity.get().get::<T>()))?;
             fields.write_compressed(&scratch.extents, &scratch.levels, &scratch.values);
         }
         Ok(())
@@ -165,7 +164,7 @@ impl Frame<'_, '_> {
                     Memory::Built(Built(builder))
                 }
                 Allocation::Workspace { identity, affordable, is_sorted } => {
-                    let start = format.bytes(&identity);
+                    let start = format.value(&identity);
                     let scratch = Scratch::new(
                         &shape,
                         format.element_item(),
@@ -174,7 +173,7 @@ impl Frame<'_, '_> {
                         is_sorted,
                         self.overrides,
                     )?;
-                    let mut workspace = Workspace { scratch, identity, element_size: start.len() };
+                    let mut workspace = Workspace { scratch, identity: Single::new(start)? };
                     answer.cast::<abi::Workspace>().write(workspace.accumulator());
                     Memory::Workspace(workspace)
                 }
@@ -182,7 +181,7 @@ impl Frame<'_, '_> {
                 Allocation::Accumulators { identity, is_flagged } => {
                     let count = memory::volume(&shape)?;
                     let mut slots = Slots::new(format, shape, count)?;
-                    slots.values.resize(count, format.bytes(&identity))?;
+                    slots.values.resize(count, format.value(&identity))?;
                     slots.flags = memory::filled(if is_flagged { count } else { 0 }, false)?;
                     slots.described(0..format.rank(), fields)
                 }

@@ -36,10 +36,10 @@ impl Frame<'_, '_> {
                     (*builder).storage.levels[level].coordinates.push_index(number(coordinate))
                 }
                 Effect::Put { tensor, position, value } => {
-                    (*builder).set(number(position), formats[tensor].bytes(&words[value]))
+                    (*builder).set(number(position), formats[tensor].value(&words[value]))
                 }
                 Effect::Insert { tensor, ref at, value } => {
-                    let value = formats[tensor].bytes(&words[value]);
+                    let value = formats[tensor].value(&words[value]);
                     match self.allocations.get(site(request)) {
                         Memory::Workspace(workspace) => workspace.insert(|dimension| number(at[dimension]), value),
                         Memory::Best(best) => best.offer(number(at[0]), value, answer),
@@ -75,8 +75,8 @@ impl Frame<'_, '_> {
                     let allocation = allocation.map(&mut |&operand| words[operand]);
                     self.allocate(site(request), &formats[tensor], shape, allocation, [source, answer])?;
                 }
-                Effect::Transpose { source: tensor, .. } => {
-                    transpose(&mut *builder, &formats[tensor], fields(tensor, source))?;
+                Effect::Transpose { source: tensor, has_values, .. } => {
+                    transpose(&mut *builder, &formats[tensor], fields(tensor, source), has_values)?;
                 }
                 Effect::Seal(tensor) => seal(&mut *builder, fields(tensor, answer))?,
                 Effect::Finish { tensor, ref source, fill } => {
@@ -118,6 +118,9 @@ impl Frame<'_, '_> {
         words: &[Word],
     ) -> Outcome<Contents> {
         let Slots { shape, mut values, count, .. } = match self.allocations.take(site) {
+            Some(Memory::Built(built)) if matches!(source, Finished::Inserted) => {
+                return Ok(Contents::Patch(built.into_builder()));
+            }
             Some(Memory::Built(built)) => return Ok(Contents::Built(built.into_builder())),
             Some(Memory::Slots(slots)) => slots,
             _ => unreachable!("a tensor is finished from its slots or its builder"),
@@ -128,7 +131,7 @@ impl Frame<'_, '_> {
                 return unsafe { format.builder(&shape, &Word::default(), 0) }.map(Contents::Built);
             }
             Finished::Like { model, .. } => Some(model),
-            Finished::Stored | Finished::Built => None,
+            Finished::Stored | Finished::Built | Finished::Inserted => None,
         };
         // SAFETY: there is room for so many, and the caller vouches that they have been written.
         unsafe { values.set_len(count) };
@@ -166,10 +169,10 @@ unsafe fn seal(builder: &mut UntypedBuilder, fields: Fields) -> Outcome {
 
 /// # Safety
 /// `source` has this format. It and the builder are as [`UntypedBuilder::transpose`] needs them.
-unsafe fn transpose(builder: &mut UntypedBuilder, format: &Format, source: Fields) -> Outcome {
+unsafe fn transpose(builder: &mut UntypedBuilder, format: &Format, source: Fields, has_values: bool) -> Outcome {
     // SAFETY: as the caller promises. `I` is the source's index type, and `J` is found from the builder's buffers.
     unsafe {
-        let values = source.block::<u8>().values.start();
+        let values = if has_values { source.block::<u8>().values.start() } else { std::ptr::null_mut() };
         with_type!(format.index, I in indices => {
             let transpose = match builder.storage.index() {
                 index if index == Item::of::<u16>() => UntypedBuilder::transpose::<I, u16>,
@@ -177,7 +180,7 @@ unsafe fn transpose(builder: &mut UntypedBuilder, format: &Format, source: Field
                 index if index == Item::of::<u64>() => UntypedBuilder::transpose::<I, u64>,
                 _ => UntypedBuilder::transpose::<I, usize>,
             };
-            transpose(builder, &source.structure(), values, format.element.size())
+            transpose(builder, &source.structure(), values)
         })
     }
 }

@@ -2,7 +2,7 @@
 //! tensor in text, so each is made from what the compiler read.
 
 use super::with_type;
-use crate::buffer::Item;
+use crate::buffer::{Item, Raw};
 use crate::support::Outcome;
 use crate::support::builder::UntypedBuilder;
 use crate::tensor::{Description, Layout, Storage};
@@ -32,7 +32,7 @@ pub(super) struct Format {
 impl Format {
     pub fn of(Stored { element, layout, .. }: &Stored) -> Self {
         let levels = descriptions(layout);
-        let unblocked = levels.iter().filter(|level| !level.is_block).map(|&level| Description { block: 1, ..level });
+        let unblocked = levels.iter().filter(|level| !level.is_block).map(|&level| level.as_built());
         Self { element: *element, index: layout.index, unblocked: unblocked.collect(), levels }
     }
 
@@ -47,7 +47,7 @@ impl Format {
 
     /// Whether each value is an entry.
     pub fn is_packed(&self) -> bool {
-        self.levels.iter().all(|level| !level.is_block && level.properties().is_compact)
+        self.levels.iter().all(|level| !level.is_block && level.properties().is_packed())
     }
 
     pub fn element_item(&self) -> Item {
@@ -58,9 +58,9 @@ impl Format {
         item_of(self.index)
     }
 
-    /// The bytes of one of its elements, in a word.
-    pub fn bytes<'w>(&self, word: &'w Word) -> &'w [u8] {
-        &bytemuck::bytes_of(word)[..self.element.size()]
+    /// One of its elements, in a word.
+    pub fn value<'w>(&self, word: &'w Word) -> Raw<'w> {
+        Raw::from_bytes(self.element_item(), &bytemuck::bytes_of(word)[..self.element.size()])
     }
 
     /// # Safety
@@ -80,7 +80,7 @@ impl Format {
         let storage = Storage::new(self.element_item(), item_of(index));
         // SAFETY: as the caller promises.
         let [levels, unblocked] = unsafe { [lasting(&self.levels), lasting(&self.unblocked)] };
-        let mut builder = UntypedBuilder::new(Layout::new(unblocked, shape), levels, storage, self.bytes(fill))?;
+        let mut builder = UntypedBuilder::new(Layout::new(unblocked, shape), levels, storage, self.value(fill))?;
         builder.expect(entries)?;
         Ok(builder)
     }

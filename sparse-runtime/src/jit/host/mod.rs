@@ -33,7 +33,7 @@ use std::{ptr, vec};
 /// Evaluates `$body` with `$T` as the one of these Rust types that `$ty` names.
 macro_rules! with_type {
     ($ty:expr, $T:ident in elements => $body:expr) => {
-        with_type!($ty, $T in [Bool bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Usize usize,
+        with_type!($ty, $T in [Bool bool, I8 i8, I16 i16, I32 i32, I64 i64, Isize isize, U8 u8, U16 u16, U32 u32, U64 u64, Usize usize,
             F16 half::f16, Bf16 half::bf16, F32 f32, F64 f64,
             Complex32 num_complex::Complex32, Complex64 num_complex::Complex64] => $body)
     };

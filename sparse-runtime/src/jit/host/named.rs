@@ -2,7 +2,7 @@
 //! each as a [`Made`], until the call returns.
 
 use super::{Fields, Format, Loaded};
-use crate::buffer::{Buffer, Plain, from_bytes};
+use crate::buffer::{Buffer, Buffered, from_bytes};
 use crate::jit::Argument;
 use crate::support::builder::UntypedBuilder;
 use crate::support::{Array, Outcome};
@@ -39,19 +39,22 @@ impl Made {
         Self { shape: layout.shape, values, pattern, word: Word::default() }
     }
 
-    pub(crate) fn scalar_or_fill<T: Plain>(&self) -> T {
+    pub(crate) fn scalar_or_fill<T: Buffered>(&self) -> T {
         from_bytes(&bytemuck::bytes_of(&self.word)[..size_of::<T>()])
     }
 
-    pub(crate) fn into_values<T: Plain>(self) -> Vec<T> {
-        self.values.expect("a tensor has values").into_vec()
+    pub(crate) fn into_values<T: Buffered>(self) -> Vec<T> {
+        let values = self.values.expect("a tensor has values");
+        // A pattern is built of `bool`s.
+        if size_of::<T>() == 0 { values.into_units() } else { values }.into_vec()
     }
 }
 
 /// What a tensor is finished from.
-#[expect(clippy::large_enum_variant, reason = "it is only passed on, and a box would cost an allocation")]
 pub(super) enum Contents {
     Built(UntypedBuilder),
+    /// The entries that a target gains or changes.
+    Patch(UntypedBuilder),
     /// Values in the pattern of `model`, or else of a format that has no sparse level.
     Written {
         shape: [usize; MAX_RANK],
@@ -155,6 +158,10 @@ impl<'n, 'a> Named<'n, 'a> {
                 let target = self.arguments[place].target.as_deref_mut().expect("only a `Tensor` is rebuilt");
                 // SAFETY: as the caller promises.
                 return unsafe { builder.replace(target) };
+            }
+            (Contents::Patch(builder), place) => {
+                let target = place.and_then(|place| self.arguments[place].target.as_deref_mut());
+                return builder.insert_into(target.expect("only a `Tensor` target is patched"));
             }
             (Contents::Built(mut builder), None) => {
                 let layout = layout(&builder.layout.shape);

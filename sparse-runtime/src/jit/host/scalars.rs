@@ -47,7 +47,7 @@ fn integer(argument: &Argument<'_>, ty: Type, dimension: Option<usize>) -> i128 
             }
             (None, Type::I128) => argument.address().cast::<i128>().read_unaligned(),
             (None, _) => {
-                with_type!(ty, T in [I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, Usize usize] => {
+                with_type!(ty, T in [I8 i8, I16 i16, I32 i32, I64 i64, Isize isize, U8 u8, U16 u16, U32 u32, U64 u64, Usize usize] => {
                     argument.address().cast::<T>().read().exact()
                 })
             }

@@ -39,7 +39,9 @@ pub fn on_device(options: proc_macro::TokenStream, item: proc_macro::TokenStream
 }
 
 fn expanded(options: &TokenStream, function: &ItemFn) -> TokenStream {
-    match Compiled::new(options.clone(), function).and_then(|host| moved(options, function, host.kernel())) {
+    match Compiled::new(options.clone(), function, Default::default())
+        .and_then(|host| moved(options, function, host.kernel()))
+    {
         Ok(tokens) => tokens,
         Err(error) if REFUSALS.iter().any(|reason| error.to_string().contains(reason)) => {
             quote!(#[::sparse_runtime::sparse_kernel(#options)] #function)
@@ -79,7 +81,7 @@ fn moved(options: &TokenStream, function: &ItemFn, kernel: &Kernel) -> syn::Resu
     if words.any(|word| word == "self" || word == "Self") || !kernel.aliases.is_empty() {
         return Err(stays(function));
     }
-    Compiled::new(options.clone(), &twin)?;
+    Compiled::new(options.clone(), &twin, Default::default())?;
 
     let name = &twin.sig.ident;
     let finish = if kernel.fallible {

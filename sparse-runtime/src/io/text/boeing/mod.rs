@@ -52,7 +52,7 @@ pub fn read<T: Element>(mut lines: Lines<'_>, rank: usize, first: usize) -> Resu
     }
     let last_line = sections.finish()?;
     let duplicates = Duplicates { is_doubled: triangles == [true; 2], last_line, first };
-    Ok(Contents { shape: header.shape.into(), values: Values::Listed(vec![batch]), duplicates, fill: T::ABSENT })
+    Ok(Contents { shape: header.shape.into(), values: Values::Listed(vec![batch]), duplicates, fill: T::absent() })
 }
 
 /// An error to which [`Sections`] gives its line.

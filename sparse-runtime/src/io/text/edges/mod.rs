@@ -26,7 +26,7 @@ pub fn read<T: Element>(mut lines: Lines<'_>, first: usize) -> Result<Contents<T
     })?;
     notes.check(&header)?;
     let duplicates = Duplicates { is_doubled: false, last_line, first };
-    Ok(Contents { shape: vec![notes.reach; 2], values: Values::Listed(batches), duplicates, fill: T::ABSENT })
+    Ok(Contents { shape: vec![notes.reach; 2], values: Values::Listed(batches), duplicates, fill: T::absent() })
 }
 
 /// Lines count from the start of the block.
