@@ -114,7 +114,8 @@ impl IndexSet {
     }
 
     pub fn with(self, other: Self) -> Self {
-        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        let [a, b, c, d] = self.0;
+        let [e, f, g, h] = other.0;
         Self([a | e, b | f, c | g, d | h])
     }
 
@@ -124,7 +125,8 @@ impl IndexSet {
     }
 
     pub fn within(self, other: Self) -> Self {
-        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        let [a, b, c, d] = self.0;
+        let [e, f, g, h] = other.0;
         Self([a & e, b & f, c & g, d & h])
     }
 

@@ -268,7 +268,8 @@ impl Steps<'_> {
             code! {
                 let __rows = (#split).local_rows();
                 #within
-                let (#first, #count) = (__rows.start, __rows.len());
+                let #first = __rows.start;
+                let #count = __rows.len();
             }
         });
         let emitter = Emitter::on_host(&piece.compiled);

@@ -130,7 +130,8 @@ impl<'a> Job<'a> {
         let mut queue = self.queue.borrow_mut();
         let mut fetch = |part: usize, item: Item| queue.fetch(arrays.remove(&(tensor, part)).as_deref(), item);
         let mut storage = X::repacked(&self.admitted.borrow()[&tensor].shape, fill, Source(&mut fetch))?;
-        let (values, levels) = (&mut storage.values, storage.levels.iter_mut().flat_map(|level| level.buffers()));
+        let values = &mut storage.values;
+        let levels = storage.levels.iter_mut().flat_map(|level| level.buffers());
         for (part, host) in [values].into_iter().chain(levels).enumerate().filter(|(_, host)| !host.bytes().is_empty())
         {
             arrays.insert((tensor, part), Arc::new(queue.upload(host.bytes(), host.item().size())?));

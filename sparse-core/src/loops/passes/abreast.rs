@@ -4,7 +4,7 @@
 //! to fold at the end, and along a diagonal the lanes read neighbours in a dense operand. Where each row has a tile already,
 //! the statements are repeated instead, and the rows share what they bring into the cache.
 
-use super::jams::interleaved;
+use super::jams::{copies, count, repeated};
 use super::varying::Varying;
 use super::{Vars, declared, new_var, renamed, retain, stored, substitute, tiles};
 use crate::expr::{Op, Type};
@@ -38,8 +38,7 @@ pub fn abreast(
     let mut head = with_length(body, &segment, &start, &length);
     let last_loop = head.iter_mut().rposition(has_loop)?;
     let tail = head.split_off(last_loop + 1);
-    let mut has_tiles = false;
-    each_stmt(&mut head, &mut |stmt| has_tiles |= matches!(stmt, Stmt::For { shape: Shape::Independent, .. }));
+    let has_tiles = count(&mut head, |stmt| matches!(stmt, Stmt::For { shape: Shape::Independent, .. })) > 0;
     if !is_separable(&head, &tail) {
         return None;
     }
@@ -47,7 +46,8 @@ pub fn abreast(
     let rows = if has_tiles { TILES_ABREAST } else { ROWS_ABREAST };
     let together = if has_tiles {
         widen(&mut head, vars);
-        repeated(var, &base, rows, head, &tail, vars)
+        let varying = Varying::through_branches(var, &mut head);
+        repeated(var, &base, rows, &varying, head, &tail, vars)
     } else {
         read_ahead(&mut head);
         tiles::one_tile(var, &base, rows, &head, &tail, vars)?
@@ -72,22 +72,6 @@ pub fn abreast(
     group.push(Stmt::If(are_equal, together, vec![Stmt::counted(var, base.clone()..next.clone(), alone)]));
     group.push(Stmt::Set(base.clone(), next));
     Some(vec![Stmt::Let(base_var, range.start.clone()), Stmt::While(base.below(&range.end), group)])
-}
-
-/// For each row, new variables in the place of these.
-fn copies(originals: &[VarId], rows: usize, vars: &mut Vars) -> Vec<HashMap<VarId, VarId>> {
-    (0..rows).map(|_| originals.iter().map(|&var| (var, vars.add(vars[var].clone()))).collect()).collect()
-}
-
-/// For rows whose lanes are taken: each statement that differs between them is repeated.
-fn repeated(var: VarId, base: &Value, rows: usize, mut head: Block, tail: &Block, vars: &mut Vars) -> Block {
-    let varying = Varying::through_branches(var, &mut head);
-    let in_head = declared(&mut head).into_iter().filter(|var| varying.vars.contains(var));
-    let copies = copies(&Vec::from_iter(in_head.chain([var]).chain(declared(&mut tail.clone()))), rows, vars);
-    let mut block = Block::from_iter((0..rows).map(|row| Stmt::Let(copies[row][&var], base.clone() + row)));
-    block.extend(interleaved(head, &varying, &copies));
-    block.extend(copies.iter().flat_map(|names| renamed(tail, names)));
-    block
 }
 
 /// What rows have to agree in.
@@ -146,9 +130,7 @@ fn read_ahead(block: &mut Block) {
 }
 
 fn has_loop(stmt: &mut Stmt) -> bool {
-    let mut found = false;
-    each_stmt(std::slice::from_mut(stmt), &mut |stmt| found |= matches!(stmt, Stmt::For { .. } | Stmt::While(..)));
-    found
+    count(std::slice::from_mut(stmt), |stmt| matches!(stmt, Stmt::For { .. } | Stmt::While(..))) > 0
 }
 
 /// `None` unless a step has just one, which lists its coordinates and needs no array of positions to be found.

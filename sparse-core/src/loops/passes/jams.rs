@@ -29,22 +29,39 @@ pub fn jam(
     }
     widen_sum(&mut head, fenced, vars)?;
     let varying = Varying::with(var, &mut [&head[..], &tail].concat());
-    let in_head = Vec::from_iter(declared(&mut head).into_iter().filter(|var| varying.vars.contains(var)));
-    let repeated = [vec![var], in_head, declared(&mut tail)].concat();
-    let copies =
-        [(); JAM_STEPS].map(|()| HashMap::from_iter(repeated.iter().map(|&var| (var, vars.add(vars[var].clone())))));
     let (start, base) = new_var(vars, "base", Type::Usize);
-    let mut block = Block::from_iter((0..JAM_STEPS).map(|step| Stmt::Let(copies[step][&var], base.clone() + step)));
-    block.extend(interleaved(head, &varying, &copies));
-    block.extend(copies.iter().flat_map(|names| renamed(&tail, names)));
+    let block = repeated(var, &base, JAM_STEPS, &varying, head, &tail, vars);
     Some((vec![Stmt::Let(start, from.clone()), steps(&base, to, JAM_STEPS, block)], base))
+}
+
+/// So many steps from `base` on. In their heads each statement that varies is repeated, and their tails follow in turn.
+pub(super) fn repeated(
+    var: VarId,
+    base: &Value,
+    steps: usize,
+    varying: &Varying,
+    mut head: Block,
+    tail: &Block,
+    vars: &mut Vars,
+) -> Block {
+    let in_head = Vec::from_iter(declared(&mut head).into_iter().filter(|var| varying.vars.contains(var)));
+    let copies = copies(&[vec![var], in_head, declared(&mut tail.clone())].concat(), steps, vars);
+    let mut block = Block::from_iter((0..steps).map(|step| Stmt::Let(copies[step][&var], base.clone() + step)));
+    block.extend(interleaved(head, varying, &copies));
+    block.extend(copies.iter().flat_map(|names| renamed(tail, names)));
+    block
+}
+
+/// For each step, new variables in the place of these.
+pub(super) fn copies(originals: &[VarId], steps: usize, vars: &mut Vars) -> Vec<HashMap<VarId, VarId>> {
+    (0..steps).map(|_| originals.iter().map(|&var| (var, vars.add(vars[var].clone()))).collect()).collect()
 }
 
 fn is_dense_sum(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::For { shape: Shape::Sum { streams, .. }, .. } if streams.is_empty())
 }
 
-fn count(block: &mut [Stmt], test: impl Fn(&Stmt) -> bool) -> usize {
+pub(super) fn count(block: &mut [Stmt], test: impl Fn(&Stmt) -> bool) -> usize {
     let mut count = 0;
     each_stmt(block, &mut |stmt| count += usize::from(test(stmt)));
     count
@@ -102,7 +119,7 @@ fn widen_sum(block: &mut Block, fenced: &[TensorId], vars: &mut Vars) -> Option<
     Some(())
 }
 
-pub(super) fn interleaved(block: Block, varying: &Varying, copies: &[HashMap<VarId, VarId>]) -> Block {
+fn interleaved(block: Block, varying: &Varying, copies: &[HashMap<VarId, VarId>]) -> Block {
     let mut result = Vec::new();
     for mut stmt in block {
         // A loop over lanes is one vector instruction after another.
