@@ -56,7 +56,7 @@ fn a_logarithm_is_the_same_in_every_lane_and_exact_if_strict() {
 
 #[test]
 fn methods_are_those_of_rust() {
-    #[sparse_kernel]
+    #[sparse_kernel(strict)]
     fn each(x: &[f64], which: usize) -> Vec<f64> {
         |i| match which {
             0 => x[i].clamp(0.5, 2.0),

@@ -8,20 +8,22 @@ fn shares(a: &Csr<f64>) -> Vec<f64> {
 }
 
 #[sparse_kernel]
-fn spread(next: &mut [f64], a: &Csr<f64>, share: &[f64], rank: &[f64]) {
-    let base = 0.15 / rank.len() as f64;
-    |j| next[j] = base;
-    |i, j| next[j] += a.get([i, j]).map(|_| share[i] * rank[i])?;
+fn reversed(a: &Csr<f64>) -> Csr<()> {
+    |j, i| a.get([i, j]).is_some()
+}
+
+#[sparse_kernel]
+fn spread(rank: &mut [f64], incoming: &Csr<()>, share: &[f64]) {
+    let base = 0.15 / share.len() as f64;
+    let given: Vec<f64> = |i| share[i] * rank[i];
+    |j| rank[j] = base + sum(|i| if incoming[[j, i]] { given[i] } else { 0.0 });
 }
 
 pub fn pagerank(a: &Csr<f64>) -> Vec<f64> {
     let share = shares(a);
+    let incoming = reversed(a);
     let mut rank = vec![1.0 / share.len() as f64; share.len()];
-    let mut next = rank.clone();
-    for _ in 0..30 {
-        spread(&mut next, a, &share, &rank);
-        std::mem::swap(&mut rank, &mut next);
-    }
+    (0..30).for_each(|_| spread(&mut rank, &incoming, &share));
     rank
 }
 

@@ -42,19 +42,35 @@ pub fn cg(a: &Csr<f64>, b: &[f64]) -> Vec<f64> {
     x
 }
 
+/// The two triangles and the right side, with each row divided by its diagonal.
 #[sparse_kernel]
-fn sweep(x: &mut [f64], a: &Csr<f64>, b: &[f64]) {
+fn triangles(a: &Csr<f64>, b: &[f64]) -> (Csr<f64>, Csr<f64>, Vec<f64>) {
+    let inverse: Vec<f64> = |i| 1.0 / a[[i, i]];
+    let lower = |i, j| if j < i { a[[i, j]] * inverse[i] } else { 0.0 };
+    let upper = |i, j| if j > i { a[[i, j]] * inverse[i] } else { 0.0 };
+    (lower, upper, |i| b[i] * inverse[i])
+}
+
+/// `rest` is the right side, less the product of `x` with the triangle that was read last. So each half reads only the other.
+#[sparse_kernel]
+fn sweep(x: &mut [f64], rest: &mut [f64], lower: &Csr<f64>, upper: &Csr<f64>, b: &[f64]) {
     for i in 0..b.len() {
-        x[i] += (b[i] - sum(|j| a[[i, j]] * x[j])) / a[[i, i]];
+        let product = sum(|j| lower[[i, j]] * x[j]);
+        x[i] = rest[i] - product;
+        rest[i] = b[i] - product;
     }
     for i in (0..b.len()).rev() {
-        x[i] += (b[i] - sum(|j| a[[i, j]] * x[j])) / a[[i, i]];
+        let product = sum(|j| upper[[i, j]] * x[j]);
+        x[i] = rest[i] - product;
+        rest[i] = b[i] - product;
     }
 }
 
 pub fn smooth(a: &Csr<f64>, b: &[f64]) -> Vec<f64> {
+    let (lower, upper, b) = triangles(a, b);
     let mut x = vec![0.0; b.len()];
-    (0..10).for_each(|_| sweep(&mut x, a, b));
+    let mut rest = b.clone();
+    (0..10).for_each(|_| sweep(&mut x, &mut rest, &lower, &upper, &b));
     x
 }
 

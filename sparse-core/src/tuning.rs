@@ -45,7 +45,7 @@ pub const SIMD_ENTRIES: usize = 2;
 /// Marks may have this many slots for each entry that the kernel handles anyway.
 pub const MARKS_PER_ENTRY: usize = 4;
 /// Marking an entry, and clearing it, takes about as long as this many steps of a merge.
-pub const STEPS_PER_MARK: usize = 3;
+pub const STEPS_PER_MARK: usize = 1;
 /// Galloping wins once the probing segment has this many entries for each that is marked.
 pub const PROBED_RATIO: usize = 32;
 
@@ -65,6 +65,12 @@ pub const JAM_STEPS: usize = 4;
 pub const JAM_LANES: usize = 8;
 /// Each width of register tile takes what the wider ones leave. Only the widest vectors pay for the first.
 pub const TILE_WIDTHS: [usize; 3] = [32, 16, 4];
+/// A stencil repeats the step of its sum eight times, so that may have no more values than this.
+pub const LARGEST_STENCIL_STEP: usize = 48;
+/// The arguments that an elementary function is given at a time.
+pub const BATCH: usize = 256;
+/// A batch has room for a multiple of this many, which the runtime computes together.
+pub const BATCH_GROUP: usize = 16;
 
 // Prefetches, in entries ahead unless they say otherwise.
 
@@ -73,11 +79,11 @@ pub const AHEAD_DENSE_ROW: usize = 24;
 /// In rows, for those that are read one after another.
 pub const AHEAD_NEXT_ROW: usize = 2;
 /// For the sparse row that a coordinate leads to, and for where that starts.
-pub const AHEAD_SPARSE_ROW: usize = 6;
-pub const AHEAD_ROW_START: usize = 12;
+pub const AHEAD_SPARSE_ROW: usize = 12;
+pub const AHEAD_ROW_START: usize = 24;
 /// For the arrays that a loop steps through, while it asks for rows, and in a sum or a scatter.
 pub const AHEAD_BESIDE_ROWS: usize = 128;
-pub const AHEAD_IN_LANES: usize = 256;
+pub const AHEAD_IN_LANES: usize = 1024;
 /// In values, through a level of blocks.
 pub const AHEAD_BLOCK_VALUES: usize = 512;
 /// How much of a sparse row to ask for. The processor follows on from there.

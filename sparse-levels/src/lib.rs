@@ -20,11 +20,13 @@ mod loose;
 mod non_unique;
 mod packing;
 mod singleton;
+mod stencil;
 mod structured;
 
 pub use level::{Arrays, Index, Level, Origin, Properties};
 pub use packing::{Packer, Stored, length};
 use std::ops::Range;
+pub use stencil::{LONGEST_STENCIL, STENCIL_ROWS, is_stencil};
 
 /// The table of levels, which it hands to another macro. Each row has a level's manual, its name, any numbers that
 /// follow its dimension, and its module.

@@ -3,6 +3,8 @@
 use crate::buffer::{Buffer, Buffered};
 use crate::error::{Outcome, too_large};
 
+/// The bytes of a cache line.
+pub(crate) const LINE: usize = 64;
 /// Buffers from this size on ask for huge pages: on a fresh heap, faults cost more than the loops.
 #[cfg(target_os = "linux")]
 const HUGE_PAGES_FROM: usize = 4 << 20;
@@ -38,7 +40,7 @@ pub(crate) fn grow<X>(buffer: &mut Vec<X>, needed: usize) -> Outcome {
     reserve(buffer, next_capacity(buffer.capacity(), needed))
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn push<X>(buffer: &mut Vec<X>, value: X) -> Outcome {
     if buffer.len() == buffer.capacity() {
         grow(buffer, buffer.len() + 1)?;
@@ -147,5 +149,10 @@ pub(crate) fn prefetch(_address: *const i8) {
     // SAFETY: SSE is part of x86-64, and a prefetch cannot fault.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch cannot fault, and changes no register or memory.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) _address.addr(), options(nomem, nostack, preserves_flags));
     }
 }

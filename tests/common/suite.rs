@@ -27,7 +27,8 @@ const ANSWERS: [&str; 20] = [
     "temporaries",
 ];
 /// These are about the host's own memory, threads and vectors, or about what only the host can run.
-const HOST: [&str; 7] = ["assembly", "buffers", "probes", "recurrences", "rounding", "threads", "vectors"];
+const HOST: [&str; 9] =
+    ["assembly", "batches", "buffers", "probes", "recurrences", "rounding", "stencils", "threads", "vectors"];
 
 pub fn for_llvm() -> io::Result<String> {
     ANSWERS.into_iter().chain(HOST).map(|name| module(name, "sparse_kernel(llvm,")).collect()

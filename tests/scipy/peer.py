@@ -10,7 +10,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-DTYPES = "? i1 u1 i2 u2 i4 u4 i8 u8 f4 f8 c8 c16".split()
+DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8", "c8", "c16"]
 HAS_COO_OF_ANY_RANK = np.lib.NumpyVersion(scipy.__version__) >= "1.17.0"
 LOADERS: dict[str, Callable[[Path], Any]] = {
     ".mtx": scipy.io.mmread,

@@ -294,6 +294,14 @@ impl Op {
         &LAWS[self as usize].1
     }
 
+    /// Those that the runtime computes in vectors, for `f32` and `f64`. Its `Elementary` has the same names, in this order.
+    pub const ELEMENTARY: [Self; 8] =
+        [Self::Exp, Self::ExpM1, Self::Ln, Self::Ln1p, Self::Tanh, Self::Sin, Self::Cos, Self::Powf];
+
+    pub fn is_elementary(self) -> bool {
+        Self::ELEMENTARY.contains(&self)
+    }
+
     pub fn all() -> impl Iterator<Item = Self> {
         LAWS.iter().map(|row| row.0)
     }

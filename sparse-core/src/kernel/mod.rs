@@ -283,6 +283,13 @@ impl Kernel {
         self.scalars.iter().filter(|(_, scalar)| !scalar.is_variable)
     }
 
+    /// Whether the runtime computes this, where the standard library otherwise would. With no optimiser it would be slower.
+    pub fn uses_routine(&self, op: Op, ty: Type) -> bool {
+        let Options { strict, is_unoptimised, backend, .. } = self.options;
+        let may_have_one = matches!(ty, Type::F32 | Type::F64) || (ty.is_hidden() && !ty.may_be_own());
+        op.is_elementary() && may_have_one && !strict && !is_unoptimised && backend != Backend::Spirv
+    }
+
     pub fn has_variable(&self, subscript: &Subscript) -> bool {
         subscript.shift.scalars.iter().any(|&(scalar, _)| self.scalars[scalar].is_variable)
     }

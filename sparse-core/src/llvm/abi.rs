@@ -5,6 +5,7 @@
 use crate::expr::{Op, Type};
 use crate::ids::{FailureId, Table, TensorId};
 use crate::loops::{self, Effect, Part, Weight};
+pub use crate::tuning::BATCH_GROUP;
 use std::ffi::{CStr, c_void};
 
 /// Holds any one value, at its start.
@@ -87,6 +88,14 @@ services! {
     identity(frame: Frame, tensor: usize) -> u64;
     /// One if this is the key that was last remembered with the tensor's pattern, and otherwise zero.
     recalls(frame: Frame, tensor: usize, key: *const u64, count: usize) -> u64;
+    /// One if the matrix is known to be a stencil, and otherwise zero.
+    is_stencil(frame: Frame, tensor: usize) -> u64;
+    /// The function that has this place in [`Op::ELEMENTARY`]. One of one argument ignores `y`.
+    single(function: usize, x: f32, y: f32) -> f32;
+    double(function: usize, x: f64, y: f64) -> f64;
+    /// The same for a batch, which never fails. `ys` is null if it is ignored. The arrays have whole [groups](BATCH_GROUP).
+    singles(function: usize, xs: *mut f32, ys: *const f32, count: usize) -> Failure;
+    doubles(function: usize, xs: *mut f64, ys: *const f64, count: usize) -> Failure;
     function(frame: Frame, number: usize, operand: *const Word, answer: *mut Word) -> Failure;
     /// Makes room for more entries in a builder's last level.
     reserve(frame: Frame, builder: Builder, level: usize, count: usize) -> Failure;
@@ -199,7 +208,7 @@ pub const BUFFER_LEN: usize = 8;
 pub const BUFFER_CAPACITY: usize = 16;
 const BUFFER_SIZE: usize = 40;
 const LEVEL_SIZE: usize = 2 * BUFFER_SIZE + FINDINGS_SIZE;
-const FINDINGS_SIZE: usize = 24;
+const FINDINGS_SIZE: usize = 32;
 pub const BUILDER_ORIGIN: usize = 0;
 
 /// Where a builder has the buffer of one of its tensor's arrays.

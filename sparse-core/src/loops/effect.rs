@@ -3,6 +3,7 @@
 //! Their operands are [`Value`]s. A back end [maps](Effect::map) those to its own form, and keeps the field names.
 
 use super::{Array, Value};
+use crate::expr::Op;
 use crate::ids::{FailureId, TensorId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +19,13 @@ pub enum Effect<V = Value> {
     Prefetch {
         array: Array,
         at: V,
+        count: V,
+    },
+    /// Applies an [elementary function](crate::expr::Op::is_elementary) to the first `count` lanes of the variables that are its
+    /// `arguments`. The results replace those of the first, whose other lanes may then hold any number.
+    Batch {
+        op: Op,
+        arguments: Vec<V>,
         count: V,
     },
     /// `numbers` go into the failure's message. In a loop, only the first of them may vary.
@@ -117,8 +125,8 @@ pub enum Allocation<V = Value> {
     /// A dense temporary that starts at `identity`, perhaps with a flag for each slot.
     Accumulators { identity: V, is_flagged: bool },
     /// A sparse temporary. It may use a dense array as long as `affordable`. Unless it `is_sorted`, it is a vector that may
-    /// be drained in any order.
-    Workspace { identity: V, affordable: V, is_sorted: bool },
+    /// be drained in any order. If it `is_set`, every term makes its slot `true`.
+    Workspace { identity: V, affordable: V, is_sorted: bool, is_set: bool },
     /// A temporary or a sparse output that only takes [`Effect::Insert`]. Once it is sorted by its first `unsorted`
     /// levels, without moving equal entries past each other, it is in order.
     ///
@@ -169,6 +177,9 @@ impl<V> Effect<V> {
             Self::Prefetch { array, ref at, ref count } => {
                 Effect::Prefetch { array, at: convert(at), count: convert(count) }
             }
+            Self::Batch { op, ref arguments, ref count } => {
+                Effect::Batch { op, arguments: arguments.iter().map(&mut *convert).collect(), count: convert(count) }
+            }
             Self::Check { failure, ref fails, ref numbers } => {
                 Effect::Check { failure, fails: convert(fails), numbers: numbers.iter().map(convert).collect() }
             }
@@ -215,6 +226,7 @@ impl<V> Effect<V> {
         match self {
             Self::Store { at, value, when, .. } => [at, value].into_iter().chain(when).collect(),
             Self::Prefetch { at, count, .. } => vec![at, count],
+            Self::Batch { arguments, count, .. } => arguments.iter_mut().chain([count]).collect(),
             Self::Check { fails, numbers, .. } => [fails].into_iter().chain(numbers).collect(),
             Self::Allocate { shape, allocation, .. } => shape.iter_mut().chain(allocation.operands_mut()).collect(),
             Self::Open { parent: only, .. } | Self::Keep { coordinate: only, .. } => vec![only],
@@ -251,9 +263,12 @@ impl<V> Allocation<V> {
             Self::Accumulators { ref identity, is_flagged } => {
                 Allocation::Accumulators { identity: convert(identity), is_flagged }
             }
-            Self::Workspace { ref identity, ref affordable, is_sorted } => {
-                Allocation::Workspace { identity: convert(identity), affordable: convert(affordable), is_sorted }
-            }
+            Self::Workspace { ref identity, ref affordable, is_sorted, is_set } => Allocation::Workspace {
+                identity: convert(identity),
+                affordable: convert(affordable),
+                is_sorted,
+                is_set,
+            },
             Self::List { ref fill, unsorted, terms } => Allocation::List { fill: convert(fill), unsorted, terms },
         }
     }

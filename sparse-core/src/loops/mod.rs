@@ -16,7 +16,7 @@ mod vector;
 mod verify;
 mod walk;
 
-use crate::expr::Type;
+use crate::expr::{Op, Type};
 use crate::ids::{CallId, FailureId, ItemsId, LabelId, Table, TensorId, VarId};
 pub use effect::{Allocation, Effect, Failure, FailureKind, Finished};
 pub use parallel::{Combining, GridLoop, Partial, Region, Sums, Weight, Work};
@@ -132,6 +132,12 @@ pub enum Shape {
     Scatter {
         target: TensorId,
         streams: Vec<Array>,
+    },
+    /// The steps only compute, and keep the least or the greatest of their terms in `running`. Any may run again.
+    Extreme {
+        running: VarId,
+        op: Op,
+        is_dense: bool,
     },
     /// As for `Sum`, where the last statement of a step is a loop over the `width` slots of a block.
     Blocks {

@@ -219,6 +219,9 @@ impl Printer<'_> {
             }
             Effect::Store { array, at, value, when: None } => format!("{}[{at}] = {value}", self.array(array)),
             Effect::Prefetch { array, at, count } => format!("prefetch {count} of {} from {at}", self.array(array)),
+            Effect::Batch { op, arguments, count } => {
+                format!("apply {} to the first {count} of {}", op.law().name, arguments.join(", "))
+            }
             Effect::Check { failure, fails, .. } => {
                 format!("fail with {:?} if {fails}", self.program.failures[failure].kind)
             }
@@ -230,7 +233,7 @@ impl Printer<'_> {
                     Allocation::Best(count) => ("best", vec![count]),
                     Allocation::Builder { fill, entries } => ("sparse", vec![fill, entries]),
                     Allocation::Accumulators { identity, .. } => ("accumulators", vec![identity]),
-                    Allocation::Workspace { identity, affordable, is_sorted } => {
+                    Allocation::Workspace { identity, affordable, is_sorted, .. } => {
                         (if is_sorted { "workspace" } else { "unsorted workspace" }, vec![identity, affordable])
                     }
                     Allocation::List { fill, .. } => ("list", vec![fill]),
@@ -313,6 +316,7 @@ impl Printer<'_> {
             ValueKind::Ask(Query::Stride(tensor, dimension)) => format!("{}.stride[{dimension}]", self.tensor(tensor)),
             ValueKind::Ask(Query::Fill(tensor)) => format!("{}.fill", self.tensor(tensor)),
             ValueKind::Ask(Query::Base(tensor)) => format!("{}.base", self.tensor(tensor)),
+            ValueKind::Ask(Query::IsStencil(tensor)) => format!("{}.is_stencil", self.tensor(tensor)),
             ValueKind::Ask(Query::Crowding(tensor)) => format!("{}.crowding", self.tensor(tensor)),
             ValueKind::Ask(Query::IsWide(tensor)) => format!("{}.is_wide", self.tensor(tensor)),
             ValueKind::Ask(Query::Identity(tensor)) => format!("{}.pattern", self.tensor(tensor)),

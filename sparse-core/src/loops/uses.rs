@@ -1,6 +1,6 @@
 //! What a region takes from the code around it, for a back end to capture.
 
-use super::{Effect, Query, Region, Stmt, ValueKind, each_stmt, each_value};
+use super::{Effect, Query, Region, Shape, Stmt, ValueKind, each_stmt, each_value};
 use crate::ids::{ScalarId, TensorId, VarId};
 use crate::tuning::TILE_WIDTHS;
 use std::collections::BTreeSet;
@@ -36,11 +36,11 @@ impl Region {
         let mut local_vars = vec![self.range.start, self.range.end];
         let mut local_tensors = Vec::new();
         each_stmt(&mut block, &mut |stmt| match stmt {
-            Stmt::Let(var, _) | Stmt::For { var, .. } | Stmt::Update { slot: var, .. } => local_vars.push(*var),
-            Stmt::Lanes(var, count, _) => {
+            Stmt::For { var, range, shape, .. } => {
                 local_vars.push(*var);
-                uses.wide_vectors |= *count >= TILE_WIDTHS[0];
+                uses.wide_vectors |= matches!(shape, Shape::Vector(_)) && range.end == TILE_WIDTHS[0].into();
             }
+            Stmt::Let(var, _) | Stmt::Lanes(var, ..) | Stmt::Update { slot: var, .. } => local_vars.push(*var),
             Stmt::Do(Effect::Store { array, .. } | Effect::Prefetch { array, .. }) => {
                 uses.tensors.extend([array.tensor]);
             }

@@ -54,6 +54,9 @@ pub enum Query {
     Count(Array),
     /// No more of its entries than this share a coordinate in its last level.
     Crowding(TensorId),
+    /// Whether the second level of this matrix is known to be [a stencil](sparse_levels::is_stencil). A back end may wait until
+    /// it has been asked a few times before it looks.
+    IsStencil(TensorId),
     /// Whether its generic elements are integers or doubles. Only the Rust back end has any that are generic.
     IsWide(TensorId),
     /// A `u64` that stands for the pattern of a sparse parameter, and that no other pattern ever has.

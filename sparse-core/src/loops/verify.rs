@@ -144,6 +144,12 @@ impl Verifier<'_> {
                 when.iter().try_for_each(|when| self.typed(when, Type::Bool))
             }
             Effect::Prefetch { at, count, .. } => self.count(at).and(self.count(count)),
+            Effect::Batch { op, arguments, count } => {
+                let are_arrays = arguments.iter().all(|argument| matches!(argument.kind, ValueKind::Var(_)));
+                let suits = op.is_elementary() && op.law().signature == Signature::Closed(arguments.len());
+                require(suits && are_arrays, "a batch has the wrong arguments")?;
+                arguments.iter().try_for_each(|argument| self.typed(argument, arguments[0].ty)).and(self.count(count))
+            }
             Effect::Check { failure, fails, numbers } => {
                 let gaps = self.program.failures[*failure].pieces.len() - 1;
                 let fit = numbers.len() == gaps && numbers.iter().all(|number| number.ty.is(Kinds::INTEGER));

@@ -1,7 +1,7 @@
 //! Makes room for the output and for temporaries, from the sizes that are known on entry.
 
 use super::expressions::Expressions;
-use crate::expr::{Monoid, Type};
+use crate::expr::{Monoid, MonoidKind, Type};
 use crate::ids::AccessId;
 use crate::kernel::Role;
 use crate::loops::{Allocation, Effect, Finished, Query, Value, ValueKind};
@@ -93,8 +93,11 @@ pub fn workspace(values: Expressions<'_>, id: AccessId, monoid: Option<Monoid>, 
             identity: values.value(monoid.identity),
             affordable: handled(values, id),
             is_sorted,
+            is_set: monoid.kind == MonoidKind::Any,
         },
-        None => Allocation::Workspace { identity: Value::zero(access.ty), affordable: 0.into(), is_sorted },
+        None => {
+            Allocation::Workspace { identity: Value::zero(access.ty), affordable: 0.into(), is_sorted, is_set: false }
+        }
     };
     values.code.effect(Effect::Allocate { tensor: access.tensor, shape: values.ranges.shape(id), allocation });
 }

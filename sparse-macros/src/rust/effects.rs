@@ -24,6 +24,10 @@ impl Emitter<'_> {
                 call(&array(into), code!(store_if(#at, #value, #when)))
             }
             Effect::Prefetch { array: from, at, count } => call(&array(from), code!(prefetch(#at, #count))),
+            Effect::Batch { op, arguments, count } => {
+                let routine = super::values::routine(op);
+                code!(__rt::elementary::each(#routine, [#(&mut #arguments),*], #count);)
+            }
             Effect::Check { .. } => unreachable!("its numbers have to be widened, as they were above"),
             Effect::Allocate { tensor, shape, allocation } => self.allocate(tensor, &shape, allocation),
             Effect::Open { tensor, level, parent } => call(&builder(tensor), code!(open(#level, #parent)?)),
@@ -132,11 +136,12 @@ impl Emitter<'_> {
                 slots(code!(workspace(#shape, #identity, #is_flagged)?))
             }
             Allocation::List { .. } => unreachable!("only a grid has them"),
-            Allocation::Workspace { identity, affordable, is_sorted } => {
+            Allocation::Workspace { identity, affordable, is_sorted, is_set } => {
+                let contents = code!(__rt::Contents { is_sorted: #is_sorted, is_set: #is_set });
                 let mode = local("mode", id);
                 code! {
                     let mut #storage =
-                        __rt::Workspace::<#element, #rank>::new(#shape, #identity, #affordable, #is_sorted, __overrides)?;
+                        __rt::Workspace::<#element, #rank>::new(#shape, #identity, #affordable, #contents, __overrides)?;
                     let mut #storage = #storage.open();
                     let #mode = __rt::Mode::Any;
                 }

@@ -48,8 +48,8 @@ impl Emitter<'_> {
                 code!(__rt::append(&__chunks, #builder, &|__task| #worker)?;)
             }
             None => {
-                let worker = worker(code!(__chunk), code!(__chunks.claim()));
-                code!(__rt::disjoint(&__chunks, &|| #worker)?;)
+                let worker = worker(code!(__chunk), code!(__queue.claim()));
+                code!(__rt::disjoint(&__chunks, &|mut __queue| #worker)?;)
             }
         };
         let chunks = self.chunks(region, work);

@@ -8,6 +8,14 @@ use quote::ToTokens;
 use sparse_core::expr::{Kinds, Notation, Op, Signature, Type};
 use sparse_core::loops::{Part, Query, Value, ValueKind};
 
+/// An elementary function as the runtime names it, and the operator for a type that has no routine.
+pub(super) fn routine(op: Op) -> TokenStream {
+    let variant = Ident::new(&format!("{op:?}"), Span::mixed_site());
+    let function = Ident::new(&format!("op_{}", op.law().name), Span::mixed_site());
+    let arguments = if op.law().signature == Signature::Closed(2) { code!(__x, __y) } else { code!(__x) };
+    code!(__rt::elementary::Elementary::#variant, |[#arguments]| __rt::Scalar::#function(#arguments))
+}
+
 impl Emitter<'_> {
     pub fn values(&self, values: &[Value]) -> Vec<TokenStream> {
         values.iter().map(|value| self.value(value)).collect()
@@ -143,7 +151,10 @@ impl Emitter<'_> {
             (Op::Mul, _) if ty == Type::I128 => code!(::core::ops::Mul::mul(#(#operands),*)),
             (Op::Min, _) if ty == Type::I128 => code!(::core::cmp::min(#(#operands),*)),
             (Op::Max, _) if ty == Type::I128 => code!(::core::cmp::max(#(#operands),*)),
-            (Op::Ln1p, _) if !self.kernel.options.strict => code!(__rt::Scalar::lanewise_ln_1p(#(#operands),*)),
+            _ if self.kernel.uses_routine(op, ty) => {
+                let routine = routine(op);
+                code!(__rt::elementary::one(#routine, [#(#operands),*]))
+            }
             (Op::Join, _) => {
                 let result = self.ty(result);
                 code!(<#result>::new(#(#operands),*))
@@ -178,6 +189,10 @@ impl Emitter<'_> {
             Query::Crowding(tensor) => {
                 let tensor = self.stored(tensor);
                 code!(__rt::crowding(#tensor)?)
+            }
+            Query::IsStencil(tensor) => {
+                let tensor = self.stored(tensor);
+                code!(__rt::is_stencil(#tensor))
             }
             Query::Identity(tensor) => {
                 let tensor = self.stored(tensor);

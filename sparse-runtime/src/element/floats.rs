@@ -1,6 +1,6 @@
 //! Gives floats the operators of [`Scalar`]. The 16-bit types compute in `f32` and round each result.
 
-use super::logarithm;
+use super::elementary::{Elementary, Routined, Routines};
 use super::scalar::{Scalar, functions, operators, ordering};
 use half::{bf16, f16};
 use std::convert::identity;
@@ -12,7 +12,7 @@ macro_rules! methods {
 }
 
 macro_rules! floats {
-    ($($t:ident in $wide:ident by $widen:path, $narrow:path, $cast:ident;)*) => {$(
+    ($($t:ident in $wide:ident by $widen:path, $narrow:path, $cast:ident $(, $routines:ident)?;)*) => {$(
         impl Scalar for $t {
             type Accumulator = $wide;
             type Double = f64;
@@ -50,7 +50,7 @@ macro_rules! floats {
                 op_highest() -> Self = $t::INFINITY;
                 op_add(x: Self, y: Self) -> Self = x + y;
                 fused_add(running: Self, x: Self, y: Self) -> Self = $narrow($widen(x).mul_add($widen(y), $widen(running)));
-                lanewise_ln_1p(x: Self) -> Self = Self::cast_f64(logarithm::ln_1p(x.into()));
+                $(elementary(function: Elementary) -> Option<Routines<Self>> = Some(Self::$routines(function));)?
                 op_sub(x: Self, y: Self) -> Self = x - y;
                 op_mul(x: Self, y: Self) -> Self = x * y;
                 op_div(x: Self, y: Self) -> Self = x / y;
@@ -70,6 +70,6 @@ macro_rules! floats {
 floats! {
     f16 in f32 by f16::to_f32, f16::from_f32, cast_f32;
     bf16 in f32 by bf16::to_f32, bf16::from_f32, cast_f32;
-    f32 in f32 by identity, identity, cast_f32;
-    f64 in f64 by identity, identity, cast_f64;
+    f32 in f32 by identity, identity, cast_f32, routines;
+    f64 in f64 by identity, identity, cast_f64, routines;
 }

@@ -1,12 +1,12 @@
 //! The types that tensors hold. What each can do is in three sealed traits: `storage`, `scalar` for arithmetic, and `files`.
 
 mod complex;
+pub mod elementary;
 mod exact;
 mod extremes;
 mod files;
 mod floats;
 mod integers;
-mod logarithm;
 mod own;
 mod scalar;
 mod storage;

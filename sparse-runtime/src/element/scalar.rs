@@ -3,6 +3,8 @@
 //! Every function is total: integers wrap, shifts mask, and a zero divisor gives zero, since the
 //! kernel tests for it first. None takes `self`, so none competes with a user's methods.
 
+use super::elementary::{Elementary, Routines};
+
 /// Stops the build of any kernel that calls this. The condition names `Self`, or the optimiser would
 /// evaluate it for the default itself.
 macro_rules! missing {
@@ -125,10 +127,10 @@ pub trait Scalar: super::Storable {
         Self::op_add(running, Self::op_mul(x, y))
     }
 
-    /// `op_ln_1p` to within its last bit, in a form that a loop can take in vectors.
+    /// A faster way to such as `op_exp`, if the type has one.
     #[inline(always)]
-    fn lanewise_ln_1p(x: Self) -> Self {
-        Self::op_ln_1p(x)
+    fn elementary(_function: Elementary) -> Option<Routines<Self>> {
+        None
     }
 
     /// A function such as `exp`, for the LLVM back end to call where it has no instruction.

@@ -9,7 +9,7 @@
 //! fill to the next instead, so those of earlier fills are known to be *stale*.
 
 use super::{Outcome, Tuning};
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors)]
 use super::{simd::Simd, sort};
 use crate::buffer::{Buffer, Item, Raw};
 use crate::{Element, memory};
@@ -108,6 +108,8 @@ impl SparseAccumulator {
                     #[inline(always)]
                     || self.sort_in_vectors(simd, listed),
                 ),
+                #[cfg(neon)]
+                Tuning::Neon(simd) => self.sort_in_vectors(simd, listed),
                 _ => {
                     sort_by_bits(slice::from_raw_parts_mut(self.parts().coordinates.add(1), listed), &mut self.bitmap);
                     listed
@@ -118,7 +120,7 @@ impl SparseAccumulator {
 
     /// # Safety
     /// As for `sort`.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(vectors)]
     #[inline(always)]
     unsafe fn sort_in_vectors<S: Simd>(&mut self, simd: S, listed: usize) -> usize {
         const { assert!(sort::SLACK <= SLACK) };

@@ -1,7 +1,7 @@
 //! The view through which a kernel reads and writes one of a tensor's arrays. Only debug builds check bounds.
 
 use crate::buffer::Buffer;
-use crate::memory::prefetch;
+use crate::memory::{LINE, prefetch};
 use crate::{Element, IndexType};
 use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
@@ -114,7 +114,6 @@ impl<X: Copy> Array<X> {
     /// Asks for the cache lines of `count` items, up to a few. `at` may lie outside the array.
     #[inline(always)]
     pub fn prefetch(self, at: usize, count: usize) {
-        const LINE: usize = 64;
         const MOST_LINES: usize = 8;
         let start = self.start.wrapping_add(at).cast::<i8>();
         // A run seldom starts on a line, so it reaches into one more.

@@ -7,8 +7,8 @@ use super::{Array, Operand, Outcome};
 use crate::{Element, memory};
 use std::cmp::Ordering;
 
-/// A cull waits for at least this many entries more than it keeps.
-const LEAST_SURPLUS: usize = 16;
+/// Up to this many are kept in order. More are culled whenever twice as many are held.
+const MOST_IN_ORDER: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Entry<T> {
@@ -67,9 +67,29 @@ impl<T: Element> Best<T> {
 
     #[inline(never)]
     fn hold(&mut self, entry: Entry<T>) -> Outcome {
+        if self.count <= MOST_IN_ORDER {
+            return self.hold_in_order(entry);
+        }
         memory::push(&mut self.held, entry)?;
-        if self.held.len() >= self.count.saturating_add(self.count.max(LEAST_SURPLUS)) {
+        if self.held.len() >= self.count.saturating_mul(2) {
             self.cull();
+        }
+        Ok(())
+    }
+
+    /// The best come first, so the floor rises with each entry.
+    fn hold_in_order(&mut self, entry: Entry<T>) -> Outcome {
+        if self.held.len() < self.count {
+            memory::push(&mut self.held, entry)?;
+        }
+        let mut place = self.held.len() - 1;
+        while place > 0 && entry.beats(&self.held[place - 1]) {
+            self.held[place] = self.held[place - 1];
+            place -= 1;
+        }
+        self.held[place] = entry;
+        if self.held.len() == self.count {
+            self.floor = self.held[self.count - 1];
         }
         Ok(())
     }

@@ -7,7 +7,7 @@
 //! For a result with blocks, a fragment is put in those first. One thread then builds fragments too.
 
 use super::builder::UntypedBuilder;
-use super::chunks::{Chunk, Chunks, disjoint, lock};
+use super::chunks::{Chunk, Chunks, Queue, alone, in_order, lock};
 use super::forecast::Forecast;
 use super::{Builder, Outcome};
 use crate::buffer::SharedBuffer;
@@ -92,7 +92,7 @@ impl Whole {
 
 /// One worker's state.
 pub(crate) struct Task<'a> {
-    chunks: &'a Chunks,
+    queue: Queue<'a>,
     /// For the chunk that was last taken.
     pub builder: &'a mut UntypedBuilder,
     /// `None` if there are no fragments, and `builder` is the result itself.
@@ -104,9 +104,9 @@ pub(crate) struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    fn new(chunks: &'a Chunks, builder: &'a mut UntypedBuilder, whole: Option<&'a Whole>) -> Self {
+    fn new(chunks: &Chunks, queue: Queue<'a>, builder: &'a mut UntypedBuilder, whole: Option<&'a Whole>) -> Self {
         let forecast = Forecast::new(chunks, builder.split());
-        Self { chunks, builder, whole, chunk: None, waiting: VecDeque::new(), spare: Vec::new(), forecast }
+        Self { queue, builder, whole, chunk: None, waiting: VecDeque::new(), spare: Vec::new(), forecast }
     }
 
     /// Ends the previous chunk and starts another.
@@ -118,7 +118,7 @@ impl<'a> Task<'a> {
             }
             (_, None) => {}
         }
-        let Some(chunk @ Chunk { number, start, end }) = self.chunks.claim() else { return Ok(None) };
+        let Some(chunk @ Chunk { number, start, end }) = self.queue.claim() else { return Ok(None) };
         let top = self.builder.layout.levels[0];
         if self.whole.is_some() && !top.is_sparse() {
             self.builder.origin = start;
@@ -177,16 +177,16 @@ pub(crate) fn chain(
     worker: &(dyn Fn(&mut Task<'_>) -> Outcome + Sync),
 ) -> Outcome {
     if chunks.count() == 1 || (rayon::current_num_threads() == 1 && result.blocked.is_none()) {
-        return worker(&mut Task::new(chunks, result, None));
+        return alone(chunks, |queue| worker(&mut Task::new(chunks, queue, result, None)));
     }
     let forecast = Forecast::new(chunks, result.split());
     let offsets =
         ChunkOffsets { sizes: vec![None; chunks.count()], starts: vec![[0; ARRAYS]], left_over: Vec::new(), forecast };
     let arrays = result.storage.buffers().map(|buffer| SharedBuffer::new(buffer.take())).collect();
     let whole = Whole { arrays, offsets: Mutex::new(offsets) };
-    disjoint(chunks, &|| {
+    in_order(chunks, &|queue| {
         let mut builder = result.fresh();
-        let mut task = Task::new(chunks, &mut builder, Some(&whole));
+        let mut task = Task::new(chunks, queue, &mut builder, Some(&whole));
         worker(&mut task)?;
         lock(&whole.offsets).left_over.extend(task.waiting);
         Ok(())

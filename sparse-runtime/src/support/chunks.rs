@@ -4,7 +4,7 @@
 //! kernel cannot deadlock: not inside rayon, not when a chunk fails or panics, and not when an
 //! opaque call uses rayon itself.
 
-use super::{Outcome, Overrides};
+use super::{Outcome, Overrides, crew};
 use crate::tensor::first_where;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -38,7 +38,6 @@ pub struct Chunks {
     extent: usize,
     /// Where each chunk but the first starts. Empty, and unallocated, for a serial loop.
     starts: Vec<usize>,
-    claimed: AtomicUsize,
 }
 
 impl Chunks {
@@ -69,39 +68,86 @@ impl Chunks {
                 starts.push(start);
             }
         }
-        Self { extent, starts, claimed: AtomicUsize::new(0) }
+        Self { extent, starts }
     }
 
     pub(crate) fn count(&self) -> usize {
         self.starts.len() + 1
     }
 
-    /// The next that no worker has.
-    pub fn claim(&self) -> Option<Chunk> {
-        let number = self.claimed.fetch_add(1, Ordering::Relaxed);
-        let start = if number == 0 { 0 } else { *self.starts.get(number - 1)? };
-        Some(Chunk { number, start, end: self.starts.get(number).copied().unwrap_or(self.extent) })
+    fn get(&self, number: usize) -> Chunk {
+        let start = number.checked_sub(1).map_or(0, |earlier| self.starts[earlier]);
+        Chunk { number, start, end: self.starts.get(number).copied().unwrap_or(self.extent) }
     }
 }
 
+/// Neighbouring chunks, which are claimed from the front. It has a cache line of its own.
+#[repr(align(128))]
+struct Share {
+    next: AtomicUsize,
+    end: usize,
+}
+
+/// A worker's way to the chunks that no other has. It starts with its own share, and then helps with the next.
+///
+/// A thread thus gets the same rows in each pass, and finds in its own cache what it left there in the last.
+pub struct Queue<'a> {
+    chunks: &'a Chunks,
+    shares: &'a [Share],
+    own: usize,
+    emptied: usize,
+}
+
+impl Queue<'_> {
+    pub fn claim(&mut self) -> Option<Chunk> {
+        while self.emptied < self.shares.len() {
+            let share = &self.shares[(self.own + self.emptied) % self.shares.len()];
+            let number = share.next.fetch_add(1, Ordering::Relaxed);
+            if number < share.end {
+                return Some(self.chunks.get(number));
+            }
+            self.emptied += 1;
+        }
+        None
+    }
+}
+
+type Worker<'a> = &'a (dyn Fn(Queue<'_>) -> Outcome + Sync);
+
 /// Runs `worker` on this thread and as many others as can help. Each claims chunks until none is
 /// left, and the first failure stops them claiming more.
-pub fn disjoint(chunks: &Chunks, worker: &(dyn Fn() -> Outcome + Sync)) -> Outcome {
-    if chunks.count() == 1 {
-        return worker();
+pub fn disjoint(chunks: &Chunks, worker: Worker<'_>) -> Outcome {
+    let count = chunks.count();
+    let threads = threads_for(chunks);
+    if threads == 1 {
+        return alone(chunks, worker);
     }
+    let share = |seat: usize| Share { next: (count * seat / threads).into(), end: count * (seat + 1) / threads };
+    run(chunks, &Vec::from_iter((0..threads).map(share)), worker)
+}
+
+/// The same, where the chunks are claimed from the first to the last.
+pub(super) fn in_order(chunks: &Chunks, worker: Worker<'_>) -> Outcome {
+    run(chunks, &[Share { next: 0.into(), end: chunks.count() }], worker)
+}
+
+/// The same, on this thread alone.
+pub(super) fn alone(chunks: &Chunks, worker: impl FnOnce(Queue<'_>) -> Outcome) -> Outcome {
+    worker(Queue { chunks, shares: &[Share { next: 0.into(), end: chunks.count() }], own: 0, emptied: 0 })
+}
+
+/// One chunk does not start rayon's pool.
+fn threads_for(chunks: &Chunks) -> usize {
+    if chunks.count() == 1 { 1 } else { rayon::current_num_threads().min(chunks.count()) }
+}
+
+fn run(chunks: &Chunks, shares: &[Share], worker: Worker<'_>) -> Outcome {
     let outcome = Mutex::new(Ok(()));
-    let work = || {
-        if let Err(error) = worker() {
-            chunks.claimed.store(chunks.count(), Ordering::Relaxed);
+    crew::share(threads_for(chunks), &|seat| {
+        if let Err(error) = worker(Queue { chunks, shares, own: seat, emptied: 0 }) {
+            shares.iter().for_each(|share| share.next.store(share.end, Ordering::Relaxed));
             *lock(&outcome) = Err(error);
         }
-    };
-    rayon::in_place_scope(|scope| {
-        for _ in 1..rayon::current_num_threads().min(chunks.count()) {
-            scope.spawn(|_| work());
-        }
-        work();
     });
     outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
@@ -120,7 +166,8 @@ mod tests {
         let work_before = |c: usize| c * c;
         let overrides = Overrides { chunk: Some(2500), ..Overrides::default() };
         let chunks = overrides.during(|| Chunks::split(100, 1, Split::Freely, &work_before));
-        let ranges = Vec::from_iter(std::iter::from_fn(|| chunks.claim()).map(|chunk| (chunk.start, chunk.end)));
+        let ranges =
+            Vec::from_iter((0..chunks.count()).map(|number| chunks.get(number)).map(|chunk| (chunk.start, chunk.end)));
         assert_eq!(ranges, [(0, 50), (50, 71), (71, 87), (87, 100)]);
     }
 }

@@ -15,6 +15,8 @@ pub struct Slots<T, const N: usize> {
     strides: [usize; N],
     count: usize,
     values: Vec<T>,
+    /// The values before the first slot. Only a workspace has any.
+    skipped: usize,
     flags: Vec<bool>,
 }
 
@@ -35,7 +37,7 @@ impl<T: Element, const N: usize> Slots<T, N> {
     pub fn counted(shape: [usize; N], count: usize) -> Outcome<Self> {
         let mut values = Vec::new();
         memory::reserve(&mut values, count)?;
-        Ok(Self { shape, strides: [0; N], count, values, flags: Vec::new() })
+        Ok(Self { shape, strides: [0; N], count, values, skipped: 0, flags: Vec::new() })
     }
 
     /// Sets every slot to zero, for a pattern with slots that no loop reaches.
@@ -45,16 +47,20 @@ impl<T: Element, const N: usize> Slots<T, N> {
     }
 
     /// A row-major workspace in which every slot holds `identity`, with a clear flag if `flagged`.
+    ///
+    /// It starts on a cache line, so that its rows touch fewer of those. It cannot become a result.
     pub fn workspace(shape: [usize; N], identity: T, flagged: bool) -> Outcome<Self> {
-        let mut slots = Self::dense(shape, std::array::from_fn(|k| k))?;
-        slots.values.resize(slots.count, identity);
-        slots.flags = memory::filled(if flagged { slots.count } else { 0 }, false)?;
-        Ok(slots)
+        let count = memory::volume(&shape)?;
+        let spare = memory::LINE / size_of::<T>().max(1);
+        let values = memory::filled(count + spare, identity)?;
+        let skipped = Some(values.as_ptr().align_offset(memory::LINE)).filter(|&it| it <= spare).unwrap_or(0);
+        let flags = memory::filled(if flagged { count } else { 0 }, false)?;
+        Ok(Self { shape, strides: strides(shape, 0..N), count, values, skipped, flags })
     }
 
     #[inline]
     pub fn operand(&mut self) -> Operand<T, usize, N> {
-        let values = Array::new(self.values.as_mut_ptr(), self.count);
+        let values = Array::new(self.values.as_mut_ptr().wrapping_add(self.skipped), self.count);
         let mut operand = Operand::strided(self.shape, self.strides, values);
         operand.flags = Array::new(self.flags.as_mut_ptr(), self.flags.len());
         operand

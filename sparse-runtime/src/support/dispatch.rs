@@ -1,9 +1,11 @@
 //! Chooses, at run time, among the copies of a kernel's loops.
 //!
 //! A *tuned* copy assumes that dense operands have unit stride, and on x86-64 is compiled for AVX2
-//! or AVX-512. The *general* copy takes any strides and runs on any processor.
+//! or AVX-512. On AArch64 it uses NEON. The *general* copy takes any strides and runs on any processor.
 
 use super::Outcome;
+#[cfg(neon)]
+use super::simd::Neon;
 #[cfg(target_arch = "x86_64")]
 use super::simd::{Avx2, Avx512};
 use std::cell::Cell;
@@ -45,8 +47,10 @@ impl Overrides {
 #[derive(Clone, Copy)]
 pub enum Tuning {
     General,
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(not(vectors))]
     UnitStrides,
+    #[cfg(neon)]
+    Neon(Neon),
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
     #[cfg(target_arch = "x86_64")]
@@ -61,13 +65,15 @@ impl Tuning {
         let best = Avx2::detect().map_or(Self::General, |narrow| {
             Avx512::detect(narrow).filter(|_| !overrides.narrow).map_or(Self::Avx2(narrow), Self::Avx512)
         });
-        #[cfg(not(target_arch = "x86_64"))]
+        #[cfg(neon)]
+        let best = Self::Neon(Neon);
+        #[cfg(not(vectors))]
         let best = Self::UnitStrides;
         if overrides.general { Self::General } else { best }
     }
 
     pub(super) fn has_vectors(self) -> bool {
-        cfg!(target_arch = "x86_64") && self.is_tuned()
+        cfg!(vectors) && self.is_tuned()
     }
 
     #[inline(always)]
@@ -101,7 +107,9 @@ pub fn dispatch<const WIDE: bool, R>(
             #[inline(always)]
             || loops(Tuning::Avx2(simd)),
         ),
-        #[cfg(not(target_arch = "x86_64"))]
+        #[cfg(neon)]
+        Tuning::Neon(simd) => loops(Tuning::Neon(simd)),
+        #[cfg(not(vectors))]
         Tuning::UnitStrides => loops(Tuning::UnitStrides),
         _ => loops(Tuning::General),
     }

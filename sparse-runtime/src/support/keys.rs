@@ -1,8 +1,8 @@
-//! Sorts distinct 32-bit keys, in vectors where the processor has them.
+//! Sorts 32-bit keys, in vectors where the processor has them.
 
 use super::Tuning;
 use super::accumulator::SLACK;
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors)]
 use super::{simd::Simd, sort};
 
 /// Sorts all of `keys` but the last [`SLACK`], which are overwritten.
@@ -19,11 +19,13 @@ pub(crate) fn sort(tuning: Tuning, keys: &mut [u32]) {
             #[inline(always)]
             || sort_in_vectors(simd, keys, count),
         ),
+        #[cfg(neon)]
+        Tuning::Neon(simd) => sort_in_vectors(simd, keys, count),
         _ => keys[..count].sort_unstable(),
     }
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors)]
 #[inline(always)]
 fn sort_in_vectors(simd: impl Simd, keys: &mut [u32], count: usize) {
     let items = keys[..count + sort::SLACK].as_mut_ptr();

@@ -12,6 +12,7 @@ pub(crate) mod builder;
 mod candidate;
 pub(crate) mod chain;
 mod chunks;
+mod crew;
 mod dense;
 mod dispatch;
 mod failures;
@@ -22,29 +23,30 @@ pub(crate) mod operand;
 mod operators;
 pub(crate) mod partials;
 mod seek;
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors)]
 pub mod simd;
 mod slot_table;
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors)]
 mod sort;
 pub(crate) mod targets;
+mod term_list;
 mod terms;
 mod transpose;
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors)]
 pub mod vectors;
 mod witness;
 pub(crate) mod workspace;
 
-pub use crate::element::Scalar;
+pub use crate::element::{Scalar, elementary};
 pub use crate::error::{Outcome, or_panic};
-pub use crate::tensor::findings::{crowding, diagonal, identity, recalls, remember};
+pub use crate::tensor::findings::{crowding, diagonal, identity, is_stencil, recalls, remember};
 pub use agreement::{Agreed, Binding};
 pub use array::Array;
 pub use best::Best;
 pub use builder::{Builder, Writer};
 pub use candidate::{Candidate, Witnessed};
 pub use chain::append;
-pub use chunks::{Chunk, Chunks, Split, disjoint};
+pub use chunks::{Chunk, Chunks, Queue, Split, disjoint};
 pub use dense::Slots;
 pub use dispatch::{Overrides, Tuning, dispatch, untuned};
 pub use failures::{FailureKind, attempt, fail, unsupported};
@@ -52,12 +54,12 @@ pub use memo::{Memo, memo_key};
 pub use operand::Operand;
 pub use operators::AsBuiltIn;
 pub use partials::{Partials, Sums};
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors)]
 pub use simd::Simd;
 pub use std::hint::select_unpredictable as select;
 pub use terms::{add_product, add_product_by, in_vectors, seldom, skipping};
 pub use witness::{Shift, Witness};
-pub use workspace::{Mode, Workspace};
+pub use workspace::{Contents, Mode, Workspace};
 
 #[cfg(feature = "vulkan")]
 pub use crate::gpu::{
@@ -97,7 +99,16 @@ macro_rules! __sparse_with_vectors {
     };
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(neon)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __sparse_with_vectors {
+    ($simd:ident in $tuning:ident $code:block) => {
+        if let $crate::support::Tuning::Neon($simd) = $tuning $code
+    };
+}
+
+#[cfg(not(vectors))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __sparse_with_vectors {

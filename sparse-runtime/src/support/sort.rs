@@ -1,4 +1,4 @@
-//! Sorts distinct coordinates, with no branch that depends on one.
+//! Sorts coordinates, with no branch that depends on one.
 
 use super::simd::{MOST_LANES, Simd};
 

@@ -35,6 +35,10 @@ pub fn in_vectors<T: Element, const N: usize>(tuning: Tuning, lanes: &mut [T; N]
         Tuning::Avx2(simd) => super::vectors::pin(simd, &mut lanes[..count]),
         Tuning::General => {}
     }
+    #[cfg(neon)]
+    if let (Tuning::Neon(simd), false) = (tuning, T::IS_OWN) {
+        super::vectors::pin(simd, &mut lanes[..count]);
+    }
     let _ = (tuning, lanes, count);
 }
 

@@ -38,6 +38,9 @@ impl UntypedBuilder {
         memory::reserve(&mut coordinates, count)?;
         self.storage.values.reserve(count)?;
         let to_coordinates = coordinates.spare_capacity_mut();
+        if values.is_null() {
+            self.storage.values.resize(count, placeholder)?;
+        }
         let to_values = self.storage.values.start();
 
         // SAFETY: the matrix is still borrowed, as the caller promises.
@@ -45,15 +48,15 @@ impl UntypedBuilder {
             for at in segment {
                 let later = positions[keys[(at + AHEAD).min(count - 1)].widen_index() + 1].widen_index();
                 prefetch(to_coordinates.as_ptr().wrapping_add(later).cast());
-                prefetch(to_values.wrapping_add(later * size).cast());
                 let slot = advance(&mut positions[keys[at].widen_index() + 1], 1);
                 to_coordinates[slot].write(J::narrow_index(line));
+                if values.is_null() {
+                    continue;
+                }
+                prefetch(to_values.wrapping_add(later * size).cast());
                 // SAFETY: the matrix has a value for each key. Each key was counted, so `slot` is below `count`, which
                 // is the room that was reserved. The caller vouches for their type.
-                unsafe {
-                    let value = if values.is_null() { placeholder } else { Raw::at(values.add(at * size), item) };
-                    value.copy_to(to_values.add(slot * size));
-                }
+                unsafe { Raw::at(values.add(at * size), item).copy_to(to_values.add(slot * size)) };
             }
         }
         // SAFETY: with no loose level the segments cover every key once, so each slot has been written.

@@ -1,12 +1,13 @@
 //! Collects terms that arrive in any order, and hands them back as a sorted sparse tensor.
 //!
 //! One index whose extent is not far above the entries that the kernel handles gets a
-//! [`SparseAccumulator`], once its terms have paid for that, and a [`SlotTable`] until then. Anything else gets a hash
+//! [`SparseAccumulator`], once its terms have paid for that, and a [`SlotTable`] or a [`TermList`] until then. Anything else gets a hash
 //! table of records, whose size follows the distinct places reached. Terms are always reduced in the order they arrive.
 
 use super::accumulator::{self, Parts, SparseAccumulator};
 use super::array::offset;
 use super::slot_table::SlotTable;
+use super::term_list::TermList;
 use super::{Array, Operand, Outcome, Overrides, Tuning};
 use crate::buffer::{Buffer, Item, Raw};
 use crate::list::List;
@@ -22,9 +23,19 @@ const ALWAYS_DENSE: usize = 1 << 10;
 /// A table this small is never shrunk.
 const SMALL_TABLE: usize = 64;
 
+/// What a kernel says of a workspace's entries.
+#[derive(Clone, Copy)]
+pub struct Contents {
+    /// Otherwise it may be drained in any order.
+    pub is_sorted: bool,
+    /// Whether its elements are `bool`s, which every term sets to `true`.
+    pub is_set: bool,
+}
+
 /// How the running value of a place is found.
 enum Lookup {
     SlotTable(SlotTable),
+    TermList(TermList),
     Accumulator(SparseAccumulator),
     /// In the `table` and the `list` of the [`Scratch`].
     Records,
@@ -52,7 +63,7 @@ impl Scratch {
         element: Item,
         identity: Raw<'_>,
         budget: usize,
-        is_sorted: bool,
+        Contents { is_sorted, is_set }: Contents,
         overrides: Overrides,
     ) -> Outcome<Box<Self>> {
         let is_affordable = budget > 0 && extents[0] <= budget.saturating_add(ALWAYS_DENSE).min(accumulator::LARGEST);
@@ -62,6 +73,7 @@ impl Scratch {
             [extent @ ..=ALWAYS_DENSE] => {
                 Lookup::Accumulator(SparseAccumulator::new(extent, element, identity, tuning)?)
             }
+            [extent] if is_set && element == Item::of::<bool>() => Lookup::TermList(TermList::new(extent, tuning)?),
             [extent] => Lookup::SlotTable(SlotTable::new(extent, element, identity, tuning)?),
             _ => Lookup::Records,
         };
@@ -90,6 +102,8 @@ impl Scratch {
         match &mut self.lookup {
             Lookup::SlotTable(table) if table.has_paid_for_accumulator() => self.take_over(identity).map(|()| None),
             Lookup::SlotTable(table) => table.slot(at[0], identity).map(NonNull::new),
+            Lookup::TermList(list) if list.has_paid_for_accumulator() => self.take_over(identity).map(|()| None),
+            Lookup::TermList(list) => list.slot(at[0]).map(NonNull::new),
             Lookup::Records => self.record(at, identity).map(NonNull::new),
             Lookup::Accumulator(_) => unreachable!("a kernel finds the slots of an accumulator itself"),
         }
@@ -97,9 +111,12 @@ impl Scratch {
 
     #[cold]
     fn take_over(&mut self, identity: Raw<'_>) -> Outcome {
-        let Lookup::SlotTable(table) = &self.lookup else { unreachable!("nothing else gives way to an accumulator") };
-        let accumulator = table.to_accumulator(identity)?;
-        self.taken_over = table.count();
+        let (count, accumulator) = match &mut self.lookup {
+            Lookup::SlotTable(table) => (table.count(), table.to_accumulator(identity)?),
+            Lookup::TermList(list) => (list.settle()?, list.to_accumulator()?),
+            _ => unreachable!("nothing else gives way to an accumulator"),
+        };
+        self.taken_over = count;
         self.lookup = Lookup::Accumulator(accumulator);
         Ok(())
     }
@@ -135,6 +152,7 @@ impl Scratch {
         let LevelArrays { positions, coordinates, .. } = &mut self.levels[0];
         match &mut self.lookup {
             Lookup::SlotTable(table) => table.drain(identity, coordinates, &mut self.values)?,
+            Lookup::TermList(list) => list.drain(coordinates, &mut self.values)?,
             // SAFETY: the caller has counted the slots. `is_sorted` never changes.
             Lookup::Accumulator(accumulator) => unsafe {
                 accumulator.drain(listed, self.is_sorted, identity, coordinates, &mut self.values)?;
@@ -203,11 +221,11 @@ impl<T: Element, const N: usize> Workspace<T, N> {
         extents: [usize; N],
         identity: T,
         budget: usize,
-        is_sorted: bool,
+        contents: Contents,
         overrides: Overrides,
     ) -> Outcome<Self> {
-        let scratch = Scratch::new(&extents, Item::of::<T>(), Raw::of(&identity), budget, is_sorted, overrides)?;
-        Ok(Self { scratch, identity, is_sorted })
+        let scratch = Scratch::new(&extents, Item::of::<T>(), Raw::of(&identity), budget, contents, overrides)?;
+        Ok(Self { scratch, identity, is_sorted: contents.is_sorted })
     }
 
     #[inline(always)]
@@ -277,6 +295,15 @@ impl<T: Element, const N: usize> Open<'_, T, N> {
                 return Ok(offset(values, coordinate + 1));
             }
             let number = *offset(slots, coordinate) as usize;
+            if !self.is_sorted {
+                // Nothing but `top` leaves a row unsorted, and whether a term of such a long row is a first cannot be predicted.
+                let is_first = number <= self.stale;
+                *offset(coordinates, self.listed + 1) = coordinate as u32;
+                self.listed += usize::from(is_first);
+                let number = super::select(is_first, self.stale + self.listed, number);
+                *offset(slots, coordinate) = number as u32;
+                return Ok(offset(values, number - self.stale));
+            }
             if number > self.stale {
                 return Ok(offset(values, number - self.stale));
             }

@@ -1,10 +1,11 @@
 //! What kernels have found out about a pattern. Each thing is worked out when it is first asked for, and kept with the index
 //! arrays, which other tensors may share. All of it is forgotten if those change.
 
-use super::{Layout, Pattern};
+use super::{Layout, LevelArrays, Pattern};
+use crate::buffer::Item;
 use crate::error::Outcome;
 use crate::{Element, IndexType, Levels, Tensor, memory};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// Only the first level of a pattern has any.
@@ -12,8 +13,15 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 pub(crate) struct Findings {
     /// Zero until it has been counted.
     crowding: AtomicUsize,
+    /// How often a loop has asked whether it is a stencil, until that is known.
+    stencil: AtomicU8,
     rest: OnceLock<Box<Rest>>,
 }
+
+/// Looking for a stencil takes about as long as half a product with a vector, so it is left to the loop with this number.
+const STENCIL_PAID_AFTER: u8 = 3;
+const NO_STENCIL: u8 = u8::MAX - 1;
+const STENCIL: u8 = u8::MAX;
 
 struct Rest {
     identity: u64,
@@ -105,6 +113,36 @@ pub fn recalls<T, L: Levels, I>(tensor: &Tensor<T, L, I>, key: &[u64]) -> bool {
 /// Notes what the pattern follows from.
 pub fn remember<T, L: Levels, I>(tensor: &Tensor<T, L, I>, key: &[u64]) {
     tensor.pattern[0].findings.remember(key);
+}
+
+/// Whether a matrix of a dense level and a compressed one is known to be [a stencil](sparse_levels::is_stencil).
+pub fn is_stencil<T, L: Levels, I>(tensor: &Tensor<T, L, I>) -> bool {
+    is_stencil_pattern(&tensor.pattern)
+}
+
+pub(crate) fn is_stencil_pattern(pattern: &Pattern) -> bool {
+    fn look<I: IndexType>(LevelArrays { positions, coordinates, .. }: &LevelArrays) -> bool {
+        sparse_levels::is_stencil(positions.view::<I>(), coordinates.view::<I>(), I::widen_index)
+    }
+    // Threads that race here may miscount, or both look. Whatever one of them learns is true.
+    let known = &pattern[0].findings.stencil;
+    let asked = known.load(Ordering::Relaxed);
+    if asked >= NO_STENCIL {
+        return asked == STENCIL;
+    }
+    if asked + 1 < STENCIL_PAID_AFTER {
+        known.store(asked + 1, Ordering::Relaxed);
+        return false;
+    }
+    let rows = &pattern[1];
+    let is_stencil = match rows.positions.item() {
+        index if index == Item::of::<u16>() => look::<u16>(rows),
+        index if index == Item::of::<u32>() => look::<u32>(rows),
+        index if index == Item::of::<u64>() => look::<u64>(rows),
+        _ => look::<usize>(rows),
+    };
+    known.store(if is_stencil { STENCIL } else { NO_STENCIL }, Ordering::Relaxed);
+    is_stencil
 }
 
 /// Where the value of each place on the diagonal of a matrix is, or `usize::MAX`.

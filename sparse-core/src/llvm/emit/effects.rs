@@ -17,6 +17,9 @@ pub struct Typed<'c> {
 
 impl<'c> Emitter<'c> {
     pub(super) fn effect(&mut self, effect: &Effect) {
+        if let Effect::Batch { op, arguments, count } = effect {
+            return self.batch(*op, arguments, count);
+        }
         let effect = &effect.map(|operand| Typed { value: self.value(operand), ty: operand.ty });
         let request = |emitter: &mut Self| emitter.request(effect, &[], None);
         match *effect {
@@ -47,6 +50,7 @@ impl<'c> Emitter<'c> {
             Effect::Allocate { tensor, .. } | Effect::Seal(tensor) | Effect::FindDiagonal { table: tensor, .. } => {
                 self.request_operand(tensor, effect)
             }
+            Effect::Batch { .. } => unreachable!("its arguments are arrays, which were passed above"),
             Effect::Reopen(tensor) => self.fetch_operand(tensor),
             Effect::Drain(tensor) => self.drain(tensor),
             Effect::Open { tensor, level, parent } => self.open(tensor, level, parent.value, request),

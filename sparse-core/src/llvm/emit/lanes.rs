@@ -2,9 +2,6 @@
 //!
 //! The passes have already chosen the widths. Writing the vectors out is surer than unrolling and hoping for the
 //! optimiser to pair the lanes, and it compiles sooner.
-//!
-//! The passes have already chosen the widths. Writing the vectors out is surer than unrolling and
-//! hoping for the optimiser to pair the lanes, and it compiles sooner.
 
 use super::ir::V;
 use super::{Binding, Emitter};

@@ -2,14 +2,12 @@
 //!
 //! Each is total, as in the runtime's `Scalar`: nothing here can trap or give poison. An operator with no instruction
 //! is computed by that trait itself, through a service.
-//!
-//! Each is total, as in the runtime's `Scalar`: nothing here can trap or give poison. An operator
-//! with no instruction is computed by that trait itself, through a service.
 
 use super::Emitter;
 use super::ir::V;
 use crate::expr::{Constant, Kinds, Op, Signature, Type};
 use crate::llvm::abi::WORD;
+use crate::loops::Value;
 use inkwell::values::InstructionOpcode as Opcode;
 use inkwell::{FloatPredicate, IntPredicate};
 
@@ -178,6 +176,24 @@ impl<'c> Emitter<'c> {
         let quotient = self.variable(plain, "quotient");
         self.rarely(is_extreme, |emitter| quotient.store(emitter.library(Op::Div, ty, ty, operands)));
         quotient.load(plain.ty())
+    }
+
+    /// An elementary function of one number or two.
+    pub(super) fn routine(&self, op: Op, ty: Type, operands: &[V<'c>]) -> V<'c> {
+        let [x, y] = [operands[0], operands[operands.len() - 1]];
+        self.service(if ty == Type::F32 { "single" } else { "double" }, x.ty(), &[self.routine_number(op), x, y])
+    }
+
+    pub(super) fn batch(&mut self, op: Op, arguments: &[Value], count: &Value) {
+        let arrays = Vec::from_iter(arguments.iter().filter_map(Value::variable).map(|array| self.memory(array)));
+        let count = self.value(count);
+        let service = if arguments[0].ty == Type::F32 { "singles" } else { "doubles" };
+        let second = arrays.get(1).copied().unwrap_or(self.null());
+        self.service(service, self.pointer(), &[self.routine_number(op), arrays[0], second, count]);
+    }
+
+    fn routine_number(&self, op: Op) -> V<'c> {
+        self.count(Op::ELEMENTARY.iter().position(|&other| other == op).expect("it is elementary"))
     }
 
     fn library(&mut self, op: Op, ty: Type, result: Type, operands: &[V<'c>]) -> V<'c> {

@@ -73,7 +73,7 @@ impl<'c> Emitter<'c> {
         // An offset is wanted in a scalar register, for the load that it leads to.
         let stays_scalar = is_offset(ty) && !operands.iter().any(|operand| matches!(operand, Lanes::Vector(_)));
         let has_form = match value.kind {
-            ValueKind::Apply(op) => has_vector_form(op, value.operands[0].ty),
+            ValueKind::Apply(op) => has_vector_form(op, value.operands[0].ty) && !self.kernel.uses_routine(op, ty),
             ValueKind::Select | ValueKind::Accumulate | ValueKind::Skipping => true,
             _ => false,
         };
@@ -108,6 +108,7 @@ impl<'c> Emitter<'c> {
             ValueKind::Ask(query) => self.ask(query),
             ValueKind::Load(array) => self.load(array, x[0], x.get(1).copied()),
             ValueKind::Seek { array, repeats } => self.seek(array, repeats, x[0]..x[1], x[2]),
+            ValueKind::Apply(op) if self.kernel.uses_routine(op, ty) => self.routine(op, ty, x),
             ValueKind::Apply(op) => self.apply(op, value.operands[0].ty, ty, x),
             ValueKind::Select => x[0].select(x[1], x[2]),
             ValueKind::Accumulate => match *x {
@@ -131,6 +132,7 @@ impl<'c> Emitter<'c> {
             Query::Base(tensor) => self.field(tensor, Field::Base),
             Query::Count(array) => self.field(array.tensor, Field::Count(array.part)),
             Query::Crowding(tensor) => self.field(tensor, Field::Count(Part::Values)),
+            Query::IsStencil(tensor) => self.about_pattern("is_stencil", tensor, &[]).equals(1),
             Query::IsWide(_) => unreachable!("every type is known here"),
             Query::Identity(tensor) => self.about_pattern("identity", tensor, &[]),
             Query::Appended(tensor, level) => self.buffer(tensor, Part::Coordinates(level)).len(),

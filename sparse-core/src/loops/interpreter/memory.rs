@@ -195,7 +195,11 @@ impl<'a> Memory<'a> {
 
     pub fn apply(&mut self, effect: Effect<Constant>) {
         match effect {
-            Effect::Prefetch { .. } | Effect::Check { .. } | Effect::Return(_) | Effect::Reopen(_) => {}
+            Effect::Prefetch { .. }
+            | Effect::Batch { .. }
+            | Effect::Check { .. }
+            | Effect::Return(_)
+            | Effect::Reopen(_) => {}
             Effect::Free(tensor) => drop(self.stores.remove(&tensor)),
             Effect::Remember { tensor, key } => drop(self.keys.insert(tensor, key)),
             Effect::FindDiagonal { table, source } => {

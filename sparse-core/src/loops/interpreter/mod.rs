@@ -140,6 +140,7 @@ impl Machine<'_> {
                 other => other?,
             },
             Stmt::Leave(label) => return Err(Exit::Leave(*label)),
+            Stmt::Do(Effect::Batch { op, arguments, count }) => self.batch(*op, arguments, self.number(count)),
             Stmt::Do(effect) => self.effect(effect.map(|operand| self.value(operand)))?,
             Stmt::Append { tensor, level, room, body } => {
                 let room = self.number(room);
@@ -179,6 +180,17 @@ impl Machine<'_> {
                 Ok(())
             }
         }
+    }
+
+    fn batch(&mut self, op: Op, arguments: &[Value], count: usize) {
+        let ty = arguments[0].ty;
+        let arrays = Vec::from_iter(arguments.iter().filter_map(Value::variable));
+        let mut results = vec![Constant::Float(f64::NAN); self.vars[&arrays[0]].len()];
+        for (lane, result) in results[..count].iter_mut().enumerate() {
+            let operands = Vec::from_iter(arrays.iter().map(|array| self.vars[array][lane]));
+            *result = op.evaluate(&operands, ty, ty).expect("it is total");
+        }
+        self.vars.insert(arrays[0], results);
     }
 
     fn region(&mut self, region: &Region) -> Result<(), Exit> {
@@ -280,6 +292,10 @@ impl Machine<'_> {
             Query::Count(Array { tensor, part: Part::Coordinates(level) }) => store(tensor).coordinates[level].len(),
             Query::Count(Array { tensor, part: Part::Positions(level) }) => store(tensor).positions[level].len(),
             Query::Count(Array { tensor, .. }) | Query::Crowding(tensor) => store(tensor).values.len(),
+            Query::IsStencil(tensor) => {
+                let store = store(tensor);
+                return Constant::Bool(sparse_levels::is_stencil(&store.positions[1], &store.coordinates[1], |it| it));
+            }
             Query::IsWide(_) => unreachable!("no generic kernel is interpreted"),
             Query::Identity(tensor) => self.memory.identity(tensor),
             Query::Base(tensor) => store(tensor).base,

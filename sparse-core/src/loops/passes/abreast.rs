@@ -233,7 +233,7 @@ fn without(sum: &Value, part: &Value) -> Option<Value> {
 }
 
 /// Whether the heads of several steps can be mixed, and run before any of their tails.
-fn is_separable(head: &Block, tail: &Block) -> bool {
+pub(super) fn is_separable(head: &Block, tail: &Block) -> bool {
     let mut head = head.clone();
     let mut tail = tail.clone();
     let local = declared(&mut head);
@@ -242,7 +242,7 @@ fn is_separable(head: &Block, tail: &Block) -> bool {
         suits &= match stmt {
             Stmt::Set(place, _) => place.variable().is_some_and(|var| local.contains(&var)),
             Stmt::For { shape: Shape::Sum { is_fixed, .. }, .. } => !*is_fixed,
-            Stmt::For { shape, .. } => matches!(shape, Shape::Plain | Shape::Independent),
+            Stmt::For { shape, .. } => matches!(shape, Shape::Plain | Shape::Independent | Shape::Extreme { .. }),
             Stmt::Let(..) | Stmt::If(..) | Stmt::While(..) => true,
             other => matches!(other, Stmt::Do(Effect::Store { .. } | Effect::Prefetch { .. })),
         };

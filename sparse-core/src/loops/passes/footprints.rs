@@ -86,6 +86,7 @@ impl Footprint {
                 | Query::Base(tensor)
                 | Query::Count(Array { tensor, .. })
                 | Query::Crowding(tensor)
+                | Query::IsStencil(tensor)
                 | Query::IsWide(tensor)
                 | Query::Identity(tensor)
                 | Query::Appended(tensor, _)
@@ -149,7 +150,7 @@ impl Footprint {
             | Effect::Seal(tensor)
             | Effect::Reopen(tensor)
             | Effect::Free(tensor) => self.make(tensor),
-            Effect::Return(_) => {}
+            Effect::Return(_) | Effect::Batch { .. } => {}
         }
     }
 }

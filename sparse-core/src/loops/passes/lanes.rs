@@ -26,21 +26,17 @@ pub struct Counted<'a> {
 }
 
 /// The body of a sum: statements, and the term that they lead to.
-struct Sum<'a> {
-    var: VarId,
-    total: &'a Value,
-    before: &'a [Stmt],
-    term: &'a Value,
+#[derive(Clone, Copy)]
+pub struct Addition<'a> {
+    pub total: &'a Value,
+    pub before: &'a [Stmt],
+    pub term: &'a Value,
     /// If anything asks whether there was a term, the variable that says so and its next value.
-    found: Option<(&'a Value, &'a Value)>,
-    partial: VarId,
-    /// The variable of each loop over the lanes.
-    lane: VarId,
+    pub found: Option<(&'a Value, &'a Value)>,
 }
 
-impl<'a> Sum<'a> {
-    /// Also gives the declaration of its accumulators.
-    fn new(var: VarId, body: &'a Block, running: VarId, width: usize, vars: &mut Vars) -> Option<(Self, Block)> {
+impl<'a> Addition<'a> {
+    pub fn of(body: &'a Block, running: VarId) -> Option<Self> {
         let adds = |stmt: &Stmt| matches!(stmt, Stmt::Set(place, _) if place.variable() == Some(running));
         let (before, from_addition) = body.split_at(body.iter().position(adds)?);
         let (total, addition, found) = match from_addition {
@@ -49,11 +45,27 @@ impl<'a> Sum<'a> {
             _ => return None,
         };
         let [_, term] = &addition.operands[..] else { return None };
+        Some(Self { total, before, term, found })
+    }
+}
+
+struct Sum<'a> {
+    var: VarId,
+    addition: Addition<'a>,
+    partial: VarId,
+    /// The variable of each loop over the lanes.
+    lane: VarId,
+}
+
+impl<'a> Sum<'a> {
+    /// Also gives the declaration of its accumulators.
+    fn new(var: VarId, body: &'a Block, running: VarId, width: usize, vars: &mut Vars) -> Option<(Self, Block)> {
+        let addition @ Addition { total, .. } = Addition::of(body, running)?;
         let (partial, _) = new_var(vars, "partial", total.ty);
         let (lane, _) = new_var(vars, "lane", Type::Usize);
         let first = Stmt::Set(lane_of(partial, total.ty, 0.into()), total.clone());
         let block = vec![Stmt::Lanes(partial, width, Value::zero(total.ty)), first];
-        Some((Self { var, total, before, term, found, partial, lane }, block))
+        Some((Self { var, addition, partial, lane }, block))
     }
 
     /// The step that ends at `end`, and skips what is before `base`.
@@ -66,22 +78,24 @@ impl<'a> Sum<'a> {
 
     fn finish(mut self, vars: &mut Vars) -> Block {
         let mut block = self.halve(SPARSE_LANES, 1, vars);
-        block.push(Stmt::Set(self.total.clone(), lane_of(self.partial, self.total.ty, 0.into())));
+        block.push(Stmt::Set(self.addition.total.clone(), lane_of(self.partial, self.addition.total.ty, 0.into())));
         block
     }
 
     /// One step in each lane, from `start`. The first `skipped` lanes add nothing.
     fn step(&self, width: usize, start: &Value, skipped: Option<Value>) -> Stmt {
         let lane = Value::var(self.lane, Type::Usize);
-        let term = self.term.clone();
+        let term = self.addition.term.clone();
         let skipping = |term: Value| match &skipped {
             Some(count) => Value::new(ValueKind::Skipping, term.ty, vec![term, lane.clone(), count.clone()]),
             None => term,
         };
-        let found = self.found.map(|(found, next)| Stmt::Set(found.clone(), found.clone() | skipping(next.clone())));
+        let found =
+            self.addition.found.map(|(found, next)| Stmt::Set(found.clone(), found.clone() | skipping(next.clone())));
         let partial = lane_of(self.partial, term.ty, lane.clone());
         let add = Stmt::Set(partial.clone(), partial.accumulate(skipping(term)));
-        let body = [&[Stmt::Let(self.var, start.clone() + lane)], self.before, &[add], found.as_slice()].concat();
+        let body =
+            [&[Stmt::Let(self.var, start.clone() + lane)], self.addition.before, &[add], found.as_slice()].concat();
         self.vector(width, body)
     }
 
@@ -93,7 +107,7 @@ impl<'a> Sum<'a> {
     /// part of a vector would take a shuffle.
     fn halve(&mut self, from: usize, to: usize, vars: &mut Vars) -> Block {
         let mut block = Vec::new();
-        let ty = self.term.ty;
+        let ty = self.addition.term.ty;
         for half in std::iter::successors(Some(from / 2), |half| Some(half / 2)).take_while(|&half| half >= to) {
             let whole = std::mem::replace(&mut self.partial, new_var(vars, "partial", ty).0);
             let lane = |array: VarId, offset: usize| lane_of(array, ty, Value::var(self.lane, Type::Usize) + offset);
@@ -162,6 +176,21 @@ pub fn sparse_sum(
             Some(unless_short(var, range, body, streams[0], block))
         },
     )
+}
+
+/// Lets a sum in lanes take an empty segment like any other. A test for one is a branch that a graph's rows mispredict.
+pub fn drop_tests_for_empty(block: &mut Block) {
+    for stmt in block {
+        if let Stmt::If(is_not_empty, then, otherwise) = stmt
+            && let ([Stmt::For { range, shape: Shape::Sum { streams, .. }, .. }], []) = (&then[..], &otherwise[..])
+            && !streams.is_empty()
+            && *is_not_empty == range.start.below(&range.end)
+        {
+            *stmt = then.remove(0);
+        } else if !matches!(stmt, Stmt::For { shape: Shape::Recurrence { .. } | Shape::Independent, .. }) {
+            stmt.blocks_mut().into_iter().for_each(drop_tests_for_empty);
+        }
+    }
 }
 
 /// A sum over a level of blocks. Each slot of a block gets an accumulator that lasts from one block to the next.
@@ -283,14 +312,18 @@ fn ask_ahead(streams: &[Array], base: &Value) -> Block {
     streams.iter().map(ask).map(Stmt::Do).collect()
 }
 
-/// Keeps the plain loop where the last step could not reach back, or would mostly skip its lanes. So too for short
-/// segments in an operand so small that the processor learns their lengths.
-fn unless_short(var: VarId, range: &Range<Value>, body: &Block, coordinates: Array, widened: Block) -> Block {
+/// Whether the last step of a segment would mostly skip its lanes, or segments are short in an operand so small that the
+/// processor learns their lengths.
+pub fn are_short(coordinates: Array) -> Value {
     let is_predicted = Value::ask(Query::Count(coordinates)).below(&PREDICTED_ENTRIES.into());
-    let are_short = Value::are_shorter(coordinates, SPARSE_LANES / 2)
-        | (is_predicted & Value::are_shorter(coordinates, 2 * SPARSE_LANES));
+    Value::are_shorter(coordinates, SPARSE_LANES / 2)
+        | (is_predicted & Value::are_shorter(coordinates, 2 * SPARSE_LANES))
+}
+
+/// Keeps the plain loop where segments [`are_short`], or the last step could not reach back.
+fn unless_short(var: VarId, range: &Range<Value>, body: &Block, coordinates: Array, widened: Block) -> Block {
     let Range { start: from, end: to } = range;
-    let longest = are_short.select(LONG_SEGMENT.into(), 0.into());
+    let longest = are_short(coordinates).select(LONG_SEGMENT.into(), 0.into());
     let is_plain = to.below(&SPARSE_LANES.into()) | (to.clone() - from.clone()).below(&longest);
     vec![Stmt::If(is_plain, vec![Stmt::counted(var, range.clone(), body.clone())], widened)]
 }

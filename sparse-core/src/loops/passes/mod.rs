@@ -2,14 +2,18 @@
 //! kernel is.
 
 mod abreast;
+mod batches;
 mod blocks;
 mod counts;
+mod extremes;
+mod flags;
 mod footprints;
 mod fusion;
 mod jams;
 mod lanes;
 mod lifetimes;
 mod plain;
+mod stencils;
 mod sweeps;
 pub(super) mod tidy;
 mod tiles;
@@ -35,10 +39,17 @@ pub fn optimise(kernel: &Kernel, mut program: Program) -> Program {
     tidy::tidy(&mut program.body);
     lifetimes::free(kernel, &mut program.body);
     counts::close_counts(&mut program.body);
+    batches::split(kernel, &mut program.body, batches::Stage::BeforeLanes, &mut program.vars);
     blocks::count_terms(&mut program.body, &mut program.vars);
     if !kernel.options.is_unoptimised {
+        if kernel.options.backend.strategy().steps_in_turn {
+            flags::keep_in_signs(&mut program.body);
+        }
+        lanes::drop_tests_for_empty(&mut program.body);
+        stencils::find(kernel, &mut program.body, &mut program.vars);
         widen(&mut program.body, Around { fenced: &[], sweep: None }, &mut program.vars);
     }
+    batches::split(kernel, &mut program.body, batches::Stage::InLanes, &mut program.vars);
     unread::spare_values(kernel, &mut program.body);
     program
 }
@@ -77,6 +88,10 @@ fn widen(block: &mut Block, around @ Around { fenced, sweep }: Around<'_>, vars:
                     let sum = lanes::Counted { var: *var, range, body, fenced };
                     let swept = sweep.filter(|_| !is_fixed).and_then(|sweep| sweep.sum(sum, *running, streams, vars));
                     swept.or_else(|| lanes::sparse_sum(sum, *running, streams, vars))
+                }
+                Shape::Extreme { running, op, is_dense } => {
+                    let extreme = extremes::Extreme { var: *var, body, running: *running, op: *op };
+                    extreme.in_lanes(range, *is_dense, vars)
                 }
                 &Shape::Blocks { running, width } => lanes::block_sum(*var, range, body, running, width, vars),
                 Shape::Scatter { target, streams } => {

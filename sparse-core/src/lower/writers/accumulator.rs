@@ -106,15 +106,24 @@ impl Accumulator {
         values.code.set(&self.non_empty, self.non_empty.clone() | whole.non_empty.clone());
     }
 
-    /// The shape of an innermost counted loop with this body, if it is a sum that gains from several accumulators.
+    /// The shape of an innermost counted loop with this body, if it gains from several accumulators.
     pub fn loop_shape(&self, values: Expressions<'_>, body: Guarded, streams: Vec<Array>) -> Option<Shape> {
-        // The optimiser regroups dense sums of integers by itself.
+        let running = self.running.variable()?;
+        // The optimiser regroups dense reductions of integers by itself.
         let gains = values.kernel.exprs.known(body.value).is_none()
-            && (self.running.ty.may_be(Kinds::INEXACT) || !streams.is_empty());
-        (gains && self.monoid.adds_freely() && values.is_speculatable(body)).then_some(Shape::Sum {
-            running: self.running.variable()?,
-            streams,
-            is_fixed: self.monoid.grouping == Grouping::Fixed,
-        })
+            && (self.running.ty.may_be(Kinds::INEXACT) || !streams.is_empty())
+            && values.is_speculatable(body);
+        match self.monoid.kind {
+            _ if !gains => None,
+            _ if self.monoid.adds_freely() => {
+                Some(Shape::Sum { running, streams, is_fixed: self.monoid.grouping == Grouping::Fixed })
+            }
+            MonoidKind::Op(op @ (Op::Min | Op::Max))
+                if self.monoid.grouping == Grouping::Free && !self.running.ty.may_be_own() =>
+            {
+                Some(Shape::Extreme { running, op, is_dense: streams.is_empty() })
+            }
+            _ => None,
+        }
     }
 }

@@ -163,14 +163,14 @@ impl Frame<'_, '_> {
                     answer.cast::<*mut UntypedBuilder>().write(builder.as_ptr());
                     Memory::Built(Built(builder))
                 }
-                Allocation::Workspace { identity, affordable, is_sorted } => {
+                Allocation::Workspace { identity, affordable, is_sorted, is_set } => {
                     let start = format.value(&identity);
                     let scratch = Scratch::new(
                         &shape,
                         format.element_item(),
                         start,
                         count(&affordable),
-                        is_sorted,
+                        crate::support::Contents { is_sorted, is_set },
                         self.overrides,
                     )?;
                     let mut workspace = Workspace { scratch, identity: Single::new(start)? };

@@ -113,6 +113,10 @@ impl<'n, 'a> Named<'n, 'a> {
         &self.pattern(tensor).expect("it is a `Tensor`").pattern[0].findings
     }
 
+    pub fn is_stencil(&self, tensor: TensorId) -> bool {
+        self.pattern(tensor).is_some_and(|counted| crate::tensor::findings::is_stencil_pattern(counted.pattern))
+    }
+
     /// Where the values on the diagonal of a matrix with this shape are. It lasts until the pattern changes.
     pub fn diagonal(&self, tensor: TensorId, shape: &[usize]) -> Outcome<&[usize]> {
         let Some(CountedPattern { pattern, .. }) = self.pattern(tensor) else { return Ok(&[]) };

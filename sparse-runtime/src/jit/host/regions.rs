@@ -132,8 +132,8 @@ impl<'f> Frame<'f, '_> {
             Some(builder) => chain(chunks, builder, &|task| {
                 run.work(&mut || Ok(task.take()?.map(|chunk| Claimed { chunk, builder: &raw mut *task.builder })))
             }),
-            None => support::disjoint(chunks, &|| {
-                run.work(&mut || Ok(chunks.claim().map(|chunk| Claimed { chunk, builder: ptr::null_mut() })))
+            None => support::disjoint(chunks, &|mut queue| {
+                run.work(&mut || Ok(queue.claim().map(|chunk| Claimed { chunk, builder: ptr::null_mut() })))
             }),
         }?;
         // SAFETY: the chunks have finished, and the kernel has initialised each total and is writing it.

@@ -7,6 +7,7 @@
 use super::effects::Passed;
 use super::{Frame, scalars};
 use crate::IndexType;
+use crate::element::elementary::{Elementary, Routined};
 use crate::support::builder::UntypedBuilder;
 use crate::support::{Array, Outcome};
 use sparse_core::ids::Id;
@@ -19,6 +20,11 @@ pub(crate) static SERVICES: Services = Services {
     effect,
     identity,
     recalls,
+    is_stencil,
+    single,
+    double,
+    singles,
+    doubles,
     function,
     reserve,
     slot,
@@ -98,6 +104,35 @@ unsafe extern "C" fn recalls(frame: abi::Frame, tensor: usize, key: *const u64, 
         let named = (*frame.cast::<Frame<'_, '_>>()).named();
         named.findings(Id::new(tensor)).recalls(slice::from_raw_parts(key, count)).into()
     }
+}
+
+unsafe extern "C" fn is_stencil(frame: abi::Frame, tensor: usize) -> u64 {
+    // SAFETY: the caller keeps the contract above.
+    unsafe { (*frame.cast::<Frame<'_, '_>>()).named().is_stencil(Id::new(tensor)).into() }
+}
+
+/// Writes the elementary functions of one type, for one number and for a batch.
+macro_rules! elementary {
+    ($($t:ident $one:ident $each:ident;)*) => {$(
+        extern "C" fn $one(function: usize, x: $t, y: $t) -> $t {
+            ($t::routines(Elementary::ALL[function]).one)(x, y)
+        }
+
+        unsafe extern "C" fn $each(function: usize, xs: *mut $t, ys: *const $t, count: usize) -> Failure {
+            let room = count.next_multiple_of(abi::BATCH_GROUP);
+            // SAFETY: the caller keeps the contract above. Its arrays are different variables, and are initialised.
+            let (xs, ys) = unsafe {
+                (slice::from_raw_parts_mut(xs, room), if ys.is_null() { &[] } else { slice::from_raw_parts(ys, room) })
+            };
+            ($t::routines(Elementary::ALL[function]).each)(xs, ys, count);
+            ptr::null_mut()
+        }
+    )*};
+}
+
+elementary! {
+    f32 single singles;
+    f64 double doubles;
 }
 
 unsafe extern "C" fn partial(frame: abi::Frame, answer: *mut Word, count: usize) -> usize {

@@ -1,9 +1,8 @@
-//! Gives [`Simd`] in eight lanes, from AVX2. Tables stand in for instructions that compress.
+//! Gives [`Simd`] in eight lanes, from AVX2.
 
 use super::Simd;
+use super::orders::{COMPRESS, COMPRESS_PAIRS, COMPRESS_REVERSED, LANES, PADDING};
 use std::arch::x86_64::*;
-
-const LANES: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Avx2(());
@@ -32,50 +31,11 @@ impl Avx2 {
     }
 }
 
-#[repr(align(32))]
-struct Orders<const N: usize>([[u32; LANES]; N]);
-
-/// Whether the selected items are packed from the first lane up, or from the last lane down.
-enum Direction {
-    Forward,
-    Reversed,
+#[inline(always)]
+fn vector(lanes: [u32; LANES]) -> __m256i {
+    // SAFETY: a vector is eight integers.
+    unsafe { std::mem::transmute(lanes) }
 }
-
-impl<const N: usize> Orders<N> {
-    /// For each set of bits, the order that compresses the items which they select. Lanes left over
-    /// are all ones.
-    const fn new(direction: Direction) -> Self {
-        let is_reversed = matches!(direction, Direction::Reversed);
-        let mut table = [[u32::MAX; LANES]; N];
-        let width = LANES / N.ilog2() as usize;
-        let mut bits = 0;
-        while bits < N {
-            let mut lane = 0;
-            let mut packed = 0;
-            while lane < LANES {
-                if bits >> (lane / width) & 1 == 1 {
-                    table[bits][if is_reversed { LANES - 1 - packed } else { packed }] = lane as u32;
-                    packed += 1;
-                }
-                lane += 1;
-            }
-            bits += 1;
-        }
-        Self(table)
-    }
-
-    #[inline(always)]
-    fn of(&self, bits: u32) -> __m256i {
-        // SAFETY: a vector is eight integers.
-        unsafe { std::mem::transmute(self.0[bits as usize % N]) }
-    }
-}
-
-static COMPRESS: Orders<256> = Orders::new(Direction::Forward);
-static COMPRESS_REVERSED: Orders<256> = Orders::new(Direction::Reversed);
-static COMPRESS_PAIRS: Orders<16> = Orders::new(Direction::Forward);
-/// Eight lanes from `8 - n` on are `n` zeros and then the padding.
-static PADDING: [[i32; LANES]; 2] = [[0; LANES], [i32::MAX; LANES]];
 
 #[inline]
 #[target_feature(enable = "avx2")]
@@ -175,10 +135,10 @@ impl Simd for Avx2 {
             let side = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(order));
             _mm256_castps_si256(_mm256_blendv_ps(_mm256_castsi256_ps(first), _mm256_castsi256_ps(second), side))
         }
-        fn compress(self, x: __m256i, bits: u32) -> __m256i { _mm256_permutevar8x32_epi32(x, COMPRESS.of(bits)) }
-        fn compress_pairs(self, x: __m256i, bits: u32) -> __m256i { _mm256_permutevar8x32_epi32(x, COMPRESS_PAIRS.of(bits)) }
+        fn compress(self, x: __m256i, bits: u32) -> __m256i { _mm256_permutevar8x32_epi32(x, vector(COMPRESS.of(bits))) }
+        fn compress_pairs(self, x: __m256i, bits: u32) -> __m256i { _mm256_permutevar8x32_epi32(x, vector(COMPRESS_PAIRS.of(bits))) }
         fn compress_padded(self, x: __m256i, bits: u32, is_reversed: bool) -> __m256i {
-            let order = if is_reversed { COMPRESS_REVERSED.of(bits) } else { COMPRESS.of(bits) };
+            let order = vector(if is_reversed { COMPRESS_REVERSED.of(bits) } else { COMPRESS.of(bits) });
             _mm256_or_si256(_mm256_permutevar8x32_epi32(x, order), _mm256_srai_epi32::<31>(order))
         }
         fn unzip(self, x: [__m256i; 2]) -> [__m256i; 2] { dealt(transposed(x)) }

@@ -8,18 +8,25 @@ macro_rules! instructions {
     ($(fn $name:ident $(<const $constant:ident: u32>)? ($self:ident, $($parameter:ident: $ty:ty),*) -> $result:ty $body:block)*) => {$(
         #[inline(always)]
         fn $name $(<const $constant: u32>)? ($self, $($parameter: $ty),*) -> $result {
-            // SAFETY: only `detect` makes a `self`, once it has found these instructions.
+            // SAFETY: there is a `self` only where the processor has these instructions.
             unsafe { $body }
         }
     )*};
 }
 
+#[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(neon)]
+mod neon;
+mod orders;
 
-pub use avx2::Avx2;
-pub use avx512::Avx512;
+#[cfg(neon)]
+pub use neon::Neon;
 use std::mem::transmute_copy;
+#[cfg(target_arch = "x86_64")]
+pub use {avx2::Avx2, avx512::Avx512};
 
 /// Proof that the processor has an instruction set. In `bits`, the lowest is that of lane 0.
 pub trait Simd: Copy {

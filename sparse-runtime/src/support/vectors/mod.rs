@@ -8,14 +8,13 @@ mod output;
 
 use super::{Array, simd::Simd};
 use crate::IndexType;
-use crate::memory::prefetch;
+use crate::memory::{LINE, prefetch};
 pub use items::Items;
 pub(super) use items::pin;
 use std::mem::transmute_copy;
 
 /// Bytes ahead that each load and write asks memory for.
 const AHEAD: usize = 1024;
-const LINE: usize = 64;
 
 #[inline(always)]
 pub fn lanes<S: Simd>(_: S) -> usize {
