@@ -10,6 +10,8 @@ one for\neach dimension. A temporary is filled when it is first needed.";
 const STEPS: &str = "What every rank does, in order. A piece sends nothing, and has a plan of its own below. Which rows a halo \
 or a\ntranspose sends is worked out once for a pattern.";
 const PASSES: &str = "Each goes over memory once. Statements that share one take turns with blocks of its rows.";
+#[cfg(feature = "spirv")]
+const DISPATCHES: &str = "What the host sends to the device, in order, and where it waits for that.";
 const LATTICES: &str = "A loop meets coordinates at which only some of its operands store an entry. Its lattice lists \
 those cases,\neach with what is left to compute there. The first that applies is taken, and if none does, the \
 coordinate is skipped.";
@@ -49,9 +51,18 @@ impl Compiled {
             self.choices(),
             ("plan", PLAN, indented(self.plan.show())),
             ("passes", PASSES, self.passes()),
+            #[cfg(feature = "spirv")]
+            ("dispatches", DISPATCHES, self.dispatches()),
             ("lattices", LATTICES, self.lattices()),
             ("loops", LOOPS, indented(self.program.show(self.kernel()))),
         ])
+    }
+
+    /// Empty for a kernel that is not for a device.
+    #[cfg(feature = "spirv")]
+    fn dispatches(&self) -> String {
+        let is_on_device = self.kernel().options.backend == crate::kernel::Backend::Spirv;
+        is_on_device.then(|| self.schedule().ok()).flatten().map(|schedule| schedule.show()).unwrap_or_default()
     }
 
     /// Empty for a kernel that has only one loop to run.

@@ -10,7 +10,7 @@ use sparse_core::kernel::Returned;
 use sparse_core::loops::Value;
 use sparse_core::spirv::schedule::library::{self, DIGIT, SCANNED};
 use sparse_core::spirv::schedule::{GROUP, Phase, Step};
-use sparse_core::spirv::{CUT_SHORT, FIRST_FAILURE, Module, emit};
+use sparse_core::spirv::{CUT_SHORT, FIRST_FAILURE, HEADER_WORDS, Module, PUSHED_WORDS, Width, emit};
 
 pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
     let schedule = compiled.schedule()?;
@@ -34,7 +34,7 @@ pub fn function_body(compiled: &Compiled) -> syn::Result<TokenStream> {
         let __tuned = false;
         __rt::attempt(|| unsafe {
             use __rt::Module;
-            let __job = __rt::Job::new(#name, #first.device(), &[#(#modules),*])?;
+            let __job = __rt::Job::new(#name, #first.device(), const { &[#(#modules),*] })?;
             #(#bindings)*
             #steps
         })
@@ -46,11 +46,17 @@ pub fn device_library() -> TokenStream {
     let (phases, items) = library::library();
     let modules = phases.iter().map(|(name, phase)| {
         let name = Ident::new(name, Span::call_site());
-        let module = literal(&emit(phase, &items));
+        let module = literal(&emit(phase, &items, Width::Full));
         code!(const #name: Module = #module;)
     });
     let codes = [("CUT_SHORT", CUT_SHORT), ("FIRST_FAILURE", FIRST_FAILURE)];
-    let sizes = [("GROUP", GROUP), ("SCANNED", SCANNED), ("DIGIT", DIGIT)];
+    let sizes = [
+        ("GROUP", GROUP),
+        ("SCANNED", SCANNED),
+        ("DIGIT", DIGIT),
+        ("HEADER_WORDS", HEADER_WORDS),
+        ("PUSHED_WORDS", PUSHED_WORDS),
+    ];
     let numbers = codes.map(|(name, code)| (name, code as usize)).into_iter().chain(sizes).map(|(name, number)| {
         let name = Ident::new(name, Span::call_site());
         code!(pub(super) const #name: usize = #number;)
@@ -59,9 +65,9 @@ pub fn device_library() -> TokenStream {
 }
 
 /// A byte string takes rustc much less time than a list of words.
-fn literal(Module { words, features }: &Module) -> TokenStream {
+fn literal(Module { words, features, may_fail }: &Module) -> TokenStream {
     let bytes = Literal::byte_string(&Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())));
-    code!(Module { bytes: #bytes, features: &[#(#features),*] })
+    code!(Module { bytes: #bytes, features: &[#(#features),*], may_fail: #may_fail })
 }
 
 struct Host<'a> {
@@ -131,6 +137,13 @@ impl Host<'_> {
                 code!(__job.describe(#number, #failure);)
             }
             Step::Run(phase) => call(code!(run), &self.phase(phase)),
+            Step::Kept { array, patterns, numbers, steps } => {
+                let array = key(*array);
+                let patterns = patterns.iter().copied().map(key);
+                let numbers = emitter.values(numbers);
+                let steps = self.steps(steps);
+                code!(__job.kept(#array, &[#(#patterns),*], &[#(#numbers),*], || { #steps ::core::result::Result::Ok(()) })?;)
+            }
             Step::Scan(array) => call(code!(scan), &[key(*array)]),
             Step::Locate { offsets, total, firsts } => {
                 call(code!(locate), &[key(*offsets), emitter.value(total), key(*firsts)])
@@ -145,18 +158,30 @@ impl Host<'_> {
         }
     }
 
-    fn phase(&mut self, phase: &Phase) -> [TokenStream; 4] {
-        let module = emit(phase, self.emitter.on_device.expect("it is for a device"));
-        let number = self.modules.iter().position(|other| *other == module).unwrap_or_else(|| {
+    /// Its number among the kernel's.
+    fn module(&mut self, phase: &Phase, width: Width) -> usize {
+        let module = emit(phase, self.emitter.on_device.expect("it is for a device"), width);
+        self.modules.iter().position(|other| *other == module).unwrap_or_else(|| {
             self.modules.push(module);
             self.modules.len() - 1
-        });
+        })
+    }
+
+    fn phase(&mut self, phase: &Phase) -> [TokenStream; 5] {
+        let full = self.module(phase, Width::Full);
+        let mut number = code!(#full);
+        if phase.is_narrow.truth().is_none() {
+            let narrow = self.module(phase, Width::Narrow);
+            let is_narrow = self.emitter.value(&phase.is_narrow);
+            number = code!(if #is_narrow { #narrow } else { #full });
+        }
         let (arrays, inputs) = phase.parameters();
         let arrays = arrays.into_iter().map(key);
         let inputs = self.emitter.values(&inputs);
         [
-            code!(#number),
+            number,
             self.emitter.value(&phase.count),
+            self.emitter.value(&phase.steps),
             code!(&[#(#arrays),*]),
             code!(&[#(__rt::Input::new(&#inputs)),*]),
         ]

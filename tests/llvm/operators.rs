@@ -4,13 +4,14 @@
 use sparse_runtime::jit::Kernel;
 use sparse_runtime::prelude::*;
 
-/// Tries every pair of values, both in the scalar loops and in the vectors of a merge.
+/// Tries every pair of values, both in the scalar loops and in the vectors of a merge. The kernel is `strict`, so that its
+/// elementary functions are the standard library's. `tests/batches.rs` checks the others.
 #[track_caller]
 fn check<T: Element, R: Element>(values: &[T], body: &str, expected: impl Fn(T, T) -> R) {
     let t = T::LABEL;
     let r = R::LABEL;
     let text = format!(
-        "fn f(a: &SparseVec<{t}>, b: &SparseVec<{t}>) -> SparseVec<{r}> {{ |i| {{ let (x, y) = (a.get(i)?, b.get(i)?); Some({body}) }} }}"
+        "#[sparse_kernel(strict)] fn f(a: &SparseVec<{t}>, b: &SparseVec<{t}>) -> SparseVec<{r}> {{ |i| {{ let (x, y) = (a.get(i)?, b.get(i)?); Some({body}) }} }}"
     );
     let kernel = Kernel::compile(&text).unwrap_or_else(|error| panic!("{t}: {body}: {error}"));
     let pairs = Vec::from_iter(values.iter().flat_map(|&x| values.iter().map(move |&y| [x, y])));

@@ -1,7 +1,7 @@
 //! Seeded random kernels against a dense oracle, on the interpreter and as compiled code.
 //!
 //! `SPARSE_SEED` sets the first seed, and the other variables in `docs/architecture.md` the counts.
-#![forbid(unsafe_code)]
+#![cfg_attr(not(feature = "vulkan"), forbid(unsafe_code))]
 
 mod as_rust;
 #[cfg(feature = "vulkan")]

@@ -1,9 +1,8 @@
 //! Choosing devices, keeping tensors on them, and how they fail.
 
-use crate::audit::{VALIDATED, audited, audited_on};
+use crate::audit::{VALIDATED, audited, audited_on, passes, with_driver};
 use sparse_runtime::gpu::{Device, Gpu, Trial};
 use sparse_runtime::prelude::*;
-use std::process::Command;
 
 #[sparse_kernel]
 fn add(a: &Gpu<Csr<f32>>, b: &Gpu<Csr<f32>>) -> Result<Gpu<Csr<f32>>, Error> {
@@ -104,15 +103,72 @@ fn no_driver_is_an_error() {
             "{error}"
         );
     }
-    let mut again = Command::new(std::env::current_exe().unwrap());
-    let output = again
-        .arg("no_driver_is_an_error")
-        .env("VK_ICD_FILENAMES", HIDDEN)
-        .env_remove("VK_DRIVER_FILES")
-        .output()
-        .unwrap();
-    let printed = String::from_utf8_lossy(&output.stdout);
-    assert!(printed.contains("1 passed"), "{printed}");
+    passes(&mut with_driver("no_driver_is_an_error", HIDDEN));
+}
+
+/// The loader hides such a driver, as it does MoltenVK, from a program that does not ask for it.
+#[test]
+fn a_portability_driver_is_found() -> Result<(), Error> {
+    const NAME: &str = "portability.json";
+    if std::env::var("VK_ICD_FILENAMES").is_ok_and(|driver| driver.ends_with(NAME)) {
+        assert_eq!(total(&Device::new()?.upload(&vec![1.0, 2.0])?), 3.0);
+        return Ok(());
+    }
+    let manifest = r#"{"file_format_version": "1.0.1",
+        "ICD": {"api_version": "1.2.0", "library_path": "libvulkan_lvp.so", "is_portability_driver": true}}"#;
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(NAME), manifest).unwrap();
+    passes(&mut with_driver("a_portability_driver_is_found", folder.path().join(NAME)));
+    Ok(())
+}
+
+#[test]
+fn long_work_is_cut_into_several_submissions() -> Result<(), Error> {
+    #[sparse_kernel(extent(i = length))]
+    fn eighths(length: usize, x: &Gpu<Vec<u32>>) -> usize {
+        count(|i| i as u32 & 7 == x[0])
+    }
+    #[sparse_kernel(extent(i = length))]
+    fn ramp(length: usize, x: &Gpu<Vec<u32>>) -> Gpu<Vec<u8>> {
+        |i| (i as u32 / 1000 + x[0]) as u8
+    }
+    audited_on(&Device::on_trial(VALIDATED)?, |device| {
+        let x = device.upload(&vec![3])?;
+        let cost = |length: usize| {
+            let before = device.tally();
+            assert_eq!(eighths(length, &x), length / 8);
+            let after = device.tally();
+            (after.dispatches - before.dispatches, after.submissions - before.submissions)
+        };
+        let short = cost(1 << 10);
+        let long = cost(5 << 28);
+        assert!(long.0 > short.0 && long.1 > short.1, "{short:?} and {long:?}");
+        let found = ramp(1 << 24, &x).download()?;
+        assert!(found.iter().enumerate().all(|(i, &found)| found == (i / 1000 + 3) as u8));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_failure_belongs_to_its_own_call() -> Result<(), Error> {
+    #[sparse_kernel]
+    fn gather(x: &Gpu<Vec<f32>>, at: &Gpu<Vec<u32>>) -> Result<Gpu<Vec<f32>>, Error> {
+        |i| x[at[i] as usize]
+    }
+    audited_on(&Device::on_trial(VALIDATED)?, |device| {
+        let a = device.upload(&matrix())?;
+        let x = device.upload(&vec![1.0, 2.0])?;
+        let outside = device.upload(&vec![0, 2])?;
+        let inside = device.upload(&vec![1, 0])?;
+        let mut y = device.upload(&vec![0.0; 2])?;
+        for _ in 0..12 {
+            spmv(&mut y, &a, &x)?;
+            assert!(gather(&y, &outside).is_err());
+            spmv(&mut y, &a, &x)?;
+            assert_eq!(gather(&y, &inside)?.download()?, [0.5, 4.0]);
+        }
+        Ok(())
+    })
 }
 
 #[test]

@@ -7,6 +7,8 @@ mod devices;
 mod modules;
 mod operators;
 mod scale;
+mod simulation;
 mod statements;
+mod table;
 
 include!(concat!(env!("OUT_DIR"), "/vulkan_suite.rs"));

@@ -21,7 +21,7 @@ fn comparing(ty: &str, body: &str) -> Vec<Op> {
     let all = instructions(&format!(
         "fn f(a: &[{ty}], b: &[{ty}]) -> Vec<u32> {{ |i| {{ let (x, y) = (a[i], b[i]); ({body}) as u32 }} }}"
     ));
-    let [all] = &all[..] else { panic!("it should take one phase") };
+    let [_, all] = &all[..] else { panic!("it should take one phase, with a module for each width") };
     let is_narrow = |ty: Option<u32>| {
         all.iter().any(|instruction| {
             instruction.result_id == ty && instruction.operands.first() == Some(&Operand::LiteralBit32(32))
@@ -51,8 +51,9 @@ fn each_predicate_is_its_own_opcode() {
         ("ge", FOrdGreaterThanEqual, FUnordGreaterThanEqual),
     ];
     for (name, ordered, unordered) in floats {
-        assert_eq!(comparing("f32", &format!("cmp::o{name}(x, y)")), [ordered]);
-        assert_eq!(comparing("f32", &format!("cmp::u{name}(x, y)")), [unordered]);
+        // What comes before is for a device that flushes subnormals.
+        assert_eq!(comparing("f32", &format!("cmp::o{name}(x, y)")).last(), Some(&ordered));
+        assert_eq!(comparing("f32", &format!("cmp::u{name}(x, y)")).last(), Some(&unordered));
     }
     for name in ["ord", "uno"] {
         assert_eq!(comparing("f32", &format!("cmp::{name}(x, y)")), [IsNan, IsNan]);
@@ -79,9 +80,8 @@ fn a_module_declares_only_what_it_uses() {
         let all =
             instructions(&source).concat().into_iter().filter(|instruction| instruction.class.opcode == Op::Capability);
         let all = BTreeSet::from_iter(all.map(|instruction| instruction.operands[0].unwrap_capability()));
-        Vec::from_iter(
-            all.into_iter().filter(|capability| ![Shader, Int64, PhysicalStorageBufferAddresses].contains(capability)),
-        )
+        let least = [Shader, Int64, PhysicalStorageBufferAddresses, GroupNonUniform, GroupNonUniformShuffleRelative];
+        Vec::from_iter(all.into_iter().filter(|capability| !least.contains(capability)))
     };
     let sum = "a[[i, j]] + b[[i, j]]";
     let less = "a[[i, j]] < b[[i, j]]";

@@ -148,7 +148,25 @@ fn transcendental_functions_are_close_everywhere() {
         x.exp(); x.exp_m1(); x.ln(); x.ln_1p(); x.tanh(); x.powf(y); (x * 100.0).exp(); (x * 1e-3).sin();
     }}
     // Vulkan promises these only to 2^-11, and only from -pi to pi.
-    cases! { values, near(2e-3, 1.0), |x, y: f32| -> f32 { x.sin(); x.cos(); x.tan(); } }
+    let large = [100.0, -355.0, 52_174.0, 1e7, 1e10, -3e20, f32::MAX];
+    let values = Vec::from_iter(values.into_iter().chain(large).chain((2..126).map(|power| 1.37 * 2_f32.powi(power))));
+    cases! { values, near(1e-5, 1.0), |x, y: f32| -> f32 { x.sin(); x.cos(); } }
+    cases! { values, near(1e-4, 1.0), |x, y: f32| -> f32 { x.tan(); } }
+}
+
+#[test]
+fn comparisons_and_remainders_are_exact_among_subnormals() {
+    macro_rules! check {
+        ($t:ident, $values:expr) => {{
+            let least = $t::from_bits(1);
+            let values =
+                [&[0.0, -0.0, 1.0, least, -least, 3.0 * least, $t::MIN_POSITIVE, $t::NAN][..], &$values].concat();
+            cases! { values, same, |x, y: $t| -> $t { x % y; } }
+            cases! { values, same, |x, y: $t| -> bool { x < y; x <= y; x == y; x != y; x > 0.0; x >= y; } }
+        }};
+    }
+    check!(f32, [7e-32, 5e-32, 1e-40, -2.5e-39, 1.3e-38, 3e38]);
+    check!(f64, [7e-300, 5e-300, 1e-310, -2.5e-309, 2.3e-308, 1e308]);
 }
 
 macro_rules! complex {

@@ -305,6 +305,15 @@ impl Arena {
         &self.reductions[id]
     }
 
+    /// Every node that has been made, whether or not it is still used.
+    pub fn ids(&self) -> impl Iterator<Item = ExprId> {
+        self.nodes.ids()
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().map(|(_, access)| access)
+    }
+
     pub fn has_type(&self, ty: Type) -> bool {
         self.nodes.iter().any(|(_, interned)| interned.facts.ty == ty)
     }

@@ -10,11 +10,12 @@ use crate::Error;
 use crate::kernel::Backend;
 use crate::text::{self, Source};
 #[doc(hidden)]
-pub use emit::emit;
+pub use emit::{Width, emit};
 use schedule::Schedule;
 
-/// The words of each of a kernel's phases, in the order in which they first run. `source` is one function,
-/// which may begin with `#[sparse_kernel(..)]`. Its tensors may be written with or without `Gpu<..>`.
+/// The words of each of a kernel's phases, in the order in which they first run. One that can reckon in 32 bits has
+/// that module first, and then one for large tensors. `source` is one function, which
+/// may begin with `#[sparse_kernel(..)]`. Its tensors may be written with or without `Gpu<..>`.
 ///
 /// ```
 /// let modules = sparse_core::spirv::modules(
@@ -31,7 +32,11 @@ pub fn modules(source: &str) -> Result<Vec<Vec<u32>>, Error> {
         let (compiled, _) = text::compile(Source { text: source, supplied: None }, Backend::Spirv)?;
         let mut schedule = compiled.schedule().map_err(Error::at)?;
         let items = schedule.items.clone();
-        Ok(schedule.phases().into_iter().map(|phase| emit(phase, &items).words).collect())
+        let each = schedule.phases().into_iter().flat_map(|phase| {
+            let narrow = phase.is_narrow.truth().is_none().then_some(Width::Narrow);
+            Vec::from_iter(narrow.into_iter().chain([Width::Full]).map(|width| emit(phase, &items, width).words))
+        });
+        Ok(each.collect())
     })
 }
 
@@ -41,6 +46,8 @@ pub struct Module {
     pub words: Vec<u32>,
     /// What a device has to have, by the names in Vulkan.
     pub features: Vec<String>,
+    /// Whether the host has to look for a failure after it.
+    pub may_fail: bool,
 }
 
 impl crate::Compiled {
@@ -59,3 +66,8 @@ pub const CUT_SHORT: u32 = 1;
 /// A failed check writes this, plus the number of its failure.
 #[doc(hidden)]
 pub const FIRST_FAILURE: u32 = 2;
+/// The words of push constants that every device has, and how many of them come before the parameters.
+#[doc(hidden)]
+pub const PUSHED_WORDS: usize = 16;
+#[doc(hidden)]
+pub const HEADER_WORDS: usize = 4;

@@ -6,6 +6,7 @@ use super::{Device, failed};
 use crate::Error;
 use crate::error::Outcome;
 use ash::vk;
+use std::ffi::CStr;
 use std::fmt;
 
 /// What a device is, from the most preferred to the least.
@@ -32,12 +33,19 @@ pub struct Adapter {
     /// The features and properties that kernels may need and that it has, by their names in Vulkan.
     pub(super) features: Vec<&'static str>,
     pub(super) largest_buffer: u64,
-    /// The size of its largest heap.
+    /// Those that have to be enabled if it has them.
+    pub(super) extensions: Vec<&'static CStr>,
+    /// The size of the largest heap that is its own.
     pub(super) memory: u64,
 }
 
+/// A driver that translates to another interface, as MoltenVK does to Metal, may be used only with this.
+const PORTABILITY_SUBSET: &CStr = ash::khr::portability_subset::NAME;
+const SUBGROUP_CONTROL: &CStr = ash::ext::subgroup_size_control::NAME;
+
 /// What every kernel needs.
-pub(super) const REQUIRED: [&str; 3] = ["Vulkan 1.2", "bufferDeviceAddress", "shaderInt64"];
+pub(super) const REQUIRED: [&str; 5] =
+    ["Vulkan 1.2", "bufferDeviceAddress", "shaderInt64", "relative shuffles in subgroups", "computeFullSubgroups"];
 
 impl Adapter {
     /// The name that its driver gives it.
@@ -84,7 +92,15 @@ impl Adapter {
         let mut floats = vk::PhysicalDeviceVulkan12Properties::default();
         let mut first = vk::PhysicalDeviceVulkan11Features::default();
         let mut second = vk::PhysicalDeviceVulkan12Features::default();
+        let mut subgroups = vk::PhysicalDeviceSubgroupSizeControlFeatures::default();
         let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut first).push_next(&mut second);
+        // SAFETY: as above.
+        let listed = unsafe { instance.enumerate_device_extension_properties(physical) }.unwrap_or_default();
+        let is_listed = |name: &&CStr| listed.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+        let extensions = Vec::from_iter([PORTABILITY_SUBSET, SUBGROUP_CONTROL].into_iter().filter(is_listed));
+        if extensions.contains(&SUBGROUP_CONTROL) {
+            all = all.push_next(&mut subgroups);
+        }
         let is_recent = basic.api_version >= vk::API_VERSION_1_2;
         if is_recent {
             let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut sizes).push_next(&mut floats);
@@ -95,10 +111,16 @@ impl Adapter {
             }
         }
         let core = all.features;
+        let shuffles = sizes.subgroup_supported_stages.contains(vk::ShaderStageFlags::COMPUTE)
+            && sizes.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::SHUFFLE_RELATIVE);
         let features = [
             ("Vulkan 1.2", is_recent.into()),
             ("bufferDeviceAddress", second.buffer_device_address),
             ("shaderInt64", core.shader_int64),
+            ("relative shuffles in subgroups", shuffles.into()),
+            ("computeFullSubgroups", subgroups.compute_full_subgroups),
+            ("shaderDenormPreserveFloat32", floats.shader_denorm_preserve_float32),
+            ("shaderDenormPreserveFloat64", floats.shader_denorm_preserve_float64),
             ("shaderInt16", core.shader_int16),
             ("shaderInt8", second.shader_int8),
             ("shaderFloat64", core.shader_float64),
@@ -121,11 +143,12 @@ impl Adapter {
             },
             features: features.into_iter().filter(|feature| feature.1 == vk::TRUE).map(|feature| feature.0).collect(),
             largest_buffer: sizes.max_memory_allocation_size,
-            memory: memory.memory_heaps_as_slice().iter().map(|heap| heap.size).max().unwrap_or(0),
+            extensions,
+            memory: own_memory(memory.memory_heaps_as_slice()),
         }
     }
 
-    pub(super) fn needs(&self, features: &[&str], who: &str) -> Outcome {
+    pub(super) fn needs(&self, features: &[&str], who: impl fmt::Display) -> Outcome {
         let Some(feature) = features.iter().find(|feature| !self.features.contains(feature)) else { return Ok(()) };
         let types = match *feature {
             "shaderInt8" => " for `i8` and `u8`",
@@ -141,8 +164,26 @@ impl Adapter {
     }
 }
 
+/// A discrete GPU also lists the host's memory, which is often the larger.
+fn own_memory(heaps: &[vk::MemoryHeap]) -> u64 {
+    let own = heaps.iter().filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+    own.map(|heap| heap.size).max().unwrap_or(0)
+}
+
 impl fmt::Debug for Adapter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Adapter").field("name", &self.name).field("kind", &self.kind).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hosts_heap_is_not_the_devices_memory() {
+        let heap = |gigabytes: u64, flags| vk::MemoryHeap { size: gigabytes << 30, flags };
+        let local = vk::MemoryHeapFlags::DEVICE_LOCAL;
+        assert_eq!(own_memory(&[heap(1, local), heap(64, Default::default()), heap(8, local)]), 8 << 30);
     }
 }

@@ -43,8 +43,14 @@ impl Context {
             .buffer_device_address(true)
             .shader_int8(has("shaderInt8"))
             .storage_buffer8_bit_access(has("storageBuffer8BitAccess"));
-        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&core);
-        // SAFETY: the device has this queue family, and each feature that is asked for.
+        let mut subgroups = vk::PhysicalDeviceSubgroupSizeControlFeatures::default().compute_full_subgroups(true);
+        let extensions = Vec::from_iter(adapter.extensions.iter().map(|name| name.as_ptr()));
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_features(&core)
+            .enabled_extension_names(&extensions)
+            .push_next(&mut subgroups);
+        // SAFETY: the device has this queue family, and each feature and extension that is asked for.
         let device = unsafe {
             instance.create_device(adapter.physical, &info.push_next(&mut first).push_next(&mut second), None)
         };

@@ -60,6 +60,14 @@ impl Device {
         Ok(Gpu::upload(self, host)?)
     }
 
+    /// Waits until the device has run every kernel that has been called. Only a timing needs this: a download waits by itself.
+    ///
+    /// # Errors
+    /// [`Error::Device`] if the device has been lost.
+    pub fn wait(&self) -> Result<(), Error> {
+        Ok(self.queue().wait()?)
+    }
+
     pub(super) fn open(mut adapter: Adapter, trial: Trial) -> Outcome<Self> {
         adapter.features.retain(|feature| !trial.lacks.contains(feature));
         let queue = Queue::new(Context::new(adapter.clone())?, trial.memory)?;
@@ -82,12 +90,29 @@ impl Device {
 
     /// As if the driver had just reported it.
     pub fn lose(&self) {
-        self.queue().failure = Some(ash::vk::Result::ERROR_DEVICE_LOST);
+        self.queue().commands.failure = Some(super::failed(ash::vk::Result::ERROR_DEVICE_LOST).to_string());
     }
 
     /// Those that have pipelines.
     pub fn modules(&self) -> Vec<&'static [u8]> {
         self.queue().pipelines.modules()
+    }
+
+    pub fn tally(&self) -> super::Tally {
+        self.queue().commands.tally
+    }
+
+    /// Has the first device's compiler build these modules. Nothing is run, so that need not be a working device.
+    ///
+    /// # Safety
+    /// The compiler wrote them, and the device has the features that they need.
+    pub unsafe fn compile(modules: &[&'static [u8]]) -> Result<String, Error> {
+        let adapter = Self::list()?.into_iter().next().ok_or_else(|| no_device("no driver finds its hardware"))?;
+        let name = adapter.name().to_owned();
+        let mut pipelines = super::pipelines::Pipelines::new(Context::new(adapter)?.into())?;
+        // SAFETY: as the caller promises.
+        modules.iter().try_for_each(|module| unsafe { pipelines.get(module) }.map(drop))?;
+        Ok(name)
     }
 
     pub fn buffers_created(&self) -> usize {

@@ -35,11 +35,21 @@ fn create(validation: Validation) -> Result<(ash::Entry, ash::Instance), String>
     let entry = unsafe { ash::Entry::load() }.map_err(|cause| format!("the loader is missing ({cause})"))?;
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
     let layers = [c"VK_LAYER_KHRONOS_validation".as_ptr()];
-    let extensions = [ash::ext::debug_utils::NAME.as_ptr()];
+    let mut extensions = Vec::new();
     let mut info = vk::InstanceCreateInfo::default().application_info(&application);
     if validation == Validation::On {
-        info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
+        info = info.enabled_layer_names(&layers);
+        extensions.push(ash::ext::debug_utils::NAME.as_ptr());
     }
+    // Without this, the loader hides drivers that translate to another interface, which are all that a Mac has.
+    let portability = ash::khr::portability_enumeration::NAME;
+    // SAFETY: the loader is loaded.
+    let listed = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
+    if listed.iter().any(|extension| extension.extension_name_as_c_str() == Ok(portability)) {
+        info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        extensions.push(portability.as_ptr());
+    }
+    info = info.enabled_extension_names(&extensions);
     let refused = |result: vk::Result| format!("the loader finds no driver that will do ({result:?})");
     // SAFETY: every name outlives the call.
     let instance = unsafe { entry.create_instance(&info, None) }.map_err(refused)?;

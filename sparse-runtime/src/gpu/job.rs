@@ -4,7 +4,7 @@
 
 use super::library::{CUT_SHORT, FIRST_FAILURE};
 use super::pool::DeviceBuffer;
-use super::queue::{Fault, Queue};
+use super::queue::{Fault, Items, Queue};
 use super::resident::Source;
 use super::{Device, Gpu, Module, Resident, device_error};
 use crate::buffer::{Buffered, Item, bytes_of, from_bytes};
@@ -12,7 +12,6 @@ use crate::error::{Outcome, too_large};
 use crate::support::{FailureKind, fail};
 use crate::tensor::{check_count, first_where};
 use crate::{Element, IndexType};
-use ash::vk;
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
 use std::sync::{Arc, MutexGuard};
@@ -53,7 +52,7 @@ pub struct Job<'a> {
     kernel: &'static str,
     device: &'a Device,
     queue: RefCell<MutexGuard<'a, Queue>>,
-    pipelines: Vec<vk::Pipeline>,
+    modules: &'static [Module],
     arrays: RefCell<FxHashMap<Key, Arc<DeviceBuffer>>>,
     /// The name of the parameter that was bound first, whose device this is.
     first: OnceCell<&'static str>,
@@ -63,22 +62,21 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// Makes every pipeline at once, so that a feature which the device lacks is reported whatever the data.
+    /// A feature that the device lacks is reported here, whatever the data.
     ///
     /// # Safety
     /// The macro wrote the modules.
-    pub unsafe fn new(kernel: &'static str, device: &'a Device, modules: &[Module]) -> Outcome<Self> {
+    pub unsafe fn new(kernel: &'static str, device: &'a Device, modules: &'static [Module]) -> Outcome<Self> {
         let mut queue = device.queue();
-        let faults = Arc::clone(&queue.faults);
-        queue.zero(&faults)?;
-        // SAFETY: as the caller promises.
-        let pipelines =
-            modules.iter().map(|module| unsafe { queue.pipelines.get(module, kernel) }).collect::<Outcome<_>>()?;
+        modules
+            .iter()
+            .try_for_each(|module| queue.pool.context.adapter.needs(module.features, format_args!("`{kernel}`")))?;
+        queue.clear_faults()?;
         Ok(Self {
             kernel,
             device,
             queue: queue.into(),
-            pipelines,
+            modules,
             arrays: RefCell::default(),
             first: OnceCell::new(),
             failures: RefCell::default(),
@@ -192,7 +190,14 @@ impl<'a> Job<'a> {
 
     /// # Safety
     /// This is a step of the schedule that the modules came from, and those before it have been taken.
-    pub unsafe fn run(&self, module: usize, count: usize, arrays: &[Key], inputs: &[Input<'_>]) -> Outcome {
+    pub unsafe fn run(
+        &self,
+        module: usize,
+        count: usize,
+        steps: usize,
+        arrays: &[Key],
+        inputs: &[Input<'_>],
+    ) -> Outcome {
         let address = |key: &Key| self.arrays.borrow().get(key).map_or(0, |array| array.address());
         let mut parameters = Vec::from_iter(arrays.iter().flat_map(|key| address(key).to_le_bytes()));
         for Input(bytes) in inputs {
@@ -200,7 +205,30 @@ impl<'a> Job<'a> {
             parameters.resize(parameters.len().next_multiple_of(size_of::<u64>()), 0);
         }
         // SAFETY: a schedule keeps every access inside its arrays.
-        unsafe { self.queue.borrow_mut().dispatch(self.pipelines[module], count, &parameters) }
+        unsafe { self.queue.borrow_mut().dispatch(&self.modules[module], Items { count, steps }, &parameters) }
+    }
+
+    /// Has `make` reserve and fill an array, unless one has been kept with the first of these patterns for the same numbers.
+    ///
+    /// # Safety
+    /// The patterns exist, and nothing writes to them or to the array again. Its items follow from them and the numbers.
+    pub unsafe fn kept(
+        &self,
+        key: Key,
+        patterns: &[Key],
+        numbers: &[usize],
+        make: impl FnOnce() -> Outcome,
+    ) -> Outcome {
+        let identities = patterns.iter().map(|&pattern| self.array(pattern).identity);
+        let from = Vec::from_iter(identities.chain(numbers.iter().map(|&number| number as u64)));
+        let keeper = self.array(patterns[0]);
+        if let Some(array) = keeper.recall(&from) {
+            self.arrays.borrow_mut().insert(key, array);
+            return Ok(());
+        }
+        make()?;
+        keeper.keep(from, self.array(key));
+        Ok(())
     }
 
     /// Waits, and gives one item of an array of `T`.
@@ -225,9 +253,10 @@ impl<'a> Job<'a> {
         failure.into_inner().map_or(Ok(first), Err)
     }
 
-    /// Waits, and fails if a phase has.
+    /// Fails if a phase has. It waits only if one that may fail has run since the last wait.
     pub fn check(&self) -> Outcome {
-        self.checked(|_| Ok(()))
+        let may_have_failed = self.queue.borrow().may_have_failed;
+        if may_have_failed { self.checked(|_| Ok(())) } else { self.queue.borrow().commands.is_sound() }
     }
 
     fn checked(&self, read: impl FnOnce(&mut Queue) -> Outcome) -> Outcome {

@@ -2,7 +2,7 @@
 
 use super::pipelines::Module;
 use super::pool::DeviceBuffer;
-use super::queue::Queue;
+use super::queue::{Items, Queue};
 use crate::error::{Outcome, too_large};
 
 sparse_macros::device_library!();
@@ -17,10 +17,7 @@ impl Queue {
     unsafe fn run(&mut self, module: &Module, count: usize, arrays: &[&DeviceBuffer], numbers: &[usize]) -> Outcome {
         let words = arrays.iter().map(|array| array.address()).chain(numbers.iter().map(|&number| number as u64));
         // SAFETY: the macro wrote the module, and the caller vouches for the rest.
-        unsafe {
-            let pipeline = self.pipelines.get(module, "every kernel")?;
-            self.dispatch(pipeline, count, &Vec::from_iter(words.flat_map(u64::to_le_bytes)))
-        }
+        unsafe { self.dispatch(module, Items { count, steps: 1 }, &Vec::from_iter(words.flat_map(u64::to_le_bytes))) }
     }
 
     /// Replaces each word by the sum of those before it.

@@ -22,6 +22,7 @@
 compile_error!("the feature `vulkan` needs a 64-bit, little-endian target");
 
 mod adapter;
+mod commands;
 mod context;
 mod device;
 mod instance;
@@ -38,7 +39,7 @@ pub use device::Device;
 pub use resident::Resident;
 pub use tensor::Gpu;
 #[doc(hidden)]
-pub use {context::Trial, instance::validation_messages, pipelines::Module};
+pub use {commands::Tally, context::Trial, instance::validation_messages, pipelines::Module};
 
 use crate::Error;
 use ash::vk;

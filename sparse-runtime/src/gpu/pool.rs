@@ -19,6 +19,8 @@ const SIZE_BITS: u32 = 4;
 /// Smaller buffers are cut from blocks of this size.
 const BLOCK: u64 = 16 << 20;
 const MOST_IDLE: usize = 256;
+/// Arrays that follow from other patterns too would otherwise pile up.
+const MOST_KEPT: usize = 8;
 
 pub(super) struct Pool {
     state: Mutex<State>,
@@ -33,6 +35,7 @@ struct State {
     idle: VecDeque<Block>,
     held: u64,
     created: usize,
+    taken: u64,
 }
 
 #[derive(Default)]
@@ -49,10 +52,34 @@ pub struct DeviceBuffer {
     block: Block,
     pub(super) count: usize,
     pub(super) item: usize,
+    /// No other buffer of its pool ever has this number, though one may have its memory.
+    pub(super) identity: u64,
+    /// If it holds a pattern, the arrays that follow from it, with the latest last.
+    kept: Mutex<Vec<Kept>>,
     pool: Arc<Pool>,
 }
 
+struct Kept {
+    from: Vec<u64>,
+    array: Arc<DeviceBuffer>,
+}
+
 impl DeviceBuffer {
+    pub(super) fn recall(&self, from: &[u64]) -> Option<Arc<Self>> {
+        let mut kept = lock(&self.kept);
+        let place = kept.iter().position(|kept| kept.from == from)?;
+        kept[place..].rotate_left(1);
+        kept.last().map(|kept| Arc::clone(&kept.array))
+    }
+
+    pub(super) fn keep(&self, from: Vec<u64>, array: Arc<Self>) {
+        let mut kept = lock(&self.kept);
+        if kept.len() == MOST_KEPT {
+            kept.remove(0);
+        }
+        kept.push(Kept { from, array });
+    }
+
     pub(super) fn handle(&self) -> vk::Buffer {
         self.block.handle
     }
@@ -91,7 +118,8 @@ impl Pool {
             buffer_device_address: true,
             allocation_sizes: AllocationSizes::new(BLOCK, BLOCK),
         });
-        let state = State { allocator: allocator.map_err(refused)?, idle: VecDeque::new(), held: 0, created: 0 };
+        let state =
+            State { allocator: allocator.map_err(refused)?, idle: VecDeque::new(), held: 0, created: 0, taken: 0 };
         Ok(Self { state: state.into(), limit: limit.unwrap_or(u64::MAX), context })
     }
 
@@ -126,7 +154,8 @@ impl Pool {
                 )?
             }
         };
-        Ok(DeviceBuffer { block, count, item, pool: Arc::clone(self) })
+        state.taken += 1;
+        Ok(DeviceBuffer { block, count, item, identity: state.taken, kept: Mutex::default(), pool: Arc::clone(self) })
     }
 
     fn create(&self, state: &mut State, size: u64, location: MemoryLocation) -> Outcome<Block> {
@@ -179,6 +208,12 @@ impl Pool {
         unsafe { self.context.device.destroy_buffer(block.handle, None) };
         state.held -= block.size;
         state.allocator.free(block.allocation).expect("it came from this allocator");
+    }
+
+    /// Whether [`trim`](Self::trim) would destroy any.
+    pub fn has_more_than(&self, kept: u64) -> bool {
+        let idle = &lock(&self.state).idle;
+        idle.len() > MOST_IDLE || idle.iter().map(|block| block.size).sum::<u64>() > kept
     }
 
     /// Destroys the longest idle buffers, until the rest hold at most this many bytes.

@@ -1,9 +1,9 @@
-//! Commands for a device. Each runs after the one before, and they are sent only when the host needs an answer.
+//! What the host can ask of a device: copies and dispatches. It waits only when it needs an answer.
 
+use super::commands::Commands;
 use super::context::Context;
-use super::failed;
-use super::library::GROUP;
-use super::pipelines::{PUSH_CONSTANT_BYTES, Pipelines};
+use super::library::{GROUP, HEADER_WORDS, PUSHED_WORDS};
+use super::pipelines::{Module, Pipelines};
 use super::pool::{DeviceBuffer, Pool};
 use crate::Error;
 use crate::buffer::{Buffer, Item};
@@ -15,136 +15,82 @@ use std::sync::Arc;
 
 /// The bytes that go to or from the device at a time. Every item's size divides it.
 const STAGED: usize = 8 << 20;
-/// The bytes of parameters that commands can have waiting. The work limit keeps a phase's far below it.
-const PARAMETERS: usize = 1 << 20;
-/// A phase may read an item at the start of its parameters, though it has none.
-const LARGEST_ITEM: usize = 16;
-/// The bytes of a report of a failure.
-const FAULT: usize = 16;
+const WORD: usize = size_of::<u64>();
+/// A report has a word for the code of a failure, one for its number, and one that says that the device has given up.
+const FAULT: usize = 2 * WORD;
+const REPORT: usize = FAULT + WORD;
 /// Every device takes this many workgroups along an axis.
 const AXIS: usize = 65_535;
+/// Watchdogs reset a device that spends about two seconds on one dispatch, or on one submission. So these bound their steps.
+const DISPATCH_STEPS: usize = 1 << 30;
+const SUBMISSION_STEPS: usize = 1 << 26;
+/// A phase of more steps would take hours.
+const MOST_STEPS: usize = 1 << 39;
+
+/// Those of a phase.
+#[derive(Clone, Copy)]
+pub(super) struct Items {
+    pub count: usize,
+    /// About how many each takes.
+    pub steps: usize,
+}
 
 pub(super) struct Queue {
-    queue: vk::Queue,
-    command_pool: vk::CommandPool,
-    commands: vk::CommandBuffer,
-    is_recording: bool,
-    /// After a submission has failed, nothing is known of the device.
-    pub failure: Option<vk::Result>,
+    /// First, so that it waits for the device before the rest is dropped.
+    pub commands: Commands,
     pub pipelines: Pipelines,
-    /// A report of a failure comes after the staged bytes.
+    /// A report comes after the staged bytes.
     staging: DeviceBuffer,
-    parameters: DeviceBuffer,
-    parameters_used: usize,
-    pub faults: Arc<DeviceBuffer>,
+    faults: DeviceBuffer,
+    /// Whether a failure may have been reported since the host last saw that there was none.
+    pub may_have_failed: bool,
+    unsubmitted_steps: usize,
     pub pool: Arc<Pool>,
 }
 
 impl Queue {
     pub fn new(context: Context, memory: Option<u64>) -> Outcome<Self> {
         let context = Arc::new(context);
-        let device = &context.device;
         let pool = Arc::new(Pool::new(Arc::clone(&context), memory)?);
         let mut queue = Self {
-            // SAFETY: the device was opened with this queue.
-            queue: unsafe { device.get_device_queue(context.family, 0) },
-            command_pool: vk::CommandPool::null(),
-            commands: vk::CommandBuffer::null(),
-            is_recording: false,
-            failure: None,
-            pipelines: Pipelines::new(Arc::clone(&context))?,
-            staging: pool.take(STAGED + FAULT, 1, MemoryLocation::GpuToCpu)?,
-            parameters: pool.take(PARAMETERS + LARGEST_ITEM, 1, MemoryLocation::CpuToGpu)?,
-            parameters_used: 0,
-            faults: pool.take(FAULT, 1, MemoryLocation::GpuOnly)?.into(),
+            commands: Commands::new(&pool)?,
+            pipelines: Pipelines::new(context)?,
+            staging: pool.take(STAGED + REPORT, 1, MemoryLocation::GpuToCpu)?,
+            faults: pool.take(REPORT, 1, MemoryLocation::GpuOnly)?,
+            may_have_failed: false,
+            unsubmitted_steps: 0,
             pool,
         };
-        // SAFETY: these have no needs but a live device and its queue family.
-        unsafe {
-            let info = vk::CommandPoolCreateInfo::default().queue_family_index(context.family);
-            queue.command_pool = device.create_command_pool(&info, None).map_err(failed)?;
-            let info =
-                vk::CommandBufferAllocateInfo::default().command_pool(queue.command_pool).command_buffer_count(1);
-            queue.commands = device.allocate_command_buffers(&info).map_err(failed)?[0];
-        }
+        queue.fill(queue.faults.handle(), vk::WHOLE_SIZE)?;
         Ok(queue)
-    }
-
-    fn device(&self) -> &ash::Device {
-        &self.pool.context.device
-    }
-
-    /// Readies the commands for one more, which will see all that those before it wrote.
-    fn next(&mut self) -> Outcome<(&ash::Device, vk::CommandBuffer)> {
-        type Access = vk::AccessFlags;
-        type Stage = vk::PipelineStageFlags;
-        self.failure.map_or(Ok(()), Err).map_err(failed)?;
-        if !self.is_recording {
-            let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-            // SAFETY: the last submission has finished.
-            unsafe {
-                self.device()
-                    .reset_command_pool(self.command_pool, vk::CommandPoolResetFlags::empty())
-                    .map_err(failed)?;
-                self.device().begin_command_buffer(self.commands, &info).map_err(failed)?;
-            }
-            self.is_recording = true;
-        }
-        let writes = Access::SHADER_WRITE | Access::TRANSFER_WRITE;
-        let stages = Stage::COMPUTE_SHADER | Stage::TRANSFER;
-        let reads = Access::SHADER_READ | Access::TRANSFER_READ | Access::HOST_READ;
-        let barrier = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(writes | reads)];
-        // SAFETY: the commands are being recorded.
-        unsafe {
-            self.device().cmd_pipeline_barrier(
-                self.commands,
-                stages,
-                stages | Stage::HOST,
-                Default::default(),
-                &barrier,
-                &[],
-                &[],
-            )
-        };
-        Ok((self.device(), self.commands))
     }
 
     /// Runs every command so far.
     pub fn wait(&mut self) -> Outcome {
-        if self.is_recording && self.failure.is_none() {
-            let queue = self.queue;
-            let (device, commands) = self.next()?;
-            // SAFETY: what the commands use is destroyed only after this wait, and `&mut self` has the queue to itself.
-            let outcome = unsafe {
-                device
-                    .end_command_buffer(commands)
-                    .and_then(|()| {
-                        device.queue_submit(
-                            queue,
-                            &[vk::SubmitInfo::default().command_buffers(&[commands])],
-                            vk::Fence::null(),
-                        )
-                    })
-                    .and_then(|()| device.queue_wait_idle(queue))
-            };
-            self.is_recording = false;
-            self.parameters_used = 0;
-            self.failure = outcome.err();
-        }
-        self.failure.map_or(Ok(()), Err).map_err(failed)
+        self.with_fault(|_| Ok(())).map(drop)
     }
 
     /// Waits, and gives the driver back all idle memory but this much.
-    pub fn settle(&mut self, kept: u64) -> Outcome {
-        self.wait()?;
+    fn settle(&mut self, kept: u64) -> Outcome {
+        self.commands.wait()?;
         // SAFETY: every command has just finished.
         unsafe { self.pool.trim(kept) };
         Ok(())
     }
 
-    /// Ends a call.
+    /// Ends a call, whose commands then run while the host goes on.
     pub fn rest(&mut self) -> Outcome {
-        self.settle(self.pool.context.adapter.memory / 2)
+        let kept = self.pool.context.adapter.memory / 2;
+        self.unsubmitted_steps = 0;
+        if self.pool.has_more_than(kept) { self.settle(kept) } else { self.commands.submit() }
+    }
+
+    /// Starts a call, which must not be told of the failure of an earlier one.
+    pub fn clear_faults(&mut self) -> Outcome {
+        match std::mem::take(&mut self.may_have_failed) {
+            true => self.fill(self.faults.handle(), FAULT as u64),
+            false => self.commands.is_sound(),
+        }
     }
 
     /// Its items are whatever the memory last held.
@@ -159,16 +105,20 @@ impl Queue {
     }
 
     pub fn zero(&mut self, buffer: &DeviceBuffer) -> Outcome {
-        let (device, commands) = self.next()?;
-        // SAFETY: the commands are being recorded, and the buffer is of this device.
-        unsafe { device.cmd_fill_buffer(commands, buffer.handle(), 0, vk::WHOLE_SIZE, 0) };
+        self.fill(buffer.handle(), vk::WHOLE_SIZE)
+    }
+
+    fn fill(&mut self, buffer: vk::Buffer, bytes: u64) -> Outcome {
+        let (device, commands) = self.commands.next()?;
+        // SAFETY: the commands are being recorded, and the buffer is of this device and has that many bytes.
+        unsafe { device.cmd_fill_buffer(commands, buffer, 0, bytes, 0) };
         Ok(())
     }
 
     /// # Safety
     /// Both are different buffers of this device that hold these bytes, of which there are some.
     unsafe fn copy(&mut self, from: (vk::Buffer, usize), to: (vk::Buffer, usize), bytes: usize) -> Outcome {
-        let (device, commands) = self.next()?;
+        let (device, commands) = self.commands.next()?;
         let region = vk::BufferCopy { src_offset: from.1 as u64, dst_offset: to.1 as u64, size: bytes as u64 };
         // SAFETY: as the caller promises.
         unsafe { device.cmd_copy_buffer(commands, from.0, to.0, &[region]) };
@@ -178,7 +128,7 @@ impl Queue {
     pub fn upload(&mut self, bytes: &[u8], item: usize) -> Outcome<DeviceBuffer> {
         let buffer = self.reserve(bytes.len() / item, item)?;
         for (number, chunk) in bytes.chunks(STAGED).enumerate() {
-            self.wait()?;
+            self.commands.wait()?;
             // SAFETY: nothing is running, and the chunk fits both buffers.
             unsafe {
                 self.staging.mapped()[..chunk.len()].copy_from_slice(chunk);
@@ -212,7 +162,7 @@ impl Queue {
             // SAFETY: the chunk fits both buffers, and nothing is running after the wait.
             take(unsafe {
                 self.copy((buffer.handle(), start), (self.staging.handle(), 0), bytes)?;
-                self.wait()?;
+                self.commands.wait()?;
                 &self.staging.mapped()[..bytes]
             })?;
         }
@@ -222,47 +172,63 @@ impl Queue {
     /// Runs `read`, and waits. Also gives the first failure that a phase has reported.
     pub fn with_fault(&mut self, read: impl FnOnce(&mut Self) -> Outcome) -> Outcome<Fault> {
         // SAFETY: both have room for a report.
-        unsafe { self.copy((self.faults.handle(), 0), (self.staging.handle(), STAGED), FAULT)? };
-        read(self).and_then(|()| self.wait())?;
+        unsafe { self.copy((self.faults.handle(), 0), (self.staging.handle(), STAGED), REPORT)? };
+        read(self).and_then(|()| self.commands.wait())?;
         // SAFETY: nothing is running.
         let words = unsafe { self.staging.mapped() }[STAGED..].as_chunks().0;
-        Ok(Fault { code: usize::from_le_bytes(words[0]), detail: usize::from_le_bytes(words[1]) })
+        let [code, detail, has_given_up] = std::array::from_fn(|word| usize::from_le_bytes(words[word]));
+        if has_given_up != 0 {
+            let name = self.pool.context.adapter.name();
+            self.commands.failure = Some(format!(
+                "the device \"{name}\" stopped a long loop of a kernel that had returned, so its tensors may be wrong; \
+                 open it again, and run that kernel on smaller rows or on the host"
+            ));
+        }
+        self.may_have_failed = code != 0;
+        self.commands.is_sound().map(|()| Fault { code, detail })
     }
 
     /// # Safety
-    /// The pipeline is of this queue. With these parameters, this many items touch only buffers of its pool.
-    pub unsafe fn dispatch(&mut self, pipeline: vk::Pipeline, count: usize, parameters: &[u8]) -> Outcome {
-        let groups = count.div_ceil(GROUP);
-        let rows = groups.div_ceil(AXIS);
-        if rows > AXIS {
-            return Err(too_large(format_args!("a loop of {count} or more steps is too long for a device")));
+    /// The compiler wrote the module, and the device has the features that it needs. With these parameters, these items touch
+    /// only buffers of this queue's pool.
+    pub unsafe fn dispatch(&mut self, module: &Module, Items { count, steps }: Items, parameters: &[u8]) -> Outcome {
+        let all_steps = count.saturating_mul(steps);
+        if all_steps > MOST_STEPS {
+            return Err(too_large(format_args!("a loop of {all_steps} or more steps is too long for a device")));
         }
         if count == 0 {
             return Ok(());
         }
-        if self.parameters_used + parameters.len() > PARAMETERS {
-            self.wait()?;
-        }
-        self.next()?;
-        let start = self.parameters_used;
-        let layout = self.pipelines.layout;
-        self.parameters_used += parameters.len();
-        let constants =
-            [self.parameters.address() + start as u64, self.faults.address(), count as u64, 0].map(u64::to_le_bytes);
-        // SAFETY: commands are being recorded, so none is running. The caller vouches for the rest.
-        unsafe {
-            self.parameters.mapped()[start..][..parameters.len()].copy_from_slice(parameters);
-            let device = self.device();
-            let commands = self.commands;
-            device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
-            device.cmd_push_constants(
-                commands,
-                layout,
-                vk::ShaderStageFlags::COMPUTE,
-                0,
-                &constants.as_flattened()[..PUSH_CONSTANT_BYTES],
-            );
-            device.cmd_dispatch(commands, groups.div_ceil(rows) as u32, rows as u32, 1);
+        // SAFETY: as the caller promises.
+        let pipeline = unsafe { self.pipelines.get(module.bytes)? };
+        self.may_have_failed |= module.may_fail;
+        let (pushed, rest) = parameters.split_at(parameters.len().min((PUSHED_WORDS - HEADER_WORDS) * WORD));
+        let most_items = (DISPATCH_STEPS / GROUP / steps).clamp(1, AXIS) * GROUP;
+        for first in (0..count).step_by(most_items) {
+            let items = most_items.min(count - first);
+            if self.unsubmitted_steps + items * steps > SUBMISSION_STEPS && self.unsubmitted_steps > 0 {
+                self.unsubmitted_steps = 0;
+                self.commands.submit()?;
+            }
+            self.unsubmitted_steps += items * steps;
+            let header: [u64; HEADER_WORDS] =
+                [self.commands.lend(rest)?, self.faults.address(), count as u64, first as u64];
+            let mut constants = [header.map(u64::to_le_bytes).as_flattened(), pushed].concat();
+            constants.resize(PUSHED_WORDS * WORD, 0);
+            self.commands.tally.dispatches += 1;
+            let (device, commands) = self.commands.next()?;
+            // SAFETY: commands are being recorded, and the pipeline has this layout. The caller vouches for the rest.
+            unsafe {
+                device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
+                device.cmd_push_constants(
+                    commands,
+                    self.pipelines.layout,
+                    vk::ShaderStageFlags::COMPUTE,
+                    0,
+                    &constants,
+                );
+                device.cmd_dispatch(commands, items.div_ceil(GROUP) as u32, 1, 1);
+            }
         }
         Ok(())
     }
@@ -273,14 +239,4 @@ pub(super) struct Fault {
     pub code: usize,
     /// The first number of the failure's message.
     pub detail: usize,
-}
-
-impl Drop for Queue {
-    fn drop(&mut self) {
-        // SAFETY: after the wait, or if the device is lost, no command is running. A null pool is ignored.
-        unsafe {
-            let _ = self.device().device_wait_idle();
-            self.device().destroy_command_pool(self.command_pool, None);
-        }
-    }
 }

@@ -99,9 +99,14 @@ impl<'c> Emitter<'c> {
         let ty = self.pointer().fn_type(&[self.pointer().into(); 2], false);
         let function = self.module.add_function(name, ty, Some(linkage));
         function.add_attribute(AttributeLoc::Function, self.attribute("nounwind"));
-        // Without probes, a large frame could step over a stack's guard page.
-        function
-            .add_attribute(AttributeLoc::Function, self.context.create_string_attribute("probe-stack", "inline-asm"));
+        // Without probes, a large frame could step over a stack's guard page. Windows always has them, and would take this
+        // value for the name of a function to call.
+        if !cfg!(windows) {
+            function.add_attribute(
+                AttributeLoc::Function,
+                self.context.create_string_attribute("probe-stack", "inline-asm"),
+            );
+        }
         let outer = std::mem::replace(&mut self.local, Function { value: Some(function), ..Function::default() });
         let resume = self.builder.get_insert_block();
         let [variables, start] = ["variables", "start"].map(|name| self.new_block(name));

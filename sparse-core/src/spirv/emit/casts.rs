@@ -20,14 +20,22 @@ impl Term<'_> {
             (_, Some(part)) => self.cast(part).join(self.module.constant(Constant::Int(0), part)),
             _ if is_half(self.ty) => self.as_type(Type::F32).cast(to),
             _ if is_half(to) => self.cast(Type::F32).half_bits(to).half_with_bits(to),
+            (Type::F32 | Type::F64, _) if to == Type::Bool => self.abs().bits().ne(0),
             _ if to == Type::Bool => self.ne(0),
             (Type::Bool, _) => self.select(self.module.constant(Constant::Int(1), to), 0),
-            (Type::F32 | Type::F64, _) if to.is(Kinds::FLOAT) => self.unary(Op::FConvert, to),
+            (Type::F32 | Type::F64, _) if to.is(Kinds::FLOAT) => self.converted(to).opaque(),
             (Type::F32 | Type::F64, _) => self.saturated(to),
-            _ if to.is(Kinds::FLOAT) => self.unary(if is_signed { Op::ConvertSToF } else { Op::ConvertUToF }, to),
+            _ if to.is(Kinds::FLOAT) => {
+                self.unary(if is_signed { Op::ConvertSToF } else { Op::ConvertUToF }, to).opaque()
+            }
             _ if self.ty.bits() == to.bits() => self.as_type(to),
             _ => self.unary(if is_signed { Op::SConvert } else { Op::UConvert }, to),
         }
+    }
+
+    /// The same float, with its origin hidden. A driver may otherwise join two conversions, and lose the first one's rounding.
+    fn opaque(self) -> Self {
+        (self.bits() | self.module.constant(Constant::Int(0), self.ty).bits()).with_bits_as(self.ty)
     }
 
     fn saturated(self, to: Type) -> Self {

@@ -4,11 +4,30 @@
 use super::term::Term;
 use crate::expr::Type;
 use rspirv::spirv::GlslStd450Op;
+use std::f64::consts::FRAC_PI_2;
 
 const INFINITY: f64 = f64::INFINITY;
 const NAN: f64 = f64::NAN;
 
-impl Term<'_> {
+#[derive(Clone, Copy)]
+struct RightAngles<'m> {
+    count: Term<'m>,
+    angle: Term<'m>,
+}
+
+impl<'m> RightAngles<'m> {
+    /// The sine of the whole, with so many right angles more.
+    fn sine(self, more: i64) -> Term<'m> {
+        let Self { count, angle } = self;
+        let square = angle * angle;
+        let sine = angle * square.series([-6.0, -20.0, -42.0, -72.0].into_iter());
+        let cosine = square.series([-2.0, -12.0, -30.0, -56.0, -90.0].into_iter());
+        let size = sine.unless(((count + more) & 1).ne(0), cosine);
+        size.unless(((count + more) & 2).ne(0), size.negated())
+    }
+}
+
+impl<'m> Term<'m> {
     fn glsl(self, function: GlslStd450Op) -> Self {
         self.module.call(function, &[self])
     }
@@ -31,8 +50,12 @@ impl Term<'_> {
 
     /// With AVX-512, lavapipe 22 can get the bits wrong if a sign is put on a constant.
     pub fn signum(self) -> Self {
-        let is_positive = (self.bits() & self.sign_bit()).eq(0);
-        is_positive.select(self.like(1.0), -1.0).unless(self.is_nan(), self)
+        self.is_negative().select(self.like(-1.0), 1.0).unless(self.is_nan(), self)
+    }
+
+    /// By its sign, even if it is zero.
+    pub fn is_negative(self) -> Self {
+        (self.bits() & self.sign_bit()).ne(0)
     }
 
     pub fn is_finite(self) -> Self {
@@ -41,7 +64,8 @@ impl Term<'_> {
 
     /// The other roundings are built on this one, since drivers get them wrong.
     pub fn floor(self) -> Self {
-        self.glsl(GlslStd450Op::Floor).with_sign_of(self)
+        let floor = self.glsl(GlslStd450Op::Floor).with_sign_of(self);
+        floor.unless(self.is_subnormal() & self.is_negative(), -1.0)
     }
 
     pub fn round(self) -> Self {
@@ -77,10 +101,13 @@ impl Term<'_> {
                 left.set(left.get() - shift);
             },
         );
-        // The rest is in units of the divisor's last bit, which is a power of two that may be subnormal.
-        let unit =
-            least.gt(fraction).select((least - fraction) << fraction, least.like(1) << (least - 1).min(fraction));
-        let size = rest.get().cast(self.ty) * unit.cast(self.bits().ty).with_bits_as(self.ty);
+        // The rest is in units of the divisor's last bit. It is scaled as an integer, since the result may be subnormal.
+        let whole = rest.get().cast(self.ty).bits().cast(Type::U64);
+        let bias = if self.ty == Type::F64 { 1023 } else { 127 };
+        let is_normal = ((whole >> fraction) + least).gt(bias + fraction) & rest.get().ne(0);
+        let normal = whole + ((least - (bias + fraction)) << fraction);
+        let size =
+            is_normal.select(normal, rest.get() << (least - 1).min(63)).cast(self.bits().ty).with_bits_as(self.ty);
         size.with_sign_of(self).unless(is_small, self).unless(is_undefined, NAN)
     }
 
@@ -153,13 +180,43 @@ impl Term<'_> {
         (self + 1.0).ln().unless(self.abs().lt(0.25), self.ln_1p_near_zero())
     }
 
+    /// An `f32` as a number of right angles, and an angle of at most half of one. Vulkan bounds its own functions only
+    /// within a turn, and there only to 11 bits.
+    ///
+    /// This is Payne and Hanek's reduction. Only 96 bits of `2 / π` matter, and the exponent says which.
+    fn right_angles(self) -> RightAngles<'m> {
+        const TWO_OVER_PI: [u64; 5] =
+            [0xA2F9_836E, 0x4E44_1529_FC27_57D1, 0xF534_DDC0_DB62_9599, 0x3C43_9041_FE51_63AB, 0];
+        let bits = self.abs().bits().cast(Type::U64);
+        let digits = (bits & 0x7F_FFFF) | 0x80_0000;
+        let start = (bits >> 23).max(120) - 120;
+        let word = |later: usize| {
+            let [first, second, third] = [0, 1, 2].map(|at| self.module.bits(TWO_OVER_PI[at + later], Type::U64));
+            first.unless(start.ge(64), second).unless(start.ge(128), third)
+        };
+        let shift = start & 63;
+        let window = |at: usize| (word(at) << shift) | ((word(at + 1) >> 1) >> (shift ^ 63));
+        // Two bits before the point, and 62 after it.
+        let turned = digits * window(0) + ((digits * (window(1) >> 32)) >> 32);
+        let count = (turned + (1 << 61)) >> 62;
+        let angle = (turned - (count << 62)).as_type(Type::I64).cast(Type::F32) * (FRAC_PI_2 * 0.5_f64.powi(62));
+        let is_small = self.abs().lt(FRAC_PI_2 / 2.0);
+        RightAngles { count: count.cast(Type::U32).unless(is_small, 0), angle: angle.unless(is_small, self.abs()) }
+    }
+
     pub fn sin(self) -> Self {
-        let near_zero = self * (self * self).series([-6.0, -20.0, -42.0].into_iter());
-        self.glsl(GlslStd450Op::Sin).unless(self.abs().lt(0.25), near_zero).unless(!self.is_finite(), NAN)
+        let size = self.right_angles().sine(0);
+        size.unless(self.is_negative(), size.negated()).unless(!self.is_finite(), NAN)
     }
 
     pub fn cos(self) -> Self {
-        self.glsl(GlslStd450Op::Cos).unless(!self.is_finite(), NAN)
+        self.right_angles().sine(1).unless(!self.is_finite(), NAN)
+    }
+
+    pub fn tan(self) -> Self {
+        let reduced = self.right_angles();
+        let size = reduced.sine(0) / reduced.sine(1);
+        size.unless(self.is_negative(), size.negated()).unless(!self.is_finite(), NAN)
     }
 
     pub fn tanh(self) -> Self {

@@ -4,7 +4,7 @@ use super::casts::is_half;
 use super::module::{Module, PushConstant};
 use super::term::Term;
 use crate::expr::{Kinds, Type};
-use crate::spirv::CUT_SHORT;
+use crate::spirv::{CUT_SHORT, HEADER_WORDS, PUSHED_WORDS};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
 
@@ -56,16 +56,32 @@ impl Module {
         self.effect(Op::Store, &[pointer, id], aligned(value.ty));
     }
 
-    /// The value at the start of a parameter's words. Narrow ones are read as a whole word.
+    /// The value at the start of a parameter's words.
     pub fn parameter(&self, word: usize, ty: Type) -> Term<'_> {
-        let address = self.push_constant(PushConstant::Parameters) + 8 * word as i64;
-        if ty.size() < 4 { self.load(address, Type::U32).unpacked(ty) } else { self.load(address, ty) }
+        let bits = match (HEADER_WORDS + word).checked_sub(PUSHED_WORDS) {
+            None => self.pushed_word(HEADER_WORDS + word),
+            Some(beyond) => self.load(self.push_constant(PushConstant::Parameters) + 8 * beyond as i64, Type::Usize),
+        };
+        match ty {
+            Type::Complex64 => bits.with_bits_as(Type::F64).join(self.parameter(word + 1, Type::F64)),
+            Type::Complex32 => {
+                bits.cast(Type::U32).unpacked(Type::F32).join((bits >> 32).cast(Type::U32).unpacked(Type::F32))
+            }
+            Type::F64 => bits.with_bits_as(ty),
+            _ if ty.size() == 8 => bits.cast(ty),
+            _ => bits.cast(Type::U32).unpacked(ty),
+        }
     }
 
     pub fn barrier(&self) {
         let group = self.bits(Scope::Workgroup as u64, Type::U32).id;
         let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         self.effect(Op::ControlBarrier, &[group, group, self.bits(semantics.bits().into(), Type::U32).id], []);
+    }
+
+    /// Says that a loop was cut short where no call may be waiting to hear of it. Nothing clears that.
+    pub fn give_up(&self) {
+        self.store(self.push_constant(PushConstant::Faults) + 16, self.bits(1, Type::U32));
     }
 
     /// The first failure wins, since it may cause later ones. A loop that was cut short may cause any.
@@ -88,6 +104,30 @@ impl Module {
 impl Term<'_> {
     /// The narrow value whose bits this `u32` holds.
     fn unpacked(self, ty: Type) -> Self {
-        if ty.is(Kinds::FLOAT) { self.half_with_bits(ty) } else { self.cast(ty) }
+        match ty {
+            Type::F32 => self.with_bits_as(ty),
+            _ if ty.is(Kinds::FLOAT) => self.half_with_bits(ty),
+            _ => self.cast(ty),
+        }
+    }
+
+    /// The value of the invocation that is so far before this one in its subgroup. It moves as words of 32 bits, which needs
+    /// no further feature.
+    pub fn shuffled_up(self, distance: usize) -> Self {
+        let module = self.module;
+        let moved = |word: Self| {
+            module.needs(Capability::GroupNonUniformShuffleRelative);
+            let [scope, distance] = [Scope::Subgroup as u64, distance as u64].map(|it| module.bits(it, Type::U32).id);
+            module.op(Op::GroupNonUniformShuffleUp, Type::U32, &[scope, word.cast(Type::U32).id, distance])
+        };
+        match self.ty {
+            ty if ty.is(Kinds::COMPLEX) => {
+                let [re, im] = self.parts().map(|part| part.shuffled_up(distance));
+                re.join(im)
+            }
+            ty if ty.is(Kinds::FLOAT) => self.bits().shuffled_up(distance).with_bits_as(ty),
+            ty if ty.size() == 8 => (moved(self >> 32).cast(ty) << 32) | moved(self).cast(ty),
+            ty => moved(self).cast(ty),
+        }
     }
 }

@@ -7,9 +7,10 @@ mod floats;
 mod memory;
 mod module;
 mod operators;
+mod subnormals;
 mod term;
 
-use super::schedule::{GROUP, Phase};
+use super::schedule::{GROUP, Meeting, Phase, Shared};
 use super::{CUT_SHORT, FIRST_FAILURE};
 use crate::expr::{Kinds, Op, Type};
 use crate::ids::{Id, VarId};
@@ -24,21 +25,41 @@ use term::Term;
 struct Emitter<'m> {
     module: &'m Module,
     items: &'m HashMap<Array, Type>,
+    /// What stands for `usize`.
+    index: Type,
     addresses: HashMap<Array, Term<'m>>,
     shared: HashMap<Array, Word>,
     /// The phase's inputs, and its item.
-    given: Vec<(Value, Term<'m>)>,
+    given: Vec<(ValueKind, Term<'m>)>,
     locals: RefCell<HashMap<VarId, Local<'m>>>,
 }
 
+/// The type in which a module reckons what the phase has as `usize`.
+#[derive(Clone, Copy)]
+pub enum Width {
+    Narrow,
+    Full,
+}
+
 /// Each of the parameters starts on a word of 8 bytes.
-pub fn emit(phase: &Phase, items: &HashMap<Array, Type>) -> super::Module {
+pub fn emit(phase: &Phase, items: &HashMap<Array, Type>, width: Width) -> super::Module {
     let module = Module::new();
-    let [[x, y], [width, _], [place, _]] =
-        [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups, BuiltIn::LocalInvocationId].map(|which| module.built_in(which));
-    let first = (y * width + x).cast(Type::Usize) * GROUP as i64;
-    let item = first + place.cast(Type::Usize);
-    let count = module.push_constant(PushConstant::Count);
+    let index = if let Width::Narrow = width { Type::U32 } else { Type::Usize };
+    let [skipped, count] = [PushConstant::First, PushConstant::Count].map(|it| module.push_constant(it).cast(index));
+    let first = skipped + module.first_axis(BuiltIn::WorkgroupId).cast(index) * GROUP as i64;
+    let mut given = Vec::new();
+    let place = match phase.subgroup {
+        None => module.first_axis(BuiltIn::LocalInvocationId),
+        // Vulkan does not say which invocations share a subgroup, so they are numbered by that.
+        Some(var) => {
+            let [size, number, lane] = [BuiltIn::SubgroupSize, BuiltIn::SubgroupId, BuiltIn::SubgroupLocalInvocationId]
+                .map(|which| module.of_subgroup(which));
+            given.push((ValueKind::Var(var), size.cast(index)));
+            number * size + lane
+        }
+    };
+    let item = first + place.cast(index);
+    given.push((ValueKind::Var(phase.item), item));
 
     let (arrays, inputs) = phase.parameters();
     let mut words = 0;
@@ -47,36 +68,50 @@ pub fn emit(phase: &Phase, items: &HashMap<Array, Type>) -> super::Module {
         module.parameter(words - ty.size().div_ceil(8), ty)
     };
     let addresses = arrays.into_iter().map(|array| (array, next(Type::Usize))).collect();
-    let mut given = Vec::from_iter(inputs.into_iter().map(|input| (input.clone(), next(input.ty))));
-    given.push((Value::var(phase.item, Type::Usize), item));
-    let shared = phase.shared.iter().map(|array| {
-        let item = module.ty(items[array]);
-        let length = module.bits(2 * GROUP as u64, Type::U32).id;
+    given.extend(inputs.into_iter().map(|input| (input.kind, next(input.ty).cast(reckoned(input.ty, index)))));
+    let shared = phase.shared.iter().map(|&Shared { array, length }| {
+        let item = module.ty(items[&array]);
+        let length = module.bits(length as u64, Type::U32).id;
         let all = module.builder().type_array(item, length);
-        (*array, module.global(StorageClass::Workgroup, all))
+        (array, module.global(StorageClass::Workgroup, all))
     });
-    let emitter =
-        Emitter { module: &module, items, addresses, shared: shared.collect(), given, locals: RefCell::default() };
+    let shared = shared.collect();
+    let emitter = Emitter { module: &module, items, index, addresses, shared, given, locals: RefCell::default() };
 
-    // A grid of two axes may have groups to spare.
-    module.when(first.lt(count), || {
-        module.when(item.lt(count), || emitter.block(&phase.work));
-        for (number, stage) in phase.stages.iter().enumerate() {
-            if number > 0 {
-                module.barrier();
-            }
-            emitter.block(stage);
-        }
-    });
-    if let Some(was_cut) = module.was_cut() {
-        module.when(was_cut.get(), || module.fail(CUT_SHORT, None));
+    module.when(item.lt(count), || emitter.block(&phase.work));
+    for stage in &phase.stages {
+        emitter.meet(&stage.meeting);
+        emitter.block(&stage.block);
     }
-    module.finish(GROUP as u32)
+    if let Some(was_cut) = module.was_cut() {
+        module.when(was_cut.get(), || if phase.is_bounded { module.give_up() } else { module.fail(CUT_SHORT, None) });
+    }
+    super::Module { may_fail: phase.may_fail(), ..module.finish(GROUP as u32) }
+}
+
+fn reckoned(ty: Type, index: Type) -> Type {
+    if ty == Type::Usize { index } else { ty }
 }
 
 impl<'m> Emitter<'m> {
     fn local(&self, var: VarId, ty: Type) -> Local<'m> {
-        *self.locals.borrow_mut().entry(var).or_insert_with(|| self.module.local(ty))
+        *self.locals.borrow_mut().entry(var).or_insert_with(|| self.module.local(reckoned(ty, self.index)))
+    }
+
+    fn meet(&self, meeting: &Meeting) {
+        match meeting {
+            Meeting::None => {}
+            Meeting::Barrier => self.module.barrier(),
+            Meeting::Shuffle { distance, from, into } => {
+                let size = self.module.of_subgroup(BuiltIn::SubgroupSize);
+                self.module.when(size.gt(*distance as i64), || {
+                    for (from, into) in from.iter().zip(into) {
+                        let into = self.local(into.variable().expect("it is one"), into.ty);
+                        into.set(self.value(from).shuffled_up(*distance));
+                    }
+                });
+            }
+        }
     }
 
     fn block(&self, block: &[Stmt]) {
@@ -123,7 +158,7 @@ impl<'m> Emitter<'m> {
     }
 
     fn address(&self, array: Array, at: Term<'m>) -> Term<'m> {
-        self.addresses[&array] + (at << i64::from(self.items[&array].size().ilog2()))
+        self.addresses[&array] + (at.cast(Type::Usize) << i64::from(self.items[&array].size().ilog2()))
     }
 
     fn load(&self, array: Array, ty: Type, at: Term<'m>, when: Option<Term<'m>>) -> Term<'m> {
@@ -132,9 +167,9 @@ impl<'m> Emitter<'m> {
         match (self.in_group(array, at), when) {
             (Some(pointer), _) => module.op(spirv::Op::Load, stored, &[pointer]).cast(ty),
             (None, None) => module.load(self.address(array, at), stored).cast(ty),
-            // The parameters are always safe to read, so reading them instead saves a branch.
+            // The report of a failure is always safe to read, so reading that instead saves a branch.
             (None, Some(when)) => {
-                let address = when.select(self.address(array, at), module.push_constant(PushConstant::Parameters));
+                let address = when.select(self.address(array, at), module.push_constant(PushConstant::Faults));
                 when.select(module.load(address, stored).cast(ty), 0)
             }
         }
@@ -146,7 +181,7 @@ impl<'m> Emitter<'m> {
             || low.get().lt(high.get()),
             || {
                 let middle = (low.get() + high.get()) >> 1;
-                let is_below = self.load(array, Type::Usize, middle, None).lt(target);
+                let is_below = self.load(array, self.index, middle, None).lt(target);
                 low.set(low.get().unless(is_below, middle + 1));
                 high.set(middle.unless(is_below, high.get()));
             },
@@ -159,12 +194,16 @@ impl<'m> Emitter<'m> {
     }
 
     fn value(&self, value: &Value) -> Term<'m> {
-        if let Some(&(_, term)) = self.given.iter().find(|(given, _)| given.kind == value.kind) {
+        if let Some(&(_, term)) = self.given.iter().find(|(given, _)| *given == value.kind) {
             return term;
         }
         let x = self.values(&value.operands);
-        let ty = value.ty;
+        let ty = reckoned(value.ty, self.index);
         match value.kind {
+            // What is past every count stays so.
+            ValueKind::Const(number) if ty != value.ty => {
+                self.module.bits(number.int().min(u32::MAX.into()) as u64, ty)
+            }
             ValueKind::Const(constant) => self.module.constant(constant, ty),
             ValueKind::Var(var) => self.local(var, ty).get(),
             ValueKind::Load(array) => self.load(array, ty, x[0], x.get(1).copied()),

@@ -3,6 +3,7 @@
 
 use super::term::Term;
 use crate::expr::{Constant, Kinds, Type};
+use crate::spirv::{HEADER_WORDS, PUSHED_WORDS};
 use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
 use rspirv::spirv::{
@@ -21,16 +22,16 @@ const FEATURES: [(Capability, &str); 5] = [
     (Capability::StorageBuffer8BitAccess, "storageBuffer8BitAccess"),
 ];
 
-/// The fields of the push constants, each a `u64`.
+/// The first words of the push constants, each a `u64`. Parameters fill the rest.
 #[derive(Clone, Copy)]
 pub enum PushConstant {
-    /// The address of the phase's parameters.
+    /// The address of the parameters that do not fit.
     Parameters,
     /// The address of the words in which a failure is reported.
     Faults,
     Count,
-    /// Always zero, which the driver cannot know.
-    Zero,
+    /// The first item of this dispatch, since a long phase takes several.
+    First,
 }
 
 pub struct Module {
@@ -42,7 +43,11 @@ pub struct Module {
     /// They have to open the function, and so are put there last.
     locals: RefCell<Vec<Instruction>>,
     globals: RefCell<Vec<Word>>,
-    push_constants: Cell<[Word; 4]>,
+    /// The block of push constants, and its first words.
+    pushed: Cell<Word>,
+    push_constants: Cell<[Word; HEADER_WORDS]>,
+    built_ins: RefCell<HashMap<BuiltIn, Word>>,
+    keeps_subnormals: Cell<Option<Word>>,
     /// The variable that says whether the device has cut a loop short, if there is a loop.
     was_cut: Cell<Option<Word>>,
     main: Word,
@@ -84,7 +89,10 @@ impl Module {
             constants: RefCell::default(),
             locals: RefCell::default(),
             globals: RefCell::default(),
+            pushed: Cell::default(),
             push_constants: Cell::default(),
+            built_ins: RefCell::default(),
+            keeps_subnormals: Cell::default(),
             was_cut: Cell::default(),
             main,
             library,
@@ -184,7 +192,9 @@ impl Module {
             return self.bits(value.to(ty).int() as u64, ty);
         }
         let (wide, raw) = if ty == Type::F64 { (ty, Type::U64) } else { (Type::F32, Type::U32) };
-        (self.bits(value.to(ty).raw(wide), raw) | self.push_constant(PushConstant::Zero).cast(raw)).with_bits_as(ty)
+        // No count has its top bit set, which the driver cannot know.
+        let zero = self.push_constant(PushConstant::Count) >> 63;
+        (self.bits(value.to(ty).raw(wide), raw) | zero.cast(raw)).with_bits_as(ty)
     }
 
     pub fn global(&self, class: StorageClass, ty: Word) -> Word {
@@ -223,31 +233,56 @@ impl Module {
 
     fn read_push_constants(&self) {
         let word = self.ty(Type::Usize);
-        let block = self.builder().type_struct([word; 4]);
+        let block = self.builder().type_struct([word; PUSHED_WORDS]);
         self.builder().decorate(block, Decoration::Block, []);
-        let all = self.global(StorageClass::PushConstant, block);
-        let to = self.pointer(StorageClass::PushConstant, word);
-        self.push_constants.set([0, 1, 2, 3].map(|field| {
+        for field in 0..PUSHED_WORDS as u32 {
             self.builder().member_decorate(block, field, Decoration::Offset, [Operand::LiteralBit32(8 * field)]);
-            let pointer = self.raw(Op::AccessChain, to, &[all, self.bits(field.into(), Type::U32).id], []);
-            self.raw(Op::Load, word, &[pointer], [])
-        }));
+        }
+        self.pushed.set(self.global(StorageClass::PushConstant, block));
+        self.push_constants.set(std::array::from_fn(|field| self.pushed_word(field).id));
+    }
+
+    pub fn pushed_word(&self, field: usize) -> Term<'_> {
+        let to = self.pointer(StorageClass::PushConstant, self.ty(Type::Usize));
+        let pointer = self.raw(Op::AccessChain, to, &[self.pushed.get(), self.bits(field as u64, Type::U32).id], []);
+        self.op(Op::Load, Type::Usize, &[pointer])
     }
 
     pub fn push_constant(&self, field: PushConstant) -> Term<'_> {
         self.term(self.push_constants.get()[field as usize], Type::Usize)
     }
 
-    /// Its first two components.
-    pub fn built_in(&self, which: BuiltIn) -> [Term<'_>; 2] {
+    fn built_in(&self, which: BuiltIn, ty: Word) -> Word {
+        let variable = *self.built_ins.borrow_mut().entry(which).or_insert_with(|| {
+            let variable = self.global(StorageClass::Input, ty);
+            self.builder().decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(which)]);
+            variable
+        });
+        self.raw(Op::Load, ty, &[variable], [])
+    }
+
+    pub fn first_axis(&self, which: BuiltIn) -> Term<'_> {
         let word = self.ty(Type::U32);
         let vector = self.builder().type_vector(word, 3);
-        let variable = self.global(StorageClass::Input, vector);
-        self.builder().decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(which)]);
-        let all = self.raw(Op::Load, vector, &[variable], []);
-        [0, 1].map(|axis| {
-            self.term(self.raw(Op::CompositeExtract, word, &[all], [Operand::LiteralBit32(axis)]), Type::U32)
-        })
+        let all = self.built_in(which, vector);
+        self.term(self.raw(Op::CompositeExtract, word, &[all], [Operand::LiteralBit32(0)]), Type::U32)
+    }
+
+    pub fn of_subgroup(&self, which: BuiltIn) -> Term<'_> {
+        self.needs(Capability::GroupNonUniform);
+        self.term(self.built_in(which, self.ty(Type::U32)), Type::U32)
+    }
+
+    /// The specialization constant that the runtime sets once it has asked the device to keep them.
+    pub fn keeps_subnormals(&self) -> Term<'_> {
+        let id = self.keeps_subnormals.get().unwrap_or_else(|| {
+            let truth = self.ty(Type::Bool);
+            let id = self.builder().spec_constant_false(truth);
+            self.builder().decorate(id, Decoration::SpecId, [Operand::LiteralBit32(0)]);
+            id
+        });
+        self.keeps_subnormals.set(Some(id));
+        self.term(id, Type::Bool)
     }
 
     /// Like [`was_cut`](Self::was_cut), but declares it if need be.
@@ -280,6 +315,6 @@ impl Module {
         capabilities.into_iter().for_each(|capability| builder.capability(capability));
         let mut module = builder.module();
         module.functions[0].blocks[0].instructions.splice(..0, self.locals.into_inner());
-        crate::spirv::Module { words: module.assemble(), features }
+        crate::spirv::Module { words: module.assemble(), features, may_fail: true }
     }
 }

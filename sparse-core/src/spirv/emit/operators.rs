@@ -2,9 +2,10 @@
 
 use super::casts::is_half;
 use super::complex;
+use super::subnormals;
 use super::term::Term;
 use crate::expr::{Kinds, Op, Signature, Type};
-use rspirv::spirv::{self, GlslStd450Op};
+use rspirv::spirv::GlslStd450Op;
 
 pub fn apply<'m>(op: Op, result: Type, operands: &[Term<'m>]) -> Term<'m> {
     let x = operands[0];
@@ -18,6 +19,7 @@ pub fn apply<'m>(op: Op, result: Type, operands: &[Term<'m>]) -> Term<'m> {
             let is_test = matches!(op.law().signature, Signature::Test(_));
             apply(op, if is_test { result } else { Type::F32 }, &wide).cast(result)
         }
+        _ if let Some(exact) = subnormals::compare(op, x, y) => exact,
         Op::Add => x + y,
         Op::Sub => x - y,
         Op::Mul => x * y,
@@ -58,12 +60,6 @@ fn of_integers<'m>(op: Op, x: Term<'m>, y: Term<'m>) -> Term<'m> {
 
 fn of_floats<'m>(op: Op, x: Term<'m>, y: Term<'m>) -> Term<'m> {
     match op {
-        Op::One => x.test(spirv::Op::FOrdNotEqual, y),
-        Op::Ueq => x.test(spirv::Op::FUnordEqual, y),
-        Op::Ult => x.test(spirv::Op::FUnordLessThan, y),
-        Op::Ule => x.test(spirv::Op::FUnordLessThanEqual, y),
-        Op::Ugt => x.test(spirv::Op::FUnordGreaterThan, y),
-        Op::Uge => x.test(spirv::Op::FUnordGreaterThanEqual, y),
         Op::Uno => x.is_nan() | y.is_nan(),
         Op::Ord => !(x.is_nan() | y.is_nan()),
         Op::IsNan => x.is_nan(),
@@ -88,7 +84,7 @@ fn of_floats<'m>(op: Op, x: Term<'m>, y: Term<'m>) -> Term<'m> {
         Op::Ln1p => x.ln_1p(),
         Op::Sin => x.sin(),
         Op::Cos => x.cos(),
-        Op::Tan => x.sin() / x.cos(),
+        Op::Tan => x.tan(),
         Op::Tanh => x.tanh(),
         _ => unreachable!("floats have no `{op:?}`"),
     }

@@ -1,7 +1,7 @@
 //! Builds a tensor from a list of its entries: sorts the list if it is out of order, and then writes each level's
 //! arrays, outermost level first.
 
-use super::lists::{List, Tier};
+use super::lists::{Built, List, Tier};
 use super::spaces::Flattener;
 use super::{Builder, Step, index_parts, offset, product, store, when};
 use crate::expr::{Op, Type};
@@ -48,7 +48,15 @@ impl Flattener<'_> {
             let arrays = index_parts(format.rank()).chain([Part::Values]).map(|part| Array { tensor, part });
             Step::Repack(tensor, arrays.collect(), self.out.on_host(list.fill.clone()))
         });
-        self.assemble(tensor, list);
+        match list.built {
+            Built::No => self.assemble(tensor, list),
+            Built::Perhaps => {
+                let is_built = list.is_built.clone();
+                let assembly = self.steps(|flattener| flattener.assemble(tensor, list));
+                self.out.steps.push(Step::If(!is_built, assembly, Vec::new()));
+            }
+            Built::Surely => {}
+        }
         self.out.steps.extend(repacking);
     }
 
@@ -97,8 +105,8 @@ impl Flattener<'_> {
             );
         }
         let fill = out.on_host(list.fill);
-        out.run(slots.count.clone(), |_, slot| vec![store(values, slot.clone(), fill)]);
-        out.run(entries, |_, entry| {
+        out.run("fills the slots of a tensor", slots.count.clone(), |_, slot| vec![store(values, slot.clone(), fill)]);
+        out.run("moves values to their slots", entries, |_, entry| {
             vec![store(values, slots.of(entry), Value::load(listed, assembled.element, entry.clone(), true.into()))]
         });
     }
@@ -110,7 +118,7 @@ impl Builder {
         let keys = list.written.iter().zip(&list.tiers).take(list.unsorted);
         self.steps.push(Step::Sort { keys: keys.map(|(&key, tier)| (key, tier.size.clone())).collect(), order });
         self.steps.extend(list.columns.iter().map(|&array| Step::Reserve(array, entries.clone())));
-        self.run(entries.clone(), |_, entry| {
+        self.run("puts a list in order", entries.clone(), |_, entry| {
             let source = offset(order, entry.clone()) & u32::MAX as usize;
             let types = list.tiers.iter().map(|_| Type::Usize).chain([element]);
             let moved =
@@ -130,7 +138,7 @@ impl Builder {
         entries: &Value,
     ) -> (Ranks, Value) {
         let heads = self.reserved(Type::Usize, entries.clone() + 1);
-        self.run(entries.clone(), |_, entry| {
+        self.run("finds where coordinates change", entries.clone(), |_, entry| {
             let before = entry.clone().max(1.into()) - 1;
             let pairs = keys.iter().map(|&key| [entry, &before].map(|at| offset(key, at.clone())));
             let pairs = pairs.chain([[above.of(entry), above.of(&before)]]);
@@ -141,7 +149,7 @@ impl Builder {
         let count = self.scan(heads, entries.clone());
         let levels = Vec::from_iter(tiers.iter().map(|tier| Array { tensor, part: Part::Coordinates(tier.level) }));
         self.steps.extend(levels.iter().map(|&array| Step::Reserve(array, count.clone())));
-        self.run(entries.clone(), |_, entry| {
+        self.run("writes coordinates", entries.clone(), |_, entry| {
             let [slot, next] = [0, 1].map(|side| offset(heads, entry.clone() + side));
             let stores = levels.iter().zip(keys).map(|(&to, &key)| store(to, slot.clone(), offset(key, entry.clone())));
             vec![when(slot.below(&next), stores.collect())]
@@ -155,7 +163,7 @@ impl Builder {
         let segments = above.count.clone().min(Value::past() / 4);
         let count = self.on_host(kind.boundary_count(segments));
         self.steps.push(Step::Reserve(array, count.clone()));
-        self.run(count, |builder, at| {
+        self.run("writes positions", count, |builder, at| {
             let parent = kind.segments_before(at.clone());
             let is_reached = |entry: &Value| parent.compare(Op::Le, &above.of(entry));
             let search = bisect(&mut builder.vars, "", 0.into()..entries.clone(), is_reached);

@@ -38,6 +38,7 @@ impl Flattener<'_> {
             }
         });
         if is_seen && std::mem::take(&mut self.may_have_failed) {
+            self.passes.flush(&mut self.out);
             self.out.steps.push(Step::Check);
         }
     }

@@ -1,9 +1,8 @@
-//! Prefix scans within one workgroup, added to a phase as stages with barriers between them. They go through shared
-//! memory, and so assume nothing about subgroups.
+//! What the invocations of a workgroup do together. Subgroups may be of any size, which the driver knows when it compiles.
 
-use super::{Builder, GROUP, Phase, declare, id, store, when};
+use super::{Builder, GROUP, Meeting, Phase, Shared, Stage, declare, id, load, store, when};
 use crate::expr::{Op, Type};
-use crate::loops::{Block, Stmt, Value};
+use crate::loops::{Array, Block, Stmt, Value};
 
 /// One step of a reduction: merges the second list of variables into the first.
 pub(super) type Merge<'a> = &'a dyn Fn(&[Value], &[Value]) -> Block;
@@ -12,12 +11,22 @@ pub(super) fn add(totals: &[Value], parts: &[Value]) -> Block {
     totals.iter().zip(parts).map(|(total, part)| Stmt::Set(total.clone(), total.clone() + part.clone())).collect()
 }
 
-impl Phase {
-    pub(super) fn new(item: &Value, count: Value, work: Block) -> Self {
-        Self { item: id(item), count, work, stages: Vec::new(), shared: Vec::new(), is_count_pass: false }
+/// An array for each variable of a reduction.
+#[derive(Clone)]
+pub(super) struct Columns(pub Vec<Array>);
+
+impl Columns {
+    pub fn write(&self, at: &Value, values: &[Value]) -> Block {
+        self.0.iter().zip(values).map(|(&array, value)| store(array, at.clone(), value.clone())).collect()
     }
 
-    fn number(&self) -> Value {
+    pub fn read(&self, at: &Value, into: &[Value]) -> Block {
+        self.0.iter().zip(into).map(|(&array, it)| declare(it, load(array, it.ty, at.clone()))).collect()
+    }
+}
+
+impl Phase {
+    pub(super) fn number(&self) -> Value {
         Value::var(self.item, Type::Usize)
     }
 
@@ -25,7 +34,8 @@ impl Phase {
         self.number() / GROUP
     }
 
-    fn place(&self) -> Value {
+    /// The number of an invocation in its group.
+    pub(super) fn place(&self) -> Value {
         self.number() % GROUP
     }
 
@@ -33,44 +43,82 @@ impl Phase {
         self.place().compare(Op::Eq, &(GROUP - 1).into())
     }
 
-    /// Adds to the last stage.
-    pub(super) fn then(&mut self, stmt: Stmt) {
+    /// The last stage.
+    pub(super) fn block(&mut self) -> &mut Block {
         if self.stages.is_empty() {
-            self.stages.push(Vec::new());
+            self.meet(Meeting::None);
         }
-        self.stages.last_mut().expect("there is one now").push(stmt);
+        &mut self.stages.last_mut().expect("there is one now").block
+    }
+
+    pub(super) fn then(&mut self, stmt: Stmt) {
+        self.block().push(stmt);
+    }
+
+    /// Starts a stage.
+    pub(super) fn meet(&mut self, meeting: Meeting) {
+        self.stages.push(Stage { meeting, block: Block::new() });
     }
 }
 
 impl Builder {
-    /// Reduces into each invocation's `totals` those of the ones before it, by Hillis and Steele's doubling.
-    /// `joins` says whether the invocation at some distance belongs with this one.
+    /// Variables of the same types.
+    pub(super) fn like(&mut self, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|value| self.var(value.ty)).collect()
+    }
+
+    pub(super) fn columns(&mut self, like: &[Value], count: &Value) -> Columns {
+        Columns(like.iter().map(|value| self.reserved(value.ty, count.clone())).collect())
+    }
+
+    /// Arrays that each group has to itself.
+    pub(super) fn shared(&mut self, phase: &mut Phase, like: &[Value], length: usize) -> Columns {
+        let arrays = Vec::from_iter(like.iter().map(|value| self.array(value.ty)));
+        phase.shared.extend(arrays.iter().map(|&array| Shared { array, length }));
+        Columns(arrays)
+    }
+
+    /// Reduces into each invocation's `totals` those of the ones before it: by Hillis and Steele's doubling in a subgroup,
+    /// and then from the ends of the earlier subgroups. `joins` says whether the invocation at some distance belongs with
+    /// this one. It has one barrier, after which all that the group wrote before can be read.
     pub(super) fn scan_group(
         &mut self,
         phase: &mut Phase,
         totals: &[Value],
-        joins: &dyn Fn(usize) -> Value,
+        joins: &dyn Fn(Value) -> Value,
         merge: Merge<'_>,
     ) {
-        let shared = Vec::from_iter(totals.iter().map(|total| self.array(total.ty)));
-        let parts = Vec::from_iter(totals.iter().map(|total| self.var(total.ty)));
-        for round in 0..GROUP.ilog2() as usize {
-            // The rounds take turns with the halves of an array, which saves a second barrier.
-            let distance = 1 << round;
-            let slot = phase.place() + round % 2 * GROUP;
-            shared.iter().zip(totals).for_each(|(&array, total)| phase.then(store(array, slot.clone(), total.clone())));
-            let read =
-                |(&array, part)| declare(part, Value::load(array, part.ty, slot.clone() - distance, true.into()));
-            let step = shared.iter().zip(&parts).map(read).chain(merge(totals, &parts)).collect();
-            let exists = Value::from(distance).compare(Op::Le, &phase.place());
-            phase.stages.push(vec![when(exists, vec![when(joins(distance), step)])]);
+        let size = Value::var(*phase.subgroup.get_or_insert_with(|| id(&self.var(Type::Usize))), Type::Usize);
+        let place = phase.place();
+        let lane = place.clone() & (size.clone() - 1);
+        let parts = self.like(totals);
+        for distance in (0..GROUP.ilog2()).map(|round| 1 << round) {
+            phase.meet(Meeting::Shuffle { distance, from: totals.to_vec(), into: parts.clone() });
+            let exists = Value::from(distance).compare(Op::Le, &lane);
+            phase.then(when(exists, vec![when(joins(distance.into()), merge(totals, &parts))]));
         }
-        phase.shared.extend(shared);
+        let ends = self.shared(phase, totals, GROUP);
+        phase.then(when((lane.clone() + 1).compare(Op::Eq, &size), ends.write(&place, totals)));
+        phase.meet(Meeting::Barrier);
+        let earlier = self.strided(lane + 1..place.clone() + 1, size, |_, distance| {
+            let take = [ends.read(&(place.clone() - distance.clone()), &parts), merge(totals, &parts)].concat();
+            vec![when(joins(distance.clone()), take)]
+        });
+        phase.block().extend(earlier);
+    }
+
+    /// Gives every invocation the reduction of the whole group's `totals`.
+    pub(super) fn reduce_group(&mut self, phase: &mut Phase, totals: &[Value], merge: Merge<'_>) {
+        self.scan_group(phase, totals, &|_| true.into(), merge);
+        let whole = self.shared(phase, totals, 1);
+        phase.then(when(phase.is_last_of_group(), whole.write(&0.into(), totals)));
+        phase.meet(Meeting::Barrier);
+        phase.block().extend(whole.read(&0.into(), totals));
     }
 
     /// Variables that hold the sums of `terms` up to and including each invocation's.
     pub(super) fn sum_group(&mut self, phase: &mut Phase, terms: &[Value]) -> Vec<Value> {
-        let sums = Vec::from_iter(terms.iter().map(|term| self.var(term.ty)));
+        let sums = self.like(terms);
         phase.work.extend(sums.iter().zip(terms).map(|(sum, term)| declare(sum, term.clone())));
         self.scan_group(phase, &sums, &|_| true.into(), &add);
         sums

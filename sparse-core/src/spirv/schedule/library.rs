@@ -40,7 +40,7 @@ impl Builder {
 
 /// The runtime gives the count of a phase of the library.
 fn phase(item: &Value, work: Block) -> Phase {
-    Phase::new(item, 0.into(), work)
+    Phase { is_bounded: true, ..Phase::new("is of the library", item, 0.into(), work) }
 }
 
 fn shifted(op: Op, value: Value, by: Value) -> Value {

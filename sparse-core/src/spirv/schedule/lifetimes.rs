@@ -44,7 +44,7 @@ pub(super) fn accessed(block: &mut [Stmt]) -> Vec<Array> {
 fn used(step: &mut Step) -> Vec<Array> {
     let (mut arrays, values, mut block): (_, Vec<Value>, _) = match &*step {
         Step::Host(stmt) => (Vec::new(), Vec::new(), vec![stmt.clone()]),
-        Step::Run(phase) => (Vec::new(), vec![phase.count.clone()], phase.all()),
+        Step::Run(phase) => (Vec::new(), vec![phase.count.clone(), phase.is_narrow.clone()], phase.all()),
         Step::If(value, ..) | Step::While(value, _) | Step::Fits(_, value) => {
             (Vec::new(), vec![value.clone()], Vec::new())
         }
@@ -52,6 +52,9 @@ fn used(step: &mut Step) -> Vec<Array> {
             (Vec::new(), values.clone(), Vec::new())
         }
         Step::Repack(_, arrays, fill) => (arrays.clone(), vec![fill.clone()], Vec::new()),
+        Step::Kept { array, patterns, numbers, .. } => {
+            ([&[*array], &patterns[..]].concat(), numbers.clone(), Vec::new())
+        }
         Step::Share { from, to } => (vec![*from, *to], Vec::new(), Vec::new()),
         Step::Reserve(array, count) => (vec![*array], vec![count.clone()], Vec::new()),
         Step::Zero(array) | Step::Scan(array) => (vec![*array], Vec::new(), Vec::new()),
@@ -70,7 +73,7 @@ fn used(step: &mut Step) -> Vec<Array> {
         }
     });
     if let Step::Run(phase) = step {
-        arrays.retain(|array| !phase.shared.contains(array));
+        arrays.retain(|array| !phase.is_shared(*array));
     }
     arrays.extend(step.inner().into_iter().flatten().flat_map(used));
     arrays

@@ -4,11 +4,12 @@
 //! a second phase fills the list.
 
 use super::spaces::Flattener;
+use super::tiles::nest::{Nest, insertions};
 use super::{GROUP, Phase, Step, offset, pieces, store, when};
 use crate::expr::Type;
 use crate::format::LevelKind;
 use crate::ids::TensorId;
-use crate::loops::{Array, Part, Stmt, Value};
+use crate::loops::{Array, Effect, Part, Stmt, Value};
 
 /// One key of a list: a level, a block, or the item that a temporary is filled for.
 pub(super) struct Tier {
@@ -36,6 +37,25 @@ pub(super) struct List {
     pub unsorted: usize,
     /// A variable of the host's.
     pub count: Value,
+    pub built: Built,
+    /// The host's variable for that.
+    pub is_built: Value,
+    /// The host's branches that are around its allocation.
+    branches: usize,
+}
+
+/// Whether a schedule has written the tensor's own arrays, in place of the list.
+#[derive(Clone, Copy)]
+pub(super) enum Built {
+    No,
+    Perhaps,
+    Surely,
+}
+
+pub(super) struct Listed {
+    pub tensor: TensorId,
+    pub coordinate: Value,
+    pub value: Value,
 }
 
 impl Flattener<'_> {
@@ -93,7 +113,33 @@ impl Flattener<'_> {
         // It stays empty if the host does not reach the loops that fill it.
         self.out.steps.extend(written.iter().map(|&array| Step::Reserve(array, 0.into())));
         let count = self.out.on_host(0.into());
-        self.lists.insert(tensor, List { tiers, fill, terms, columns, written, unsorted, count });
+        let is_built = self.out.on_host(false.into());
+        let branches = self.branches;
+        let list = List { tiers, fill, terms, columns, written, unsorted, count, built: Built::No, is_built, branches };
+        self.lists.insert(tensor, list);
+    }
+
+    /// If the steps of a nest list all of a compressed matrix in order, and each row of theirs is one of its own, gives that
+    /// with the coordinate and the value of an entry.
+    pub fn listed_by_rows(&self, nest: &Nest) -> Option<Listed> {
+        let [Effect::Insert { tensor, ref at, ref value }] = insertions(&nest.entries.body)[..] else { return None };
+        let list = self.lists.get(&tensor)?;
+        let format = &self.kernel.tensors[tensor].format;
+        let [rows, columns] = &format.levels[..] else { return None };
+        let suits = (rows.kind, columns.kind) == (LevelKind::Dense, LevelKind::Compressed)
+            && list.tiers.len() == 2
+            && (list.unsorted, list.terms) == (0, None)
+            && list.tiers[0].size == nest.rows
+            && at[rows.dimension] == Value::var(nest.row, Type::Usize)
+            && self.inserted.iter().filter(|&&other| other == tensor).count() == 1;
+        suits.then(|| Listed { tensor, coordinate: at[columns.dimension].clone(), value: value.clone() })
+    }
+
+    /// Notes that the steps so far have written the tensor's own arrays.
+    pub fn built(&mut self, tensor: TensorId) {
+        let list = self.lists.get_mut(&tensor).expect("it has been allocated");
+        list.built = if list.branches == self.branches { Built::Surely } else { Built::Perhaps };
+        self.out.steps.push(Step::Host(Stmt::Set(list.is_built.clone(), true.into())));
     }
 
     /// Nothing follows an insertion, so it ends its space's phase.

@@ -4,6 +4,9 @@
 //! over all the steps of the loops around it, become the *items* of one *space*, and each item gets an
 //! invocation. So work is balanced however skewed the rows are, neighbouring invocations read
 //! neighbouring entries, and no invocation loops for long. What is outside every loop is left to the host.
+//!
+//! That serves any nest, but the host has to learn the size of each space. So the commonest nests have schedules of their own,
+//! in `tiles` and `passes`.
 
 mod assembly;
 mod failures;
@@ -12,16 +15,24 @@ mod host;
 pub mod library;
 mod lifetimes;
 mod lists;
+mod narrow;
+mod passes;
+mod phase;
+mod print;
+mod reducer;
 mod reductions;
 mod saving;
 mod spaces;
 mod tensors;
+mod tiles;
 
 use crate::expr::{Op, Type};
 use crate::ids::{FailureId, Id, Table, TensorId, VarId};
 use crate::kernel::{Kernel, Returned};
-use crate::loops::{Array, Block, Effect, Part, Program, Stmt, Value, ValueKind, Var, each_stmt, each_value};
+use crate::loops::{Array, Block, Effect, Part, Program, Stmt, Value, Var, each_stmt, each_value};
+pub use phase::{Meeting, Phase, Shared, Stage};
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// The invocations of a workgroup: as many as every device allows.
 pub const GROUP: usize = 128;
@@ -59,6 +70,13 @@ pub enum Step {
         later: Vec<Value>,
     },
     Run(Phase),
+    /// Runs the steps, which make the array, unless it has been kept from an earlier call with these patterns and numbers.
+    Kept {
+        array: Array,
+        patterns: Vec<Array>,
+        numbers: Vec<Value>,
+        steps: Vec<Step>,
+    },
     /// Replaces each item by the sum of those before it. The last need not have been written.
     Scan(Array),
     /// Given scanned counts and their total, writes which count holds the first item of each group.
@@ -73,30 +91,21 @@ pub enum Step {
         keys: Vec<(Array, Value)>,
         order: Array,
     },
-    /// Waits, and fails if a phase has.
+    /// Fails if a phase has. It waits only if one that may fail has run since the last wait.
     Check,
     /// Ends the kernel. It has a value for each result: a scalar itself, and for a tensor its fill.
     Return(Vec<Value>),
 }
 
-/// One dispatch. A variable lasts for all of it, and is zero until it is set.
-#[derive(Clone)]
-pub struct Phase {
-    pub item: VarId,
-    pub count: Value,
-    /// For each item below `count`.
-    pub work: Block,
-    /// Then for every invocation of each group that has an item, with a barrier between each two.
-    pub stages: Vec<Block>,
-    /// The arrays that each group has to itself, with two items for each invocation.
-    pub shared: Vec<Array>,
-    /// Whether the next phase does its work again, and so has to find the variables as this one did.
-    pub is_count_pass: bool,
-}
-
 impl Schedule {
     pub fn new(kernel: &Kernel, program: &Program) -> Self {
-        let mut builder = Builder { vars: program.vars.clone(), arrays: kernel.tensors.count(), ..Builder::default() };
+        let mut builder = Builder {
+            vars: program.vars.clone(),
+            arrays: kernel.tensors.count(),
+            only_counts: narrow::only_counts(kernel),
+            sparse_sizes: narrow::sparse_sizes(kernel),
+            ..Builder::default()
+        };
         for (id, tensor) in kernel.tensors.iter() {
             let index = tensor.format.index().expect("every index type has been checked");
             let element = if outlives_call(kernel, id) { tensor.element } else { in_scratch(tensor.element) };
@@ -128,36 +137,9 @@ impl Step {
     fn inner(&mut self) -> Vec<&mut Vec<Self>> {
         match self {
             Self::If(_, then, otherwise) => vec![then, otherwise],
-            Self::While(_, body) => vec![body],
+            Self::While(_, body) | Self::Kept { steps: body, .. } => vec![body],
             _ => Vec::new(),
         }
-    }
-}
-
-impl Phase {
-    fn all(&self) -> Block {
-        [&self.work].into_iter().chain(&self.stages).flatten().cloned().collect()
-    }
-
-    /// The arrays whose addresses it is given, and then the values that it is given, in order.
-    pub fn parameters(&self) -> (Vec<Array>, Vec<Value>) {
-        let mut all = self.all();
-        let mut inputs = Vec::new();
-        let locals = declared(&mut all);
-        let mut arrays = lifetimes::accessed(&mut all);
-        each_value(&mut all, &mut |value| {
-            let is_input = match value.kind {
-                ValueKind::Var(var) => var != self.item && !locals.contains(&var),
-                kind => matches!(kind, ValueKind::Scalar(_) | ValueKind::Ask(_)),
-            };
-            if is_input && !inputs.contains(value) {
-                inputs.push(value.clone());
-            }
-        });
-        arrays.retain(|array| !self.shared.contains(array));
-        arrays.sort_by_key(|array| array.tensor);
-        inputs.sort_by_key(Value::variable);
-        (arrays, inputs)
     }
 }
 
@@ -168,6 +150,18 @@ fn declared(block: &mut [Stmt]) -> Vec<VarId> {
             vars.push(*var);
         }
     });
+    vars
+}
+
+fn mentions(block: &mut [Stmt]) -> Vec<VarId> {
+    let mut vars = Vec::new();
+    each_value(block, &mut |value| vars.extend(value.variable()));
+    vars
+}
+
+fn assigned(block: &mut [Stmt]) -> Vec<VarId> {
+    let mut vars = Vec::new();
+    each_stmt(block, &mut |stmt| vars.extend(if let Stmt::Set(place, _) = stmt { place.variable() } else { None }));
     vars
 }
 
@@ -196,12 +190,17 @@ fn product(x: Value, y: Value) -> Value {
 }
 
 /// The count divided by `size`, and rounded up.
-fn pieces(count: Value, size: usize) -> Value {
-    count.clone() / size + (count % size).compare(Op::Ne, &0.into()).as_count()
+fn pieces(count: Value, size: impl Into<Value>) -> Value {
+    let size = size.into();
+    count.clone() / size.clone() + (count % size).compare(Op::Ne, &0.into()).as_count()
 }
 
 fn offset(array: Array, at: Value) -> Value {
-    Value::load(array, Type::Usize, at, true.into())
+    load(array, Type::Usize, at)
+}
+
+fn load(array: Array, ty: Type, at: Value) -> Value {
+    Value::load(array, ty, at, true.into())
 }
 
 fn store(array: Array, at: Value, value: Value) -> Stmt {
@@ -227,6 +226,9 @@ struct Builder {
     arrays: usize,
     items: HashMap<Array, Type>,
     steps: Vec<Step>,
+    /// As in [`narrow::only_counts`].
+    only_counts: bool,
+    sparse_sizes: Vec<Value>,
 }
 
 impl Builder {
@@ -247,6 +249,23 @@ impl Builder {
         array
     }
 
+    /// A variable that `block` declares.
+    fn named(&mut self, block: &mut Block, start: Value) -> Value {
+        let variable = self.var(start.ty);
+        block.push(declare(&variable, start));
+        variable
+    }
+
+    /// A loop of one invocation, over every `stride`th number of the range.
+    fn strided(&mut self, range: Range<Value>, stride: Value, body: impl FnOnce(&mut Self, &Value) -> Block) -> Block {
+        let mut block = Block::new();
+        let at = self.named(&mut block, range.start);
+        let mut step = body(self, &at);
+        step.push(Stmt::Set(at.clone(), at.clone() + stride));
+        block.push(Stmt::While(at.below(&range.end), step));
+        block
+    }
+
     /// A variable of the host's.
     fn on_host(&mut self, start: Value) -> Value {
         let variable = self.var(start.ty);
@@ -260,10 +279,10 @@ impl Builder {
         self.on_host(offset(array, count))
     }
 
-    /// A phase that stands alone.
-    fn run(&mut self, count: Value, work: impl FnOnce(&mut Self, &Value) -> Block) {
+    /// A phase of a space of its own.
+    fn run(&mut self, purpose: &'static str, count: Value, work: impl FnOnce(&mut Self, &Value) -> Block) {
         let item = self.var(Type::Usize);
-        let phase = Phase::new(&item, count, work(self, &item));
+        let phase = Phase::new(purpose, &item, count, work(self, &item));
         self.steps.push(Step::Run(phase));
     }
 }

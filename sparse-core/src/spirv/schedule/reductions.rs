@@ -4,12 +4,13 @@
 //! If a parent goes on into the next group, the group leaves a *carry* instead, and the carries are reduced
 //! in the same way, in rounds, until one group takes them all.
 
-use super::groups::Merge;
+use super::groups::{Columns, Merge};
+use super::reducer::Reducer;
 use super::spaces::{Flattener, Link, is_wide};
 use super::{GROUP, Phase, Step, declare, offset, pieces, store, when};
 use crate::expr::{Op, Type};
 use crate::ids::VarId;
-use crate::loops::{Array, Block, GridLoop, Stmt, Value, each_value};
+use crate::loops::{Array, Block, GridLoop, Stmt, Value};
 use std::ops::Range;
 
 /// The most steps that an invocation of an innermost loop takes, before its group has to work together.
@@ -17,20 +18,6 @@ const STEPS: usize = 8;
 const STEPS_IN_ORDER: usize = 1024;
 /// More than the rounds that any count of carries takes.
 const ROUNDS: usize = 10;
-
-/// An array for each variable of a reduction.
-struct Columns(Vec<Array>);
-
-impl Columns {
-    fn write(&self, at: &Value, values: &[Value]) -> Block {
-        self.0.iter().zip(values).map(|(&array, value)| store(array, at.clone(), value.clone())).collect()
-    }
-
-    fn read(&self, at: &Value, into: &[Value]) -> Block {
-        let read = |(&array, variable)| declare(variable, Value::load(array, variable.ty, at.clone(), true.into()));
-        self.0.iter().zip(into).map(read).collect()
-    }
-}
 
 struct Carries {
     /// The parent that each belongs to, plus one. A group that has none leaves zero.
@@ -71,18 +58,9 @@ impl Flattener<'_> {
         if grid.stops && self.open.is_empty() {
             return self.reduce_in_rounds(grid);
         }
-        let (totals, parts): (Vec<_>, Vec<_>) =
-            grid.partials.iter().map(|partial| (partial.total.clone(), partial.part.clone())).unzip();
-        let merge = |into: &[Value], from: &[Value]| {
-            let mut block = grid.merge.clone();
-            let renamed = Vec::from_iter(totals.iter().zip(into).chain(parts.iter().zip(from)));
-            each_value(&mut block, &mut |value| {
-                if let Some((_, new)) = renamed.iter().find(|(old, _)| *old == value) {
-                    value.clone_from(new);
-                }
-            });
-            block
-        };
+        let reducer = Reducer::of(&grid);
+        let Reducer { totals, parts, .. } = &reducer;
+        let merge = |into: &[Value], from: &[Value]| reducer.merge(into, from);
         let Range { start: from, end: to } = grid.range.clone();
         let always = Value::from(true);
         let (item, parents) =
@@ -92,17 +70,17 @@ impl Flattener<'_> {
         let link = self.enter(if is_innermost { pieces(length, STEPS) } else { length }, mask);
         let first = from.clone() + link.lane.clone();
         let lane_totals = if is_innermost {
-            self.take_steps(grid.var, first..to.clone(), &link.lanes, grid.body, &parts, &merge)
+            self.take_steps(grid.var, first..to.clone(), &link.lanes, grid.body, parts, &merge)
         } else {
             self.add(Stmt::Let(grid.var, first), &always);
             self.block(grid.body, &always);
             parts.clone()
         };
-        let results = self.columns(&totals, &parents);
+        let results = self.out.columns(totals, &parents);
         self.reduce(&link, &lane_totals, &results, &merge);
 
         let arrived = Vec::from_iter(totals.iter().map(|total| self.out.var(total.ty)));
-        self.add(when(from.below(&to), [results.read(&item, &arrived), merge(&totals, &arrived)].concat()), mask);
+        self.add(when(from.below(&to), [results.read(&item, &arrived), merge(totals, &arrived)].concat()), mask);
     }
 
     /// A loop whose steps cannot be shared out. It takes a few in each phase, since a driver may end a long one.
@@ -125,7 +103,8 @@ impl Flattener<'_> {
             flattener.out.steps.push(Step::Zero(unfinished));
             let pause = flattener.variable(end.clone().min(step.clone() + STEPS_IN_ORDER), &always);
             flattener.add(Stmt::While(step.below(&pause), body), &always);
-            flattener.flush();
+            let phase = Phase { steps: STEPS_IN_ORDER.into(), ..flattener.cut() };
+            flattener.out.steps.push(Step::Run(phase));
             flattener.add(when(step.below(&end), vec![store(unfinished, 0.into(), always.clone())]), &always);
             flattener.flush();
             let answer = Value::load(unfinished, Type::Bool, 0.into(), always.clone());
@@ -171,10 +150,6 @@ impl Flattener<'_> {
         totals
     }
 
-    fn columns(&mut self, like: &[Value], count: &Value) -> Columns {
-        Columns(like.iter().map(|value| self.out.reserved(value.ty, count.clone())).collect())
-    }
-
     /// Closes the innermost space, and reduces its items' totals into the results of their parents.
     fn reduce(&mut self, link: &Link, totals: &[Value], results: &Columns, merge: Merge<'_>) {
         let always = Value::from(true);
@@ -186,8 +161,8 @@ impl Flattener<'_> {
         let groups = self.out.on_host(pieces(space.count, GROUP));
         let room = groups.clone() + groups.clone() / (GROUP - 1) + ROUNDS;
         let carries =
-            Carries { owners: self.out.reserved(Type::Usize, room.clone()), values: self.columns(totals, &room) };
-        self.out.scan_group(&mut phase, totals, &|distance| Value::from(distance).compare(Op::Le, &lane), merge);
+            Carries { owners: self.out.reserved(Type::Usize, room.clone()), values: self.out.columns(totals, &room) };
+        self.out.scan_group(&mut phase, totals, &|distance| distance.compare(Op::Le, &lane), merge);
         let group = phase.group();
         let deliver = results.write(&link.parent, totals);
         carries.leave(&mut phase, group, Segment { parent: link.parent.clone(), ends, goes_on }, totals, deliver);
@@ -227,7 +202,7 @@ impl Flattener<'_> {
             declare(&ends, is_owned.clone() & !goes_on.clone()),
         ];
         work.extend(carries.values.read(&at, &totals));
-        let mut phase = Phase::new(&item, count.clone(), work);
+        let mut phase = Phase::new("reduces what groups have carried", &item, count.clone(), work);
         self.out.scan_group(&mut phase, &totals, &|distance| shares(at.clone() - distance, is_owned.clone()), merge);
         let parent = owner.clone() - 1;
         let deliver =

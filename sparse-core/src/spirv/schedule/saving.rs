@@ -5,11 +5,11 @@
 //! Phases are visited from the last, so that only what is needed is ever saved.
 
 use super::spaces::Parents;
-use super::{Builder, Phase, Step, declare, declared, id, phases, store};
+use super::{Builder, Phase, Step, assigned, declare, declared, id, phases, store};
 use crate::expr::Type;
 use crate::ids::VarId;
 use crate::kernel::{Kernel, Role};
-use crate::loops::{Array, Block, Stmt, Value, ValueKind, each_stmt, each_value, prune};
+use crate::loops::{Array, Block, Stmt, Value, ValueKind, each_value, prune};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// The most nodes of a value that is computed again.
@@ -28,14 +28,14 @@ pub(super) fn save(kernel: &Kernel, out: &mut Builder, parents: &Parents, steps:
     let mut owners = HashMap::new();
     let mut changed = HashSet::new();
     let mut recipes = HashMap::new();
-    for phase in phases(steps) {
+    for phase in phases(steps).into_iter().filter(|phase| !phase.stands_alone) {
         let mut all = phase.all();
         owners.extend(declared(&mut all).into_iter().chain([phase.item]).map(|var| (var, phase.item)));
         changed.extend(assigned(&mut all));
     }
     owners.extend(parents.iter().map(|(&item, parent)| (id(&parent.found), item)));
     let is_link = |var: VarId| parents.values().any(|parent| id(&parent.found) == var);
-    for stmt in phases(steps).into_iter().flat_map(|phase| &phase.work) {
+    for stmt in phases(steps).into_iter().filter(|phase| !phase.stands_alone).flat_map(|phase| &phase.work) {
         let Stmt::Let(var, value) = stmt else { continue };
         let is_costly = value.any(&|part| match part.kind {
             ValueKind::Var(var) => {
@@ -53,12 +53,6 @@ pub(super) fn save(kernel: &Kernel, out: &mut Builder, parents: &Parents, steps:
     Saver { out, parents, owners, recipes, saved: BTreeMap::new() }.steps(steps);
 }
 
-fn assigned(block: &mut [Stmt]) -> Vec<VarId> {
-    let mut vars = Vec::new();
-    each_stmt(block, &mut |stmt| vars.extend(if let Stmt::Set(place, _) = stmt { place.variable() } else { None }));
-    vars
-}
-
 fn mentioned(block: &mut [Stmt]) -> Vec<Value> {
     let mut variables = Vec::new();
     each_value(block, &mut |value| variables.extend(value.variable().map(|_| value.clone())));
@@ -69,7 +63,7 @@ impl Saver<'_> {
     fn steps(&mut self, steps: &mut Vec<Step>) {
         for mut step in std::mem::take(steps).into_iter().rev() {
             step.inner().into_iter().rev().for_each(|inner| self.steps(inner));
-            let Step::Run(phase) = &mut step else {
+            let Step::Run(phase @ Phase { stands_alone: false, .. }) = &mut step else {
                 steps.push(step);
                 continue;
             };
@@ -92,7 +86,7 @@ impl Saver<'_> {
             phase.work.push(store(array, Value::var(phase.item, Type::Usize), Value::var(var, ty)));
             reserves.extend(locals.contains(&var).then(|| Step::Reserve(array, phase.count.clone())));
         }
-        let shared = Vec::from_iter(mentioned(&mut phase.stages.concat()).iter().map(id));
+        let shared = Vec::from_iter(mentioned(&mut phase.staged()).iter().map(id));
         prune(&mut phase.work, &shared);
 
         let mut all = phase.all();

@@ -4,6 +4,7 @@
 //! piece tests again.
 
 use super::lists::List;
+use super::passes::Passes;
 use super::tensors::answer_queries;
 use super::{Builder, GROUP, Phase, Step, declare, declared, id, offset, product, store, when};
 use crate::expr::Type;
@@ -51,6 +52,11 @@ pub(super) struct Flattener<'a> {
     pub meanings: Vec<(FailureId, Vec<Value>)>,
     /// Whether a phase with a check may have run since the host last looked.
     pub may_have_failed: bool,
+    pub passes: Passes,
+    /// How many of the host's branches are around the present statement.
+    pub branches: usize,
+    /// The tensor of each insertion in the program.
+    pub inserted: Vec<TensorId>,
     parents: Parents,
     /// The variables that differ from item to item.
     varying: HashSet<VarId>,
@@ -58,10 +64,11 @@ pub(super) struct Flattener<'a> {
 
 pub(super) fn flatten(kernel: &Kernel, mut out: Builder, mut body: Block) -> (Builder, Parents) {
     let mut varying = HashSet::new();
-    each_stmt(&mut body, &mut |stmt| {
-        if let Stmt::Grid(grid) = stmt {
-            varying.extend(declared(&mut grid.body).into_iter().chain([grid.var]));
-        }
+    let mut inserted = Vec::new();
+    each_stmt(&mut body, &mut |stmt| match stmt {
+        Stmt::Grid(grid) => varying.extend(declared(&mut grid.body).into_iter().chain([grid.var])),
+        Stmt::Do(Effect::Insert { tensor, .. }) => inserted.push(*tensor),
+        _ => {}
     });
     let fills = answer_queries(kernel, &mut out, &mut body);
     let mut flattener = Flattener {
@@ -72,6 +79,9 @@ pub(super) fn flatten(kernel: &Kernel, mut out: Builder, mut body: Block) -> (Bu
         fills,
         meanings: Vec::new(),
         may_have_failed: false,
+        passes: Passes::default(),
+        branches: 0,
+        inserted,
         parents: Parents::new(),
         varying,
     };
@@ -130,6 +140,14 @@ impl Flattener<'_> {
         self.out.steps.split_off(before)
     }
 
+    /// The same, for one of the host's branches.
+    pub fn branch(&mut self, write: impl FnOnce(&mut Self)) -> Vec<Step> {
+        self.branches += 1;
+        let steps = self.steps(write);
+        self.branches -= 1;
+        steps
+    }
+
     /// Adds a statement for the items of the innermost space at which `mask` holds.
     pub fn add(&mut self, mut stmt: Stmt, mask: &Value) {
         if self.open.is_empty() {
@@ -174,7 +192,12 @@ impl Flattener<'_> {
     /// Ends the innermost space's phase, and gives it.
     pub fn cut(&mut self) -> Phase {
         let space = self.open.last_mut().expect("the host has no phases");
-        Phase::new(&space.item, space.count.clone(), std::mem::take(&mut space.pending))
+        Phase::new(
+            "takes the steps of a flattened loop",
+            &space.item,
+            space.count.clone(),
+            std::mem::take(&mut space.pending),
+        )
     }
 
     pub fn flush(&mut self) {

@@ -60,7 +60,7 @@ impl Flattener<'_> {
         }
         let Allocation::Accumulators { identity, is_flagged } = allocation else { return };
         let identity = self.out.on_host(identity);
-        self.out.run(Value::entries(id), |_, slot| vec![store(values, slot.clone(), identity)]);
+        self.out.run("clears a workspace", Value::entries(id), |_, slot| vec![store(values, slot.clone(), identity)]);
         if is_flagged {
             let flags = Array { tensor: id, part: Part::Flags };
             self.out.steps.extend([Step::Reserve(flags, Value::entries(id)), Step::Zero(flags)]);

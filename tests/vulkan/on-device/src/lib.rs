@@ -144,11 +144,7 @@ impl Move<'_> {
         let mut plain = self.kernel.prelude.iter().map(text).enumerate().peekable();
         for statement in &mut self.twin.block.stmts {
             let Some((place, _)) = plain.next_if(|(_, next)| *next == text(statement)) else {
-                if let Stmt::Local(Local { pat: Pat::Type(typed), init: Some(init), .. }) = statement
-                    && matches!(*init.expr, Expr::Closure(_))
-                {
-                    *typed.ty = resident(&typed.ty);
-                }
+                move_local_tensors(statement);
                 continue;
             };
             self.prelude.push(quote!(#[allow(unused_variables)] #statement));
@@ -219,4 +215,26 @@ fn is_size(value: &Expr) -> bool {
 /// For what a function inside another cannot name, and for plain Rust that needs the host.
 fn stays(function: &ItemFn) -> syn::Error {
     syn::Error::new_spanned(&function.sig.ident, REFUSALS[0])
+}
+
+fn move_local_tensors(statement: &mut Stmt) {
+    fn in_branches(expr: &mut Expr) {
+        match expr {
+            Expr::If(branch) => {
+                branch.then_branch.stmts.iter_mut().for_each(move_local_tensors);
+                branch.else_branch.iter_mut().for_each(|(_, otherwise)| in_branches(otherwise));
+            }
+            Expr::Block(inner) => inner.block.stmts.iter_mut().for_each(move_local_tensors),
+            _ => {}
+        }
+    }
+    match statement {
+        Stmt::Local(Local { pat: Pat::Type(typed), init: Some(init), .. })
+            if matches!(*init.expr, Expr::Closure(_)) =>
+        {
+            *typed.ty = resident(&typed.ty);
+        }
+        Stmt::Expr(expr, _) => in_branches(expr),
+        _ => {}
+    }
 }
