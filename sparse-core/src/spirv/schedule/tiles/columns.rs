@@ -9,7 +9,7 @@ use crate::expr::{Op, Type};
 use crate::loops::{Block, Stmt, Value};
 use crate::spirv::schedule::groups::Columns;
 use crate::spirv::schedule::reducer::Reducer;
-use crate::spirv::schedule::spaces::{Flattener, is_wide};
+use crate::spirv::schedule::spaces::Flattener;
 use crate::spirv::schedule::{Builder, GROUP, Phase, pieces, product, when};
 
 /// Tiles are as long as leaves this many invocations, which fill any device. The longer they are, the less they carry.
@@ -34,10 +34,7 @@ struct ByColumns<'a> {
 }
 
 pub fn schedule(flattener: &mut Flattener<'_>, mut nest: Nest) -> bool {
-    let reducer = Reducer::of(&nest.entries);
-    if is_wide(&mut nest.entries.body) || !reducer.is_portable(&|value| flattener.is_uniform(value)) {
-        return false;
-    }
+    let Some(reducer) = flattener.tile_reducer(&mut nest.entries) else { return false };
     nest.describe_failures(flattener);
     let out = &mut flattener.out;
     let dense = nest.dense.as_ref().expect("that is why it has this schedule");

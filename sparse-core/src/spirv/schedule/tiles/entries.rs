@@ -49,9 +49,10 @@ pub fn schedule(flattener: &mut Flattener<'_>, nest: &Nest, whole: &GridLoop) ->
         let has_pattern = nest.is_over_positions
             && Definitions::of(&sampled.before).expanded(&coordinate) == own
             && items[&model] == items[&Array { tensor, ..model }];
-        let (Some(last @ Stmt::Do(Effect::Insert { .. })), true) = (sampled.after.last_mut(), has_pattern) else {
+        if !has_pattern {
             return false;
-        };
+        }
+        let Some(last @ Stmt::Do(Effect::Insert { .. })) = sampled.after.last_mut() else { return false };
         *last = store(Array::values(tensor), entry, value);
         suits = suits & Value::ask(Query::Count(model)).compare(Op::Eq, &(nest.rows.clone() + 1));
         let share = |part| Step::Share { from: Array { part, ..model }, to: Array { tensor, part } };
@@ -87,12 +88,10 @@ fn each_entry(out: &mut Builder, nest: &Nest) {
 impl Sampled {
     fn of(flattener: &Flattener<'_>, nest: &Nest) -> Option<Self> {
         let Cut { before, wide: Stmt::Grid(mut dense), after } = Cut::of(&nest.entries.body)? else { return None };
-        let is_uniform = |value: &Value| flattener.is_uniform(value);
         let suits = !dense.partials.is_empty()
             && dense.range.start == 0.into()
-            && is_uniform(&dense.range.end)
-            && !is_wide(&mut dense.body)
-            && Reducer::of(&dense).is_portable(&is_uniform);
+            && flattener.is_uniform(&dense.range.end)
+            && flattener.tile_reducer(&mut dense).is_some();
         suits.then_some(Self { before, dense: *dense, after })
     }
 

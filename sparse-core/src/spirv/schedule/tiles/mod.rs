@@ -19,7 +19,8 @@ pub mod nest;
 mod path;
 mod row_sums;
 
-use super::spaces::Flattener;
+use super::reducer::Reducer;
+use super::spaces::{Flattener, is_wide};
 use crate::loops::GridLoop;
 use nest::Nest;
 
@@ -33,5 +34,11 @@ impl Flattener<'_> {
             (None, true) => entries::schedule(self, &nest, grid) || merges::schedule(self, nest),
             (Some(_), true) => false,
         }
+    }
+
+    /// The reduction of an inner loop, if the invocations of a tile can share it out.
+    fn tile_reducer(&self, inner: &mut GridLoop) -> Option<Reducer> {
+        let reducer = Reducer::of(inner);
+        (!is_wide(&mut inner.body) && reducer.is_portable(&|value| self.is_uniform(value))).then_some(reducer)
     }
 }

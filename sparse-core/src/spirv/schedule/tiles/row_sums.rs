@@ -10,7 +10,7 @@ use crate::expr::{Op, Type};
 use crate::loops::{Block, Search, Stmt, Value, bisect, each_value};
 use crate::spirv::schedule::groups::Columns;
 use crate::spirv::schedule::reducer::Reducer;
-use crate::spirv::schedule::spaces::{Flattener, is_wide};
+use crate::spirv::schedule::spaces::Flattener;
 use crate::spirv::schedule::{Builder, GROUP, Meeting, Phase, declare, pieces, when};
 
 /// The items that an invocation walks. An odd number keeps neighbours in different banks of shared memory.
@@ -32,10 +32,7 @@ struct RowSums<'a> {
 }
 
 pub fn schedule(flattener: &mut Flattener<'_>, mut nest: Nest) -> bool {
-    let reducer = Reducer::of(&nest.entries);
-    if is_wide(&mut nest.entries.body) || !reducer.is_portable(&|value| flattener.is_uniform(value)) {
-        return false;
-    }
+    let Some(reducer) = flattener.tile_reducer(&mut nest.entries) else { return false };
     nest.describe_failures(flattener);
     let out = &mut flattener.out;
     let stretch = if reducer.size() <= SMALL_TOTALS { STRETCH } else { SHORT_STRETCH };
